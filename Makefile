@@ -1,0 +1,98 @@
+# `make` builds build/bpfc2c and installs nothing. `make help` lists the other targets.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-8s %s\n' $(1) $(2))
+SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+
+LIBRARIES := libbpf libdw libelf jansson libzstd zlib liblzma libprotobuf-c libmicrohttpd ncursesw
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes
+ALL_CPPFLAGS = -D_GNU_SOURCE -DBPFC2C_VERSION='"$(VERSION)"' -Iuser -Iinclude \
+	-isystem $(BUILD)/gen $(CPPFLAGS)
+ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(ALL_CPPFLAGS) $(CFLAGS)
+LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
+BPF_CFLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Wall -Wextra -Werror \
+	-Wno-unused-parameter -Iinclude -Ivmlinux -idirafter /usr/include/x86_64-linux-gnu
+
+SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+SOURCES := $(sort $(wildcard user/*/*.c user/*/*/*.c))
+LIBRARY_SOURCES := $(filter-out user/cli/main.c,$(SOURCES))
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
+
+# A folder's rules.mk may add targets, headers to GENERATED, sources under $(BUILD)/gen to
+# GENERATED_SOURCES, and targets to TEST_SUITES.
+GENERATED := $(if $(BPF_OBJECTS),$(BUILD)/gen/sampler.skel.h)
+GENERATED_SOURCES :=
+TEST_SUITES :=
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all install test lint clean help
+
+include $(sort $(wildcard user/*/rules.mk user/*/*/rules.mk tests/*/rules.mk tools/*/rules.mk))
+
+all: $(BUILD)/bpfc2c ## build build/bpfc2c
+
+# $(call flavour,FOLDER,COMPILER,FLAGS): build objects, libbpfc2c.a and bpfc2c under FOLDER.
+define flavour
+$(1)/obj/%.o: %.c | $(BUILD)/gen/ready $$(GENERATED)
+	$$(call say,CC,$$@)
+	@mkdir -p $$(@D)
+	$(Q)$(2) $$(ALL_CFLAGS) $(3) -MD -MP -c $$< -o $$@
+
+$(1)/libbpfc2c.a: $$(patsubst %.c,$(1)/obj/%.o,$$(LIBRARY_SOURCES) $$(GENERATED_SOURCES))
+	@rm -f $$@
+	$(Q)$$(AR) qcsT $$@ $$^
+
+$(1)/bpfc2c: $(1)/obj/user/cli/main.o $(1)/libbpfc2c.a
+	$$(call say,LINK,$$@)
+	$(Q)$(2) $(3) $$(LDFLAGS) $$^ $$(LDLIBS) -o $$@
+endef
+
+$(eval $(call flavour,$(BUILD),$(CC),))
+$(eval $(call flavour,$(BUILD)/asan,$(CC),$$(SANITIZE)))
+$(eval $(call flavour,$(BUILD)/fuzz,$(CLANG),$$(SANITIZE) -fsanitize=fuzzer-no-link))
+
+$(BUILD)/gen/ready: tools/packages/build.txt
+	@tools/check-build-packages $(CC) $(CLANG) $(BPFTOOL)
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.bpf.o: %.bpf.c | $(BUILD)/gen/ready
+	$(call say,BPF,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/gen/sampler.skel.h: $(BPF_OBJECTS)
+	$(call say,SKELETON,$@)
+	$(Q)$(BPFTOOL) gen object $(BUILD)/bpf/sampler.o $^
+	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/sampler.o name sampler > $@
+
+install: all ## install under $(DESTDIR)$(PREFIX)
+	install -D -m 755 $(BUILD)/bpfc2c $(DESTDIR)$(PREFIX)/bin/bpfc2c
+
+test: ## install what the tests need, and run them (root)
+	@tools/install-packages tools/packages/build.txt tools/packages/test*.txt
+	@$(SUBMAKE) all unit-programs
+	@status=0; for suite in $(TEST_SUITES); do $(MAKE) -s $$suite || status=1; done; exit $$status
+
+lint: $(GENERATED) ## run the linters, on FILES or on everything
+	@TIDY_FLAGS='-std=gnu11 $(subst ',,$(ALL_CPPFLAGS)) -Itests' TIDY_BPF_FLAGS='$(BPF_CFLAGS)' \
+		tools/lint $(FILES)
+
+clean: ## remove everything that was built
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.* ## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | \
+		awk -F'|' '{ printf "  %-12s %s\n", $$1, $$2 }'
+
+-include $(shell find $(BUILD) -maxdepth 6 -name '*.d' -type f \( -path '*/obj/*' -o -name '*.bpf.d' \) 2>/dev/null)

@@ -1,0 +1,19 @@
+/* Sets of CPUs, written as the kernel writes them: "0,2-5". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_CPUS 8192
+
+struct cpulist {
+	uint64_t words[MAX_CPUS / 64];
+};
+
+/* False, silently, if the text is not such a list. Spaces are allowed; "" is the empty set. */
+bool cpulist_parse(struct cpulist *list, const char *text);
+
+static inline bool cpulist_has(const struct cpulist *list, uint32_t cpu)
+{
+	return cpu < MAX_CPUS && list->words[cpu / 64] >> cpu % 64 & 1;
+}

@@ -1,0 +1,28 @@
+/* The perf.data reader. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "symbols/machine.h"
+
+#define PERFDATA_MAGIC "PERFILE2"
+
+struct perfdata_options {
+	unsigned int contents; /* what to aggregate, as a mask of enum profile_content */
+	/* Only samples that pass all of these are counted. */
+	const pid_t *pids;
+	size_t pid_count;
+	const char *cpus;
+	const char *cgroup;
+	bool exclude_user, exclude_kernel;
+	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_*; 0: any */
+};
+
+/*
+ * Streams a recording, from just after its magic, into an empty profile: pruned, but not yet
+ * symbolized. The profile's `contents` are those of the wanted ones that the file holds, and
+ * `*held` is all that it holds. A damaged file gives a warning and what could be read; it fails
+ * only if that is nothing.
+ */
+int perfdata_read(FILE *file, const char *name, const struct perfdata_options *options,
+		  struct machine *machine, struct profile *profile, unsigned int *held);

@@ -1,0 +1,64 @@
+/* Rows about cachelines. code.h has the conventions. */
+#pragma once
+
+#include "data_src.h"
+#include "profile/code.h"
+
+struct line {
+	uint64_t object, position; /* see enum line_space */
+	uint32_t space;
+	/* End of key. */
+	uint32_t partial;     /* 1 if it may have had samples before it was admitted */
+	uint64_t address;     /* in one of the processes that used it */
+	uint64_t nodes;	      /* a mask of the NUMA nodes that held it; 0 if unknown */
+	string_id mapping;    /* "[heap]", "[bss]", "[kernel]", a path */
+	uint32_t dso;	      /* the program or library whose image holds it */
+	uint64_t dso_address; /* as that file's own symbols give it */
+	/* The rest is filled in by symbolize(). */
+	string_id id;	       /* made of names, so it survives a restart: "sharing:counters+0" */
+	string_id data;	       /* "counters", "(struct session)" */
+	string_id type;	       /* "struct counters" */
+	uint32_t page_changes; /* how often its physical address changed: perf's "PA cnt" */
+};
+
+#define CPU_UNKNOWN UINT32_MAX
+
+struct access {
+	uint32_t line;
+	uint32_t offset;
+	uint32_t size; /* 0: the source did not say, so see the code's access_size */
+	uint32_t kind; /* enum access_kind */
+	uint32_t code;
+	uint32_t stack;
+	uint32_t task;
+	uint32_t cpu;	    /* its number, or CPU_UNKNOWN */
+	uint32_t mem_class; /* a mask of enum mem_counter; 0 for the timer engine */
+	/* End of key. */
+	uint32_t field;	  /* filled in by symbolize() */
+	uint64_t ip;	  /* where this task ran the code */
+	uint64_t period;  /* the sum over its samples */
+	uint64_t latency; /* likewise, in cycles */
+	uint64_t changed; /* a mask of the bytes that probes saw other CPUs write */
+	uint64_t seen[SEEN_COUNT];
+};
+
+/* The timer engine's totals for an instruction, over all lines, from its first sign of sharing. */
+struct site {
+	uint32_t code;
+	/* End of key. */
+	uint32_t kind;
+	uint64_t ip;
+	uint64_t revisits; /* samples on a line that had a recent sample from any thread */
+	uint64_t seen[SEEN_COUNT];
+};
+
+/* How hot a line was in one period of a run with --interval. */
+struct moment {
+	uint64_t start_ns; /* since the Unix epoch */
+	uint32_t line;	   /* 0: all samples of the period */
+	uint32_t duration_ms;
+	/* End of key. */
+	uint64_t samples;
+};
+
+extern const struct section lines_section, accesses_section, sites_section, moments_section;

@@ -1,0 +1,78 @@
+/* The aggregated model. Every source ends in a profile, and every output reads only that. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/table.h"
+#include "base/vec.h"
+#include "profile/data.h"
+#include "profile/flow.h"
+#include "profile/memory.h"
+
+/* What was collected, whether or not any of it occurred. */
+enum profile_content {
+	CONTENT_CACHELINES = 1 << 0,
+	CONTENT_HITS = 1 << 1,
+	CONTENT_BRANCHES = 1 << 2,
+	CONTENT_PATHS = 1 << 3,
+	CONTENT_CALLERS = 1 << 4,
+	CONTENT_MEM_CLASSES = 1 << 5, /* hardware said where each access was served */
+};
+
+struct profile_info {
+	string_id host;
+	string_id engine; /* "timer", "pebs", "ibs", "lbr" or "perf.data" */
+	string_id reason; /* why that engine: "this VM has no memory sampling" */
+	uint32_t contents;
+	uint64_t start_ns; /* since the Unix epoch; 0 if unknown */
+	uint64_t duration_ns;
+	uint64_t sampled_ns;  /* the part of the duration in which sampling was on */
+	uint64_t period_ns;   /* between two samples on a busy CPU; 0 if unknown */
+	uint64_t cpu_time_ns; /* that the target used while sampling was on; 0 if not measured */
+	uint64_t fates[FATE_COUNT];
+	uint64_t totals[MEM_COUNTER_COUNT];
+	uint64_t branches, mispredicted;
+	uint64_t bad_stacks; /* branch stacks skipped as corrupt or too long */
+	uint64_t unplaced;   /* branches, paths and callers of counted samples that found no room */
+	uint64_t lost;	     /* samples that never reached us, so they have no fate */
+};
+
+/* A row refers only to tables above its own, and to earlier rows of its own. */
+struct profile {
+	struct strings *strings;
+	struct profile_info info;
+	TABLE(struct dso) dsos;
+	TABLE(struct frame) frames;
+	TABLE(struct code) codes;
+	TABLE(struct stack) stacks;
+	TABLE(struct task) tasks;
+	TABLE(struct cpu) cpus;
+	TABLE(struct event) events;
+	TABLE(struct line) lines;
+	TABLE(struct field) fields;
+	TABLE(struct access) accesses;
+	TABLE(struct site) sites;
+	TABLE(struct moment) moments;
+	TABLE(struct hit) hits;
+	TABLE(struct branch) branches;
+	TABLE(struct step) steps;
+	TABLE(struct path) paths;
+};
+
+void profile_init(struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+/*
+ * Interns a string; NULL and "" are 0. It is stored as text_printable() gives it, so every string
+ * of a profile is valid UTF-8 and safe on a terminal.
+ */
+string_id profile_string(struct profile *profile, const char *text);
+
+/* "" for 0. The pointer lives as long as the profile. */
+const char *profile_text(const struct profile *profile, string_id id);
+
+/* The highest string id. */
+uint32_t profile_string_count(const struct profile *profile);
+
+/* The sum of all fates. */
+uint64_t profile_samples(const struct profile *profile);

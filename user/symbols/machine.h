@@ -1,0 +1,95 @@
+/*
+ * What was mapped where, in each process, over time. A live run feeds it from /proc and side-band
+ * records, and opens each file while its process lives; a perf.data feeds it from its records.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "profile/profile.h"
+
+struct machine;
+struct binary;
+
+struct machine_options {
+	bool live; /* the pids are this host's, now */
+	const char *symfs;
+	const char *vmlinux;
+	bool debuginfod;
+};
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of `start` in the file */
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t prot; /* PROT_* */
+	bool shared;
+	uint8_t build_id_size; /* 0 if the source did not say */
+	uint8_t build_id[20];
+	const char *path; /* as the kernel gives it: a path, "[heap]", "//anon" or "" */
+};
+
+/* The pid under which the kernel and its modules are mapped. */
+#define KERNEL_PID UINT32_MAX
+
+struct machine *machine_create(const struct machine_options *options);
+void machine_destroy(struct machine *machine);
+
+/*
+ * Changes must come in order of time; a look-up may be for any time that has not expired.
+ * A new mapping replaces those that it overlaps. It is copied, path and all.
+ */
+void machine_mmap(struct machine *machine, uint32_t pid, uint64_t time,
+		  const struct mapping *mapping);
+void machine_fork(struct machine *machine, uint32_t pid, uint32_t parent, uint64_t time);
+void machine_exec(struct machine *machine, uint32_t pid, uint64_t time);
+void machine_exit(struct machine *machine, uint32_t pid, uint64_t time);
+
+/*
+ * Brings a live process up to date from /proc. What the first scan finds is taken to have always
+ * been there. Returns a negative errno, silently, if it cannot be read.
+ */
+int machine_scan(struct machine *machine, uint32_t pid, uint64_t time);
+
+/* Forgets what ended before `time`, and closes the files that nothing maps any more. */
+void machine_expire(struct machine *machine, uint64_t time);
+
+/* NULL if nothing is known there. The pointer holds until the next change. */
+const struct mapping *machine_find(struct machine *machine, uint32_t pid, uint64_t time,
+				   uint64_t address);
+
+/* Calls `visit` for each present mapping of the process, by address. */
+void machine_visit(struct machine *machine, uint32_t pid,
+		   void (*visit)(const struct mapping *mapping, void *context), void *context);
+
+/* The `object` of a shared mapping's lines. */
+uint64_t mapping_object(const struct mapping *mapping);
+
+/* Whether it may be a device's registers, which a read could disturb. */
+bool mapping_is_device(const struct mapping *mapping);
+
+/* The code row of a user or kernel address, added if it is new. Never 0. */
+uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,
+		      uint64_t ip);
+
+/*
+ * The line row of a data address, added with its mapping and dso if it is new. `address_space` is
+ * the `object` of a private line; 0 lets the machine number address spaces itself.
+ */
+uint32_t machine_line(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,
+		      uint64_t address, uint64_t address_space);
+
+/* The file behind an executable address, and the offset in it; NULL if there is none to read. */
+struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t time, uint64_t ip,
+				 uint64_t *offset);
+
+/*
+ * The file of a dso: the one that was mapped, or else one with its build-id on this host.
+ * NULL if there is none. It lives until the next machine_expire().
+ */
+struct binary *machine_binary_of(struct machine *machine, const struct profile *profile,
+				 uint32_t dso);
+
+/* The bounds of the running kernel's function that holds `ip`. */
+bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *start, uint64_t *end);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "symbols/machine.h"
+
+struct symbolize_options {
+	bool symbols_only; /* read no debug information */
+	/* Parse in a child that has no privileges and at most this many bytes; 0: in this process.
+	 */
+	uint64_t worker_memory;
+};
+
+/*
+ * The batch call: names every code and line of the profile. What cannot be named stays unnamed,
+ * with one warning for each missing piece, so it cannot fail. Ids may change. Returns the number
+ * of files that fell back to plain symbols because the worker could not parse them.
+ */
+unsigned int symbolize(struct machine *machine, struct profile *profile,
+		       const struct symbolize_options *options);
