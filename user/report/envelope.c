@@ -1,0 +1,153 @@
+#include "report/envelope.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "report/location.h"
+
+#define JSON_VERSION 1
+
+static const char *const fate_names[FATE_COUNT] = {
+	[FATE_SHARED] = "shared",
+	[FATE_PRIVATE] = "private",
+	[FATE_NO_ACCESS] = "no_access",
+	[FATE_UNDECODED] = "undecoded",
+	[FATE_ADDRESS_LOST] = "address_lost",
+	[FATE_DROPPED] = "dropped",
+	[FATE_CODE] = "code",
+};
+
+json_t *address_json(const struct report *report, uint64_t address)
+{
+	char text[sizeof("0x") + 16];
+
+	if (report->options->hide_addresses)
+		return json_null();
+	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	return json_string_nocheck(text);
+}
+
+json_t *string_json(const struct report *report, string_id string)
+{
+	return string ? json_string_nocheck(profile_text(report->profile, string)) : json_null();
+}
+
+json_t *count_json(uint64_t count)
+{
+	return json_integer(MIN(count, INT64_MAX));
+}
+
+json_t *decimal_json(double value)
+{
+	return json_real(round(value * 1000) / 1000) ?: json_null();
+}
+
+json_t *time_json(uint64_t unix_ns)
+{
+	time_t seconds = unix_ns / NS_PER_S;
+	struct tm parts;
+	char text[32];
+
+	if (!unix_ns || !gmtime_r(&seconds, &parts))
+		return json_null();
+	strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+	return json_string(text);
+}
+
+static json_t *seconds_json(uint64_t ns)
+{
+	return ns ? decimal_json((double)ns / NS_PER_S) : json_null();
+}
+
+static json_t *samples_json(const struct profile *profile)
+{
+	json_t *samples = json_object();
+
+	json_put(samples, "total", count_json(profile_samples(profile)));
+	for (int fate = 0; fate < FATE_COUNT; fate++)
+		json_put(samples, fate_names[fate], count_json(profile->info.fates[fate]));
+	return samples;
+}
+
+json_t *envelope_json(const struct report *report, const char *view)
+{
+	const struct profile *profile = report->profile;
+	const struct profile_info *info = &profile->info;
+	json_t *root = json_object(), *events = json_array();
+
+	table_for_each(id, &profile->events)
+		json_array_append_new(events, string_json(report, profile->events.rows[id].name));
+
+	json_put(root, "version", json_integer(JSON_VERSION));
+	json_put(root, "view", json_string(view));
+	json_put(root, "host", string_json(report, info->host));
+	json_put(root, "start", time_json(info->start_ns));
+	json_put(root, "duration_s", seconds_json(info->duration_ns));
+	json_put(root, "sampled_s", seconds_json(info->sampled_ns));
+	json_put(root, "cpu_time_s", seconds_json(info->cpu_time_ns));
+	json_put(root, "engine", string_json(report, info->engine));
+	json_put(root, "engine_reason", string_json(report, info->reason));
+	json_put(root, "events", events);
+	json_put(root, "samples", samples_json(profile));
+	json_put(root, "lost", count_json(info->lost));
+	json_put(root, "unplaced", count_json(info->unplaced));
+	return root;
+}
+
+int envelope_print(FILE *out, const struct report *report, json_t *root)
+{
+	size_t layout = report->options->compact ? JSON_COMPACT : JSON_INDENT(2);
+
+	/* Only a write can fail here, and the caller checks `out`. */
+	json_dumpf(root, out, layout | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+	json_decref(root);
+	return 0;
+}
+
+static json_t *frames_json(const struct report *report, uint32_t code)
+{
+	const struct frame *frames = report->profile->frames.rows;
+	bool source = !report->options->no_source;
+	json_t *list = json_array();
+
+	for (uint32_t id = report->profile->codes.rows[code].frame; id; id = frames[id].outer) {
+		const struct frame *frame = &frames[id];
+
+		if (frame->outer && report->options->no_inline)
+			continue;
+
+		json_t *object = json_object();
+
+		json_put(object, "function", string_json(report, frame->function));
+		json_put(object, "file", string_json(report, source ? frame->file : 0));
+		json_put(object, "line",
+			 source && frame->line ? json_integer(frame->line) : json_null());
+		json_put(object, "inlined", json_boolean(frame->outer));
+		json_array_append_new(list, object);
+	}
+	return list;
+}
+
+void code_json_add(json_t *object, const struct report *report, uint32_t code, uint64_t ip)
+{
+	const struct code *row = &report->profile->codes.rows[code];
+	const struct dso *dso = &report->profile->dsos.rows[row->dso];
+	autofree char *location = code_label(report, code);
+
+	json_put(object, "ip", address_json(report, ip ?: row->ip));
+	json_put(object, "dso", string_json(report, dso->name));
+	json_put(object, "build_id", string_json(report, dso->build_id));
+	json_put(object, "symbol", string_json(report, row->symbol));
+	json_put(object, "location", json_string(location));
+	json_put(object, "frames", frames_json(report, code));
+}
+
+json_t *code_json(const struct report *report, uint32_t code, uint64_t ip)
+{
+	json_t *object = json_object();
+
+	code_json_add(object, report, code, ip);
+	return object;
+}
