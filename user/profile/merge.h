@@ -1,3 +1,4 @@
+/* Adding one profile to another, and cutting one down. */
 #pragma once
 
 #include "profile/profile.h"
@@ -7,12 +8,19 @@ enum merge_match {
 	MATCH_NAME,	/* other runs or hosts: lines match by their id and build-id */
 };
 
-/* Adds all of `from` to `into`. Fails if their engines measured different things. */
+/*
+ * Adds all of `from` to `into`; durations add up too. Two lines of `from` never become one.
+ * Fails, changing nothing, if their engines measured different things.
+ */
 int profile_merge(struct profile *into, const struct profile *from, enum merge_match match);
 
 /*
  * Removes the lines that show no sign of sharing (no handoff, probed write, HITM, peer hit or
  * transfer), then the weakest until at most `most_accesses` rows are left, and then every row
  * that nothing refers to. Totals do not change; ids do.
+ *
+ * Room that is left over goes to the other halves of the kept lines' 128-byte pairs. A line that
+ * alone needs over half of the room keeps its busiest rows, and becomes partial. A path outlives
+ * its line.
  */
 void profile_prune(struct profile *profile, uint32_t most_accesses);

@@ -12,6 +12,7 @@ enum column_rule {
 	RULE_FIRST, /* the first value that is not 0 */
 	RULE_SUM,
 	RULE_OR,
+	RULE_LEAST, /* the lowest value that is not 0 */
 };
 
 struct column {
@@ -37,6 +38,53 @@ static inline struct table *section_table(const struct section *section,
 					  const struct profile *profile)
 {
 	return (struct table *)((char *)profile + section->table_offset);
+}
+
+/* Bounds on the schema itself, which a unit test checks. */
+#define MAX_SECTIONS 40
+#define MAX_COLUMNS 32
+#define MAX_ROW_SIZE 1024
+
+/* The one row of struct profile_info. It has no table. */
+extern const struct section info_section;
+
+/* What a column refers to, when that is not an index in profile_sections. */
+enum {
+	TARGET_NONE = -1,
+	TARGET_STRINGS = -2,
+};
+
+/* The index in profile_sections, TARGET_STRINGS, or TARGET_NONE for NULL or an unknown name. */
+int section_index(const char *name);
+
+/* Looks up what each column refers to, once for a loop over many rows. */
+void section_targets(const struct section *section, int targets[MAX_COLUMNS]);
+
+/* Folds `from` into `into`, each column by its rule. Sums stop at their highest value. */
+void row_combine(const struct section *section, void *into, const void *from);
+
+static inline uint64_t column_get(const struct column *column, const void *row, uint32_t element)
+{
+	const void *values = (const char *)row + column->offset;
+
+	return column->width == sizeof(uint32_t) ? ((const uint32_t *)values)[element]
+						 : ((const uint64_t *)values)[element];
+}
+
+static inline void column_set(const struct column *column, void *row, uint32_t element,
+			      uint64_t value)
+{
+	void *values = (char *)row + column->offset;
+
+	if (column->width == sizeof(uint32_t))
+		((uint32_t *)values)[element] = value;
+	else
+		((uint64_t *)values)[element] = value;
+}
+
+static inline uint64_t column_max(const struct column *column)
+{
+	return column->width == sizeof(uint32_t) ? UINT32_MAX : UINT64_MAX;
 }
 
 /* For the files that define sections, with ROW defined as the type of the row. */

@@ -1,0 +1,99 @@
+#include "profile/copier.h"
+
+#include <string.h>
+
+void copier_init(struct copier *copier, struct profile *into, const struct profile *from)
+{
+	*copier = (struct copier){
+		.into = into,
+		.from = from,
+		.strings = xcalloc(profile_string_count(from) + 1UL, sizeof(string_id)),
+	};
+	for (int index = 0; profile_sections[index]; index++) {
+		const struct section *section = profile_sections[index];
+
+		copier->ids[index] =
+			xcalloc(section_table(section, from)->count + 1UL, sizeof(uint32_t));
+		section_targets(section, copier->targets[index]);
+	}
+}
+
+void copier_deinit(struct copier *copier)
+{
+	for (int index = 0; profile_sections[index]; index++)
+		free(copier->ids[index]);
+	free(copier->strings);
+}
+
+string_id copier_string(struct copier *copier, string_id id)
+{
+	if (id && !copier->strings[id])
+		copier->strings[id] = profile_string(copier->into, profile_text(copier->from, id));
+	return copier->strings[id];
+}
+
+static void translate(struct copier *copier, const struct section *section, const int *targets,
+		      void *row)
+{
+	for (const struct column *column = section->columns; column->name; column++) {
+		int target = targets[column - section->columns];
+
+		for (uint32_t i = 0; target != TARGET_NONE && i < column->count; i++) {
+			uint32_t id = column_get(column, row, i);
+
+			column_set(column, row, i,
+				   target == TARGET_STRINGS ? copier_string(copier, id)
+							    : copier->ids[target][id]);
+		}
+	}
+}
+
+struct profile_info copier_info(struct copier *copier)
+{
+	struct profile_info info = copier->from->info;
+	int targets[MAX_COLUMNS];
+
+	section_targets(&info_section, targets);
+	translate(copier, &info_section, targets, &info);
+	return info;
+}
+
+void copier_translate(struct copier *copier, int section, uint32_t id, void *row)
+{
+	const struct table *table = section_table(profile_sections[section], copier->from);
+
+	memcpy(row, table_row(table, id), table->row_size);
+	translate(copier, profile_sections[section], copier->targets[section], row);
+}
+
+/* An old row can gain a reference to a newer one of its own table, which the model forbids. */
+static void clear_forward_references(const struct copier *copier, int index, uint32_t id, void *row)
+{
+	const struct section *section = profile_sections[index];
+
+	for (const struct column *column = section->columns; column->name; column++)
+		if (copier->targets[index][column - section->columns] == index &&
+		    column_get(column, row, 0) >= id)
+			column_set(column, row, 0, 0);
+}
+
+void copier_add(struct copier *copier, int section, uint32_t id, const void *row)
+{
+	struct table *table = section_table(profile_sections[section], copier->into);
+	uint32_t old_count = table->count;
+	uint32_t copy = table_intern(table, row);
+
+	if (copy <= old_count) {
+		row_combine(profile_sections[section], table_row(table, copy), row);
+		clear_forward_references(copier, section, copy, table_row(table, copy));
+	}
+	copier->ids[section][id] = copy;
+}
+
+void copier_copy(struct copier *copier, int section, uint32_t id)
+{
+	struct any_row row;
+
+	copier_translate(copier, section, id, &row);
+	copier_add(copier, section, id, &row);
+}

@@ -1,0 +1,72 @@
+#include "profile/schema.h"
+
+#include <string.h>
+
+#define ROW struct profile_info
+const struct section info_section = {
+	.name = "info",
+	.row_size = sizeof(ROW),
+	.columns =
+		(const struct column[]){
+			STRING(host, FIRST),
+			STRING(engine, FIRST),
+			STRING(reason, FIRST),
+			NUMBER(contents, OR),
+			NUMBER(start_ns, LEAST),
+			NUMBER(duration_ns, SUM),
+			NUMBER(sampled_ns, SUM),
+			NUMBER(period_ns, FIRST),
+			NUMBER(cpu_time_ns, SUM),
+			COUNTERS(fates),
+			COUNTERS(totals),
+			NUMBER(branches, SUM),
+			NUMBER(mispredicted, SUM),
+			NUMBER(bad_stacks, SUM),
+			NUMBER(unplaced, SUM),
+			NUMBER(lost, SUM),
+			{},
+		},
+};
+#undef ROW
+
+int section_index(const char *name)
+{
+	if (!name)
+		return TARGET_NONE;
+	for (int index = 0; profile_sections[index]; index++)
+		if (!strcmp(profile_sections[index]->name, name))
+			return index;
+	return strcmp(name, "strings") == 0 ? TARGET_STRINGS : TARGET_NONE;
+}
+
+void section_targets(const struct section *section, int targets[MAX_COLUMNS])
+{
+	for (const struct column *column = section->columns; column->name; column++)
+		targets[column - section->columns] = section_index(column->refers_to);
+}
+
+static uint64_t combine(const struct column *column, uint64_t old, uint64_t added)
+{
+	switch (column->rule) {
+	case RULE_FIRST:
+		return old ?: added;
+	case RULE_SUM:
+		return old + MIN(added, column_max(column) - old);
+	case RULE_OR:
+		return old | added;
+	case RULE_LEAST:
+		return old && added ? MIN(old, added) : old | added;
+	case RULE_KEY:
+		break;
+	}
+	return old;
+}
+
+void row_combine(const struct section *section, void *into, const void *from)
+{
+	for (const struct column *column = section->columns; column->name; column++)
+		for (uint32_t i = 0; i < column->count; i++)
+			column_set(column, into, i,
+				   combine(column, column_get(column, into, i),
+					   column_get(column, from, i)));
+}
