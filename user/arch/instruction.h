@@ -1,0 +1,84 @@
+/* A decoded instruction, in terms that do not depend on the architecture. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "registers.h"
+#include "sample.h"
+
+#define MAX_INSTRUCTION_SIZE 15
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_BRANCH, /* to `target`, or on to the next */
+	FLOW_JUMP,
+	FLOW_CALL,
+	FLOW_RETURN, /* or a trap: the next instruction does not follow it */
+};
+
+enum segment {
+	SEGMENT_NONE,
+	SEGMENT_THREAD, /* from the thread pointer */
+	SEGMENT_CPU,	/* the kernel's per-CPU data */
+};
+
+/* base + index * scale + displacement, as the registers stood before the instruction. */
+struct memory_operand {
+	int64_t displacement; /* with REGISTER_PC as the base, the address itself */
+	uint8_t base, index;  /* REGISTER_NONE if absent */
+	uint8_t scale;
+	uint8_t segment;
+	uint8_t size; /* at most LINE_SIZE */
+	uint8_t kind; /* enum access_kind */
+	bool opaque;  /* the sum does not give its address: a gather, a bit string */
+};
+
+/* What happens to the `destination` register. The source is a register, or else `immediate`. */
+enum operation {
+	OPERATION_OTHER,
+	OPERATION_MOVE,	    /* = source, extended from `source_size` */
+	OPERATION_LOAD,	    /* = memory[0], extended from `source_size` */
+	OPERATION_STORE,    /* memory[0] = source; there is no destination */
+	OPERATION_ADDRESS,  /* = the address in memory[0], which is not accessed */
+	OPERATION_ADD,	    /* += source */
+	OPERATION_SUBTRACT, /* -= source, always a register */
+	OPERATION_MULTIPLY, /* = source register * immediate; shifts to the left too */
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target; /* 0 if it has none, or an indirect one */
+	int64_t immediate;
+	struct memory_operand memory[2]; /* a written one comes first */
+	uint32_t writes;		 /* a mask of the registers that it changes */
+	uint8_t length;
+	uint8_t memory_count; /* pushes and pops are not among them */
+	uint8_t flow;
+	uint8_t operation;
+	uint8_t destination, source;
+	uint8_t destination_size, source_size; /* a 4-byte result is zero-extended */
+	bool sign_extends;
+	bool uses_stack;    /* pushes or pops */
+	bool drains_stores; /* waits for earlier stores to land: an atomic or a fence */
+	bool walks;   /* a string instruction, which steps its own pointers past what it accessed */
+	bool repeats; /* and can be interrupted part of the way through */
+	bool landing; /* marks the target of an indirect branch */
+};
+
+/* False if the bytes do not begin with a whole instruction. */
+bool instruction_decode(struct instruction *instruction, const void *bytes, size_t size,
+			uint64_t address);
+
+/* Whether the next instruction in memory can run straight after it. */
+static inline bool instruction_falls_through(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH;
+}
+
+/*
+ * For the instruction at the start of `bytes`: the size of its access, or 0, and what the code
+ * after it writes through the same pointer, as in struct code. 128 bytes of code are enough.
+ */
+void instruction_footprint(const void *bytes, size_t size, uint32_t *access_size,
+			   uint64_t *then_writes);
