@@ -66,28 +66,9 @@ void copier_translate(struct copier *copier, int section, uint32_t id, void *row
 	translate(copier, profile_sections[section], copier->targets[section], row);
 }
 
-/* An old row can gain a reference to a newer one of its own table, which the model forbids. */
-static void clear_forward_references(const struct copier *copier, int index, uint32_t id, void *row)
-{
-	const struct section *section = profile_sections[index];
-
-	for (const struct column *column = section->columns; column->name; column++)
-		if (copier->targets[index][column - section->columns] == index &&
-		    column_get(column, row, 0) >= id)
-			column_set(column, row, 0, 0);
-}
-
 void copier_add(struct copier *copier, int section, uint32_t id, const void *row)
 {
-	struct table *table = section_table(profile_sections[section], copier->into);
-	uint32_t old_count = table->count;
-	uint32_t copy = table_intern(table, row);
-
-	if (copy <= old_count) {
-		row_combine(profile_sections[section], table_row(table, copy), row);
-		clear_forward_references(copier, section, copy, table_row(table, copy));
-	}
-	copier->ids[section][id] = copy;
+	copier->ids[section][id] = section_add(profile_sections[section], copier->into, row);
 }
 
 void copier_copy(struct copier *copier, int section, uint32_t id)

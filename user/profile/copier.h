@@ -11,11 +11,6 @@ struct copier {
 	int targets[MAX_SECTIONS][MAX_COLUMNS];
 };
 
-/* Room for one row of any section. */
-struct any_row {
-	uint64_t words[MAX_ROW_SIZE / sizeof(uint64_t)];
-};
-
 void copier_init(struct copier *copier, struct profile *into, const struct profile *from);
 void copier_deinit(struct copier *copier);
 

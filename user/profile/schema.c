@@ -70,3 +70,25 @@ void row_combine(const struct section *section, void *into, const void *from)
 				   combine(column, column_get(column, into, i),
 					   column_get(column, from, i)));
 }
+
+/* An old row can gain a reference to a newer one of its own table, which the model forbids. */
+static void clear_forward_references(const struct section *section, uint32_t id, void *row)
+{
+	for (const struct column *column = section->columns; column->name; column++)
+		if (column->rule != RULE_KEY && column->refers_to &&
+		    column_get(column, row, 0) >= id && !strcmp(column->refers_to, section->name))
+			column_set(column, row, 0, 0);
+}
+
+uint32_t section_add(const struct section *section, struct profile *profile, const void *row)
+{
+	struct table *table = section_table(section, profile);
+	uint32_t old_count = table->count;
+	uint32_t id = table_intern(table, row);
+
+	if (id <= old_count) {
+		row_combine(section, table_row(table, id), row);
+		clear_forward_references(section, id, table_row(table, id));
+	}
+	return id;
+}

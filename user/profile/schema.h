@@ -63,6 +63,14 @@ void section_targets(const struct section *section, int targets[MAX_COLUMNS]);
 /* Folds `from` into `into`, each column by its rule. Sums stop at their highest value. */
 void row_combine(const struct section *section, void *into, const void *from);
 
+/* Adds a row, or folds it into the one that has its key. Gives the id. */
+uint32_t section_add(const struct section *section, struct profile *profile, const void *row);
+
+/* Room for one row of any section. */
+struct any_row {
+	uint64_t words[MAX_ROW_SIZE / sizeof(uint64_t)];
+};
+
 static inline uint64_t column_get(const struct column *column, const void *row, uint32_t element)
 {
 	const void *values = (const char *)row + column->offset;
