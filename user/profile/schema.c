@@ -21,6 +21,7 @@ const struct section info_section = {
 			COUNTERS(totals),
 			NUMBER(branches, SUM),
 			NUMBER(mispredicted, SUM),
+			NUMBER(branch_filter, OR),
 			NUMBER(bad_stacks, SUM),
 			NUMBER(unplaced, SUM),
 			NUMBER(lost, SUM),

@@ -1,0 +1,173 @@
+#include "report/traces.h"
+
+#include "analyze/branch_filter.h"
+#include "analyze/history.h"
+#include "analyze/hotspots.h"
+
+struct tracer {
+	const struct profile *profile;
+	const struct report_options *options;
+	struct chain_options chains;
+	struct chain chain;
+	trace_visitor *visit;
+	void *context;
+};
+
+static uint32_t wanted_stack(const struct tracer *tracer, uint32_t stack)
+{
+	return tracer->options->no_callers ? 0 : stack;
+}
+
+static void emit(struct tracer *tracer, struct trace trace)
+{
+	trace.chain = &tracer->chain;
+	trace.weight = trace.weight ?: trace.samples;
+	tracer->visit(&trace, tracer->context);
+}
+
+static int trace_hits(struct tracer *tracer)
+{
+	const struct profile *profile = tracer->profile;
+	uint32_t event;
+
+	if (hotspots_event(profile, tracer->options->event, &event))
+		return -1;
+	table_for_each(id, &profile->hits) {
+		const struct hit *hit = &profile->hits.rows[id];
+
+		if (hit->event != event)
+			continue;
+		chain_of_stack(&tracer->chain, profile, hit->code, wanted_stack(tracer, hit->stack),
+			       &tracer->chains);
+		emit(tracer, (struct trace){ .task = hit->task,
+					     .samples = hit->samples,
+					     .weight = hit->period,
+					     .hit = hit });
+	}
+	return 0;
+}
+
+static int trace_branches(struct tracer *tracer)
+{
+	const struct profile *profile = tracer->profile;
+	uint64_t filter = tracer->options->branch_filter;
+
+	if (branch_filter_check(filter, profile, false))
+		return -1;
+	table_for_each(id, &profile->branches) {
+		const struct branch *branch = &profile->branches.rows[id];
+
+		if (!branch_filter_keeps(filter, profile, branch))
+			continue;
+		chain_of_stack(&tracer->chain, profile, branch->to, 0, &tracer->chains);
+		chain_add_code(&tracer->chain, profile, branch->from, &tracer->chains);
+		emit(tracer, (struct trace){ .task = branch->task,
+					     .samples = branch->count,
+					     .branch = branch });
+	}
+	return 0;
+}
+
+static int trace_paths(struct tracer *tracer)
+{
+	const struct profile *profile = tracer->profile;
+	cleanup(chain_deinit) struct chain history = {};
+
+	if (branch_filter_check(tracer->options->branch_filter, profile, true))
+		return -1;
+	table_for_each(id, &profile->paths) {
+		struct path path = profile->paths.rows[id];
+
+		path.stack = wanted_stack(tracer, path.stack);
+		chain_of_path(&history, profile, &path, &tracer->chains);
+		tracer->chain.count = 0;
+		vec_for_each(link, &history) {
+			if (link->kind == LINK_FRAME)
+				vec_push(&tracer->chain, *link);
+			else if (link->kind == LINK_BRANCH)
+				chain_add_code(&tracer->chain, profile, link->code,
+					       &tracer->chains);
+		}
+		emit(tracer, (struct trace){ .task = path.task, .samples = path.samples });
+	}
+	return 0;
+}
+
+/* `done` marks access rows, because a line and a site may both list one. */
+static void trace_finding(struct tracer *tracer, const struct judgement *judgement, bool *done)
+{
+	const struct profile *profile = tracer->profile;
+
+	for (size_t i = 0; i < judgement->access_count; i++) {
+		uint32_t id = judgement->accesses[i].access;
+		const struct access *access = &profile->accesses.rows[id];
+
+		if (done[id])
+			continue;
+		done[id] = true;
+		chain_of_stack(&tracer->chain, profile, access->code,
+			       wanted_stack(tracer, access->stack), &tracer->chains);
+		emit(tracer,
+		     (struct trace){ .task = access->task,
+				     .samples = access->seen[SEEN_SAMPLES],
+				     .access = access,
+				     .verdict = judgement->verdict,
+				     .data = profile->fields.rows[access->field].name
+						     ?: profile->lines.rows[access->line].data });
+	}
+}
+
+static void trace_accesses(struct tracer *tracer)
+{
+	autofree bool *done = xcalloc(tracer->profile->accesses.count + 1, sizeof(*done));
+	size_t top = tracer->options->top ?: SIZE_MAX;
+	struct findings findings;
+
+	findings_init(&findings, tracer->profile, &tracer->options->findings);
+	for (size_t i = 0; i < MIN(findings.lines.count, top); i++)
+		trace_finding(tracer, &findings.lines.items[i].judgement, done);
+	for (size_t i = 0; i < MIN(findings.sites.count, top); i++)
+		if (findings.sites.items[i].spread)
+			trace_finding(tracer, &findings.sites.items[i].judgement, done);
+	findings_deinit(&findings);
+}
+
+int traces_visit(const struct report *report, bool no_inline, trace_visitor *visit, void *context)
+{
+	struct tracer tracer = {
+		.profile = report->profile,
+		.options = report->options,
+		.chains = { .max_stack = report->options->max_stack, .no_inline = no_inline },
+		.visit = visit,
+		.context = context,
+	};
+	enum view view = report->options->view;
+	int status = 0;
+
+	/* What `annotate` shows of a profile without code samples is its accesses. */
+	if (view == VIEW_CACHELINES || (view == VIEW_ANNOTATE && !report->profile->hits.count))
+		trace_accesses(&tracer);
+	else if (view != VIEW_BRANCHES)
+		status = trace_hits(&tracer);
+	else if (report->options->branch_history)
+		status = trace_paths(&tracer);
+	else
+		status = trace_branches(&tracer);
+	chain_deinit(&tracer.chain);
+	return status;
+}
+
+static void add_to_tree(const struct trace *trace, void *tree)
+{
+	calltree_add(tree, trace->chain, 0, trace->samples, trace->weight);
+}
+
+int traces_tree(struct calltree *tree, const struct report *report)
+{
+	calltree_init(tree, report->profile,
+		      &(struct chain_options){ .caller_order = true, .by_function = true });
+	if (traces_visit(report, report->options->no_inline, add_to_tree, tree))
+		return -1;
+	calltree_sort(tree);
+	return 0;
+}

@@ -1,0 +1,30 @@
+/* Any view as weighted call stacks: what flame graphs and pprof are made from. */
+#pragma once
+
+#include "report/callers.h"
+
+struct trace {
+	/* Frames only. A branch is its target above its source; a path is its branches' sources. */
+	const struct chain *chain;
+	uint32_t task;
+	uint64_t samples; /* for a branch, how often it was seen */
+	uint64_t weight;  /* the samples' period, or else their number */
+	/* The row that it comes from, of which one is set, or for a path none. */
+	const struct hit *hit;
+	const struct branch *branch;
+	const struct access *access;
+	/* Of an access. */
+	enum verdict verdict;
+	string_id data;
+};
+
+typedef void trace_visitor(const struct trace *trace, void *context);
+
+/*
+ * Visits the contended accesses, the branches, the paths or the chosen event's hits, as the
+ * report's view says. Reports its own failure.
+ */
+int traces_visit(const struct report *report, bool no_inline, trace_visitor *visit, void *context);
+
+/* The same as a sorted tree of functions, outermost first. Release it even after a failure. */
+int traces_tree(struct calltree *tree, const struct report *report);
