@@ -1,0 +1,87 @@
+"""A Debian kernel under QEMU's software emulation, with busybox and the unchanged bpfc2c."""
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+FOLDER = Path(os.environ.get("BPFC2C_BUILD", Path(__file__).parents[2] / "build")) / "guest"
+TIMEOUT_S = 300
+NODE_BYTES = 512 << 20
+
+
+class Guest:
+    """Two CPUs, each with a NUMA node of its own. The vendor is Intel, as perf c2c requires."""
+
+    def __init__(self, kernel):
+        self.kernel = kernel
+        self.console = FOLDER / kernel / "console.log"
+        self.qemu = None
+        self.port = None
+        self.pmu = None
+
+    def boot(self):
+        ours, theirs = socket.socketpair()
+        nodes = [word for node in (0, 1) for word in (
+            "-object", f"memory-backend-ram,id=ram{node},size={NODE_BYTES}",
+            "-numa", f"node,cpus={node},memdev=ram{node}")]
+        with ours, theirs:
+            self.qemu = subprocess.Popen([
+                "setpriv", "--pdeathsig", "KILL",
+                "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-nodefaults", "-no-reboot",
+                "-display", "none", "-cpu", "Nehalem", "-smp", "2,sockets=2",
+                "-m", f"{2 * NODE_BYTES}B", *nodes,
+                "-kernel", FOLDER / self.kernel / "vmlinux", "-initrd", FOLDER / "initramfs",
+                "-append", "console=ttyS0 quiet panic=-1 oops=panic mitigations=off nowatchdog "
+                           "no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0",
+                "-serial", f"file:{self.console}",
+                "-chardev", f"socket,id=port,fd={theirs.fileno()}", "-serial", "chardev:port",
+            ], pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
+            ours.settimeout(TIMEOUT_S)
+            self.port = ours.makefile("rwb")
+        self.pmu = None
+        assert self.port.readline() == b"ready\n", self.console.read_text()
+
+    def power_off(self):
+        if self.qemu:
+            self.qemu.kill()
+            self.qemu.wait()
+            self.qemu = None
+
+    def put(self, path, data):
+        """Write a small file. Returns what init answers: a status and two outputs."""
+        try:
+            if not self.qemu:
+                self.boot()
+            self.port.write(f"{len(data)} {path}\n".encode() + data)
+            self.port.flush()
+            status, *sizes = map(int, self.port.readline().split())
+            return status, *(self.port.read(size).decode(errors="replace") for size in sizes)
+        except (OSError, ValueError) as error:
+            self.power_off()  # so that the next test gets a new one
+            raise AssertionError(f"the guest died or hung:\n{self.console.read_text()}") from error
+
+    def run(self, command, status=0):
+        """Run shell commands under `sh -e`, and check the exit status unless `status` is None."""
+        result = subprocess.CompletedProcess(command, *self.put("/tmp/command", command.encode()))
+        assert status in (None, result.returncode), \
+            f"exit {result.returncode}: {result.stdout}{result.stderr}"
+        return result
+
+    def report(self, arguments, view=""):
+        """The JSON report of one run of bpfc2c, with its messages added under "stderr"."""
+        result = self.run(f"bpfc2c {view} --format json {arguments}")
+        return json.loads(result.stdout) | {"stderr": result.stderr}
+
+    def use_pmu(self, model, **parameters):
+        """Load the simulated PMU (see module/), or with None leave the guest without one."""
+        wanted = model and " ".join(
+            f"{name}={value}" for name, value in dict(model=model, **parameters).items())
+        if wanted == self.pmu and self.qemu:
+            return
+        # Events that are being torn down hold the module for a moment.
+        self.run("while [ -e /dev/simpmu ] && ! rmmod simpmu; do sleep 0.1; done")
+        self.pmu = None
+        if wanted:
+            self.run(f"insmod /{self.kernel}/simpmu.ko {wanted}")
+        self.pmu = wanted

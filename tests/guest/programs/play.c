@@ -1,0 +1,105 @@
+/*
+ * Plays a script of samples through the simulated PMU, one thread for each CPU.
+ *
+ *   play SCRIPT
+ *
+ * Each line is hexadecimal: a CPU, a repeat count, then the words of a struct sim_sample up to its
+ * last branch. The samples name the functions and the data below.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "../module/script.h"
+
+#define CPUS 2
+
+struct pair {
+	long left;
+	int right;
+} __attribute__((aligned(64)));
+
+struct pair apart, together, alone;
+
+/* Each one's first instruction is the access. */
+#define ACCESSOR __attribute__((noinline, used))
+
+ACCESSOR static long read_left(const struct pair *pair)
+{
+	return pair->left;
+}
+
+ACCESSOR static int read_right(const struct pair *pair)
+{
+	return pair->right;
+}
+
+ACCESSOR static void write_left(struct pair *pair, long value)
+{
+	pair->left = value;
+}
+
+ACCESSOR static void write_right(struct pair *pair, int value)
+{
+	pair->right = value;
+}
+
+struct player {
+	pthread_t thread;
+	unsigned int cpu;
+	const char *script;
+};
+
+static void play_line(const struct player *player, int device, char *line)
+{
+	unsigned long cpu = strtoul(line, &line, 16);
+	unsigned long repeats = strtoul(line, &line, 16);
+	__u64 words[sizeof(struct sim_sample) / sizeof(__u64)];
+
+	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
+		words[i] = strtoull(line, &line, 16);
+	while (cpu == player->cpu && repeats--)
+		if (write(device, words, sizeof(words)) < 0)
+			err(1, "/dev/simpmu");
+}
+
+static void *play(void *argument)
+{
+	const struct player *player = argument;
+	int device = open("/dev/simpmu", O_WRONLY);
+	FILE *script = fopen(player->script, "r");
+	char line[8192];
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(player->cpu, &cpus);
+	if (device < 0 || !script || sched_setaffinity(0, sizeof(cpus), &cpus))
+		err(1, "cannot play %s on CPU %u", player->script, player->cpu);
+	while (fgets(line, sizeof(line), script))
+		play_line(player, device, line);
+	fclose(script);
+	close(device);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	struct player players[CPUS];
+
+	if (argc != 2)
+		errx(2, "usage: play SCRIPT");
+	/* A page has a physical address only once it has been written. */
+	apart.left = together.left = alone.left = 1;
+	for (unsigned int cpu = 0; cpu < CPUS; cpu++) {
+		players[cpu] = (struct player){ .cpu = cpu, .script = argv[1] };
+		if (pthread_create(&players[cpu].thread, NULL, play, &players[cpu]))
+			errx(1, "cannot start a thread");
+	}
+	for (unsigned int cpu = 0; cpu < CPUS; cpu++)
+		pthread_join(players[cpu].thread, NULL);
+	return 0;
+}
