@@ -1,0 +1,50 @@
+/* Samples by instruction, for `profile` and `annotate`. */
+#include "callers.h"
+
+ROW_MAPS(hits, struct hit_key, struct hit_value);
+
+__noinline int count_hit(const struct sample *sample, __u64 ip)
+{
+	if (!sample)
+		return FATE_DROPPED;
+
+	struct hit_key key = {
+		.ip = ip,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.stack = sample->stack,
+		.cpu = sample->cpu,
+		.event = sample->event,
+	};
+	void *map = ROWS_OF(hits, sample);
+	struct hit_value *row = bpf_map_lookup_elem(map, &key);
+
+	if (!row) {
+		key.tid = sample_row_tid(sample);
+		row = key.tid ? NULL : bpf_map_lookup_elem(map, &key);
+	}
+	if (!row) {
+		struct hit_value first = { .origin = sample->origin };
+
+		row = row_add(map, &key, &first);
+		if (!row)
+			return FATE_DROPPED;
+		COUNT(sample, rows, 1);
+	}
+	ADD(row->samples, 1);
+	ADD(row->period, sample->period);
+	return FATE_CODE;
+}
+
+/* Any event but a timer: its IP is taken as it comes. */
+SEC("perf_event")
+int on_event(struct bpf_perf_event_data *ctx)
+{
+	struct sample sample = {};
+
+	if (!sample_begin(ctx, &sample))
+		return 0;
+	sample_callers(ctx, &sample);
+	sample_end(&sample, count_hit(&sample, sample.ip));
+	return 0;
+}

@@ -1,0 +1,13 @@
+/* Reads kernel code for the decoder: many kernels have no /proc/kcore. */
+#include "sampler.h"
+
+__u8 kernel_text[KERNEL_READ_SIZE];
+
+SEC("raw_tp")
+int read_kernel_text(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u64 size = ctx->args[1];
+
+	return size > sizeof(kernel_text) ||
+	       bpf_probe_read_kernel(kernel_text, size, (void *)ctx->args[0]);
+}

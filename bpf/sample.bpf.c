@@ -1,0 +1,157 @@
+/* The start and the end of every sample: whose it is, and what became of it. */
+#include "sampler.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+/* Threads this new are counted together, or brief ones would fill the maps with their ids. */
+#define YOUNG_NS 10000000
+
+#define OWNER_SLOTS 4096
+
+const volatile struct settings settings = {};
+
+/* The loader writes these, and seldom. */
+volatile __u32 generation;
+volatile __u32 pid_level; /* the depth of the loader's pid namespace */
+volatile bool events_overlap;
+
+/* Updating a map of maps waits for every running program: so a drain knows that they have left. */
+struct fence_map {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} fence_inner SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__array(values, struct fence_map);
+} fence SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} target_cgroup SEC(".maps");
+
+HASH_MAP(target_pids, __u32, __u8, BPF_F_NO_PREALLOC);
+
+struct owner {
+	__u64 thread;
+	void *event;
+};
+
+ARRAY_MAP(owners, struct owner, OWNER_SLOTS);
+
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	struct pid *pid = task->thread_pid;
+	struct upid *number =
+		(void *)pid->numbers + pid_level % 64 * bpf_core_type_size(struct upid);
+
+	return BPF_CORE_READ(pid, level) < pid_level ? 0 : BPF_CORE_READ(number, nr);
+}
+
+static __always_inline bool is_target(const struct sample *sample)
+{
+	__u32 pid = sample->pid;
+
+	if (is_kernel_address(sample->ip) ? settings.exclude_kernel : settings.exclude_user)
+		return false;
+	if (settings.filter == FILTER_CGROUP)
+		return bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;
+	return settings.filter != FILTER_PIDS || bpf_map_lookup_elem(&target_pids, &pid);
+}
+
+/*
+ * A thread that started while we were attaching may have both inherited an event and been given
+ * one. The first to fire counts, and the other is ignored.
+ */
+static __always_inline bool is_duplicate(const struct sample *sample, struct task_struct *task,
+					 struct perf_event___kernel *event)
+{
+	__u64 thread = hash_mix(task->start_time, (__u64)sample->tid << 16 | sample->event);
+	void *root = BPF_CORE_READ(event, parent) ?: event;
+	__u32 index = thread % OWNER_SLOTS;
+	struct owner *owner = bpf_map_lookup_elem(&owners, &index);
+
+	if (!owner)
+		return false;
+	if (owner->thread != thread)
+		*owner = (struct owner){ thread, root };
+	return owner->event != root;
+}
+
+__noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *sample)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_state *state = bpf_map_lookup_elem(&cpu_states, &cpu);
+
+	if (!sample || !state)
+		return false;
+	*sample = (struct sample){
+		.origin.time = bpf_ktime_get_ns(),
+		.ip = ctx->regs.rip,
+		.sp = ctx->regs.rsp,
+		.period = ctx->sample_period,
+		.pid = pid_level ? visible_id(task->group_leader) : task->tgid,
+		.tid = pid_level ? visible_id(task) : task->pid,
+		.cpu = cpu,
+		.generation = generation % GENERATIONS,
+	};
+	if (!is_target(sample))
+		return false;
+	if (settings.several_events || events_overlap) {
+		struct kernel_context context;
+
+		bpf_probe_read_kernel(&context, sizeof(context), ctx);
+
+		struct perf_event___kernel *event = context.event;
+
+		/* Unlike an attach cookie, an attribute reaches inherited events. */
+		sample->event = BPF_CORE_READ(event, attr.sig_data);
+		if (events_overlap && is_duplicate(sample, task, event))
+			return false;
+	}
+	sample->address_space = task->mm->context.ctx_id;
+	sample->young = sample->origin.time - task->start_time < YOUNG_NS;
+	sample->origin.cgroup = bpf_get_current_cgroup_id();
+	bpf_get_current_comm(sample->origin.comm, sizeof(sample->origin.comm));
+	state->last_sample = sample->origin.time;
+	return true;
+}
+
+__noinline int sample_end(const struct sample *sample, __u32 fate)
+{
+	struct counters *counters = sample ? counters_of(sample) : NULL;
+	__u64 index = fate;
+
+	barrier_var(index);
+	if (!counters || index >= FATE_COUNT)
+		return 0;
+	ADD(counters->fates[index], 1);
+	if (settings.measure_cost && !sample->late)
+		ADD(counters->busy_ns, bpf_ktime_get_ns() - sample->origin.time);
+	return 0;
+}
+
+__noinline __u32 sample_row_tid(const struct sample *sample)
+{
+	struct counters *counters = sample ? counters_of(sample) : NULL;
+
+	if (!counters || sample->young || counters->rows > settings.rows_per_cpu / 2)
+		return 0;
+	return sample->tid;
+}
+
+/* The loader runs this once, in its own context. */
+SEC("raw_tp")
+int learn_pid_level(void *ctx)
+{
+	pid_level = bpf_get_current_task_btf()->thread_pid->level;
+	return 0;
+}

@@ -1,0 +1,113 @@
+/*
+ * What the programs share. Each source's program calls sample_begin(), counts the sample, and ends
+ * with sample_end(). The functions are global, so the verifier checks each of them only once, and
+ * needs them to test their pointers and to return a number.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <linux/errno.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "kernel.h"
+#include "maps.h"
+
+extern const volatile struct settings settings;
+
+#define ARRAY_MAP(name, value_type, entries)       \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
+		__uint(map_flags, BPF_F_MMAPABLE); \
+		__uint(max_entries, entries);      \
+		__type(key, __u32);                \
+		__type(value, value_type);         \
+	} name SEC(".maps")
+
+/* The loader sizes these. */
+#define HASH_MAP(name, key_type, value_type, flags) \
+	struct {                                    \
+		__uint(type, BPF_MAP_TYPE_HASH);    \
+		__uint(map_flags, flags);           \
+		__uint(max_entries, 1);             \
+		__type(key, key_type);              \
+		__type(value, value_type);          \
+	} name SEC(".maps")
+
+/* Rows come in one preallocated map for each generation, NAME_0 and NAME_1. */
+#define ROW_MAPS(name, key_type, value_type)         \
+	HASH_MAP(name##_0, key_type, value_type, 0); \
+	HASH_MAP(name##_1, key_type, value_type, 0)
+#define ROWS_OF(name, sample) ((sample)->generation ? (void *)&name##_1 : (void *)&name##_0)
+
+/* Several files use these two; the linker makes one of each. */
+__weak ARRAY_MAP(cpu_counters, struct counters, 1);
+__weak ARRAY_MAP(cpu_states, struct cpu_state, 1);
+
+/* Atomic, as a late sample or an NMI can write the same counter. */
+#define ADD(counter, amount) ((void)__sync_fetch_and_add(&(counter), amount))
+
+static __always_inline struct counters *counters_of(const struct sample *sample)
+{
+	__u32 index = sample->cpu * GENERATIONS + sample->generation;
+
+	return bpf_map_lookup_elem(&cpu_counters, &index);
+}
+
+#define COUNT(sample, counter, amount)                            \
+	do {                                                      \
+		struct counters *counters_ = counters_of(sample); \
+		if (counters_)                                    \
+			ADD(counters_->counter, amount);          \
+	} while (0)
+
+/* Adds a row that a lookup did not find. NULL if the map is full or busy. */
+static __always_inline void *row_add(void *map, const void *key, const void *first)
+{
+	long error = bpf_map_update_elem(map, key, first, BPF_NOEXIST);
+
+	return !error || error == -EEXIST ? bpf_map_lookup_elem(map, key) : NULL;
+}
+
+static __always_inline __u64 hash_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+/* Fills in the sample, all but its stack. False if it is not the target's: it then has no fate. */
+int sample_begin(struct bpf_perf_event_data *ctx, struct sample *sample);
+
+/* Counts the sample under its fate. */
+int sample_end(const struct sample *sample, __u32 fate);
+
+/* The tid for a row's key: 0 where a row for each thread would crowd the map. */
+__u32 sample_row_tid(const struct sample *sample);
+
+/* One access that lies within one line. */
+struct touch {
+	__u64 address;
+	__u64 ip;
+	__u64 physical, latency;
+	__u32 mem_class; /* 0 for a timer sample */
+	__u8 size;	 /* 0 if unknown */
+	__u8 kind;
+	bool admit; /* even if the line shows no sign of sharing */
+};
+
+/* Counts an access in its line's rows. Gives FATE_SHARED, FATE_PRIVATE or FATE_DROPPED. */
+int count_touch(const struct sample *sample, const struct touch *touch);
+
+/* Counts the sample at an instruction. Gives FATE_CODE or FATE_DROPPED. */
+int count_hit(const struct sample *sample, __u64 ip);
+
+/* What a probe saw of a line. */
+struct probe {
+	__u64 changed; /* a mask of bytes */
+	__u64 content; /* a hash, never 0 */
+};
+
+/* Watches a line of user memory for other CPUs' writes. False if it could not. */
+int probe_line(__u64 address, struct probe *probe);

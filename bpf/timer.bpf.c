@@ -1,0 +1,219 @@
+/*
+ * The timer engine. An interrupt lands just after the instruction that was stalling, and a recipe
+ * recomputes that instruction's address from the registers.
+ */
+#include "callers.h"
+#include "recipe.h"
+
+#define PAGE_SIZE 4096
+#define USER_CODE_64 0x33
+
+HASH_MAP(recipes, __u64, struct recipe, BPF_F_NO_PREALLOC);
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, PAGE_SIZE);
+} misses SEC(".maps");
+
+/* With room to spare, as the verifier cannot see that an offset and a size add up to the window. */
+struct scratch {
+	struct miss miss;
+	__u8 spare[MISS_WINDOW_SIZE];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct scratch);
+} timer_scratch SEC(".maps");
+
+/* The loader fills these in before it runs replay_miss(). */
+struct miss late_miss;
+struct recipe late_recipe;
+
+static __always_inline long read_memory(void *into, __u32 size, __u64 address)
+{
+	if (is_kernel_address(address))
+		return bpf_probe_read_kernel(into, size, (void *)address);
+	return bpf_probe_read_user(into, size, (void *)address);
+}
+
+/* Reads `size` bytes of the window; if a neighbouring page is absent, those on the IP's page. */
+static __always_inline bool read_window(struct miss *miss, __u32 size)
+{
+	__u64 first = miss->sample.ip - WINDOW_BEFORE, in_page = miss->sample.ip % PAGE_SIZE;
+	__u64 start = in_page < WINDOW_BEFORE ? WINDOW_BEFORE - in_page : 0;
+	__u64 end = WINDOW_BEFORE + PAGE_SIZE - in_page;
+
+	if (!read_memory(miss->code, size, first)) {
+		miss->start = 0;
+		miss->end = size;
+		return true;
+	}
+	miss->start = start;
+	miss->end = end < size ? end : size;
+
+	__u64 length = miss->end - start;
+
+	barrier_var(start);
+	barrier_var(length);
+	return start <= WINDOW_BEFORE && length <= MISS_WINDOW_SIZE &&
+	       !read_memory(miss->code + start, length, first + start);
+}
+
+static __always_inline __u64 window_key(const struct miss *miss)
+{
+	const __u64 *words = (const __u64 *)miss->code;
+	__u64 key = miss->sample.ip & (1ULL << 63 | (PAGE_SIZE - 1));
+
+	key = hash_mix(0, key);
+#pragma unroll
+	for (__u32 i = 0; i < WINDOW_SIZE / sizeof(*words); i++)
+		key = hash_mix(key, words[i]);
+	return key;
+}
+
+static __always_inline void read_registers(const struct bpf_perf_event_data *ctx, __u64 *values)
+{
+	const volatile struct pt_regs *regs = &ctx->regs;
+
+	values[0] = regs->rax;
+	values[1] = regs->rdx;
+	values[2] = regs->rcx;
+	values[3] = regs->rbx;
+	values[4] = regs->rsi;
+	values[5] = regs->rdi;
+	values[6] = regs->rbp;
+	values[7] = regs->rsp;
+	values[8] = regs->r8;
+	values[9] = regs->r9;
+	values[10] = regs->r10;
+	values[11] = regs->r11;
+	values[12] = regs->r12;
+	values[13] = regs->r13;
+	values[14] = regs->r14;
+	values[15] = regs->r15;
+	values[REGISTER_PC] = regs->rip;
+	values[REGISTER_THREAD] = bpf_get_current_task_btf()->thread.fsbase;
+}
+
+__noinline int run_step(struct miss *miss, const struct recipe_step *step, __u32 index)
+{
+	if (!miss || !step)
+		return false;
+
+	__u64 value = step_sum(step, miss->values), address = value, size = step->size;
+
+	barrier_var(size);
+	if (step->load &&
+	    (miss->sample.late || size > sizeof(value) || read_memory(&value, size, address)))
+		return false;
+	miss->values[(FIRST_STEP_VALUE + index) % VALUE_COUNT] = step_extend(step, value);
+	return true;
+}
+
+/* A sample has one fate, however many lines it touched. */
+static __always_inline int joint_fate(int a, int b)
+{
+	if (a == FATE_DROPPED || b == FATE_DROPPED)
+		return FATE_DROPPED;
+	return a == FATE_SHARED ? a : b;
+}
+
+__noinline int count_access(const struct miss *miss, const struct recipe_access *access)
+{
+	if (!miss || !access)
+		return FATE_DROPPED;
+
+	struct touch touch = {
+		.address = miss->values[access->address % VALUE_COUNT],
+		.ip = miss->sample.ip + access->ip,
+		.kind = access->kind,
+	};
+	__u32 room = LINE_SIZE - touch.address % LINE_SIZE;
+
+	if (touch.address < PAGE_SIZE ||
+	    (is_kernel_address(touch.address) && !is_kernel_address(touch.ip)))
+		return FATE_ADDRESS_LOST;
+	touch.size = access->size < room ? access->size : room;
+
+	int fate = count_touch(&miss->sample, &touch);
+
+	if (access->size <= room)
+		return fate;
+	touch.address += room;
+	touch.size = access->size - room;
+	return joint_fate(fate, count_touch(&miss->sample, &touch));
+}
+
+static __always_inline int count_accesses(struct miss *miss, const struct recipe *recipe)
+{
+	int fate = recipe->fate;
+
+#pragma unroll
+	for (__u32 i = 0; i < RECIPE_STEPS; i++)
+		if (i < recipe->step_count && !run_step(miss, &recipe->step[i], i))
+			return FATE_ADDRESS_LOST;
+	/* An evicted recipe's memory can be reused at once. */
+	if (recipe->key != miss->key)
+		return FATE_UNDECODED;
+#pragma unroll
+	for (__u32 i = 0; i < RECIPE_ACCESSES; i++)
+		if (i < recipe->access_count)
+			fate = joint_fate(fate, count_access(miss, &recipe->access[i]));
+	return fate;
+}
+
+/* `recipe` is NULL for code that could not be read. */
+static __always_inline void count_sample(struct miss *miss, const struct recipe *recipe)
+{
+	struct sample *sample = &miss->sample;
+	bool lines = settings.timer_lines && !sample->event;
+	int fate = FATE_CODE;
+
+	if (settings.timer_hits)
+		fate = count_hit(sample, sample->ip + (recipe ? recipe->blame : 0));
+	if (lines && fate == FATE_DROPPED)
+		COUNT(sample, unplaced, 1);
+	if (lines)
+		fate = recipe ? count_accesses(miss, recipe) : FATE_UNDECODED;
+	sample_end(sample, fate);
+}
+
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data *ctx)
+{
+	__u32 zero = 0;
+	struct miss *miss = bpf_map_lookup_elem(&timer_scratch, &zero);
+	const struct recipe *recipe = NULL;
+
+	if (!miss || !sample_begin(ctx, &miss->sample))
+		return 0;
+	sample_callers(ctx, &miss->sample);
+
+	/* The decoder knows only 64-bit code. */
+	if (((__u16)ctx->regs.cs == USER_CODE_64 || is_kernel_address(miss->sample.ip)) &&
+	    read_window(miss, WINDOW_SIZE)) {
+		read_registers(ctx, miss->values);
+		miss->key = window_key(miss);
+		recipe = bpf_map_lookup_elem(&recipes, &miss->key);
+		if (!recipe) {
+			if (!read_window(miss, MISS_WINDOW_SIZE) ||
+			    bpf_ringbuf_output(&misses, miss, sizeof(*miss), 0))
+				sample_end(&miss->sample, FATE_DROPPED);
+			return 0;
+		}
+	}
+	count_sample(miss, recipe);
+	return 0;
+}
+
+/* The loader runs this for each miss, so that one piece of code counts every sample. */
+SEC("raw_tp")
+int replay_miss(void *ctx)
+{
+	late_miss.sample.late = true;
+	count_sample(&late_miss, &late_recipe);
+	return 0;
+}

@@ -1,0 +1,167 @@
+/* The keys, values and settings that the BPF programs share with the loader. */
+#pragma once
+
+#include "data_src.h"
+
+/* BPF fills one generation of the maps while the loader drains the other. */
+#define GENERATIONS 2
+
+#define COMM_SIZE 16
+
+enum task_filter {
+	FILTER_NONE,
+	FILTER_CGROUP, /* the tasks under target_cgroup[0] */
+	FILTER_PIDS,   /* the processes in target_pids */
+};
+
+/* Fixed before the programs load, so the verifier removes what is switched off. */
+struct settings {
+	__u64 period_ns;
+	__u32 slot_mask, tag_mask; /* table sizes, less one */
+	__u32 rows_per_cpu;	   /* a CPU's share of a map of rows */
+	__u32 filter;		   /* enum task_filter */
+	bool timer_lines;	   /* timer samples count cachelines */
+	bool timer_hits;	   /* timer samples count instructions */
+	bool callers;
+	bool several_events; /* the first event is not the only one */
+	bool exclude_user, exclude_kernel;
+	bool measure_cost;
+	bool unused;
+};
+
+/* One for each CPU and generation, on cachelines of its own. */
+struct counters {
+	__u64 fates[FATE_COUNT];
+	__u64 totals[MEM_COUNTER_COUNT];
+	__u64 branches, mispredicted, bad_stacks;
+	__u64 unplaced;
+	__u64 busy_ns; /* in our programs, if settings.measure_cost */
+	__u64 rows;    /* of accesses and hits, added in this generation */
+} __attribute__((aligned(LINE_SIZE)));
+
+/* What other CPUs read of a CPU, and only on a handoff. */
+struct cpu_state {
+	__u64 last_sample;
+	__u32 core; /* the same for hardware threads that share their caches */
+} __attribute__((aligned(LINE_SIZE)));
+
+/* Of the first sample in a row: the time picks the mappings that give its addresses a meaning. */
+struct origin {
+	__u64 time;
+	__u64 cgroup;
+	char comm[COMM_SIZE];
+};
+
+/* What is known of a sample whatever its source. */
+struct sample {
+	struct origin origin;
+	__u64 ip, sp;
+	__u64 period;
+	__u64 address_space;
+	__u32 pid, tid; /* in the loader's namespace */
+	__u32 stack;	/* its callers in this generation's maps; 0 if there are none */
+	__u16 cpu;
+	__u16 event;
+	__u8 generation;
+	bool young; /* its thread has only just started, and may not last */
+	bool late;  /* it is being counted after the fact, so its memory cannot be read */
+	__u8 unused[5];
+};
+
+/* Every key holds the CPU, so that a row has one writer. */
+struct access_key {
+	__u64 object, position;
+	__u64 ip;
+	__u32 pid, tid;
+	__u32 stack;
+	__u32 mem_class;
+	__u16 cpu;
+	__u8 space, offset, size, kind;
+	__u16 unused;
+};
+
+struct access_value {
+	struct origin origin;
+	__u64 address;
+	__u64 physical; /* 0 if unknown */
+	__u64 period, latency;
+	__u64 changed;
+	__u32 seen[SEEN_COUNT];
+	__u32 page_changes;
+};
+
+struct site_key {
+	__u64 ip;
+	__u32 pid;
+	__u16 cpu, kind;
+};
+
+struct site_value {
+	__u64 time;
+	__u32 seen[SEEN_COUNT];
+	__u32 revisits;
+};
+
+struct hit_key {
+	__u64 ip;
+	__u32 pid, tid;
+	__u32 stack;
+	__u16 cpu, event;
+};
+
+struct hit_value {
+	struct origin origin;
+	__u64 samples, period;
+};
+
+/* The last sample on a line. Lines that hash alike take the slot from each other. */
+struct slot {
+	__u64 line; /* a hash */
+	__u64 time;
+	__u64 bytes;   /* that the access covered */
+	__u64 content; /* a hash of the line, or 0 if it was not probed */
+	__u32 tid;
+	__u16 cpu;
+	__u8 kind;
+	bool own_stack;
+};
+
+/* So that CPUs on different lines never write one cacheline of ours. */
+struct padded_slot {
+	struct slot slot;
+} __attribute__((aligned(LINE_SIZE)));
+
+#define MAX_RANGES 128
+
+/* A mapping whose lines are not private, or not safe to read. */
+struct range {
+	__u64 start, end;
+	__u64 object;
+	__u64 offset; /* of `start` in the file, plus the flags below */
+};
+
+#define RANGE_SHARED 1
+#define RANGE_DEVICE 2
+#define RANGE_FLAGS 3ULL
+
+/* What an unused entry starts at: above every user address. */
+#define RANGE_UNUSED (1ULL << 62)
+
+/* Those of one process, by address. */
+struct ranges {
+	__u64 incomplete; /* there may be a device among those left out */
+	struct range range[MAX_RANGES];
+};
+
+#define KERNEL_READ_SIZE 4096
+
+/* Padding in a key would split its row, and both compilers must agree on every layout. */
+_Static_assert(sizeof(struct settings) == 32, "settings");
+_Static_assert(sizeof(struct sample) == 88, "sample");
+_Static_assert(sizeof(struct access_key) == 48, "access_key");
+_Static_assert(sizeof(struct access_value) == 112, "access_value");
+_Static_assert(sizeof(struct site_key) == 16, "site_key");
+_Static_assert(sizeof(struct site_value) == 48, "site_value");
+_Static_assert(sizeof(struct hit_key) == 24, "hit_key");
+_Static_assert(sizeof(struct hit_value) == 48, "hit_value");
+_Static_assert(sizeof(struct padded_slot) == LINE_SIZE, "slot");

@@ -1,0 +1,77 @@
+/*
+ * A recipe tells BPF how to get from the registers at an interrupt to the addresses that the
+ * interrupted code had just accessed. Userspace decodes the code once and installs the recipe.
+ */
+#pragma once
+
+#include "maps.h"
+#include "registers.h"
+
+/*
+ * A recipe's key is a hash of the code around the IP and of the IP's place in its page. It survives
+ * ASLR and dlclose, yet tells apart equal code in different functions, whose branch targets differ.
+ */
+#define WINDOW_BEFORE 96
+#define WINDOW_SIZE 128
+/* A miss brings more of what follows, to find branches back into code that has no file. */
+#define MISS_WINDOW_SIZE 384
+
+#define RECIPE_STEPS 8
+#define RECIPE_ACCESSES 2
+
+/* Values are the registers, REGISTER_NONE as zero, and then the result of each step. */
+#define FIRST_STEP_VALUE (REGISTER_NONE + 1)
+#define VALUE_COUNT 32
+
+/* base + index * scale + displacement; then what is stored there, if `load`; then cut to size. */
+struct recipe_step {
+	__s32 displacement;
+	__s32 scale;
+	__u8 base, index; /* values */
+	__u8 size;
+	__u8 load : 1;
+	__u8 sign_extends : 1;
+};
+
+struct recipe_access {
+	__s8 ip;      /* of its instruction, from the sampled IP */
+	__u8 address; /* a value */
+	__u8 size, kind;
+};
+
+struct recipe {
+	__u64 key;
+	__u8 fate;  /* of a sample, if there are no accesses */
+	__s8 blame; /* the instruction that stalled, from the sampled IP */
+	__u8 step_count, access_count;
+	struct recipe_access access[RECIPE_ACCESSES];
+	struct recipe_step step[RECIPE_STEPS];
+	__u32 unused;
+};
+
+/* A sample whose code has no recipe yet. It is counted when it comes back from userspace. */
+struct miss {
+	struct sample sample;
+	__u64 key;
+	__u64 values[VALUE_COUNT];
+	__u32 start, end; /* the part of `code` that could be read; the IP is at WINDOW_BEFORE */
+	__u8 code[MISS_WINDOW_SIZE];
+};
+
+_Static_assert(sizeof(struct recipe) == 120, "recipe");
+_Static_assert(FIRST_STEP_VALUE + RECIPE_STEPS <= VALUE_COUNT, "values");
+
+static inline __u64 step_sum(const struct recipe_step *step, const __u64 *values)
+{
+	return values[step->base % VALUE_COUNT] +
+	       values[step->index % VALUE_COUNT] * (__u64)(__s64)step->scale +
+	       (__u64)(__s64)step->displacement;
+}
+
+static inline __u64 step_extend(const struct recipe_step *step, __u64 value)
+{
+	__u32 spare = (64 - step->size * 8) & 63;
+
+	return step->sign_extends ? (__u64)((__s64)(value << spare) >> spare)
+				  : value << spare >> spare;
+}

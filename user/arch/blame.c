@@ -1,0 +1,107 @@
+#include "arch/blame.h"
+
+#include "arch/trace.h"
+
+/* A CPU retires several instructions at once, so the interrupt can come this many late. */
+#define MOST_SKID 3
+
+/* A load and a store of one operand in one block are the two halves of `x++`. */
+static uint8_t kind_of(const struct block *block, int index)
+{
+	uint8_t kind = block->at[index].memory[0].kind;
+	int step = kind == ACCESS_LOAD ? 1 : -1;
+
+	for (int i = index + step; kind != ACCESS_RMW && i >= 0 && i < block->count; i += step) {
+		const struct instruction *other = &block->at[i];
+
+		if (other->memory_count && other->memory[0].kind & ~kind &&
+		    block_same_address(block, index, i))
+			return ACCESS_RMW;
+	}
+	return kind;
+}
+
+static bool add_access(struct recipe *recipe, const struct block *block, int index, int operand)
+{
+	const struct instruction *instruction = &block->at[index];
+	/* Only the first access is worth failing for, as a load fails for a late sample. */
+	int address = trace_address(recipe, block, index, operand, !recipe->access_count);
+
+	if (address < 0)
+		return false;
+	recipe->access[recipe->access_count++] = (struct recipe_access){
+		.ip = instruction->address - block->at[block->current].address,
+		.address = address,
+		.size = instruction->memory[operand].size,
+		.kind = operand ? instruction->memory[operand].kind : kind_of(block, index),
+	};
+	return true;
+}
+
+/* The instruction that the time went to. */
+static int stalled(const struct block *block)
+{
+	const struct instruction *current = &block->at[block->current];
+
+	return !block->current || (current->walks && current->repeats) ? block->current
+								       : block->current - 1;
+}
+
+/* The access nearest to the instruction that stalled, or -1. */
+static int nearest_access(const struct block *block, int index)
+{
+	if (block->at[index].memory_count)
+		return index;
+	if (block->at[block->current].memory_count)
+		return block->current;
+	for (int i = index - 1; i >= 0 && i >= block->current - MOST_SKID; i--)
+		if (block->at[i].memory_count)
+			return i;
+	return -1;
+}
+
+/* A store retires before it lands, so the next atomic or fence waits in its place. */
+static int pending_store(const struct block *block, int fence)
+{
+	for (int i = fence - 1; i >= 0 && !block->at[i].drains_stores; i--) {
+		const struct instruction *store = &block->at[i];
+		const struct memory_operand *memory = &store->memory[0];
+
+		if (store->memory_count && memory->kind & ACCESS_STORE &&
+		    memory->base != REGISTER_STACK &&
+		    !(memory->base == REGISTER_FRAME && memory->displacement < 0))
+			return i;
+	}
+	return -1;
+}
+
+void recipe_build(struct recipe *recipe, const struct code_bytes *window,
+		  const struct boundaries *boundaries, uint64_t ip)
+{
+	struct block block;
+
+	*recipe = (struct recipe){ .fate = FATE_UNDECODED };
+	if (!block_init(&block, window, boundaries, ip))
+		return;
+
+	int slow = stalled(&block), first = nearest_access(&block, slow);
+	int store = block.at[slow].drains_stores ? pending_store(&block, slow) : -1;
+
+	if (store >= 0 && !block.at[slow].memory_count) {
+		first = store;
+		store = -1;
+	}
+	recipe->blame = block.at[slow].address - ip;
+	recipe->fate = block.at[slow].uses_stack ? FATE_PRIVATE : FATE_NO_ACCESS;
+	if (first < 0)
+		return;
+
+	if (block.at[first].memory[0].segment == SEGMENT_CPU)
+		recipe->fate = FATE_PRIVATE;
+	else if (!add_access(recipe, &block, first, 0))
+		recipe->fate = FATE_ADDRESS_LOST;
+	else if (block.at[first].memory_count > 1)
+		add_access(recipe, &block, first, 1);
+	else if (store >= 0)
+		add_access(recipe, &block, store, 0);
+}

@@ -1,0 +1,12 @@
+/* Which instructions a timer interrupt speaks of. */
+#pragma once
+
+#include "arch/boundaries.h"
+#include "recipe.h"
+
+/*
+ * Builds the recipe, all but its key, for interrupts at `ip`. It depends only on the window and on
+ * which of its instructions are jump targets.
+ */
+void recipe_build(struct recipe *recipe, const struct code_bytes *window,
+		  const struct boundaries *boundaries, uint64_t ip);

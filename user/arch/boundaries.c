@@ -1,0 +1,153 @@
+#include "arch/boundaries.h"
+
+#include <string.h>
+
+#include "arch/instruction.h"
+#include "base/alloc.h"
+
+#define VOTERS 32
+/* Decoding from a wrong start falls into step within a few instructions. */
+#define SETTLING_BYTES 24
+#define MOST_TABLE_ENTRIES 4096
+#define MOST_TABLE_READS 65536
+
+struct scan {
+	struct boundaries *boundaries;
+	const struct code_bytes *code;
+	table_reader *read;
+	void *context;
+	size_t table_reads;
+	uint64_t constants[REGISTER_COUNT]; /* the last PC-relative address put in each register */
+	uint64_t relative_table;	    /* the last of those to be indexed by fours */
+};
+
+static bool mark(struct boundaries *boundaries, uint64_t address, uint8_t marks)
+{
+	uint64_t at = address - boundaries->start;
+
+	if (at < boundaries->size)
+		boundaries->marks[at] |= marks;
+	return at < boundaries->size;
+}
+
+/* A table's length is not recorded: it ends where an entry leads out of the function. */
+static void mark_table(struct scan *scan, uint64_t table, bool relative)
+{
+	size_t size = relative ? sizeof(int32_t) : sizeof(uint64_t);
+
+	for (size_t i = 0; i < MOST_TABLE_ENTRIES && scan->table_reads++ < MOST_TABLE_READS; i++) {
+		uint64_t entry = 0;
+
+		if (!scan->read(scan->context, table + i * size, &entry, size))
+			return;
+		/* A default case may have been moved to a cold section, and come first. */
+		if (!mark(scan->boundaries, relative ? table + (int32_t)entry : entry,
+			  MARK_TARGET) &&
+		    i >= 8)
+			return;
+	}
+}
+
+static void follow_tables(struct scan *scan, const struct instruction *instruction)
+{
+	const struct memory_operand *memory = &instruction->memory[0];
+	bool indexed = instruction->memory_count && memory->index != REGISTER_NONE;
+	uint64_t table = memory->displacement +
+			 (memory->base < REGISTER_COUNT ? scan->constants[memory->base] : 0);
+
+	if (instruction->operation == OPERATION_ADDRESS && memory->base == REGISTER_PC)
+		scan->constants[instruction->destination] = memory->displacement;
+	else if (instruction->operation == OPERATION_LOAD && indexed && memory->scale == 4)
+		scan->relative_table = table;
+	if (instruction->flow != FLOW_JUMP || instruction->target)
+		return;
+	if (indexed && memory->scale == 8)
+		mark_table(scan, table, false);
+	else if (scan->relative_table)
+		mark_table(scan, take_or(scan->relative_table, 0), true);
+}
+
+static void sweep(struct scan *scan, size_t at)
+{
+	const struct code_bytes *code = scan->code;
+	struct instruction instruction;
+
+	while (at < code->size) {
+		uint64_t address = code->start + at;
+
+		if (!instruction_decode(&instruction, code->bytes + at, code->size - at, address)) {
+			at++;
+			continue;
+		}
+		mark(scan->boundaries, address,
+		     MARK_START | (instruction.landing ? MARK_TARGET : 0));
+		if (instruction.target)
+			mark(scan->boundaries, instruction.target, MARK_TARGET);
+		if (scan->read)
+			follow_tables(scan, &instruction);
+		at += instruction.length;
+	}
+}
+
+static void allocate(struct boundaries *boundaries, const struct code_bytes *code)
+{
+	*boundaries = (struct boundaries){ code->start, code->size, xcalloc(code->size, 1) };
+}
+
+void boundaries_init(struct boundaries *boundaries, const struct code_bytes *function,
+		     table_reader *read, void *context)
+{
+	struct scan scan = {
+		.boundaries = boundaries,
+		.code = function,
+		.read = read,
+		.context = context,
+	};
+
+	allocate(boundaries, function);
+	mark(boundaries, function->start, MARK_TARGET);
+	sweep(&scan, 0);
+}
+
+/* The first start whose decoding ends, as most do, in one same instruction just before `end`. */
+static size_t elect_start(const struct code_bytes *window, size_t end)
+{
+	/* For each start, the length of the last instruction on its way; 0 if it misses `end`. */
+	autofree uint8_t *last_length = xcalloc(end, 1);
+	size_t votes[MAX_INSTRUCTION_SIZE + 1] = {}, voters = MIN(VOTERS, end), winner = 1;
+	struct instruction instruction;
+
+	for (size_t at = end; at-- > 0;) {
+		if (!instruction_decode(&instruction, window->bytes + at, end - at, 0))
+			continue;
+		last_length[at] = at + instruction.length == end
+					  ? instruction.length
+					  : last_length[at + instruction.length];
+	}
+	for (size_t at = 0; at < voters; at++)
+		votes[last_length[at]]++;
+	for (size_t length = 1; length <= MAX_INSTRUCTION_SIZE; length++)
+		if (votes[length] > votes[winner])
+			winner = length;
+	for (size_t at = 0; at < voters; at++)
+		if (last_length[at] == winner)
+			return at;
+	return end;
+}
+
+void boundaries_guess(struct boundaries *boundaries, const struct code_bytes *window, uint64_t ip)
+{
+	struct scan scan = { .boundaries = boundaries, .code = window };
+	size_t end = ip - window->start, start = elect_start(window, end);
+
+	allocate(boundaries, window);
+	sweep(&scan, start);
+	memset(boundaries->marks, 0,
+	       MIN(start + SETTLING_BYTES, end - MIN(end, MAX_INSTRUCTION_SIZE)));
+}
+
+void boundaries_deinit(struct boundaries *boundaries)
+{
+	free(take(boundaries->marks));
+	boundaries->size = 0;
+}

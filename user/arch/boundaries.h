@@ -1,0 +1,45 @@
+/* Where instructions start, and which of them can be reached by a jump. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct code_bytes {
+	uint64_t start;
+	size_t size;
+	const uint8_t *bytes;
+};
+
+enum {
+	MARK_START = 1,
+	MARK_TARGET = 2,
+};
+
+struct boundaries {
+	uint64_t start;
+	size_t size;
+	uint8_t *marks; /* one for each byte */
+};
+
+/* Reads the constant data that a jump table is in. */
+typedef bool table_reader(void *context, uint64_t address, void *bytes, size_t size);
+
+/* Scans a whole function. `read` may be NULL. */
+void boundaries_init(struct boundaries *boundaries, const struct code_bytes *function,
+		     table_reader *read, void *context);
+
+/*
+ * For code whose function is unknown: decodes towards `ip` from many places and takes the majority.
+ * Only the jumps inside the window are seen.
+ */
+void boundaries_guess(struct boundaries *boundaries, const struct code_bytes *window, uint64_t ip);
+
+void boundaries_deinit(struct boundaries *boundaries);
+
+static inline uint8_t boundaries_at(const struct boundaries *boundaries, uint64_t address)
+{
+	uint64_t at = address - boundaries->start;
+
+	return at < boundaries->size ? boundaries->marks[at] : 0;
+}
