@@ -27,15 +27,10 @@ void grid_column(struct grid *grid, const char *title, unsigned int flags)
 
 static char *format_text(const char *format, va_list arguments)
 {
-	va_list again;
+	struct sentence text = {};
 
-	va_copy(again, arguments);
-	size_t size = vsnprintf(NULL, 0, format, again) + 1;
-	char *text = xcalloc(size, 1);
-
-	va_end(again);
-	vsnprintf(text, size, format, arguments);
-	return text;
+	sentence_add_list(&text, format, arguments);
+	return sentence_finish(&text);
 }
 
 static void add_cell(struct grid *grid, struct grid_cell cell)
@@ -95,6 +90,11 @@ static size_t column_start(const struct grid *grid, size_t column)
 	return start;
 }
 
+static bool is_too_wide(const struct grid *grid)
+{
+	return column_start(grid, grid->columns.count) > grid->width + GUTTER;
+}
+
 /* Takes a column at a time from whichever has most to spare. */
 static void shrink(struct grid *grid, const size_t *least)
 {
@@ -104,7 +104,7 @@ static void shrink(struct grid *grid, const size_t *least)
 		if (columns[i].flags & GRID_SHRINK)
 			columns[i].width = MIN(columns[i].width, MAX(least[i], grid->width));
 
-	while (column_start(grid, grid->columns.count) > grid->width + GUTTER) {
+	while (is_too_wide(grid)) {
 		size_t most = 0, chosen = 0;
 
 		for (size_t i = 0; i < grid->columns.count; i++) {
@@ -119,9 +119,9 @@ static void shrink(struct grid *grid, const size_t *least)
 	}
 }
 
-static void measure(struct grid *grid)
+/* Gives each column the width of its widest cell, and notes in `least` how far it could shrink. */
+static void measure(struct grid *grid, size_t *least)
 {
-	autofree size_t *least = xcalloc(grid->columns.count, sizeof(*least));
 	struct grid_column *columns = grid->columns.items;
 
 	grid->width = grid->width ?: REPORT_WIDTH;
@@ -139,8 +139,14 @@ static void measure(struct grid *grid)
 		least[i] = MAX(least[i], text_width(columns[i].title));
 		columns[i].width = MAX(columns[i].width, least[i]);
 	}
-	if (!grid->options->full_symbols)
-		shrink(grid, least);
+}
+
+bool grid_fits(struct grid *grid)
+{
+	autofree size_t *least = xcalloc(grid->columns.count, sizeof(*least));
+
+	measure(grid, least);
+	return !is_too_wide(grid);
 }
 
 static char *fit_cell(const struct grid *grid, const struct grid_cell *cell, size_t columns)
@@ -210,9 +216,12 @@ static const struct grid_cell *print_notes(FILE *out, const struct grid *grid,
 
 void grid_print(FILE *out, struct grid *grid)
 {
+	autofree size_t *least = xcalloc(grid->columns.count, sizeof(*least));
 	size_t at = 0;
 
-	measure(grid);
+	measure(grid, least);
+	if (!grid->options->full_symbols)
+		shrink(grid, least);
 	for (size_t i = 0; i < grid->columns.count; i++) {
 		autofree char *title = xstrdup(grid->columns.items[i].title);
 

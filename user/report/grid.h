@@ -59,5 +59,8 @@ void grid_note(struct grid *grid, size_t column, enum style style, const char *f
 /* Between rows: a note for a frame of an inline chain, set in a little. */
 void grid_place_note(struct grid *grid, size_t column, const struct place *place);
 
+/* Whether the rows fit the width with no name shortened. */
+bool grid_fits(struct grid *grid);
+
 /* Prints the titles and the rows, with no space at the end of a line. */
 void grid_print(FILE *out, struct grid *grid);

@@ -79,14 +79,20 @@ uint32_t code_own_frame(const struct report *report, uint32_t code)
 	return frame;
 }
 
+char *source_label(const struct report *report, string_id file, uint32_t line)
+{
+	const char *name = basename(profile_text(report->profile, file));
+
+	if (!*name || report->options->no_source)
+		return xstrdup("");
+	return line ? xasprintf("%s:%" PRIu32, name, line) : xstrdup(name);
+}
+
 char *frame_source(const struct report *report, uint32_t frame)
 {
 	const struct frame *row = &report->profile->frames.rows[frame];
-	const char *file = basename(profile_text(report->profile, row->file));
 
-	if (!*file || report->options->no_source)
-		return xstrdup("");
-	return row->line ? xasprintf("%s:%" PRIu32, file, row->line) : xstrdup(file);
+	return source_label(report, row->file, row->line);
 }
 
 static struct place frame_place(const struct report *report, uint32_t code, uint32_t frame)

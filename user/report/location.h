@@ -16,6 +16,7 @@ char *code_function(const struct report *report, uint32_t code);
 uint32_t code_own_frame(const struct report *report, uint32_t code);
 
 /* "sharing.c:75"; "" if it is unknown, or with --no-source. */
+char *source_label(const struct report *report, string_id file, uint32_t line);
 char *frame_source(const struct report *report, uint32_t frame);
 
 /* One line of text for a frame of a code. */

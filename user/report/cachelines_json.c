@@ -1,0 +1,263 @@
+/* docs/json.md describes what this file writes. */
+#include <math.h>
+
+#include "analyze/advice.h"
+#include "report/cachelines.h"
+#include "report/envelope.h"
+#include "report/evidence.h"
+#include "report/layout.h"
+#include "report/totals.h"
+
+static const char *const evidence_names[SEEN_COUNT] = {
+	[SEEN_SIMULTANEOUS] = "simultaneous",
+	[SEEN_OVERLAPS] = "overlaps",
+	[SEEN_SIBLINGS] = "siblings",
+	[SEEN_TURNS] = "turns",
+	[SEEN_PROBES] = "probes",
+	[SEEN_WRITES] = "probed_writes",
+	[SEEN_OWN_WRITES] = "probed_overlaps",
+};
+
+static const char *const latency_names[LATENCY_COUNT] = {
+	[LATENCY_REMOTE_HITM] = "hitm_remote", [LATENCY_LOCAL_HITM] = "hitm_local",
+	[LATENCY_REMOTE_PEER] = "peer_remote", [LATENCY_LOCAL_PEER] = "peer_local",
+	[LATENCY_OTHER_LOAD] = "load",
+};
+
+/* Takes over `text`. */
+static json_t *sentence_json(char *text)
+{
+	autofree char *owned = text;
+
+	return owned && *owned ? json_string(owned) ?: json_null() : json_null();
+}
+
+static json_t *known_json(uint64_t value)
+{
+	return value && value != TRAIT_UNKNOWN ? count_json(value) : json_null();
+}
+
+static json_t *numbers_json(const struct tally *tally, trait_function *trait)
+{
+	autofree trait_values values = tally_values(tally, trait);
+	json_t *list = json_array();
+
+	vec_for_each(value, &values)
+		json_array_append_new(list, count_json(value->value));
+	return list;
+}
+
+static json_t *strings_json(const struct tally *tally, trait_function *trait)
+{
+	autofree trait_values values = tally_values(tally, trait);
+	json_t *list = json_array();
+
+	vec_for_each(value, &values)
+		json_array_append_new(list, string_json(tally->report, value->value));
+	return list;
+}
+
+static void add_users(json_t *object, const struct tally *tally)
+{
+	json_put(object, "pids", numbers_json(tally, trait_pid));
+	json_put(object, "tids", numbers_json(tally, trait_tid));
+	json_put(object, "comms", strings_json(tally, trait_comm));
+	json_put(object, "cgroups", strings_json(tally, trait_cgroup));
+	json_put(object, "cpus", numbers_json(tally, trait_cpu));
+	json_put(object, "nodes", numbers_json(tally, trait_cpu_node));
+}
+
+static json_t *latency_json(const struct tally *tally)
+{
+	json_t *means = json_object();
+
+	for (int i = 0; i < LATENCY_COUNT; i++)
+		json_put(means, latency_names[i], decimal_json(tally_latency(tally, 1U << i)));
+	json_put(means, "all", decimal_json(tally_latency(tally, ~0U)));
+	return means;
+}
+
+static void add_hardware(json_t *object, const struct tally *tally)
+{
+	bool measured = has_mem_classes(tally->report->profile);
+	const uint64_t *mem = tally->mem;
+
+	json_put(object, "hitm_local", measured ? count_json(mem[MEM_HITM_LOCAL]) : json_null());
+	json_put(object, "hitm_remote", measured ? count_json(mem[MEM_HITM_REMOTE]) : json_null());
+	json_put(object, "counters", measured ? counters_json(mem) : json_null());
+	json_put(object, "latency", measured ? latency_json(tally) : json_null());
+}
+
+/* With --fields: the chosen columns that this level has, as numbers or as their text. */
+static void add_fields(json_t *object, const struct listing *listing, const struct tally *tally)
+{
+	if (!listing->fields.count)
+		return;
+
+	json_t *fields = json_object();
+
+	for (size_t i = 0; i < listing->fields.count; i++) {
+		const struct dimension *dimension = dimension_at(listing->fields.index[i]);
+		double value = dimension_measure(dimension, tally);
+
+		if (!(dimension->flags & (tally->parent ? OF_ACCESSES : OF_LINES)))
+			continue;
+		if (dimension->trait)
+			json_put(fields, dimension->name,
+				 sentence_json(dimension_text(dimension, tally)));
+		else if (value == floor(value) && value < 0x1p63)
+			json_put(fields, dimension->name, count_json(value));
+		else
+			json_put(fields, dimension->name, decimal_json(value));
+	}
+	json_put(object, "fields", fields);
+}
+
+static bool is_bystander(const struct tally *access)
+{
+	for (size_t i = 0; i < access->member_count; i++)
+		if (!access->members[i].bystander)
+			return false;
+	return true;
+}
+
+static json_t *access_json(const struct listing *listing, const struct tally *access)
+{
+	const struct report *report = listing->report;
+	const struct access *row = member_row(access, tally_busiest(access, trait_code).member);
+	uint64_t field = tally_busiest(access, trait_field).value;
+	json_t *object = json_object();
+
+	json_put(object, "offset", json_integer(access->members->offset));
+	json_put(object, "size", known_json(access->members->size));
+	json_put(object, "kind", json_string(access_kind_name(row->kind)));
+	json_put(object, "samples", count_json(access->seen[SEEN_SAMPLES]));
+	json_put(object, "percent", decimal_json(access->percent));
+	json_put(object, "handoffs", count_json(access->seen[SEEN_HANDOFFS]));
+	add_hardware(object, access);
+	add_users(object, access);
+	json_put(object, "data", string_json(report, field == TRAIT_UNKNOWN ? 0 : field));
+	json_put(object, "bystander", json_boolean(is_bystander(access)));
+	json_put(object, "instructions", count_json(tally_distinct(access, trait_code)));
+	code_json_add(object, report, row->code, row->ip);
+	add_fields(object, listing, access);
+	return object;
+}
+
+/* Takes over `summary`. */
+static json_t *evidence_json(const struct judgement *judgement, char *summary)
+{
+	json_t *object = json_object();
+
+	json_put(object, "summary", sentence_json(summary));
+	for (int i = 0; i < SEEN_COUNT; i++)
+		if (evidence_names[i])
+			json_put(object, evidence_names[i], count_json(judgement->seen[i]));
+	json_put(object, "false_share", decimal_json(judgement->false_share));
+	return object;
+}
+
+static void add_judgement(json_t *object, const struct judgement *judgement)
+{
+	json_put(object, "verdict", json_string(verdict_name(judgement->verdict)));
+	json_put(object, "doubt", json_string(judgement->doubt) ?: json_null());
+	json_put(object, "samples", count_json(judgement->seen[SEEN_SAMPLES]));
+	json_put(object, "percent", decimal_json(judgement->percent));
+	json_put(object, "handoffs", count_json(judgement->seen[SEEN_HANDOFFS]));
+}
+
+static json_t *memory_nodes_json(uint64_t mask)
+{
+	json_t *nodes = mask ? json_array() : json_null();
+
+	for (int node = 0; node < 64; node++)
+		if (mask >> node & 1)
+			json_array_append_new(nodes, json_integer(node));
+	return nodes;
+}
+
+static json_t *line_json(const struct listing *listing, const struct tally *tally)
+{
+	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, tally);
+	const struct report *report = listing->report;
+	const struct line_finding *finding = tally->line;
+	const struct line *line = &report->profile->lines.rows[finding->line];
+	json_t *object = json_object(), *list = json_array();
+	json_t *evidence = evidence_json(&finding->judgement, line_evidence(tally));
+
+	json_put(evidence, "chance", finding->chance ? decimal_json(finding->chance) : json_null());
+	vec_for_each(access, &accesses.rows)
+		json_array_append_new(list, access_json(listing, access));
+
+	json_put(object, "id", string_json(report, line->id));
+	json_put(object, "address", address_json(report, finding->address));
+	json_put(object, "size", json_integer(finding->size));
+	json_put(object, "mapping", string_json(report, line->mapping));
+	json_put(object, "data", string_json(report, line->data));
+	json_put(object, "type", string_json(report, line->type));
+	json_put(object, "memory_nodes", memory_nodes_json(line->nodes));
+	add_judgement(object, &finding->judgement);
+	json_put(object, "partial", json_boolean(line->partial));
+	add_hardware(object, tally);
+	add_users(object, tally);
+	json_put(object, "description", sentence_json(describe_line(report->profile, finding)));
+	json_put(object, "advice", sentence_json(advise_line(report->profile, finding)));
+	json_put(object, "evidence", evidence);
+	add_fields(object, listing, tally);
+	json_put(object, "accesses", list);
+	json_put(object, "layout", layout_json(report->profile, finding));
+	return object;
+}
+
+static json_t *site_json(const struct listing *listing, const struct site_finding *site)
+{
+	struct tally tally = listing_site(listing, site);
+	json_t *object = json_object();
+
+	add_judgement(object, &site->judgement);
+	json_put(object, "kind", json_string(access_kind_name(site->kind)));
+	json_put(object, "lines", json_integer(site->line_count));
+	json_put(object, "stride", known_json(site->stride));
+	json_put(object, "spread", json_boolean(site->spread));
+	add_users(object, &tally);
+	json_put(object, "advice", sentence_json(advise_site(listing->report->profile, site)));
+	json_put(object, "evidence", evidence_json(&site->judgement, site_evidence(site)));
+	code_json_add(object, listing->report, site->code, site->ip);
+	return object;
+}
+
+json_t *cachelines_tree(const struct listing *listing)
+{
+	const struct profile *profile = listing->report->profile;
+	const struct findings *findings = &listing->findings;
+	size_t top = listing->report->options->top ?: SIZE_MAX;
+	json_t *root = envelope_json(listing->report, "cachelines");
+	json_t *lines = json_array(), *sites = json_array(), *warnings = json_array();
+
+	for (size_t i = 0; i < MIN(top, listing->lines.count); i++)
+		json_array_append_new(lines, line_json(listing, &listing->lines.items[i]));
+	for (size_t i = 0; i < MIN(top, findings->sites.count); i++)
+		json_array_append_new(sites, site_json(listing, &findings->sites.items[i]));
+	vec_for_each(warning, &findings->warnings)
+		json_array_append_new(warnings, json_string(*warning));
+
+	json_put(root, "totals",
+		 has_mem_classes(profile) ? counters_json(profile->info.totals) : json_null());
+	json_put(root, "percent_of", json_string(metric_noun(listing->metric)));
+	json_put(root, "blind_percent", decimal_json(100 * findings->blind_share));
+	json_put(root, "too_few_samples", json_boolean(findings->too_few_samples));
+	json_put(root, "warnings", warnings);
+	json_put(root, "cacheline_count", count_json(listing->lines.count));
+	json_put(root, "cachelines", lines);
+	json_put(root, "sites", sites);
+	return root;
+}
+
+int cachelines_json(FILE *out, const struct report *report)
+{
+	cleanup(listing_deinit) struct listing listing;
+
+	if (listing_init(&listing, report))
+		return -1;
+	return envelope_print(out, report, cachelines_tree(&listing));
+}

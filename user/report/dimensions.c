@@ -1,0 +1,264 @@
+#include "report/dimensions.h"
+
+#include <math.h>
+
+#include "report/cells.h"
+#include "report/grid.h"
+#include "report/keys.h"
+#include "report/totals.h"
+
+/* perf c2c's sums, which count some samples twice and others not at all. */
+#define PERF_LOADS                                                               \
+	(MEM_LLC_MISSES | MEM_BIT(MEM_LOAD_FILL_BUFFER) | MEM_BIT(MEM_LOAD_L1) | \
+	 MEM_BIT(MEM_LOAD_L2) | MEM_LLC_HITS)
+#define PERF_RECORDS                                                           \
+	(PERF_LOADS | MEM_BIT(MEM_STORE_L1_HIT) | MEM_BIT(MEM_STORE_L1_MISS) | \
+	 MEM_BIT(MEM_STORE_NO_LEVEL))
+
+#define EVERY_LATENCY ((1U << LATENCY_COUNT) - 1)
+
+static double measure_percent(const struct tally *tally, uint32_t unused)
+{
+	(void)unused;
+	return tally->percent;
+}
+
+static double measure_seen(const struct tally *tally, uint32_t evidence)
+{
+	return tally->seen[evidence];
+}
+
+static double measure_counters(const struct tally *tally, uint32_t counters)
+{
+	return counters_sum(tally->mem, counters);
+}
+
+/* An access's share of its line, or a line's of the whole run. */
+static double measure_share(const struct tally *tally, uint32_t counters)
+{
+	const uint64_t *whole =
+		tally->parent ? tally->parent->mem : tally->report->profile->info.totals;
+	uint64_t total = counters_sum(whole, counters);
+
+	return total ? 100.0 * counters_sum(tally->mem, counters) / total : 0;
+}
+
+static double measure_kind(const struct tally *tally, uint32_t kind)
+{
+	uint64_t samples = 0;
+
+	for (size_t i = 0; i < tally->member_count; i++) {
+		const struct access *row = member_row(tally, &tally->members[i]);
+
+		samples += row->kind & kind ? row->seen[SEEN_SAMPLES] : 0;
+	}
+	return samples;
+}
+
+static double measure_threads(const struct tally *tally, uint32_t unused)
+{
+	(void)unused;
+	return (double)tally_distinct(tally, trait_thread) ?: NAN;
+}
+
+static double measure_cpus(const struct tally *tally, uint32_t unused)
+{
+	(void)unused;
+	return (double)tally_distinct(tally, trait_cpu) ?: NAN;
+}
+
+static double measure_page_changes(const struct tally *tally, uint32_t unused)
+{
+	(void)unused;
+	return (double)tally->report->profile->lines.rows[tally->line->line].page_changes ?: NAN;
+}
+
+#define MEASURE(key, heading, how, function, argument, ...)                           \
+	{                                                                             \
+		.name = key, .title = heading, .flags = (how), .measure = (function), \
+		.mask = (argument), __VA_ARGS__                                       \
+	}
+#define TRAIT(key, heading, how, what, spelling, ...)                                 \
+	{                                                                             \
+		.name = key, .title = heading, .flags = (how), .trait = trait_##what, \
+		.spell = spell_##spelling, __VA_ARGS__                                \
+	}
+#define SUM(key, heading, counters) \
+	MEASURE(key, heading, OF_BOTH | IS_HARDWARE, measure_counters, counters)
+#define COUNTER(key, heading, counter) SUM(key, heading, MEM_BIT(counter))
+#define SHARE(key, heading, counter) \
+	MEASURE(key, heading, OF_BOTH | IS_HARDWARE | IS_PERCENT, measure_share, MEM_BIT(counter))
+#define MEAN(key, heading, classes) \
+	MEASURE(key, heading, OF_BOTH | IS_HARDWARE, tally_latency, classes)
+
+static const struct dimension dimensions[] = {
+	TRAIT("cl_idx", "#", OF_LINES, rank, decimal),
+	TRAIT("dcacheline", "Cacheline", OF_LINES | IS_WORD, address, address),
+	TRAIT("verdict", "Verdict", OF_LINES | IS_WORD, verdict, verdict),
+	TRAIT("mapping", "Mapping", OF_LINES | IS_NAME, mapping, string),
+	TRAIT("id", "Id", OF_LINES | IS_NAME, line_id, string),
+	TRAIT("data", "Data", OF_BOTH | IS_NAME, field, string, .describe = describe_data),
+	TRAIT("offset", "Offset", OF_ACCESSES, offset, hex),
+	TRAIT("size", "Size", OF_ACCESSES, size, decimal),
+	TRAIT("kind", "Access", OF_ACCESSES | IS_WORD, kind, kind),
+	TRAIT("code", "Code", OF_ACCESSES | IS_NAME, code, code),
+	TRAIT("iaddr", "Code address", OF_ACCESSES | IS_WORD, ip, address),
+	TRAIT("symbol", "Symbol", OF_ACCESSES | IS_NAME, function_name, function_name),
+	TRAIT("dso", "Object", OF_ACCESSES | IS_NAME, dso, string),
+	TRAIT("cl_srcline", "Source", OF_ACCESSES | IS_NAME, source_line, source_line),
+	TRAIT("pid", "Pid", OF_BOTH | IS_WORD, pid, decimal),
+	TRAIT("tid", "Threads", OF_BOTH | IS_WORD, thread, thread, .describe = describe_tids),
+	TRAIT("comm", "Command", OF_BOTH | IS_NAME, comm, string),
+	TRAIT("cgroup", "Cgroup", OF_BOTH | IS_NAME, cgroup, string),
+	TRAIT("cpu", "CPUs", OF_BOTH | IS_WORD, cpu, decimal, .describe = describe_cpus),
+	TRAIT("node", "Node", OF_BOTH | IS_WORD, cpu_node, decimal, .describe = describe_nodes),
+	TRAIT("dcacheline_node", "Data node", OF_LINES, memory_nodes, node_mask),
+	TRAIT("offset_node", "Data node", OF_ACCESSES, memory_nodes, node_mask),
+
+	MEASURE("percent", NULL, OF_BOTH | IS_PERCENT, measure_percent, 0),
+	MEASURE("samples", "Count", OF_BOTH, measure_seen, SEEN_SAMPLES),
+	MEASURE("handoffs", "Handoffs", OF_BOTH, measure_seen, SEEN_HANDOFFS),
+	MEASURE("reads", "Reads", OF_BOTH, measure_kind, ACCESS_LOAD),
+	MEASURE("writes", "Writes", OF_BOTH, measure_kind, ACCESS_STORE),
+	MEASURE("threads", "Threads", OF_BOTH, measure_threads, 0,
+		.describe = describe_thread_count),
+	MEASURE("cpucnt", "CPU cnt", OF_BOTH, measure_cpus, 0),
+	MEASURE("dcacheline_count", "PA cnt", OF_LINES | IS_HARDWARE, measure_page_changes, 0),
+
+	SUM("tot_hitm", "HITMs", MEM_ANY_HITM),
+	COUNTER("lcl_hitm", "LclHitm", MEM_HITM_LOCAL),
+	COUNTER("rmt_hitm", "RmtHitm", MEM_HITM_REMOTE),
+	SUM("tot_peer", "Peers", MEM_ANY_PEER),
+	COUNTER("lcl_peer", "LclPeer", MEM_PEER_LOCAL),
+	COUNTER("rmt_peer", "RmtPeer", MEM_PEER_REMOTE),
+	COUNTER("transfers", "Transfers", MEM_TRANSFER),
+	COUNTER("locked", "Locked", MEM_LOCKED),
+	SUM("tot_recs", "Records", PERF_RECORDS),
+	SUM("tot_loads", "Loads", PERF_LOADS),
+	COUNTER("tot_stores", "Stores", MEM_STORES),
+	COUNTER("stores_l1hit", "StL1Hit", MEM_STORE_L1_HIT),
+	COUNTER("stores_l1miss", "StL1Miss", MEM_STORE_L1_MISS),
+	COUNTER("stores_na", "StN/A", MEM_STORE_NO_LEVEL),
+	COUNTER("ld_fbhit", "FB", MEM_LOAD_FILL_BUFFER),
+	COUNTER("ld_l1hit", "L1", MEM_LOAD_L1),
+	COUNTER("ld_l2hit", "L2", MEM_LOAD_L2),
+	COUNTER("ld_lclhit", "LclHit", MEM_LOAD_LLC),
+	COUNTER("ld_rmthit", "RmtHit", MEM_REMOTE_HIT),
+	COUNTER("dram_lcl", "LclDram", MEM_DRAM_LOCAL),
+	COUNTER("dram_rmt", "RmtDram", MEM_DRAM_REMOTE),
+
+	SHARE("percent_lcl_hitm", "LclHitm%", MEM_HITM_LOCAL),
+	SHARE("percent_rmt_hitm", "RmtHitm%", MEM_HITM_REMOTE),
+	SHARE("percent_lcl_peer", "LclPeer%", MEM_PEER_LOCAL),
+	SHARE("percent_rmt_peer", "RmtPeer%", MEM_PEER_REMOTE),
+	SHARE("percent_stores_l1hit", "StL1Hit%", MEM_STORE_L1_HIT),
+	SHARE("percent_stores_l1miss", "StL1Miss%", MEM_STORE_L1_MISS),
+	SHARE("percent_stores_na", "StN/A%", MEM_STORE_NO_LEVEL),
+
+	MEAN("latency", "Cycles", EVERY_LATENCY),
+	MEAN("mean_lcl", "LclHitm cyc", 1U << LATENCY_LOCAL_HITM),
+	MEAN("mean_rmt", "RmtHitm cyc", 1U << LATENCY_REMOTE_HITM),
+	MEAN("mean_lcl_peer", "LclPeer cyc", 1U << LATENCY_LOCAL_PEER),
+	MEAN("mean_rmt_peer", "RmtPeer cyc", 1U << LATENCY_REMOTE_PEER),
+	MEAN("mean_load", "Load cyc", 1U << LATENCY_OTHER_LOAD),
+
+	/* perf c2c has a second name for each of these. */
+	TRAIT("cl_num", "#", OF_LINES, rank, decimal),
+	MEASURE("percent_costly_snoop", NULL, OF_BOTH | IS_HARDWARE | IS_PERCENT, measure_percent,
+		0),
+	MEASURE("percent_hitm", NULL, OF_BOTH | IS_HARDWARE | IS_PERCENT, measure_percent, 0),
+	COUNTER("cl_lcl_hitm", "LclHitm", MEM_HITM_LOCAL),
+	COUNTER("cl_rmt_hitm", "RmtHitm", MEM_HITM_REMOTE),
+	COUNTER("cl_lcl_peer", "LclPeer", MEM_PEER_LOCAL),
+	COUNTER("cl_rmt_peer", "RmtPeer", MEM_PEER_REMOTE),
+	COUNTER("cl_stores_l1hit", "StL1Hit", MEM_STORE_L1_HIT),
+	COUNTER("cl_stores_l1miss", "StL1Miss", MEM_STORE_L1_MISS),
+	COUNTER("cl_stores_na", "StN/A", MEM_STORE_NO_LEVEL),
+	/* And these are the names that perf report, and our other views, use. */
+	TRAIT("sym", "Symbol", OF_ACCESSES | IS_NAME, function_name, function_name),
+	TRAIT("srcline", "Source", OF_ACCESSES | IS_NAME, source_line, source_line),
+};
+
+_Static_assert(ARRAY_SIZE(dimensions) <= MAX_KEYS, "struct keys must be able to hold them all");
+
+struct words dimension_names(void)
+{
+	return WORDS_OF(dimensions, name);
+}
+
+const struct dimension *dimension_at(size_t index)
+{
+	return &dimensions[index];
+}
+
+size_t dimension_index(const char *name)
+{
+	return words_find(dimension_names(), name);
+}
+
+bool dimension_is_measured(const struct dimension *dimension, const struct profile *profile)
+{
+	return !(dimension->flags & IS_HARDWARE) || has_mem_classes(profile);
+}
+
+const char *dimension_title(const struct dimension *dimension, uint32_t metric)
+{
+	if (dimension->title)
+		return dimension->title;
+	if (metric & MEM_ANY_HITM)
+		return "HITM";
+	if (metric & MEM_ANY_PEER)
+		return "Peer";
+	return metric ? "Share" : "Samples";
+}
+
+double dimension_measure(const struct dimension *dimension, const struct tally *tally)
+{
+	if (!dimension->measure || !dimension_is_measured(dimension, tally->report->profile))
+		return NAN;
+	return dimension->measure(tally, dimension->mask);
+}
+
+char *dimension_text(const struct dimension *dimension, const struct tally *tally)
+{
+	if (dimension->describe)
+		return dimension->describe(tally);
+	if (dimension->trait)
+		return describe_trait(tally, dimension->trait, dimension->spell,
+				      dimension->flags & IS_NAME);
+
+	double value = dimension_measure(dimension, tally);
+
+	if (!isfinite(value))
+		return xstrdup("");
+	if (dimension->flags & IS_PERCENT)
+		return xstrdup(percentage(value));
+	return xstrdup(commas(MIN(round(value), 0x1p63)));
+}
+
+enum style verdict_style(enum verdict verdict)
+{
+	static const enum style styles[VERDICT_COUNT] = {
+		[VERDICT_FALSE] = STYLE_RED,
+		[VERDICT_TRUE] = STYLE_YELLOW,
+		[VERDICT_MIXED] = STYLE_MAGENTA,
+	};
+
+	return styles[verdict];
+}
+
+enum style dimension_style(const struct dimension *dimension, const struct tally *tally)
+{
+	if (dimension->flags & IS_PERCENT)
+		return percent_style(dimension_measure(dimension, tally));
+	if (dimension->trait == trait_verdict)
+		return verdict_style(tally->line->judgement.verdict);
+	return dimension->trait == trait_field ? STYLE_CYAN : STYLE_PLAIN;
+}
+
+unsigned int dimension_grid_flags(const struct dimension *dimension)
+{
+	if (dimension->flags & IS_NAME)
+		return GRID_OPTIONAL | GRID_SHRINK;
+	return GRID_OPTIONAL | (dimension->flags & IS_WORD ? 0 : GRID_RIGHT);
+}

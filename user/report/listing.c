@@ -1,0 +1,318 @@
+#include "report/listing.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/diag.h"
+
+/* Rows that differ in these are never one access. */
+#define ALWAYS_APART "offset,size,kind"
+
+static uint32_t ranking_metric(const struct listing *listing)
+{
+	static const uint32_t metrics[] = {
+		[DISPLAY_TOTAL] = MEM_ANY_HITM,
+		[DISPLAY_LOCAL] = MEM_BIT(MEM_HITM_LOCAL),
+		[DISPLAY_REMOTE] = MEM_BIT(MEM_HITM_REMOTE),
+		[DISPLAY_PEER] = MEM_ANY_PEER,
+	};
+
+	if (!has_mem_classes(listing->report->profile))
+		return 0;
+	if (listing->findings.by_transfers)
+		return MEM_BIT(MEM_TRANSFER);
+	return metrics[listing->report->options->findings.display];
+}
+
+static int parse_coalesce(struct keys *keys, const char *typed)
+{
+	struct words all = dimension_names();
+	const char *names[MAX_KEYS] = {};
+	struct keys more;
+
+	for (size_t i = 0; i < all.count; i++)
+		if (dimension_at(i)->trait && dimension_at(i)->flags & OF_ACCESSES)
+			names[i] = words_at(all, i);
+	if (keys_parse(keys, NULL, ALWAYS_APART, all, "-c") ||
+	    keys_parse(&more, typed, "code", WORDS(names), "-c"))
+		return -1;
+	for (size_t i = 0; i < more.count; i++)
+		keys_add(keys, more.index[i]);
+	return 0;
+}
+
+static int parse_keys(struct listing *listing, const struct report_options *options)
+{
+	if (keys_parse(&listing->sort, options->sort, "", dimension_names(), "-s") ||
+	    keys_parse(&listing->fields, options->fields, "", dimension_names(), "--fields"))
+		return -1;
+	return parse_coalesce(&listing->coalesce, options->coalesce);
+}
+
+int cachelines_check(const struct report_options *options)
+{
+	return parse_keys(&(struct listing){}, options);
+}
+
+/* Adds those of `keys` that the table at `level` can show. */
+static void add_columns(struct keys *columns, const struct listing *listing,
+			const struct keys *keys, unsigned int level)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		const struct dimension *dimension = dimension_at(keys->index[i]);
+
+		if (dimension->flags & level &&
+		    dimension_is_measured(dimension, listing->report->profile))
+			keys_add(columns, keys->index[i]);
+	}
+}
+
+static void add_named(struct keys *columns, const struct listing *listing, const char *names)
+{
+	struct keys keys;
+
+	keys_parse(&keys, NULL, names, dimension_names(), "");
+	add_columns(columns, listing, &keys, OF_BOTH);
+}
+
+static const char *metric_columns(uint32_t metric)
+{
+	if (metric & MEM_ANY_HITM)
+		return "lcl_hitm,rmt_hitm,samples";
+	if (metric & MEM_ANY_PEER)
+		return "lcl_peer,rmt_peer,samples";
+	return metric ? "transfers,samples" : "";
+}
+
+/* The columns before the names, which come last because they are the widest. */
+static void add_usual_figures(struct keys *columns, const struct listing *listing,
+			      unsigned int level)
+{
+	bool nodes = listing->report->options->node_info;
+
+	if (level == OF_LINES) {
+		add_named(columns, listing, "percent,verdict");
+		add_named(columns, listing, metric_columns(listing->metric));
+		add_named(columns, listing, nodes ? "threads,dcacheline_node" : "threads");
+	} else {
+		add_named(columns, listing, "size,kind,percent");
+		add_named(columns, listing, listing->metric ? "samples,latency,tid" : "tid");
+		add_named(columns, listing, nodes ? "node" : "");
+	}
+}
+
+static bool is_usual_name(size_t index)
+{
+	return dimension_at(index)->trait == trait_field ||
+	       dimension_at(index)->trait == trait_code;
+}
+
+static void choose_columns(struct keys *columns, const struct listing *listing, unsigned int level)
+{
+	const char *typed = listing->report->options->fields ?: "";
+	struct keys asked = {}, more = {};
+
+	add_named(columns, listing, level == OF_LINES ? "cl_idx" : "offset");
+	add_columns(&asked, listing, &listing->fields, level);
+	if (asked.count && typed[strspn(typed, " ")] != '+') {
+		add_columns(columns, listing, &asked, level);
+		return;
+	}
+
+	add_usual_figures(columns, listing, level);
+	add_columns(&more, listing, &asked, level);
+	add_columns(&more, listing, &listing->sort, level);
+	if (level == OF_ACCESSES)
+		add_columns(&more, listing, &listing->coalesce, level);
+	for (size_t i = 0; i < more.count; i++)
+		if (!is_usual_name(more.index[i]))
+			keys_add(columns, more.index[i]);
+	add_named(columns, listing, level == OF_LINES ? "dcacheline,data" : "data,code");
+}
+
+/* Where a row stands under one key; lower comes first. Worked out once, before sorting. */
+struct standing {
+	double measure;
+	uint64_t value;
+	char *name;
+};
+
+struct sort_entry {
+	struct standing *standings;
+	size_t key_count, place;
+};
+
+static struct standing standing_of(const struct dimension *dimension, const struct tally *tally)
+{
+	if (dimension->measure) {
+		double measure = dimension_measure(dimension, tally);
+
+		return (struct standing){ .measure = isnan(measure) ? INFINITY : -measure };
+	}
+	if (dimension->flags & IS_NAME || dimension->trait == trait_verdict) {
+		char *name = dimension_text(dimension, tally);
+
+		return (struct standing){ .value = !*name, .name = name };
+	}
+
+	autofree trait_values values = tally_values(tally, dimension->trait);
+
+	return (struct standing){ .value = values.count ? values.items[0].value : TRAIT_UNKNOWN };
+}
+
+static int by_standings(const void *left, const void *right)
+{
+	const struct sort_entry *first = left, *second = right;
+
+	for (size_t i = 0; i < first->key_count; i++) {
+		const struct standing *a = &first->standings[i], *b = &second->standings[i];
+		int order = COMPARE(a->measure, b->measure) ?: COMPARE(a->value, b->value);
+
+		if (!order && a->name)
+			order = strverscmp(a->name, b->name);
+		if (order)
+			return order;
+	}
+	return COMPARE(first->place, second->place);
+}
+
+/* Rows that the keys do not tell apart keep their order. */
+static void sort_tallies(tally_list *list, const struct keys *keys)
+{
+	if (!keys->count || list->count < 2)
+		return;
+
+	autofree struct standing *standings =
+		xcalloc(list->count, keys->count * sizeof(*standings));
+	autofree struct sort_entry *entries = xcalloc(list->count, sizeof(*entries));
+	autofree struct tally *unsorted = take(list->items);
+
+	for (size_t row = 0; row < list->count; row++) {
+		entries[row] =
+			(struct sort_entry){ &standings[row * keys->count], keys->count, row };
+		for (size_t i = 0; i < keys->count; i++)
+			entries[row].standings[i] =
+				standing_of(dimension_at(keys->index[i]), &unsorted[row]);
+	}
+	qsort(entries, list->count, sizeof(*entries), by_standings);
+	list->items = xcalloc(list->count, sizeof(*list->items));
+	list->capacity = list->count;
+	for (size_t row = 0; row < list->count; row++)
+		list->items[row] = unsorted[entries[row].place];
+	for (size_t i = 0; i < list->count * keys->count; i++)
+		free(standings[i].name);
+}
+
+static struct tally judged_tally(const struct listing *listing, const struct judgement *judgement,
+				 const struct line_finding *line)
+{
+	struct tally tally = {
+		.report = listing->report,
+		.line = line,
+		.members = judgement->accesses,
+		.member_count = judgement->access_count,
+		.metric = listing->metric,
+	};
+
+	tally_add_up(&tally);
+	return tally;
+}
+
+struct tally listing_site(const struct listing *listing, const struct site_finding *site)
+{
+	return judged_tally(listing, &site->judgement, NULL);
+}
+
+int listing_init(struct listing *listing, const struct report *report)
+{
+	struct keys order = {};
+
+	*listing = (struct listing){ .report = report };
+	if (parse_keys(listing, report->options))
+		return -1;
+	findings_init(&listing->findings, report->profile, &report->options->findings);
+	listing->metric = ranking_metric(listing);
+	choose_columns(&listing->line_columns, listing, OF_LINES);
+	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
+
+	vec_for_each(line, &listing->findings.lines)
+		vec_push(&listing->lines, judged_tally(listing, &line->judgement, line));
+	add_columns(&order, listing, &listing->sort, OF_LINES);
+	sort_tallies(&listing->lines, &order);
+	vec_for_each(line, &listing->lines)
+		line->rank = line - listing->lines.items;
+	return 0;
+}
+
+void listing_deinit(struct listing *listing)
+{
+	vec_free(&listing->lines);
+	findings_deinit(&listing->findings);
+}
+
+struct grouping {
+	const struct tally *line;
+	const struct keys *keys;
+};
+
+static int by_group(const void *a, const void *b, void *context)
+{
+	const struct grouping *grouping = context;
+
+	for (size_t i = 0; i < grouping->keys->count; i++) {
+		trait_function *trait = dimension_at(grouping->keys->index[i])->trait;
+		uint64_t first = trait(grouping->line, a), second = trait(grouping->line, b);
+
+		if (first != second)
+			return COMPARE(first, second);
+	}
+	return 0;
+}
+
+/* By offset, then hottest first, unless -s names a trait of accesses. */
+static struct keys access_order(const struct listing *listing)
+{
+	struct keys asked = {}, order = {};
+	bool by_trait = false;
+
+	add_columns(&asked, listing, &listing->sort, OF_ACCESSES);
+	for (size_t i = 0; i < asked.count; i++)
+		by_trait |= dimension_at(asked.index[i])->trait != NULL;
+	if (!by_trait)
+		keys_add(&order, dimension_index("offset"));
+	add_columns(&order, listing, &asked, OF_ACCESSES);
+	add_named(&order, listing, "offset,percent,samples");
+	return order;
+}
+
+struct access_list listing_accesses(const struct listing *listing, const struct tally *line)
+{
+	struct access_list list = { .members = xcalloc(line->member_count, sizeof(*list.members)) };
+	struct grouping grouping = { line, &listing->coalesce };
+	struct keys order = access_order(listing);
+	struct tally *row = NULL;
+
+	for (size_t i = 0; i < line->member_count; i++)
+		list.members[i] = line->members[i];
+	qsort_r(list.members, line->member_count, sizeof(*list.members), by_group, &grouping);
+	for (size_t i = 0; i < line->member_count; i++) {
+		if (!row || by_group(row->members, &list.members[i], &grouping))
+			row = vec_push(&list.rows, (struct tally){ .report = line->report,
+								   .line = line->line,
+								   .parent = line,
+								   .members = &list.members[i],
+								   .metric = line->metric,
+								   .rank = line->rank });
+		row->member_count++;
+	}
+	vec_for_each(access, &list.rows)
+		tally_add_up(access);
+	sort_tallies(&list.rows, &order);
+	return list;
+}
+
+void access_list_free(struct access_list *list)
+{
+	vec_free(&list->rows);
+	free(take(list->members));
+}

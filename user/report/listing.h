@@ -1,0 +1,33 @@
+/* The findings of a report, sorted and grouped as its options ask. Every format starts here. */
+#pragma once
+
+#include "report/dimensions.h"
+#include "report/keys.h"
+
+typedef VEC(struct tally) tally_list;
+
+struct listing {
+	const struct report *report;
+	struct findings findings;
+	uint32_t metric;			  /* as in struct tally */
+	struct keys sort, coalesce, fields;	  /* `sort` and `fields` are empty unless given */
+	struct keys line_columns, access_columns; /* only those that were measured */
+	tally_list lines;			  /* all of them, in order: --top is not applied */
+};
+
+/* Fails, with a message, only on a wrong key. Call listing_deinit() either way. */
+int listing_init(struct listing *listing, const struct report *report);
+void listing_deinit(struct listing *listing);
+
+/* The accesses of one line, coalesced and in order. */
+struct access_list {
+	tally_list rows;
+	struct placed_access *members; /* which the rows point into */
+};
+
+/* `line` must outlive the list. */
+struct access_list listing_accesses(const struct listing *listing, const struct tally *line);
+void access_list_free(struct access_list *list);
+
+/* The rows that a site has on tracked lines, which may be none. */
+struct tally listing_site(const struct listing *listing, const struct site_finding *site);

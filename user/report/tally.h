@@ -1,0 +1,70 @@
+/* One row of a cacheline report: the access rows of a line, of a part of it, or of a site. */
+#pragma once
+
+#include "report/report.h"
+
+/* A load's latency enters one mean, the first of these that applies, as in perf c2c. */
+enum latency_class {
+	LATENCY_REMOTE_HITM,
+	LATENCY_LOCAL_HITM,
+	LATENCY_REMOTE_PEER,
+	LATENCY_LOCAL_PEER,
+	LATENCY_OTHER_LOAD,
+	LATENCY_COUNT,
+};
+
+struct tally {
+	/* Set these, then call tally_add_up(). */
+	const struct report *report;
+	const struct line_finding *line; /* NULL for a site */
+	const struct tally *parent;	 /* the line of an access; else NULL */
+	const struct placed_access *members;
+	size_t member_count;
+	uint32_t metric; /* the mask of counters that ranks lines; 0 for the timer engine */
+	uint32_t rank;	 /* its line's place in the listing */
+
+	double percent; /* as the JSON field */
+	double weight;	/* what `percent` is in proportion to */
+	uint64_t seen[SEEN_COUNT];
+	uint64_t mem[MEM_COUNTER_COUNT];
+	struct {
+		double cycles, loads;
+	} latency[LATENCY_COUNT];
+};
+
+void tally_add_up(struct tally *tally);
+
+/* The mean in cycles over a mask of latency classes; NAN if none was measured. */
+double tally_latency(const struct tally *tally, uint32_t classes);
+
+static inline const struct access *member_row(const struct tally *tally,
+					      const struct placed_access *member)
+{
+	return &tally->report->profile->accesses.rows[member->access];
+}
+
+static inline bool has_mem_classes(const struct profile *profile)
+{
+	return profile->info.contents & CONTENT_MEM_CLASSES;
+}
+
+/* Something that each access row has one of: its thread, its offset... */
+typedef uint64_t trait_function(const struct tally *tally, const struct placed_access *member);
+
+#define TRAIT_UNKNOWN UINT64_MAX
+
+struct trait_value {
+	uint64_t value;
+	uint64_t samples;
+	const struct placed_access *member; /* the first that has it */
+};
+
+typedef VEC(struct trait_value) trait_values;
+
+/* The known values among the members, each once, ascending. The caller frees `items`. */
+trait_values tally_values(const struct tally *tally, trait_function *trait);
+
+/* The known value with most samples. Without one, TRAIT_UNKNOWN and the first member. */
+struct trait_value tally_busiest(const struct tally *tally, trait_function *trait);
+
+size_t tally_distinct(const struct tally *tally, trait_function *trait);

@@ -1,0 +1,143 @@
+#include "report/traits.h"
+
+#include <inttypes.h>
+
+#include "report/location.h"
+
+/* Marks a value of trait_function_name as the id of a code that has no name. */
+#define NAMELESS_CODE (1ULL << 32)
+
+#define TRAIT(name, expression)                                                              \
+	uint64_t trait_##name(const struct tally *tally, const struct placed_access *member) \
+	{                                                                                    \
+		const struct profile *profile = tally->report->profile;                      \
+		const struct access *row = member_row(tally, member);                        \
+                                                                                             \
+		(void)profile, (void)row;                                                    \
+		return (expression);                                                         \
+	}
+
+static uint64_t known(uint64_t value)
+{
+	return value ?: TRAIT_UNKNOWN;
+}
+
+static uint64_t thread_of(const struct task *task)
+{
+	return task->tid || !task->pid ? task->tid : UNLISTED_THREADS + task->pid;
+}
+
+static uint64_t node_of(const struct profile *profile, uint32_t cpu)
+{
+	uint32_t id = table_find(&profile->cpus.table, &(struct cpu){ .number = cpu });
+
+	return id ? profile->cpus.rows[id].node : TRAIT_UNKNOWN;
+}
+
+static uint64_t source_line_of(const struct report *report, uint32_t code)
+{
+	const struct frame *frame = &report->profile->frames.rows[code_own_frame(report, code)];
+
+	if (!frame->file || report->options->no_source)
+		return TRAIT_UNKNOWN;
+	return (uint64_t)frame->file << 32 | frame->line;
+}
+
+TRAIT(offset, member->offset)
+TRAIT(size, known(member->size))
+TRAIT(kind, row->kind)
+TRAIT(ip, row->ip ?: profile->codes.rows[row->code].ip)
+TRAIT(pid, row->task ? profile->tasks.rows[row->task].pid : TRAIT_UNKNOWN)
+TRAIT(tid, known(profile->tasks.rows[row->task].tid))
+TRAIT(thread, row->task ? thread_of(&profile->tasks.rows[row->task]) : TRAIT_UNKNOWN)
+TRAIT(cpu, row->cpu == CPU_UNKNOWN ? TRAIT_UNKNOWN : row->cpu)
+TRAIT(cpu_node, node_of(profile, row->cpu))
+TRAIT(comm, known(profile->tasks.rows[row->task].comm))
+TRAIT(cgroup, known(profile->tasks.rows[row->task].cgroup))
+TRAIT(dso, known(profile->dsos.rows[profile->codes.rows[row->code].dso].name))
+TRAIT(field, known(profile->fields.rows[row->field].name))
+TRAIT(code, row->code)
+TRAIT(function_name, profile->codes.rows[row->code].symbol ?: NAMELESS_CODE + row->code)
+TRAIT(source_line, source_line_of(tally->report, row->code))
+TRAIT(rank, tally->rank)
+TRAIT(address, tally->line->address)
+TRAIT(verdict, tally->line->judgement.verdict)
+TRAIT(mapping, known(profile->lines.rows[tally->line->line].mapping))
+TRAIT(line_id, known(profile->lines.rows[tally->line->line].id))
+TRAIT(memory_nodes, known(profile->lines.rows[tally->line->line].nodes))
+
+const char *access_kind_name(uint32_t kind)
+{
+	switch (kind) {
+	case ACCESS_LOAD:
+		return "load";
+	case ACCESS_STORE:
+		return "store";
+	case ACCESS_RMW:
+		return "rmw";
+	default:
+		return "unknown";
+	}
+}
+
+const char *verdict_words(enum verdict verdict)
+{
+	static const char *const words[VERDICT_COUNT] = {
+		[VERDICT_UNKNOWN] = "unknown",
+		[VERDICT_FALSE] = "false sharing",
+		[VERDICT_TRUE] = "true sharing",
+		[VERDICT_MIXED] = "mixed",
+	};
+
+	return words[verdict];
+}
+
+#define SPELL(name, expression)                                         \
+	char *spell_##name(const struct report *report, uint64_t value) \
+	{                                                               \
+		(void)report;                                           \
+		return (expression);                                    \
+	}
+
+SPELL(decimal, xasprintf("%" PRIu64, value))
+SPELL(hex, xasprintf("0x%" PRIx64, value))
+SPELL(address, report->options->hide_addresses ? xstrdup("") : spell_hex(report, value))
+SPELL(string, xstrdup(profile_text(report->profile, value)))
+SPELL(kind, xstrdup(access_kind_name(value)))
+SPELL(verdict, xstrdup(verdict_words(value)))
+SPELL(code, code_label(report, value))
+SPELL(thread, value >= UNLISTED_THREADS ? xstrdup("others") : spell_decimal(report, value))
+SPELL(function_name, value >= NAMELESS_CODE ? code_label(report, value - NAMELESS_CODE)
+					    : spell_string(report, value))
+SPELL(source_line, source_label(report, value >> 32, (uint32_t)value))
+
+char *spell_node_mask(const struct report *report, uint64_t value)
+{
+	autofree trait_values nodes = {};
+
+	(void)report;
+	for (uint64_t node = 0; node < 64; node++)
+		if (value >> node & 1)
+			vec_push(&nodes, (struct trait_value){ .value = node });
+	return spell_ranges(&nodes, SIZE_MAX);
+}
+
+char *spell_ranges(const trait_values *values, size_t most)
+{
+	const size_t longest_part = sizeof(",18446744073709551615-18446744073709551615");
+	char *text = xcalloc(MIN(values->count, most) + 1, longest_part), *end = text;
+	size_t next = 0;
+
+	for (size_t part = 0; part < most && next < values->count; part++) {
+		uint64_t first = values->items[next++].value, last = first;
+
+		while (next < values->count && values->items[next].value == last + 1)
+			last = values->items[next++].value;
+		end += sprintf(end, "%s%" PRIu64, part ? "," : "", first);
+		if (last > first)
+			end += sprintf(end, "%c%" PRIu64, last > first + 1 ? '-' : ',', last);
+	}
+	if (next < values->count)
+		sprintf(end, " +%zu", values->count - next);
+	return text;
+}
