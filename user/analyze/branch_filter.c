@@ -8,8 +8,7 @@
 #define LEVELS (FILTER(USER) | FILTER(KERNEL) | FILTER(HV))
 #define CALLS (FILTER(ANY_CALL) | FILTER(CALL) | FILTER(IND_CALL))
 #define KINDS (CALLS | FILTER(ANY_RETURN) | FILTER(COND) | FILTER(IND_JUMP))
-/* These ask about things that no row of a profile keeps. */
-#define AT_RECORD_TIME (FILTER(ABORT_TX) | FILTER(IN_TX) | FILTER(NO_TX) | FILTER(CALL_STACK))
+#define TRANSACTIONS (FILTER(ABORT_TX) | FILTER(IN_TX) | FILTER(NO_TX))
 
 static const struct {
 	const char *name;
@@ -65,6 +64,10 @@ bool branch_filter_keeps(uint64_t filter, const struct profile *profile,
 
 	if (!levels_settled(filter, profile) && !(filter & level))
 		return false;
+	if ((filter & FILTER(IN_TX) && !branch->in_tx) ||
+	    (filter & FILTER(NO_TX) && branch->in_tx) ||
+	    (filter & FILTER(ABORT_TX) && !branch->aborted))
+		return false;
 	return kinds_settled(filter, profile) ||
 	       (branch->type < ARRAY_SIZE(types) && types[branch->type].passes & filter);
 }
@@ -72,12 +75,14 @@ bool branch_filter_keeps(uint64_t filter, const struct profile *profile,
 int branch_filter_check(uint64_t filter, const struct profile *profile, bool paths)
 {
 	uint64_t recorded = kinds_of(profile->info.branch_filter);
+	uint64_t unapplied = filter & ~profile->info.branch_filter;
 	uint64_t untyped = 0, typed = 0;
 
-	if (filter & AT_RECORD_TIME & ~profile->info.branch_filter)
+	if (unapplied & FILTER(CALL_STACK))
 		return fail(
-			"-j: saved branches say nothing of transactions or call stacks. Give this filter when you record");
-	if (paths && !(kinds_settled(filter, profile) && levels_settled(filter, profile)))
+			"-j: call_stack changes what the hardware keeps. Give it when you record");
+	if (paths && (unapplied & TRANSACTIONS || !kinds_settled(filter, profile) ||
+		      !levels_settled(filter, profile)))
 		return fail(
 			"-j: saved paths cannot be filtered. Give this filter when you record, or leave out --branch-history");
 	if (recorded && kinds_of(filter) & ~recorded)

@@ -9,8 +9,8 @@ SECTION(hits, REFERENCE(code, KEY, codes), REFERENCE(stack, KEY, stacks),
 
 #define ROW struct branch
 SECTION(branches, REFERENCE(from, KEY, codes), REFERENCE(to, KEY, codes),
-	REFERENCE(task, KEY, tasks), NUMBER(type, KEY), NUMBER(count, SUM),
-	NUMBER(mispredicted, SUM), NUMBER(cycles, SUM));
+	REFERENCE(task, KEY, tasks), NUMBER(type, KEY), NUMBER(in_tx, KEY), NUMBER(aborted, KEY),
+	NUMBER(count, SUM), NUMBER(mispredicted, SUM), NUMBER(cycles, SUM));
 #undef ROW
 
 #define ROW struct step

@@ -17,7 +17,8 @@ struct hit {
 struct branch {
 	uint32_t from, to; /* codes */
 	uint32_t task;
-	uint32_t type; /* PERF_BR_*; 0 if unknown */
+	uint32_t type;		 /* PERF_BR_*; 0 if unknown */
+	uint32_t in_tx, aborted; /* 1 if it was inside a transaction, or the abort of one */
 	/* End of key. */
 	uint64_t count;
 	uint64_t mispredicted;

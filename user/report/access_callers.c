@@ -104,7 +104,8 @@ void access_callers_text(FILE *out, const struct access_callers *callers, const 
 	if (!tree.nodes.count)
 		return;
 	fprintf(out, "%*s%s\n", indent, "", history ? "Reached through:" : "Called from:");
-	calltree_text(out, &callers->report, &tree, tree.weight, indent);
+	calltree_text(out, &callers->report, &tree, tree.weight,
+		      history ? HISTORY_MIN_SHARE : CALLTREE_MIN_SHARE, indent);
 }
 
 void access_callers_json(json_t *object, const struct access_callers *callers,

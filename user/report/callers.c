@@ -85,7 +85,7 @@ static bool is_fork(const struct calltree *tree, const struct call_node *node)
 }
 
 void calltree_text(FILE *out, const struct report *report, const struct calltree *tree,
-		   uint64_t whole, unsigned int indent)
+		   uint64_t whole, double min_share, unsigned int indent)
 {
 	autofree uint8_t *forks = xcalloc(tree->nodes.count + 1, sizeof(*forks));
 	bool shown;
@@ -94,7 +94,7 @@ void calltree_text(FILE *out, const struct report *report, const struct calltree
 		const struct call_node *node = &tree->nodes.rows[id];
 		double percent = whole ? 100.0 * node->weight / whole : 0;
 
-		shown = percent >= 100 * CALLTREE_MIN_SHARE;
+		shown = percent >= 100 * min_share;
 		if (!shown)
 			continue;
 		forks[id] = MIN(forks[node->parent] + is_fork(tree, node), DEEPEST_FORK);

@@ -7,13 +7,15 @@
 
 /* Text leaves out the parts of a tree that weigh less than this share of the whole. */
 #define CALLTREE_MIN_SHARE 0.005
+/* Paths fork far more often than stacks do. */
+#define HISTORY_MIN_SHARE 0.02
 
 /* Trees start from the sample, unless the caller's order was asked for. */
 struct chain_options chain_options_of(const struct report_options *options);
 
 /* Writes a sorted tree, `indent` columns in, with each fork's percentage of `whole`. */
 void calltree_text(FILE *out, const struct report *report, const struct calltree *tree,
-		   uint64_t whole, unsigned int indent);
+		   uint64_t whole, double min_share, unsigned int indent);
 
 /*
  * A sorted tree as a flat list, parents first, each node with its "depth": nesting would pass the

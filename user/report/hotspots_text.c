@@ -21,7 +21,7 @@ static void add_callers(struct grid *grid, const struct hotspot_view *view, size
 	plain.color = false;
 	report.options = &plain;
 	calltree_text(lines, &report, &view->callers[rank], view->model.total.weight,
-		      CALLERS_INDENT);
+		      CALLTREE_MIN_SHARE, CALLERS_INDENT);
 	fclose(lines);
 	for (char *rest = text, *line; (line = strtok_r(rest, "\n", &rest));)
 		grid_note(grid, 0, STYLE_DIM, "%s", line);
