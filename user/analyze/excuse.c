@@ -1,0 +1,111 @@
+#include "analyze/excuse.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* Whether `text` is `name`, or a part of it: "name.field", "name[3]", "name+0x8", "name(int)". */
+static bool starts_with_name(const char *text, const char *name)
+{
+	size_t length = strlen(name);
+
+	return !strncmp(text, name, length) && (!text[length] || strchr(".[+()<", text[length]));
+}
+
+static bool name_covers(const char *name, const char *text)
+{
+	static const char *const wrappers[] = { "(", "struct ", "class ", "union " };
+
+	if (starts_with_name(text, name) || !fnmatch(name, text, 0))
+		return true;
+	/* "session" and "struct session" both name "(struct session).hits". */
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+		if (strncmp(text, wrappers[i], strlen(wrappers[i])) != 0)
+			continue;
+		text += strlen(wrappers[i]);
+		if (starts_with_name(text, name))
+			return true;
+	}
+	return false;
+}
+
+static bool is_named(struct excuses excuses, const struct profile *profile, string_id id)
+{
+	for (size_t i = 0; id && i < excuses.count; i++)
+		if (name_covers(excuses.names[i], profile_text(profile, id)))
+			return true;
+	return false;
+}
+
+static bool code_is_named(struct excuses excuses, const struct profile *profile, uint32_t id)
+{
+	const struct code *code = &profile->codes.rows[id];
+
+	for (uint32_t frame = code->frame; frame; frame = profile->frames.rows[frame].outer)
+		if (is_named(excuses, profile, profile->frames.rows[frame].function))
+			return true;
+	return is_named(excuses, profile, code->symbol);
+}
+
+static bool line_is_named(struct excuses excuses, const struct profile *profile, uint32_t id)
+{
+	const struct line *line = &profile->lines.rows[id];
+
+	return is_named(excuses, profile, line->id) || is_named(excuses, profile, line->data) ||
+	       is_named(excuses, profile, line->type);
+}
+
+static bool access_is_named(struct excuses excuses, const struct profile *profile,
+			    const struct placed_access *placed)
+{
+	const struct access *access = &profile->accesses.rows[placed->access];
+
+	return is_named(excuses, profile, profile->fields.rows[access->field].name) ||
+	       line_is_named(excuses, profile, access->line) ||
+	       code_is_named(excuses, profile, access->code);
+}
+
+bool line_is_excused(struct excuses excuses, const struct profile *profile,
+		     const struct line_finding *line)
+{
+	const struct judgement *judgement = &line->judgement;
+	size_t named = 0, offsets = 0, bystanders = 0, contested = 0;
+	uint32_t last_offset = UINT32_MAX;
+
+	for (size_t i = 0; i < judgement->access_count; i++) {
+		const struct placed_access *placed = &judgement->accesses[i];
+
+		if (access_is_named(excuses, profile, placed)) {
+			named++;
+			continue;
+		}
+		offsets += placed->offset != last_offset;
+		last_offset = placed->offset;
+		bystanders += placed->bystander;
+		contested += !placed->bystander;
+	}
+	if (!named)
+		return false;
+	switch (judgement->verdict) {
+	case VERDICT_FALSE:
+		return offsets < 2;
+	case VERDICT_TRUE:
+		return !contested;
+	case VERDICT_MIXED:
+		return !contested || !bystanders;
+	default:
+		return !offsets;
+	}
+}
+
+bool site_is_excused(struct excuses excuses, const struct profile *profile,
+		     const struct site_finding *site)
+{
+	const struct judgement *judgement = &site->judgement;
+
+	if (code_is_named(excuses, profile, site->code))
+		return true;
+	for (size_t i = 0; i < judgement->access_count; i++)
+		if (!access_is_named(excuses, profile, &judgement->accesses[i]))
+			return false;
+	return judgement->access_count;
+}

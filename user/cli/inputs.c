@@ -1,0 +1,285 @@
+#include "cli/inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/diag.h"
+#include "cli/contents.h"
+#include "cli/units.h"
+#include "perfdata/perfdata.h"
+#include "profile/file.h"
+#include "profile/filter.h"
+#include "profile/moments.h"
+#include "symbols/symbolize.h"
+
+/* Address space, not resident memory: the largest debug files must fit. */
+#define WORKER_MEMORY (64ULL << 30)
+#define MOST_MERGED_ACCESSES (1U << 21)
+
+struct reading {
+	const struct options *options;
+	struct profile *merged;
+	struct machine **machine;
+	bool several; /* one bad file is then no reason to give up */
+	size_t merged_count, outside_count;
+	uint64_t first_ns, last_ns; /* of the profiles outside the time range */
+};
+
+unsigned int name_profile(const struct options *options, struct machine *machine,
+			  struct profile *profile)
+{
+	struct symbolize_options how = {};
+
+	if (!geteuid() || options->machine.live)
+		how.worker_memory = options->agent.memory_limit ?: WORKER_MEMORY;
+	return symbolize(machine, profile, &how);
+}
+
+int merge_bounded(struct profile *into, const struct profile *from, enum merge_match match)
+{
+	if (profile_merge(into, from, match) < 0)
+		return -1;
+	if (into->accesses.count > MOST_MERGED_ACCESSES) {
+		warning_once("there are too many contended lines; the coolest are left out");
+		profile_prune(into, MOST_MERGED_ACCESSES / 2);
+	}
+	return 0;
+}
+
+static int read_perfdata(struct reading *reading, FILE *file, const char *name,
+			 struct profile *profile)
+{
+	const struct options *options = reading->options;
+	const struct collect_options *collect = &options->collect;
+	struct perfdata_options wanted = {
+		.contents = collect->contents,
+		.pids = collect->target.pids,
+		.pid_count = collect->target.pid_count,
+		.cpus = collect->target.cpus,
+		.cgroup = collect->target.cgroup,
+		.exclude_user = collect->exclude_user,
+		.exclude_kernel = collect->exclude_kernel,
+		.branch_filter = collect->branch_filter,
+	};
+	unsigned int held = 0;
+
+	/* Each recording has its own processes. */
+	machine_destroy(*reading->machine);
+	*reading->machine = machine_create(&options->machine);
+	if (perfdata_read(file, name, &wanted, *reading->machine, profile, &held) < 0 ||
+	    contents_check(options, name, held, true) < 0)
+		return -1;
+	name_profile(options, *reading->machine, profile);
+	return 0;
+}
+
+static int read_saved(const struct options *options, FILE *file, const char *name,
+		      struct profile *profile)
+{
+	const struct collect_options *collect = &options->collect;
+	struct profile_filter filter = {
+		.pids = collect->target.pids,
+		.pid_count = collect->target.pid_count,
+		.cpus = collect->target.cpus,
+		.cgroup = collect->target.cgroup,
+		.exclude_user = collect->exclude_user,
+		.exclude_kernel = collect->exclude_kernel,
+	};
+
+	if (profile_read(profile, file, name) < 0 ||
+	    contents_check(options, name, profile->info.contents, false) < 0)
+		return -1;
+	if (filter.cpus && options->report.view != VIEW_CACHELINES)
+		return fail(
+			"-C had to be given at record time: %s knows the CPUs of cachelines only",
+			name);
+	if (profile_filter(profile, &filter) && profile->info.contents & CONTENT_CACHELINES &&
+	    options->report.view == VIEW_CACHELINES)
+		warning_once(
+			"a saved profile is filtered by row: its sample totals, and its sites' "
+			"counts, still cover all that was recorded");
+	return 0;
+}
+
+static int cannot_open(const char *path)
+{
+	const char *remedy = "";
+
+	if (errno == EACCES)
+		remedy = "; recordings are private to their owner, so use sudo or chown";
+	else if (errno == ENOENT && !strcmp(path, DEFAULT_PROFILE) && !access("perf.data", F_OK))
+		remedy = "; to read the perf.data here, add -i perf.data";
+	else if (errno == ENOENT && !strcmp(path, DEFAULT_PROFILE))
+		remedy = "; `bpfc2c record` makes it, and -i names another file";
+	return fail("cannot read %s: %s%s", path, strerror(errno), remedy);
+}
+
+static int not_a_profile(const char *name, const char *magic, size_t size)
+{
+	static const struct {
+		const char *start, *what;
+	} known[] = {
+		{ "\x1f\x8b", "is compressed with gzip; unpack it first" },
+		{ "\x28\xb5\x2f\xfd", "is compressed with zstd; unpack it first" },
+		{ "\xfd"
+		  "7zXZ",
+		  "is compressed with xz; unpack it first" },
+		{ "BZh", "is compressed with bzip2; unpack it first" },
+		{ "{", "looks like a JSON report; only what `bpfc2c record` saves can be read" },
+		{ "\177ELF", "is a program; to run one, put -- before it" },
+		{ "2ELIFREP", "is a perf.data of a big-endian host, which cannot be read" },
+	};
+
+	if (!size)
+		return fail("%s is empty", name);
+	if (!memcmp(magic, PROFILE_MAGIC, size) || !memcmp(magic, PERFDATA_MAGIC, size))
+		return fail("%s is cut short at offset %zu", name, size);
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (!strncmp(magic, known[i].start, strlen(known[i].start)))
+			return fail("%s %s", name, known[i].what);
+	return fail("%s is neither a saved profile nor a perf.data", name);
+}
+
+static int read_file(struct reading *reading, const char *path, struct profile *profile)
+{
+	bool piped = !strcmp(path, "-");
+	const char *name = piped ? "standard input" : path;
+	autofclose FILE *opened = piped ? NULL : fopen(path, "re");
+	FILE *file = piped ? stdin : opened;
+	char magic[PROFILE_MAGIC_SIZE] = {};
+
+	if (!file)
+		return cannot_open(path);
+	if (isatty(fileno(file)))
+		return fail("%s is a terminal; pipe a recording into it, or name a file", name);
+
+	size_t size = fread(magic, 1, sizeof(magic), file);
+
+	if (ferror(file))
+		return cannot_open(name);
+	if (!memcmp(magic, PERFDATA_MAGIC, sizeof(magic)))
+		return read_perfdata(reading, file, name, profile);
+	if (!memcmp(magic, PROFILE_MAGIC, sizeof(magic)))
+		return read_saved(reading->options, file, name, profile);
+	return not_a_profile(name, magic, size);
+}
+
+/* Whether any part of the profile lies between --since and --until. Counts those that do not. */
+static bool is_in_range(struct reading *reading, const struct profile_info *info)
+{
+	const struct options *options = reading->options;
+	uint64_t end = info->start_ns + info->duration_ns;
+
+	if ((!options->since_ns || end > options->since_ns) &&
+	    (!options->until_ns || (info->start_ns && info->start_ns < options->until_ns)))
+		return true;
+	reading->outside_count++;
+	if (info->start_ns) {
+		reading->first_ns = MIN(reading->first_ns ?: UINT64_MAX, info->start_ns);
+		reading->last_ns = MAX(reading->last_ns, end);
+	}
+	return false;
+}
+
+static int add_file(struct reading *reading, const char *path)
+{
+	cleanup(profile_deinit) struct profile profile;
+
+	profile_init(&profile);
+	if (read_file(reading, path, &profile) < 0)
+		return -1;
+	if (!is_in_range(reading, &profile.info))
+		return 0;
+	if (reading->several) {
+		profile_add_moments(&profile);
+		if (merge_bounded(reading->merged, &profile, MATCH_NAME) < 0)
+			return -1;
+	} else {
+		profile_deinit(reading->merged);
+		*reading->merged = take_or(profile, (struct profile){});
+	}
+	reading->merged_count++;
+	return 0;
+}
+
+static int is_profile_name(const struct dirent *entry)
+{
+	return !fnmatch("*.data", entry->d_name, FNM_PERIOD);
+}
+
+/* Adds the path, or the profiles in it if it is a folder. */
+static int list_files(string_list *files, const char *path)
+{
+	autofree struct dirent **entries = NULL;
+	size_t before = files->count;
+	struct stat status;
+
+	if (strcmp(path, "-") != 0 && stat(path, &status) < 0)
+		return cannot_open(path);
+	if (!strcmp(path, "-") || !S_ISDIR(status.st_mode)) {
+		vec_push(files, xstrdup(path));
+		return 0;
+	}
+
+	int count = scandir(path, &entries, is_profile_name, alphasort);
+
+	if (count < 0)
+		return cannot_open(path);
+	for (int i = 0; i < count; i++) {
+		autofree struct dirent *entry = entries[i];
+		autofree char *file = xasprintf("%s/%s", path, entry->d_name);
+
+		/* Opening a FIFO would wait for ever. */
+		if (stat(file, &status) == 0 && S_ISREG(status.st_mode))
+			vec_push(files, take(file));
+	}
+	if (files->count == before)
+		return fail("the folder %s holds no profiles (*.data)", path);
+	return 0;
+}
+
+static void free_files(string_list *files)
+{
+	vec_for_each(file, files)
+		free(*file);
+	vec_free(files);
+}
+
+static int nothing_read(const struct reading *reading)
+{
+	if (!reading->outside_count)
+		return fail("none of the files could be read");
+	if (!reading->first_ns)
+		return fail("--since and --until cannot be used: the input does not say when it "
+			    "was recorded");
+
+	autofree char *first = moment_text(reading->first_ns);
+	autofree char *last = moment_text(reading->last_ns);
+
+	return fail("no profile lies in the range of --since and --until; they cover %s to %s",
+		    first, last);
+}
+
+int inputs_read(const struct options *options, char *const *paths, size_t count,
+		struct profile *profile, struct machine **machine)
+{
+	struct reading reading = { .options = options, .merged = profile, .machine = machine };
+	cleanup(free_files) string_list files = {};
+
+	*machine = machine_create(&options->machine);
+	for (size_t i = 0; i < count; i++)
+		if (list_files(&files, paths[i]) < 0)
+			return -1;
+	reading.several = files.count > 1;
+	vec_for_each(file, &files) {
+		if (add_file(&reading, *file) == 0)
+			continue;
+		if (!reading.several)
+			return -1;
+		warning("skipped %s", *file);
+	}
+	return reading.merged_count ? 0 : nothing_read(&reading);
+}

@@ -1,0 +1,51 @@
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "cli/help.h"
+#include "cli/output.h"
+
+/* A file that we open must never become standard output by taking a closed one's number. */
+static void fill_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			exit(STATUS_FAILED);
+}
+
+/* Turns these into errors of write(). Blocked, not ignored, which a command would inherit. */
+static void block_write_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
+static int print_about(const struct options *options)
+{
+	cleanup(output_deinit) struct output output = {};
+
+	if (output_init(&output, NULL, OUTPUT_TEXT) < 0)
+		return STATUS_FAILED;
+	if (options->help)
+		help_print(output.file, options->command);
+	else
+		fputs("bpfc2c " BPFC2C_VERSION "\n", output.file);
+	return output_commit(&output) < 0 ? STATUS_FAILED : STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+	cleanup(options_deinit) struct options options = {};
+
+	fill_standard_descriptors();
+	block_write_signals();
+	if (argc < 1 || options_parse(&options, argv + 1, clock_ns(CLOCK_REALTIME)) < 0)
+		return STATUS_USAGE;
+	if (options.help || options.version)
+		return print_about(&options);
+	return commands[options.command].run(&options);
+}

@@ -1,0 +1,38 @@
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "cli/commands.h"
+#include "cli/gate.h"
+#include "cli/output.h"
+#include "cli/source.h"
+#include "profile/file.h"
+
+static int record(const struct options *options, struct source *source, struct output *output)
+{
+	cleanup(profile_deinit) struct profile profile;
+	struct gate gate = { .options = options };
+
+	profile_init(&profile);
+	if (source_merge(source, &profile) < 0 ||
+	    profile_write(&profile, output->file, output->name) < 0 || output_commit(output) < 0)
+		return STATUS_FAILED;
+	if (output->is_file && !options->quiet)
+		note("saved %" PRIu64 " samples of %.1f s; `bpfc2c report -i %s` shows them",
+		     profile_samples(&profile), (double)profile.info.duration_ns / NS_PER_S,
+		     output->name);
+	gate_profile(&gate, &profile);
+	return gate_status(&gate);
+}
+
+int record_run(const struct options *options)
+{
+	cleanup(output_deinit) struct output output = {};
+
+	if (output_init(&output, options->output, OUTPUT_PROFILE) < 0)
+		return STATUS_FAILED;
+
+	struct source *source = source_open(options);
+
+	return source ? source_close(source, record(options, source, &output)) : STATUS_FAILED;
+}

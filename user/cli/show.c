@@ -1,0 +1,82 @@
+/* The commands that print a view. */
+#include "cli/commands.h"
+#include "cli/gate.h"
+#include "cli/inputs.h"
+#include "cli/output.h"
+#include "cli/source.h"
+
+struct show {
+	const struct options *options;
+	struct source *source;
+	struct output *output;
+	size_t shown;
+	struct gate gate;
+};
+
+static int show_profile(struct show *show, const struct profile *profile)
+{
+	const struct options *options = show->options;
+	struct report_options shape = options->report;
+	struct report report = { profile, &shape, source_machine(show->source) };
+	bool follows = show->shown++;
+	FILE *out = show->output->file;
+
+	if (format_is(options, "text")) {
+		shape.color = wants_color(options, fileno(out));
+		fputs(follows ? "\n" : "", out);
+	}
+	if (format_render(options->format, out, &report) < 0 || output_commit(show->output) < 0)
+		return -1;
+	gate_profile(&show->gate, profile);
+	return 0;
+}
+
+static int show_periods(struct show *show)
+{
+	cleanup(profile_deinit) struct profile period, whole;
+	enum source_event event;
+
+	profile_init(&period);
+	profile_init(&whole);
+	while ((event = source_next(show->source, &period)) == SOURCE_PROFILE) {
+		if (show_profile(show, &period) < 0)
+			return -1;
+		/* Periods too short to judge one by one may be enough together. */
+		if (show->options->fail_on && merge_bounded(&whole, &period, MATCH_IDENTITY) < 0)
+			return -1;
+	}
+	if (event == SOURCE_FAILED)
+		return -1;
+	gate_profile(&show->gate, &whole);
+	return 0;
+}
+
+static int show_whole(struct show *show)
+{
+	cleanup(profile_deinit) struct profile profile;
+
+	profile_init(&profile);
+	return source_merge(show->source, &profile) < 0 ? -1 : show_profile(show, &profile);
+}
+
+int show_run(const struct options *options)
+{
+	const struct format *format = options->format;
+	cleanup(output_deinit) struct output output = {};
+	struct show show = { .options = options,
+			     .output = &output,
+			     .gate = { .options = options } };
+
+	if (output_check_inputs(options) < 0)
+		return STATUS_USAGE;
+	if (output_init(&output, options->output, format->binary ? OUTPUT_BINARY : OUTPUT_TEXT) < 0)
+		return STATUS_FAILED;
+	show.source = source_open(options);
+	if (!show.source)
+		return STATUS_FAILED;
+
+	int shown =
+		options->interval_ns && format->repeats ? show_periods(&show) : show_whole(&show);
+
+	return source_close(show.source, shown < 0 ? STATUS_FAILED : gate_status(&show.gate));
+}

@@ -1,0 +1,229 @@
+#include "cli/source.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "cli/inputs.h"
+#include "cli/progress.h"
+#include "profile/merge.h"
+#include "profile/moments.h"
+
+struct source {
+	const struct options *options;
+	struct machine *machine;
+	struct collector *collector; /* NULL for files */
+	struct progress progress;
+	sigset_t signals;
+	int signal_fd, wake_fd;
+	uint64_t start, end, period_end; /* by now_ns() */
+	unsigned int periods;
+	uint64_t symbol_fallbacks;
+	int signal;
+	bool ended, target_ended, failed;
+};
+
+int source_watch(struct source *source, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	if (source->wake_fd >= 0 && epoll_ctl(source->wake_fd, EPOLL_CTL_ADD, fd, &event) < 0)
+		return fail("cannot wait for input: %s", strerror(errno));
+	return 0;
+}
+
+static int catch_signals(struct source *source)
+{
+	struct sigaction hangup;
+
+	sigaddset(&source->signals, SIGINT);
+	sigaddset(&source->signals, SIGTERM);
+	/* A blocked signal arrives even if it is ignored, which would defeat nohup. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&source->signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &source->signals, NULL);
+	source->signal_fd = signalfd(-1, &source->signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (source->signal_fd >= 0)
+		source->wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (source->wake_fd < 0)
+		return fail(
+			"cannot wait for signals: %s; `ulimit -n` raises the limit on open files",
+			strerror(errno));
+	return source_watch(source, source->signal_fd);
+}
+
+static bool was_signalled(struct source *source)
+{
+	struct signalfd_siginfo info;
+
+	while (read(source->signal_fd, &info, sizeof(info)) == sizeof(info))
+		source->signal = info.ssi_signo;
+	return source->signal;
+}
+
+/* Periods end on a fixed grid, so that the time spent on each report does not add up. */
+static void start_period(struct source *source, uint64_t now)
+{
+	uint64_t interval = source->options->interval_ns;
+
+	source->period_end = source->end;
+	if (interval)
+		source->period_end =
+			MIN(source->end, now + interval - (now - source->start) % interval);
+}
+
+static int start_sampling(struct source *source)
+{
+	const struct options *options = source->options;
+
+	if (catch_signals(source) < 0)
+		return -1;
+	source->machine = machine_create(&options->machine);
+	source->collector = collector_create(&options->collect, source->machine);
+	if (!source->collector)
+		return -1;
+	source->start = now_ns();
+	source->end = options->duration_ns ? source->start + options->duration_ns : UINT64_MAX;
+	progress_init(&source->progress, options, source->start);
+	start_period(source, source->start);
+	return 0;
+}
+
+struct source *source_open(const struct options *options)
+{
+	struct source *source = xcalloc(1, sizeof(*source));
+
+	*source = (struct source){ .options = options, .signal_fd = -1, .wake_fd = -1 };
+	sigemptyset(&source->signals);
+	if (!options->machine.live || start_sampling(source) == 0)
+		return source;
+	source_close(source, STATUS_FAILED);
+	return NULL;
+}
+
+/* Returns SOURCE_PROFILE when the period is over, with `ended` set if it was the last. */
+static enum source_event sample_period(struct source *source)
+{
+	for (;;) {
+		uint64_t deadline = MIN(source->period_end, source->progress.due);
+		enum collector_event event =
+			collector_run(source->collector, deadline, source->wake_fd);
+		uint64_t now = now_ns();
+
+		if (event == COLLECTOR_FAILED)
+			return SOURCE_FAILED;
+		source->target_ended = event == COLLECTOR_TARGET_ENDED;
+		source->ended = was_signalled(source) || source->target_ended || now >= source->end;
+		if (source->ended || now >= source->period_end) {
+			source->ended |= ++source->periods == source->options->interval_count;
+			start_period(source, now);
+			return SOURCE_PROFILE;
+		}
+		if (event == COLLECTOR_WOKEN)
+			return SOURCE_WOKEN;
+		progress_update(&source->progress, source->collector, now);
+	}
+}
+
+static enum source_event next_period(struct source *source, struct profile *profile)
+{
+	enum source_event event = sample_period(source);
+
+	if (event == SOURCE_WOKEN)
+		return event;
+	/* After a failure, what was collected before it is still worth a report. */
+	source->failed = event == SOURCE_FAILED;
+	source->ended |= source->failed;
+	progress_clear(&source->progress);
+	if (source->ended)
+		collector_stop(source->collector);
+	if (collector_take(source->collector, profile) < 0) {
+		source->ended = source->failed = true;
+		return SOURCE_FAILED;
+	}
+	source->symbol_fallbacks += name_profile(source->options, source->machine, profile);
+	return SOURCE_PROFILE;
+}
+
+enum source_event source_next(struct source *source, struct profile *profile)
+{
+	const struct options *options = source->options;
+
+	if (source->ended)
+		return source->failed ? SOURCE_FAILED : SOURCE_ENDED;
+	if (source->collector)
+		return next_period(source, profile);
+	source->ended = true;
+	profile_deinit(profile);
+	profile_init(profile);
+	source->failed = inputs_read(options, options->inputs.items, options->inputs.count, profile,
+				     &source->machine) < 0;
+	return source->failed ? SOURCE_FAILED : SOURCE_PROFILE;
+}
+
+int source_merge(struct source *source, struct profile *profile)
+{
+	cleanup(profile_deinit) struct profile period;
+	bool periodic = source->options->interval_ns;
+
+	profile_init(&period);
+	if (source_next(source, profile) != SOURCE_PROFILE)
+		return -1;
+	if (periodic)
+		profile_add_moments(profile);
+	while (source_next(source, &period) == SOURCE_PROFILE) {
+		profile_add_moments(&period);
+		if (merge_bounded(profile, &period, MATCH_IDENTITY) < 0)
+			source->ended = source->failed = true;
+	}
+	return 0;
+}
+
+struct machine *source_machine(const struct source *source)
+{
+	return source->machine;
+}
+
+void source_status(const struct source *source, struct source_status *status)
+{
+	*status = (struct source_status){
+		.symbol_fallbacks = source->symbol_fallbacks,
+		.signal = source->signal,
+	};
+	if (source->collector)
+		collector_status(source->collector, &status->collector);
+}
+
+static int end_command(struct source *source)
+{
+	const struct target_options *target = &source->options->collect.target;
+	bool command_ended = source->target_ended && !target->pid_count && !target->cgroup;
+
+	collector_stop(source->collector);
+	was_signalled(source);
+	/* Nothing is left to lose, and the command may ignore its signal: let the user give up. */
+	sigprocmask(SIG_UNBLOCK, &source->signals, NULL);
+	return collector_end_command(source->collector, source->signal
+								?: command_ended ? 0
+										 : SIGTERM);
+}
+
+int source_close(struct source *source, int status)
+{
+	if (source->failed)
+		status = STATUS_FAILED;
+	if (source->collector) {
+		status = end_command(source) ?: status;
+		collector_destroy(source->collector);
+	}
+	if (source->machine)
+		machine_destroy(source->machine);
+	close_indirect(&source->signal_fd);
+	close_indirect(&source->wake_fd);
+	free(source);
+	return status;
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "profile/profile.h"
+
+/*
+ * Notes how hot the profile and its hottest lines were, so that a merge of periods keeps their
+ * timeline. Does nothing if it has moments already, or no start time.
+ */
+void profile_add_moments(struct profile *profile);
