@@ -125,6 +125,7 @@ static json_t *access_json(const struct listing *listing, const struct tally *ac
 {
 	const struct report *report = listing->report;
 	const struct access *row = member_row(access, tally_busiest(access, trait_code).member);
+	autofree uint32_t *ids = tally_access_ids(access);
 	uint64_t field = tally_busiest(access, trait_field).value;
 	json_t *object = json_object();
 
@@ -140,6 +141,7 @@ static json_t *access_json(const struct listing *listing, const struct tally *ac
 	json_put(object, "bystander", json_boolean(is_bystander(access)));
 	json_put(object, "instructions", count_json(tally_distinct(access, trait_code)));
 	code_json_add(object, report, row->code, row->ip);
+	access_callers_json(object, listing->callers, ids, access->member_count);
 	add_fields(object, listing, access);
 	return object;
 }

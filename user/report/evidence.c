@@ -90,6 +90,8 @@ char *line_evidence(const struct tally *line)
 	}
 	add_probes(&text, seen);
 	sentence_add(&text, ".");
+	if (line->report->profile->lines.rows[line->line->line].partial)
+		sentence_add(&text, " Counts are partial: they start when sharing was first seen.");
 	return sentence_finish(&text);
 }
 

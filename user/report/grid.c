@@ -74,6 +74,12 @@ void grid_place_note(struct grid *grid, size_t column, const struct place *place
 	grid->cells.items[grid->cells.count - 1].suffix = place_suffix(place);
 }
 
+void grid_verbatim(struct grid *grid, const char *lines)
+{
+	vec_push(&grid->cells,
+		 (struct grid_cell){ .text = xstrdup(lines), .note = true, .verbatim = true });
+}
+
 static size_t cell_width(const struct grid_cell *cell)
 {
 	return text_width(cell->text) + text_width(cell->suffix ?: "");
@@ -149,15 +155,24 @@ bool grid_fits(struct grid *grid)
 	return !is_too_wide(grid);
 }
 
+/* The start of a cell that is never shortened: spaces, then a mark such as "[k] ". */
+static size_t margin_of(const char *text)
+{
+	size_t spaces = strspn(text, " ");
+
+	text += spaces;
+	return spaces + (text[0] == '[' && text[1] && text[2] == ']' && text[3] == ' ' ? 4 : 0);
+}
+
 static char *fit_cell(const struct grid *grid, const struct grid_cell *cell, size_t columns)
 {
 	const char *suffix = cell->suffix ?: "";
-	size_t margin = strspn(cell->text, " "), fixed = margin + text_width(suffix);
+	size_t margin = margin_of(cell->text), fixed = margin + text_width(suffix);
 	size_t room = MAX(columns - MIN(columns, fixed), SHORTEST_NAME);
 	autofree char *name =
 		shorten_name(cell->text + margin, grid->options->full_symbols ? SIZE_MAX : room);
 
-	return xasprintf("%*s%s%s", (int)margin, "", name, suffix);
+	return xasprintf("%.*s%s%s", (int)margin, cell->text, name, suffix);
 }
 
 /* Prints a cell at column `start` of a line that has reached `*at`. Padding is printed lazily. */
@@ -195,7 +210,7 @@ static const struct grid_cell *print_notes(FILE *out, const struct grid *grid,
 	size_t widest = 0;
 
 	for (; end < grid->cells.items + grid->cells.count; end++) {
-		if (!end->note || end->column != first->column)
+		if (!end->note || end->verbatim || end->column != first->column)
 			break;
 		widest = MAX(widest, cell_width(end));
 	}
@@ -231,7 +246,9 @@ void grid_print(FILE *out, struct grid *grid)
 	for (size_t i = 0; i < grid->cells.count; i++) {
 		const struct grid_cell *cell = &grid->cells.items[i];
 
-		if (cell->note)
+		if (cell->verbatim)
+			fputs(cell->text, out);
+		else if (cell->note)
 			i = print_notes(out, grid, cell) - grid->cells.items;
 		else
 			print_cell(out, grid, &at, cell);

@@ -25,7 +25,7 @@ struct grid_cell {
 	char *suffix; /* follows the text, and is never shortened */
 	enum style style;
 	size_t column;
-	bool note;
+	bool note, verbatim;
 };
 
 struct grid {
@@ -58,6 +58,9 @@ void grid_note(struct grid *grid, size_t column, enum style style, const char *f
 
 /* Between rows: a note for a frame of an inline chain, set in a little. */
 void grid_place_note(struct grid *grid, size_t column, const struct place *place);
+
+/* Between rows: whole lines, printed as they are. */
+void grid_verbatim(struct grid *grid, const char *lines);
 
 /* Whether the rows fit the width with no name shortened. */
 bool grid_fits(struct grid *grid);

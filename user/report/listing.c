@@ -231,6 +231,7 @@ int listing_init(struct listing *listing, const struct report *report)
 	if (parse_keys(listing, report->options))
 		return -1;
 	findings_init(&listing->findings, report->profile, &report->options->findings);
+	listing->callers = access_callers_create(report);
 	listing->metric = ranking_metric(listing);
 	choose_columns(&listing->line_columns, listing, OF_LINES);
 	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
@@ -247,6 +248,7 @@ int listing_init(struct listing *listing, const struct report *report)
 void listing_deinit(struct listing *listing)
 {
 	vec_free(&listing->lines);
+	access_callers_destroy(take(listing->callers));
 	findings_deinit(&listing->findings);
 }
 

@@ -1,6 +1,7 @@
 /* The findings of a report, sorted and grouped as its options ask. Every format starts here. */
 #pragma once
 
+#include "report/callers.h"
 #include "report/dimensions.h"
 #include "report/keys.h"
 
@@ -9,6 +10,7 @@ typedef VEC(struct tally) tally_list;
 struct listing {
 	const struct report *report;
 	struct findings findings;
+	struct access_callers *callers;
 	uint32_t metric;			  /* as in struct tally */
 	struct keys sort, coalesce, fields;	  /* `sort` and `fields` are empty unless given */
 	struct keys line_columns, access_columns; /* only those that were measured */

@@ -60,6 +60,15 @@ double tally_latency(const struct tally *tally, uint32_t classes)
 	return cycles && loads ? cycles / loads : NAN;
 }
 
+uint32_t *tally_access_ids(const struct tally *tally)
+{
+	uint32_t *ids = xcalloc(tally->member_count, sizeof(*ids));
+
+	for (size_t i = 0; i < tally->member_count; i++)
+		ids[i] = tally->members[i].access;
+	return ids;
+}
+
 static int by_value(const void *left, const void *right)
 {
 	const struct trait_value *a = left, *b = right;

@@ -48,6 +48,9 @@ static inline bool has_mem_classes(const struct profile *profile)
 	return profile->info.contents & CONTENT_MEM_CLASSES;
 }
 
+/* The ids of its access rows, one for each member. The caller frees them. */
+uint32_t *tally_access_ids(const struct tally *tally);
+
 /* Something that each access row has one of: its thread, its offset... */
 typedef uint64_t trait_function(const struct tally *tally, const struct placed_access *member);
 

@@ -1,0 +1,208 @@
+#include "report/cachelines_tables.h"
+
+#include <string.h>
+
+#include "report/grid.h"
+
+/* Without --show-all, a line shows at most this many accesses. */
+#define MOST_ACCESSES 12
+
+#define NO_COLUMN SIZE_MAX
+
+static void add_title(struct grid *grid, const struct listing *listing,
+		      const struct dimension *dimension)
+{
+	grid_column(grid, dimension_title(dimension, listing->metric),
+		    dimension_grid_flags(dimension));
+}
+
+static void add_cell(struct grid *grid, const struct dimension *dimension,
+		     const struct tally *tally)
+{
+	autofree char *text = dimension_text(dimension, tally);
+
+	grid_cell(grid, dimension_style(dimension, tally), "%s", text);
+}
+
+void print_line_table(FILE *out, const struct listing *listing, size_t count)
+{
+	cleanup(grid_deinit) struct grid grid = { .options = listing->report->options,
+						  .indent = 2 };
+	const struct keys *columns = &listing->line_columns;
+
+	for (size_t i = 0; i < columns->count; i++)
+		add_title(&grid, listing, dimension_at(columns->index[i]));
+	for (size_t row = 0; row < count; row++)
+		for (size_t i = 0; i < columns->count; i++)
+			add_cell(&grid, dimension_at(columns->index[i]),
+				 &listing->lines.items[row]);
+	grid_print(out, &grid);
+}
+
+struct access_table {
+	const struct listing *listing;
+	struct grid grid;
+	size_t code_column; /* NO_COLUMN if the code is not shown */
+	bool code_beneath;  /* each code has lines of its own, for want of room */
+	uint64_t last_code;
+};
+
+static void access_table_deinit(struct access_table *table)
+{
+	grid_deinit(&table->grid);
+}
+
+static bool shows_column(const struct access_table *table, size_t column)
+{
+	return column != table->code_column || !table->code_beneath;
+}
+
+/* The frames of the row's busiest code, or a word that stands for them. */
+static place_list places_of(struct access_table *table, const struct tally *access)
+{
+	uint64_t code = tally_busiest(access, trait_code).value;
+	place_list places = {};
+
+	if (take_or(table->last_code, code) == code && code)
+		vec_push(&places, (struct place){ xstrdup("(same code)"), xstrdup(""), false });
+	else
+		places = code_places(table->listing->report, code);
+	return places;
+}
+
+static void add_code_notes(struct access_table *table, const struct tally *access,
+			   const place_list *places)
+{
+	size_t column = table->code_beneath ? 2 : table->code_column;
+	size_t others = tally_distinct(access, trait_code) - 1;
+	struct grid *grid = &table->grid;
+
+	column = MIN(column, grid->columns.count - 1);
+	vec_for_each(place, places)
+		if (table->code_beneath || place != places->items)
+			grid_place_note(grid, column, place);
+	if (others)
+		grid_note(grid, column, STYLE_DIM, "  and %s other instruction%s", commas(others),
+			  plural(others));
+}
+
+static void add_callers(struct access_table *table, const struct tally *access)
+{
+	if (!table->listing->callers)
+		return;
+
+	autofree uint32_t *ids = tally_access_ids(access);
+	autofree char *text = NULL;
+	size_t size;
+	FILE *lines = open_memstream(&text, &size);
+
+	if (!lines)
+		return;
+	access_callers_text(lines, table->listing->callers, ids, access->member_count,
+			    DETAIL_INDENT + strlen("Offset  "));
+	if (!fclose(lines))
+		grid_verbatim(&table->grid, text);
+}
+
+static void add_access(struct access_table *table, const struct tally *access)
+{
+	cleanup(places_free) place_list places = places_of(table, access);
+	const struct keys *columns = &table->listing->access_columns;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		if (i != table->code_column)
+			add_cell(&table->grid, dimension_at(columns->index[i]), access);
+		else if (shows_column(table, i))
+			grid_place(&table->grid, STYLE_PLAIN, &places.items[0]);
+	}
+	if (table->code_column != NO_COLUMN)
+		add_code_notes(table, access, &places);
+	add_callers(table, access);
+}
+
+static void fill_access_table(struct access_table *table, const struct listing *listing,
+			      const tally_list *rows, bool code_beneath)
+{
+	const struct keys *columns = &listing->access_columns;
+
+	*table = (struct access_table){
+		.listing = listing,
+		.grid = { .options = listing->report->options, .indent = DETAIL_INDENT },
+		.code_column = NO_COLUMN,
+		.code_beneath = code_beneath,
+	};
+	for (size_t i = 0; i < columns->count; i++) {
+		if (dimension_at(columns->index[i])->trait == trait_code)
+			table->code_column = i;
+		if (shows_column(table, i))
+			add_title(&table->grid, listing, dimension_at(columns->index[i]));
+	}
+	vec_for_each(access, rows)
+		add_access(table, access);
+}
+
+struct claim {
+	struct tally *row;
+	bool leads; /* it is the first row of its offset and kind */
+};
+
+static int by_claim(const void *left, const void *right)
+{
+	const struct claim *a = left, *b = right;
+
+	return COMPARE(b->leads, a->leads) ?:
+	       COMPARE(b->row->percent, a->row->percent) ?:
+	       COMPARE(b->row->seen[SEEN_SAMPLES], a->row->seen[SEEN_SAMPLES]) ?:
+	       COMPARE(a->row, b->row);
+}
+
+/*
+ * Cuts the rows down to MOST_ACCESSES, in their order, and gives the samples of those removed.
+ * A rare write may be the cause of it all, so each offset and kind gets a row before any gets two.
+ */
+static uint64_t keep_hottest(tally_list *rows)
+{
+	autofree VEC(struct claim) claims = {};
+	line_mask led[2] = {};
+	uint64_t removed = 0;
+	size_t kept = 0;
+
+	vec_for_each(row, rows) {
+		line_mask *seen = &led[!!(member_row(row, row->members)->kind & ACCESS_STORE)];
+		line_mask byte = (line_mask)1 << row->members->offset % (2 * LINE_SIZE);
+
+		vec_push(&claims, (struct claim){ row, !(*seen & byte) });
+		*seen |= byte;
+	}
+	vec_sort(&claims, by_claim);
+	for (size_t i = MOST_ACCESSES; i < claims.count; i++) {
+		removed += claims.items[i].row->seen[SEEN_SAMPLES];
+		claims.items[i].row->member_count = 0;
+	}
+	vec_for_each(row, rows)
+		if (row->member_count)
+			rows->items[kept++] = *row;
+	rows->count = kept;
+	return removed;
+}
+
+void print_access_table(FILE *out, const struct listing *listing, const struct tally *line)
+{
+	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, line);
+	cleanup(access_table_deinit) struct access_table table;
+	const struct report_options *options = listing->report->options;
+	size_t count = accesses.rows.count;
+	uint64_t hidden_samples = options->findings.show_all ? 0 : keep_hottest(&accesses.rows);
+	size_t hidden = count - accesses.rows.count;
+
+	fill_access_table(&table, listing, &accesses.rows, false);
+	if (table.code_column != NO_COLUMN && !grid_fits(&table.grid)) {
+		access_table_deinit(&table);
+		fill_access_table(&table, listing, &accesses.rows, true);
+	}
+	grid_print(out, &table.grid);
+	if (hidden)
+		fprintf(out, "%*s(%s more access%s with %s sample%s; --show-all lists them)\n",
+			DETAIL_INDENT, "", commas(hidden), hidden == 1 ? "" : "es",
+			commas(hidden_samples), plural(hidden_samples));
+}
