@@ -1,0 +1,142 @@
+"""Run bpfc2c on real programs, print its findings and check them. Needs root and two cores."""
+import argparse
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from .catalog import Sharing
+from .host import use_separate_cores
+from .programs import SOURCES, Program
+from .report import Json, blind_share, function, in_kernel, sample
+from .servers import busy_memcached, busy_postgresql
+
+MAX_BLIND = 0.15
+SHOWN = 15
+
+Check = tuple[bool, str]
+
+
+def findings(report: Json) -> list[Json]:
+    """The lines and sites that user code takes part in."""
+    return ([line for line in report["cachelines"] if not all(map(in_kernel, line["accesses"]))] +
+            [site for site in report["sites"] if not in_kernel(site)])
+
+
+def alarms(report: Json) -> list[Json]:
+    return [each for each in findings(report) if each["verdict"] in Sharing.HARMLESS.alarms]
+
+
+def code_label(code: Json) -> str:
+    frame = (code["frames"] or [{}])[0]
+    source = f" ({Path(frame['file']).name}:{frame['line']})" if frame.get("file") else ""
+    return function(code) + source
+
+
+def print_finding(finding: Json) -> None:
+    head = f"  {finding['verdict']:14} {finding['samples']:6} samples"
+    if "accesses" not in finding:
+        print(f"{head}  site {code_label(finding)}")
+        return
+    print(f"{head}  line {finding['address']} {finding.get('data') or ''}")
+    users = Counter[str]()
+    for access in finding["accesses"]:
+        label = f"+{access['offset']:<2} {access['kind']:5} {access['data'] or '-'}"
+        users[f"{label}  {code_label(access)}"] += access["samples"]
+    for label, samples in users.most_common(4):
+        print(f"{samples:23} {label}")
+
+
+def print_report(report: Json) -> None:
+    listed = findings(report)
+    print(f"  {report['samples']['total']} samples, {blind_share(report):.1%} undecoded or with "
+          f"the address lost; {len(listed)} findings in user code")
+    # False and mixed verdicts are the ones that a user would act on, so none is left out.
+    for rank, finding in enumerate(sorted(listed, key=lambda each: -int(each["samples"]))):
+        if rank < SHOWN or finding["verdict"] in Sharing.HARMLESS.alarms:
+            print_finding(finding)
+
+
+def stack_alarms(report: Json, output: str) -> list[Json]:
+    """The alarms on pages that held a stack, and in the function that uses only its stack."""
+    rows = [line.split() for line in output.splitlines() if line.startswith("stack ")]
+    pages = [range(int(start, 16), int(start, 16) + int(size)) for _, start, size in rows]
+    if not pages:
+        raise RuntimeError("the program printed no stacks")
+
+    def on_stack(finding: Json) -> bool:
+        if "accesses" in finding:
+            return any(int(finding["address"], 16) in page for page in pages)
+        return function(finding) == "main.descend"
+
+    return [finding for finding in alarms(report) if on_stack(finding)]
+
+
+def postgresql(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+    seconds = options.seconds or 10
+    with busy_postgresql(seconds) as group:
+        report, _ = sample(options.bpfc2c, ["-G", group, "--duration", seconds], seconds, file)
+    blind = blind_share(report)
+    return report, (blind < MAX_BLIND, f"{blind:.1%} unseen (target: under {MAX_BLIND:.0%})")
+
+
+def memcached(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+    seconds = options.seconds or 10
+    with busy_memcached() as pid:
+        report, _ = sample(options.bpfc2c, ["-p", pid, "--duration", seconds], seconds, file)
+    count = len(findings(report))
+    return report, (count > 0, f"{count} findings (target: some, as all clients use the same keys)")
+
+
+def cpython(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+    seconds = options.seconds or 10
+    target = ["--", sys.executable, SOURCES / "gil.py", seconds]
+    report, _ = sample(options.bpfc2c, target, seconds, file)
+    count = len(alarms(report))
+    return report, (not count, f"{count} false or mixed findings (target: none)")
+
+
+def go(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+    seconds = options.seconds or 30
+    binary = Program("goroutines", "go", 2).build(False, options.build / "accuracy")
+    report, output = sample(options.bpfc2c, ["--", binary, seconds], seconds, file)
+    file.with_suffix(".truth").write_text(output)
+    wrong = [each.get("address") or each["ip"] for each in stack_alarms(report, output)]
+    return report, (not wrong, " ".join([f"{len(wrong)} of {len(alarms(report))} false or mixed "
+                                         "findings are on stacks (target: none)", *wrong]))
+
+
+PARTS = {part.__name__: part for part in (postgresql, memcached, cpython, go)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="accuracy-real", description=__doc__)
+    parser.add_argument("only", nargs="*", help=f"any of {', '.join(PARTS)}")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
+    parser.add_argument("--bpfc2c", type=Path, help="default: the one in the build folder")
+    parser.add_argument("--seconds", type=float, help="default: 30 for go, 10 for the others")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the reports there")
+    options = parser.parse_args()
+    options.bpfc2c = (options.bpfc2c or options.build / "bpfc2c").resolve()
+    if unknown := set(options.only) - set(PARTS):
+        parser.error(f"no part is called {min(unknown)}; choose from {', '.join(PARTS)}")
+    if use_separate_cores() < 2:
+        parser.exit(1, "contention needs two cores, and this machine offers one\n")
+    failed = False
+    with tempfile.TemporaryDirectory() as scratch:
+        reports = options.keep or Path(scratch)
+        reports.mkdir(parents=True, exist_ok=True)
+        for name in options.only or PARTS:
+            print(name, flush=True)
+            try:
+                report, (met, figures) = PARTS[name](options, reports / f"{name}.json")
+                print_report(report)
+            except (OSError, RuntimeError, ValueError) as error:
+                met, figures = False, str(error)
+            print(f"{'ok' if met else 'FAILED':7}{name}: {figures}\n")
+            failed |= not met
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
