@@ -3,6 +3,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
+/* A site stays excused if one sample in this many more is on other data. */
+#define STRAY_RATIO 20
+
 /* Whether `text` is `name`, or a part of it: "name.field", "name[3]", "name+0x8", "name(int)". */
 static bool starts_with_name(const char *text, const char *name)
 {
@@ -28,44 +31,43 @@ static bool name_covers(const char *name, const char *text)
 	return false;
 }
 
-static bool is_named(struct excuses excuses, const struct profile *profile, string_id id)
+static bool is_named(const struct excuses *excuses, string_id id)
 {
-	for (size_t i = 0; id && i < excuses.count; i++)
-		if (name_covers(excuses.names[i], profile_text(profile, id)))
+	for (size_t i = 0; id && i < excuses->count; i++)
+		if (name_covers(excuses->names[i], profile_text(excuses->profile, id)))
 			return true;
 	return false;
 }
 
-static bool code_is_named(struct excuses excuses, const struct profile *profile, uint32_t id)
+static bool code_is_named(const struct excuses *excuses, uint32_t id)
 {
+	const struct profile *profile = excuses->profile;
 	const struct code *code = &profile->codes.rows[id];
 
 	for (uint32_t frame = code->frame; frame; frame = profile->frames.rows[frame].outer)
-		if (is_named(excuses, profile, profile->frames.rows[frame].function))
+		if (is_named(excuses, profile->frames.rows[frame].function))
 			return true;
-	return is_named(excuses, profile, code->symbol);
+	return is_named(excuses, code->symbol);
 }
 
-static bool line_is_named(struct excuses excuses, const struct profile *profile, uint32_t id)
+static bool line_is_named(const struct excuses *excuses, uint32_t id)
 {
-	const struct line *line = &profile->lines.rows[id];
+	const struct line *line = &excuses->profile->lines.rows[id];
 
-	return is_named(excuses, profile, line->id) || is_named(excuses, profile, line->data) ||
-	       is_named(excuses, profile, line->type);
+	return is_named(excuses, line->id) || is_named(excuses, line->data) ||
+	       is_named(excuses, line->type);
 }
 
-static bool access_is_named(struct excuses excuses, const struct profile *profile,
-			    const struct placed_access *placed)
+static bool access_is_named(const struct excuses *excuses, const struct placed_access *placed)
 {
+	const struct profile *profile = excuses->profile;
 	const struct access *access = &profile->accesses.rows[placed->access];
 
-	return is_named(excuses, profile, profile->fields.rows[access->field].name) ||
-	       line_is_named(excuses, profile, access->line) ||
-	       code_is_named(excuses, profile, access->code);
+	return is_named(excuses, profile->fields.rows[access->field].name) ||
+	       line_is_named(excuses, access->line) || code_is_named(excuses, access->code);
 }
 
-bool line_is_excused(struct excuses excuses, const struct profile *profile,
-		     const struct line_finding *line)
+bool line_is_excused(const struct excuses *excuses, const struct line_finding *line)
 {
 	const struct judgement *judgement = &line->judgement;
 	size_t named = 0, offsets = 0, bystanders = 0, contested = 0;
@@ -74,7 +76,7 @@ bool line_is_excused(struct excuses excuses, const struct profile *profile,
 	for (size_t i = 0; i < judgement->access_count; i++) {
 		const struct placed_access *placed = &judgement->accesses[i];
 
-		if (access_is_named(excuses, profile, placed)) {
+		if (access_is_named(excuses, placed)) {
 			named++;
 			continue;
 		}
@@ -97,15 +99,40 @@ bool line_is_excused(struct excuses excuses, const struct profile *profile,
 	}
 }
 
-bool site_is_excused(struct excuses excuses, const struct profile *profile,
-		     const struct site_finding *site)
+bool site_is_excused(const struct excuses *excuses, const struct site_finding *site)
 {
 	const struct judgement *judgement = &site->judgement;
+	uint64_t excused = 0, others = 0;
 
-	if (code_is_named(excuses, profile, site->code))
-		return true;
-	for (size_t i = 0; i < judgement->access_count; i++)
-		if (!access_is_named(excuses, profile, &judgement->accesses[i]))
-			return false;
-	return judgement->access_count;
+	for (size_t i = 0; i < judgement->access_count; i++) {
+		const struct placed_access *placed = &judgement->accesses[i];
+		const struct access *access = &excuses->profile->accesses.rows[placed->access];
+
+		if (excuses->lines[access->line] || access_is_named(excuses, placed))
+			excused += access->seen[SEEN_SAMPLES];
+		else
+			others += access->seen[SEEN_SAMPLES];
+	}
+	return code_is_named(excuses, site->code) || excused > others * STRAY_RATIO;
+}
+
+void excuses_init(struct excuses *excuses, const struct profile *profile,
+		  const struct findings *findings, char *const *names, size_t count)
+{
+	*excuses = (struct excuses){ profile, names, count,
+				     xcalloc(profile->lines.count + 1, sizeof(bool)) };
+	vec_for_each(line, &findings->lines) {
+		const struct judgement *judgement = &line->judgement;
+
+		if (!line_is_excused(excuses, line))
+			continue;
+		for (size_t i = 0; i < judgement->access_count; i++)
+			excuses->lines[profile->accesses.rows[judgement->accesses[i].access].line] =
+				true;
+	}
+}
+
+void excuses_deinit(struct excuses *excuses)
+{
+	free(excuses->lines);
 }

@@ -10,9 +10,12 @@ static bool is_gated(const struct gate *gate, const struct judgement *judgement)
 	return gate->options->fail_on & 1U << judgement->verdict;
 }
 
-static struct excuses excuses_of(const struct gate *gate)
+static void load_excuses(struct excuses *excuses, const struct gate *gate,
+			 const struct profile *profile, const struct findings *findings)
 {
-	return (struct excuses){ gate->options->ignore.items, gate->options->ignore.count };
+	const string_list *names = &gate->options->ignore;
+
+	excuses_init(excuses, profile, findings, names->items, names->count);
 }
 
 static void offend(struct gate *gate, const struct judgement *judgement, const char *where,
@@ -20,41 +23,71 @@ static void offend(struct gate *gate, const struct judgement *judgement, const c
 {
 	if (gate->offences++ < MOST_NAMED)
 		note("--fail-on: %s %s %s", verdict_name(judgement->verdict), where,
-		     *name ? name : "code without a name");
+		     *name ? name : "(no name)");
 }
 
-void gate_line(struct gate *gate, const struct profile *profile, const struct line_finding *line)
+static void gate_line(struct gate *gate, const struct excuses *excuses,
+		      const struct line_finding *line)
 {
-	const struct line *row = &profile->lines.rows[line->line];
+	const struct line *row = &excuses->profile->lines.rows[line->line];
 
-	if (is_gated(gate, &line->judgement) && !line_is_excused(excuses_of(gate), profile, line))
-		offend(gate, &line->judgement, "on", profile_text(profile, row->data ?: row->id));
+	if (is_gated(gate, &line->judgement) && !line_is_excused(excuses, line))
+		offend(gate, &line->judgement, "on",
+		       profile_text(excuses->profile, row->data ?: row->id));
 }
 
-void gate_site(struct gate *gate, const struct profile *profile, const struct site_finding *site)
+static void gate_site(struct gate *gate, const struct excuses *excuses,
+		      const struct site_finding *site)
 {
+	const struct profile *profile = excuses->profile;
 	const struct code *code = &profile->codes.rows[site->code];
 
-	if (is_gated(gate, &site->judgement) && !site_is_excused(excuses_of(gate), profile, site))
+	if (is_gated(gate, &site->judgement) && !site_is_excused(excuses, site))
 		offend(gate, &site->judgement, "in",
 		       profile_text(profile, code->symbol ?: profile->dsos.rows[code->dso].name));
 }
 
 void gate_profile(struct gate *gate, const struct profile *profile)
 {
-	struct findings_options listed = gate->options->report.findings;
-	cleanup(findings_deinit) struct findings findings = {};
-
 	if (!gate->options->fail_on || gate->offences)
 		return;
+
+	struct findings_options listed = gate->options->report.findings;
+	cleanup(findings_deinit) struct findings findings;
+	cleanup(excuses_deinit) struct excuses excuses;
+
 	listed.show_all = false;
 	findings_init(&findings, profile, &listed);
+	load_excuses(&excuses, gate, profile, &findings);
 	gate->conclusive |= !findings.too_few_samples;
 	vec_for_each(line, &findings.lines)
-		gate_line(gate, profile, line);
-	if (!gate->offences)
-		vec_for_each(site, &findings.sites)
-			gate_site(gate, profile, site);
+		gate_line(gate, &excuses, line);
+
+	bool named_lines = gate->offences;
+
+	/* The sites of an offending line would only repeat it. */
+	vec_for_each(site, &findings.sites)
+		if (site->spread || !named_lines)
+			gate_site(gate, &excuses, site);
+}
+
+void gate_diff(struct gate *gate, const struct diff *diff)
+{
+	const struct findings *after = &diff->findings[AFTER];
+	cleanup(excuses_deinit) struct excuses excuses;
+
+	load_excuses(&excuses, gate, diff->profiles[AFTER], after);
+	gate->conclusive = !after->too_few_samples;
+	vec_for_each(change, &diff->lines.list)
+		if (change->worse)
+			vec_for_each(member, &change->sides[AFTER]->members)
+				gate_line(gate, &excuses, &after->lines.items[*member]);
+	/* Other sites are judged by their lines, so that renaming a function fails no build. */
+	vec_for_each(change, &diff->sites.list)
+		if (change->worse)
+			vec_for_each(member, &change->sides[AFTER]->members)
+				if (after->sites.items[*member].spread)
+					gate_site(gate, &excuses, &after->sites.items[*member]);
 }
 
 int gate_status(const struct gate *gate)

@@ -1,6 +1,7 @@
 /* --fail-on and --ignore: from findings to an exit status. */
 #pragma once
 
+#include "analyze/diff.h"
 #include "cli/options.h"
 
 struct gate {
@@ -9,12 +10,11 @@ struct gate {
 	bool conclusive; /* some profile had enough samples */
 };
 
-/* Judges every line and site of a profile. Does nothing without --fail-on. */
+/* Judges every line and site, and names the offenders. Does nothing without --fail-on. */
 void gate_profile(struct gate *gate, const struct profile *profile);
 
-/* Each judges one finding, and names it on standard error if it offends. */
-void gate_line(struct gate *gate, const struct profile *profile, const struct line_finding *line);
-void gate_site(struct gate *gate, const struct profile *profile, const struct site_finding *site);
+/* The same, for what is new or worse. */
+void gate_diff(struct gate *gate, const struct diff *diff);
 
 /* The exit status for all that was judged. */
 int gate_status(const struct gate *gate);

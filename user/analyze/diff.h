@@ -1,0 +1,62 @@
+/* What appeared, vanished or changed between two profiles. docs/diff.md gives the rules. */
+#pragma once
+
+#include "analyze/signature.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDE_COUNT,
+};
+
+/* In the order of a report. */
+enum change_kind {
+	CHANGE_APPEARED,
+	CHANGE_CHANGED,
+	CHANGE_VANISHED,
+	CHANGE_UNCHANGED,
+	CHANGE_KIND_COUNT,
+};
+
+/* "appeared", as in JSON. */
+const char *change_name(enum change_kind kind);
+
+/* The lines, or the sites, of one profile that have one program, name and verdict. */
+struct group {
+	struct signature signature;
+	enum verdict verdict;
+	VEC(size_t) members; /* indexes in the findings' lines or sites, hottest first */
+	uint64_t samples;    /* from hardware, only those that met another CPU's cache */
+	double percent;	     /* of all samples of the profile */
+	struct group *match; /* on the other side, or NULL */
+};
+
+struct change {
+	enum change_kind kind;
+	bool worse;			       /* it is new, has a new kind of sharing, or grew */
+	const struct group *sides[SIDE_COUNT]; /* NULL where it is absent */
+};
+
+typedef VEC(struct group) group_list;
+
+struct changes {
+	VEC(struct change) list; /* by kind, then hottest first */
+	group_list groups[SIDE_COUNT];
+};
+
+struct diff {
+	const struct profile *profiles[SIDE_COUNT];
+	struct findings findings[SIDE_COUNT];
+	struct changes lines, sites;
+	bool comparable; /* both measured the same thing, so their shares can be compared */
+};
+
+void diff_init(struct diff *diff, const struct profile *before, const struct profile *after,
+	       const struct findings_options *options);
+void diff_deinit(struct diff *diff);
+
+/* The side that describes the change: after, unless it vanished. */
+static inline enum side latest_side(const struct change *change)
+{
+	return change->sides[AFTER] ? AFTER : BEFORE;
+}

@@ -1,0 +1,138 @@
+#include <string.h>
+
+#include "base/clock.h"
+#include "report/diff.h"
+#include "report/grid.h"
+#include "report/location.h"
+
+#define SCREENFUL 20
+
+static void print_side(FILE *out, const struct diff_report *report, enum side side)
+{
+	const struct profile *profile = report->diff->profiles[side];
+	uint64_t samples = profile_samples(profile);
+	autofree char *text = xasprintf(
+		"%s: %s, %.1f s, %s sample%s%s", report->names[side],
+		profile_text(profile, profile->info.engine),
+		(double)profile->info.duration_ns / NS_PER_S, commas(samples), plural(samples),
+		report->diff->findings[side].too_few_samples ? ": too few to rule anything out"
+							     : "");
+
+	print_paragraph(out, report->options, 0, STYLE_BOLD,
+			side == BEFORE ? "Before: " : "After:  ", text);
+}
+
+static void add_change_cell(struct grid *grid, const struct change *change)
+{
+	if (change->kind == CHANGE_CHANGED && change->worse)
+		grid_cell(grid, STYLE_RED, "changed, worse");
+	else if (change->kind == CHANGE_UNCHANGED)
+		grid_cell(grid, STYLE_DIM, "%s", change_name(change->kind));
+	else
+		grid_cell(grid, change->worse ? STYLE_RED : STYLE_GREEN, "%s",
+			  change_name(change->kind));
+}
+
+static void add_side_cell(struct grid *grid, const struct group *group)
+{
+	if (!group) {
+		grid_cell(grid, STYLE_DIM, "%6s", "-");
+		return;
+	}
+
+	autofree char *verdict = xstrdup(verdict_name(group->verdict));
+	char *dash = strchr(verdict, '-');
+
+	if (dash)
+		*dash = ' ';
+	grid_cell(grid, STYLE_PLAIN, "%6s %s", percentage(group->percent), verdict);
+}
+
+/* What the change is about, which the caller frees. */
+typedef char *subject_function(const struct diff_report *report, const struct change *change);
+
+static char *line_subject(const struct diff_report *report, const struct change *change)
+{
+	enum side side = latest_side(change);
+	const struct profile *profile = report->diff->profiles[side];
+	const struct group *group = change->sides[side];
+	const struct line *line =
+		&profile->lines.rows[changed_line(report->diff, change, side)->line];
+	const char *name = line->data || line->id ? profile_text(profile, line->data ?: line->id)
+						  : group->signature.name;
+
+	if (group->members.count > 1)
+		return xasprintf("%s, %s lines", name, commas(group->members.count));
+	return xstrdup(name);
+}
+
+static char *site_subject(const struct diff_report *report, const struct change *change)
+{
+	enum side side = latest_side(change);
+	struct report one = side_report(report, side);
+	uint32_t code = changed_site(report->diff, change, side)->code;
+	autofree char *function = code_function(&one, code);
+	autofree char *source = frame_source(&one, code_own_frame(&one, code));
+
+	return xasprintf("%s%s%s", function, *source ? "  " : "", source);
+}
+
+static void print_changes(FILE *out, const struct diff_report *report,
+			  const struct changes *changes, const char *title,
+			  subject_function *subject_of)
+{
+	cleanup(grid_deinit) struct grid grid = { .options = report->options, .indent = 2 };
+	size_t shown = MIN(changes->list.count, report->options->top ?: SCREENFUL);
+
+	if (!shown)
+		return;
+	grid_column(&grid, "Change", 0);
+	grid_column(&grid, "Before", 0);
+	grid_column(&grid, " After", 0);
+	grid_column(&grid, title, GRID_SHRINK);
+	for (size_t i = 0; i < shown; i++) {
+		const struct change *change = &changes->list.items[i];
+		autofree char *subject = subject_of(report, change);
+
+		add_change_cell(&grid, change);
+		add_side_cell(&grid, change->sides[BEFORE]);
+		add_side_cell(&grid, change->sides[AFTER]);
+		grid_cell(&grid, STYLE_PLAIN, "%s", subject);
+	}
+	fputc('\n', out);
+	grid_print(out, &grid);
+	if (shown < changes->list.count)
+		fprintf(out, "  and %s more; --top N shows them\n",
+			commas(changes->list.count - shown));
+}
+
+static void print_counts(FILE *out, const char *label, const struct changes *changes)
+{
+	size_t counts[CHANGE_KIND_COUNT] = {};
+	const char *separator = "";
+
+	vec_for_each(change, &changes->list)
+		counts[change->kind]++;
+	fprintf(out, "%s: %s", label, changes->list.count ? "" : "none in either");
+	for (int kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
+		if (!counts[kind])
+			continue;
+		fprintf(out, "%s%s %s", separator, commas(counts[kind]), change_name(kind));
+		separator = ", ";
+	}
+	fputs(".\n", out);
+}
+
+void diff_text(FILE *out, const struct diff_report *report)
+{
+	const struct diff *diff = report->diff;
+
+	print_side(out, report, BEFORE);
+	print_side(out, report, AFTER);
+	print_changes(out, report, &diff->lines, "Cacheline", line_subject);
+	print_changes(out, report, &diff->sites, "Site", site_subject);
+	fputc('\n', out);
+	print_counts(out, "Contended cachelines", &diff->lines);
+	if (diff->sites.list.count)
+		print_counts(out, "Contended sites", &diff->sites);
+}
