@@ -11,7 +11,42 @@ enum language {
 	LANGUAGE_GO,
 };
 
-/* A named range of bytes on a line. Bytes of a known type that no field covers are holes. */
+enum part_kind {
+	PART_VARIABLE,
+	PART_OBJECT, /* known only by the type of a pointer to it */
+	PART_MEMBER,
+	PART_ELEMENT, /* of an array, whose stride is its size */
+};
+
+enum part_flag {
+	PART_RECORD = 1 << 0,	  /* a struct or class that the program itself declares */
+	PART_BITFIELD = 1 << 1,	  /* one or more */
+	PART_INDEXED = 1 << 2,	  /* an object that the code reached by indexing a pointer */
+	PART_MISALIGNED = 1 << 3, /* its type asks for a line's alignment, and did not get it */
+	PART_FLOATING = 1 << 4,	  /* its start is unknown, and given as 0 */
+};
+
+/*
+ * One step from an object down to a field: the object itself, a member or an element. The whole
+ * row is the key, so two fields of one line that share a part lie in one instance of it.
+ */
+struct part {
+	int64_t start;	/* from the line's first byte */
+	uint64_t size;	/* 0 if unknown */
+	uint32_t outer; /* the part that holds it; 0 for a variable or an object */
+	uint32_t kind;
+	uint32_t flags;
+	string_id name; /* a variable's or a member's own; for the others, the whole path */
+	string_id next; /* the member that is declared after this one */
+	string_id type; /* "struct shard", "long[8]" */
+	string_id file; /* that declares the variable or the member; for the others, the type */
+	uint32_t file_line;
+};
+
+/*
+ * A named range of bytes on a line. Bytes of an object that no field covers are holes. Fields
+ * overlap only where accesses used a union or bitfields in several ways.
+ */
 struct field {
 	uint32_t line;
 	uint32_t offset, size; /* cut to the line */
@@ -21,6 +56,7 @@ struct field {
 	string_id file; /* of its declaration */
 	uint32_t file_line;
 	uint32_t language;
+	uint32_t part; /* the innermost */
 };
 
-extern const struct section fields_section;
+extern const struct section parts_section, fields_section;
