@@ -14,6 +14,7 @@ const struct section *const profile_sections[] = {
 	&cpus_section,
 	&events_section,
 	&lines_section,
+	&parts_section,
 	&fields_section,
 	&accesses_section,
 	&sites_section,

@@ -50,6 +50,7 @@ struct profile {
 	TABLE(struct cpu) cpus;
 	TABLE(struct event) events;
 	TABLE(struct line) lines;
+	TABLE(struct part) parts;
 	TABLE(struct field) fields;
 	TABLE(struct access) accesses;
 	TABLE(struct site) sites;
