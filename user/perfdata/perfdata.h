@@ -15,8 +15,17 @@ struct perfdata_options {
 	const char *cpus;
 	const char *cgroup;
 	bool exclude_user, exclude_kernel;
-	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_*; 0: any */
 };
+
+/*
+ * For a file that begins with these 8 bytes and not with our magic: if it is a perf.data all the
+ * same, why it cannot be read and what to do, as words to follow its name. Else NULL.
+ */
+const char *perfdata_refusal(const void *magic);
+
+/* Likewise for a directory, which is how `perf record --threads` and `--kcore` save. */
+#define PERFDATA_DIRECTORY_REFUSAL \
+	"is a directory. If perf wrote it, make one file of it with `perf inject -i DIRECTORY -o FILE`."
 
 /*
  * Streams a recording, from just after its magic, into an empty profile: pruned, but not yet

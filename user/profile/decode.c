@@ -4,7 +4,7 @@
 #include "profile/validate.h"
 
 /* A section of the file. Its ids are not the profile's: rows that we cannot tell apart fold. */
-struct part {
+struct stored {
 	struct reader body; /* `at` is NULL if the file lacks the section */
 	uint64_t row_count;
 	uint32_t *ids;
@@ -13,13 +13,13 @@ struct part {
 
 struct decoder {
 	struct profile *profile;
-	struct part strings, info, tables[MAX_SECTIONS];
+	struct stored strings, info, tables[MAX_SECTIONS];
 };
 
 struct cursor {
 	const struct column *column;
 	uint32_t element;
-	const struct part *target;
+	const struct stored *target;
 	bool is_delta;
 	uint64_t value;
 	struct reader bytes;
@@ -57,7 +57,7 @@ static void decoder_deinit(struct decoder *decoder)
 }
 
 /* NULL for a name that we do not know, or no name. */
-static struct part *part_named(struct decoder *decoder, const char *name)
+static struct stored *stored_named(struct decoder *decoder, const char *name)
 {
 	int index = section_index(name);
 
@@ -73,41 +73,41 @@ static char *find_sections(struct decoder *decoder, struct reader file)
 	while (file.left) {
 		const char *name = read_string(&file);
 		struct reader body = read_sized(&file);
-		struct part *part = part_named(decoder, name);
+		struct stored *stored = stored_named(decoder, name);
 
 		if (file.overrun)
 			return xstrdup("a section runs past the end");
-		if (!part)
+		if (!stored)
 			continue;
-		if (part->body.at)
+		if (stored->body.at)
 			return xasprintf("it has two %s sections", name);
-		part->row_count = read_varint(&body);
-		part->body = body;
-		if (part->row_count > room)
+		stored->row_count = read_varint(&body);
+		stored->body = body;
+		if (stored->row_count > room)
 			return xasprintf("it has more rows than the limit of %lu",
 					 MAX_ENCODED_ROWS);
 		/* Only one row can be all zeros; each other takes a byte. */
-		if (body.overrun || part->row_count > body.left + 1)
+		if (body.overrun || stored->row_count > body.left + 1)
 			return xasprintf("section %s is too short for its rows", name);
-		room -= part->row_count;
+		room -= stored->row_count;
 	}
 	return decoder->info.row_count == 1 ? NULL : xstrdup("it has no info section of one row");
 }
 
 static char *decode_strings(struct decoder *decoder)
 {
-	struct part *part = &decoder->strings;
+	struct stored *stored = &decoder->strings;
 
-	part->ids = xcalloc(part->row_count + 1, sizeof(*part->ids));
-	while (part->done < part->row_count) {
-		const char *text = read_string(&part->body);
+	stored->ids = xcalloc(stored->row_count + 1, sizeof(*stored->ids));
+	while (stored->done < stored->row_count) {
+		const char *text = read_string(&stored->body);
 
-		if (part->body.overrun)
+		if (stored->body.overrun)
 			return xstrdup("a string runs past the end of its section");
 		if (strlen(text) > MAX_STRING_BYTES)
 			return xasprintf("a string is past the limit of %lu bytes",
 					 MAX_STRING_BYTES);
-		part->ids[++part->done] = profile_string(decoder->profile, text);
+		stored->ids[++stored->done] = profile_string(decoder->profile, text);
 	}
 	return NULL;
 }
@@ -142,7 +142,7 @@ static char *find_columns(struct decoder *decoder, const struct section *section
 		vec_push(cursors, (struct cursor){
 					  .column = column,
 					  .element = element,
-					  .target = part_named(decoder, column->refers_to),
+					  .target = stored_named(decoder, column->refers_to),
 					  .is_delta = coding == CODING_DELTA,
 					  .bytes = bytes,
 				  });
@@ -181,16 +181,16 @@ static char *decode_info(struct decoder *decoder)
 static char *decode_table(struct decoder *decoder, int index)
 {
 	const struct section *section = profile_sections[index];
-	struct part *part = &decoder->tables[index];
+	struct stored *stored = &decoder->tables[index];
 	autofree cursor_vec cursors = {};
-	char *flaw = find_columns(decoder, section, part->body, &cursors);
+	char *flaw = find_columns(decoder, section, stored->body, &cursors);
 	struct any_row row;
 
-	part->ids = xcalloc(part->row_count + 1, sizeof(*part->ids));
-	while (!flaw && part->done < part->row_count) {
+	stored->ids = xcalloc(stored->row_count + 1, sizeof(*stored->ids));
+	while (!flaw && stored->done < stored->row_count) {
 		memset(&row, 0, section->row_size);
 		flaw = decode_row(section, &cursors, &row);
-		part->ids[++part->done] = section_add(section, decoder->profile, &row);
+		stored->ids[++stored->done] = section_add(section, decoder->profile, &row);
 	}
 	return flaw;
 }

@@ -23,6 +23,7 @@ static const struct range {
 	{ &cpus_section, "node", 0, MAX_NODES - 1 },
 	{ &lines_section, "space", 0, SPACE_KERNEL },
 	{ &lines_section, "partial", 0, 1 },
+	{ &parts_section, "kind", 0, PART_ELEMENT },
 	{ &fields_section, "line", 1, UINT32_MAX },
 	{ &fields_section, "offset", 0, LINE_SIZE - 1 },
 	{ &fields_section, "language", 0, LANGUAGE_GO },
