@@ -62,7 +62,6 @@ static int read_perfdata(struct reading *reading, FILE *file, const char *name,
 		.cgroup = collect->target.cgroup,
 		.exclude_user = collect->exclude_user,
 		.exclude_kernel = collect->exclude_kernel,
-		.branch_filter = collect->branch_filter,
 	};
 	unsigned int held = 0;
 
