@@ -57,17 +57,17 @@ static void keep_common(struct spot *common, const struct spot *spot)
 	common->kernel &= spot->kernel;
 }
 
-static void tally_add(struct tally *tally, const struct hit *hit)
+static void add_weight(struct weighed *sum, const struct hit *hit)
 {
-	tally->samples += hit->samples;
-	tally->weight += hit_weight(hit);
+	sum->samples += hit->samples;
+	sum->weight += hit_weight(hit);
 }
 
 static void add_hit(struct hotspots *hotspots, uint32_t id, struct chain *chain)
 {
 	const struct hit *hit = &hotspots->profile->hits.rows[id];
 
-	tally_add(&hotspots->total, hit);
+	add_weight(&hotspots->total, hit);
 	chain_of_stack(chain, hotspots->profile, hit->code, hit->stack, &hotspots->options.chains);
 	vec_for_each(link, chain) {
 		struct hotspot wanted = row_for(hotspots, hit, link);
@@ -76,9 +76,9 @@ static void add_hit(struct hotspots *hotspots, uint32_t id, struct chain *chain)
 
 		keep_common(&row->common, &wanted.common);
 		if (link == chain->items)
-			tally_add(&row->self, hit);
+			add_weight(&row->self, hit);
 		if (row->last_hit != id)
-			tally_add(&row->children, hit);
+			add_weight(&row->children, hit);
 		row->last_hit = id;
 	}
 }

@@ -21,7 +21,7 @@ struct hotspots_options {
 	struct chain_options chains;
 };
 
-struct tally {
+struct weighed {
 	uint64_t samples, weight;
 };
 
@@ -33,7 +33,7 @@ struct hotspot {
 	struct link link;   /* the first frame that fell here */
 	struct spot common; /* what all its frames agree on; the rest is 0 */
 	uint32_t last_hit;  /* so that a recursion counts once */
-	struct tally self, children;
+	struct weighed self, children;
 };
 
 struct hotspots {
@@ -41,7 +41,7 @@ struct hotspots {
 	struct hotspots_options options;
 	TABLE(struct hotspot) spots;
 	uint32_t *ranking; /* the ids of all spots, hottest first */
-	struct tally total;
+	struct weighed total;
 };
 
 void hotspots_init(struct hotspots *hotspots, const struct profile *profile,

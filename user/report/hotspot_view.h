@@ -35,7 +35,7 @@ static inline const struct hotspot *hotspot_view_row(const struct hotspot_view *
 	return &view->model.spots.rows[view->model.ranking[rank]];
 }
 
-static inline double hotspot_percent(const struct hotspot_view *view, const struct tally *tally)
+static inline double hotspot_percent(const struct hotspot_view *view, const struct weighed *sum)
 {
-	return view->model.total.weight ? 100.0 * tally->weight / view->model.total.weight : 0;
+	return view->model.total.weight ? 100.0 * sum->weight / view->model.total.weight : 0;
 }

@@ -117,7 +117,7 @@ static void trace_finding(struct tracer *tracer, const struct judgement *judgeme
 	}
 }
 
-static void trace_accesses(struct tracer *tracer)
+static int trace_accesses(struct tracer *tracer)
 {
 	autofree bool *done = xcalloc(tracer->profile->accesses.count + 1, sizeof(*done));
 	size_t top = tracer->options->top ?: SIZE_MAX;
@@ -130,6 +130,26 @@ static void trace_accesses(struct tracer *tracer)
 		if (findings.sites.items[i].spread)
 			trace_finding(tracer, &findings.sites.items[i].judgement, done);
 	findings_deinit(&findings);
+	return 0;
+}
+
+static int (*const tracers[])(struct tracer *tracer) = {
+	[TRACE_ACCESSES] = trace_accesses,
+	[TRACE_HITS] = trace_hits,
+	[TRACE_BRANCHES] = trace_branches,
+	[TRACE_PATHS] = trace_paths,
+};
+
+enum trace_source traces_source(const struct report *report)
+{
+	enum view view = report->options->view;
+
+	if (view == VIEW_BRANCHES)
+		return report->options->branch_history ? TRACE_PATHS : TRACE_BRANCHES;
+	/* What `annotate` shows of a profile without code samples is its accesses. */
+	if (view == VIEW_CACHELINES || (view == VIEW_ANNOTATE && !report->profile->hits.count))
+		return TRACE_ACCESSES;
+	return TRACE_HITS;
 }
 
 int traces_visit(const struct report *report, bool no_inline, trace_visitor *visit, void *context)
@@ -141,18 +161,8 @@ int traces_visit(const struct report *report, bool no_inline, trace_visitor *vis
 		.visit = visit,
 		.context = context,
 	};
-	enum view view = report->options->view;
-	int status = 0;
+	int status = tracers[traces_source(report)](&tracer);
 
-	/* What `annotate` shows of a profile without code samples is its accesses. */
-	if (view == VIEW_CACHELINES || (view == VIEW_ANNOTATE && !report->profile->hits.count))
-		trace_accesses(&tracer);
-	else if (view != VIEW_BRANCHES)
-		status = trace_hits(&tracer);
-	else if (report->options->branch_history)
-		status = trace_paths(&tracer);
-	else
-		status = trace_branches(&tracer);
 	chain_deinit(&tracer.chain);
 	return status;
 }

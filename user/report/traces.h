@@ -3,6 +3,16 @@
 
 #include "report/callers.h"
 
+enum trace_source {
+	TRACE_ACCESSES, /* the contended ones */
+	TRACE_HITS,	/* of the chosen event */
+	TRACE_BRANCHES,
+	TRACE_PATHS,
+};
+
+/* Which rows make the stacks of the report's view. */
+enum trace_source traces_source(const struct report *report);
+
 struct trace {
 	/* Frames only. A branch is its target above its source; a path is its branches' sources. */
 	const struct chain *chain;
@@ -20,10 +30,7 @@ struct trace {
 
 typedef void trace_visitor(const struct trace *trace, void *context);
 
-/*
- * Visits the contended accesses, the branches, the paths or the chosen event's hits, as the
- * report's view says. Reports its own failure.
- */
+/* Reports its own failure. */
 int traces_visit(const struct report *report, bool no_inline, trace_visitor *visit, void *context);
 
 /* The same as a sorted tree of functions, outermost first. Release it even after a failure. */
