@@ -10,22 +10,12 @@
 struct perfdata_options {
 	unsigned int contents; /* what to aggregate, as a mask of enum profile_content */
 	/* Only samples that pass all of these are counted. */
-	const pid_t *pids;
+	const pid_t *pids; /* ascending */
 	size_t pid_count;
 	const char *cpus;
 	const char *cgroup;
 	bool exclude_user, exclude_kernel;
 };
-
-/*
- * For a file that begins with these 8 bytes and not with our magic: if it is a perf.data all the
- * same, why it cannot be read and what to do, as words to follow its name. Else NULL.
- */
-const char *perfdata_refusal(const void *magic);
-
-/* Likewise for a directory, which is how `perf record --threads` and `--kcore` save. */
-#define PERFDATA_DIRECTORY_REFUSAL \
-	"is a directory. If perf wrote it, make one file of it with `perf inject -i DIRECTORY -o FILE`."
 
 /*
  * Streams a recording, from just after its magic, into an empty profile: pruned, but not yet

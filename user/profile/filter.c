@@ -20,7 +20,7 @@ static int compare_pids(const void *a, const void *b)
 	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-static bool is_in_cgroup(const char *path, const char *cgroup)
+bool is_in_cgroup(const char *path, const char *cgroup)
 {
 	if (!strncmp(cgroup, CGROUP_MOUNT, strlen(CGROUP_MOUNT)))
 		cgroup += strlen(CGROUP_MOUNT);

@@ -20,3 +20,6 @@ struct profile_filter {
  * have no row. Returns whether any row was removed. Ids change.
  */
 bool profile_filter(struct profile *profile, const struct profile_filter *filter);
+
+/* Whether `path` is `cgroup`, as a user may write it, or lies below it. */
+bool is_in_cgroup(const char *path, const char *cgroup);

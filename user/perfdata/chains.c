@@ -1,0 +1,150 @@
+#include "perfdata/chains.h"
+
+#include "profile/validate.h"
+
+/* Followed by a cookie, not by addresses. Newer than the oldest headers that we build with. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+struct callers {
+	uint64_t addresses[MAX_CHAIN_DEPTH]; /* innermost first */
+	size_t count;
+};
+
+static void add_caller(struct callers *callers, uint64_t address)
+{
+	if (callers->count < MAX_CHAIN_DEPTH)
+		callers->addresses[callers->count++] = address;
+}
+
+/*
+ * Each context starts with where that side was stopped, and goes on with return addresses. On the
+ * sampled side that start is the sample, or where the interrupt for it arrived: no caller.
+ */
+static void read_callchain(struct callers *callers, const struct file_sample *fields,
+			   bool kernel_only)
+{
+	bool sampled_kernel = is_kernel_address(fields->ip), starts_context = true;
+
+	for (struct reader chain = fields->callchain; chain.left;) {
+		uint64_t address = read_u64(&chain);
+		bool in_kernel = is_kernel_address(address);
+
+		if (address == CONTEXT_USER_DEFERRED)
+			return;
+		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+			starts_context = true;
+			continue;
+		}
+
+		bool is_start = take_or(starts_context, false);
+
+		if (!address || (in_kernel ? !sampled_kernel : kernel_only))
+			continue;
+		if (!is_start)
+			add_caller(callers, address - 1);
+		else if (in_kernel != sampled_kernel)
+			add_caller(callers, address);
+	}
+}
+
+static size_t branch_count(const struct file_sample *fields)
+{
+	return fields->branches.left / sizeof(struct perf_branch_entry);
+}
+
+/* False for a slot that the hardware never filled. */
+static bool branch_at(const struct file_sample *fields, size_t index,
+		      struct perf_branch_entry *entry)
+{
+	memcpy(entry, fields->branches.at + index * sizeof(*entry), sizeof(*entry));
+	return entry->from || entry->to;
+}
+
+static bool has_room(struct profile *profile, const struct table *table)
+{
+	bool room = table->count < MAX_FILE_ROWS && profile->codes.count < MAX_FILE_ROWS;
+
+	profile->info.unplaced += !room;
+	return room;
+}
+
+uint32_t chains_stack(struct threads *threads, const struct placed_sample *sample)
+{
+	const struct file_sample *fields = &sample->fields;
+	size_t calls = records_branches(sample->attr) ? 0 : branch_count(fields);
+	struct profile *profile = threads->profile;
+	struct perf_branch_entry entry;
+	struct callers callers;
+	uint32_t stack = 0;
+
+	callers.count = 0;
+	read_callchain(&callers, fields, calls);
+	/* A call stack from the hardware has no entry for the user function that entered the
+	 * kernel. */
+	if (calls && is_kernel_address(fields->ip) && branch_at(fields, 0, &entry))
+		add_caller(&callers, entry.to);
+	for (size_t i = 0; i < calls; i++)
+		if (branch_at(fields, i, &entry))
+			add_caller(&callers, entry.from);
+	if (!callers.count || !has_room(profile, &profile->stacks.table))
+		return 0;
+	while (callers.count) {
+		uint32_t code =
+			threads_code(threads, sample->thread, callers.addresses[--callers.count]);
+
+		stack = table_id(&profile->stacks, .code = code, .caller = stack);
+	}
+	return stack;
+}
+
+void chains_add_branches(struct threads *threads, const struct placed_sample *sample)
+{
+	struct profile *profile = threads->profile;
+	struct perf_branch_entry entry;
+
+	for (size_t i = 0; i < branch_count(&sample->fields); i++) {
+		if (!branch_at(&sample->fields, i, &entry))
+			continue;
+		profile->info.branches++;
+		profile->info.mispredicted += entry.mispred;
+		if (!has_room(profile, &profile->branches.table))
+			continue;
+
+		uint32_t from = threads_code(threads, sample->thread, entry.from);
+		uint32_t to = threads_code(threads, sample->thread, entry.to);
+		struct branch *branch =
+			table_get(&profile->branches, .from = from, .to = to, .task = sample->task,
+				  .type = entry.type, .in_tx = entry.in_tx, .aborted = entry.abort);
+
+		branch->count++;
+		branch->mispredicted += entry.mispred;
+		branch->cycles += entry.cycles;
+	}
+}
+
+void chains_add_path(struct threads *threads, const struct placed_sample *sample, uint32_t line)
+{
+	struct profile *profile = threads->profile;
+	struct perf_branch_entry entry;
+	uint32_t step = 0;
+
+	if (sample->fields.has_bad_branches || !has_room(profile, &profile->steps.table) ||
+	    !has_room(profile, &profile->paths.table))
+		return;
+	for (size_t i = branch_count(&sample->fields); i--;) {
+		if (!branch_at(&sample->fields, i, &entry))
+			continue;
+
+		uint32_t from = threads_code(threads, sample->thread, entry.from);
+		uint32_t to = threads_code(threads, sample->thread, entry.to);
+
+		step = table_id(&profile->steps, .from = from, .to = to, .older = step);
+	}
+
+	uint32_t code = threads_code(threads, sample->thread, sample->fields.ip);
+
+	table_get(&profile->paths, .code = code, .step = step, .stack = sample->stack,
+		  .task = sample->task, .line = line,
+		  .offset = line ? sample->fields.address % LINE_SIZE : 0)
+		->samples++;
+}

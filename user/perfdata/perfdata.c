@@ -1,0 +1,183 @@
+/* Joins the stages: stream.h cuts records, order.h sorts them, and tally.h counts them. */
+#include "perfdata/perfdata.h"
+
+#include "base/diag.h"
+#include "perfdata/chains.h"
+#include "perfdata/order.h"
+#include "perfdata/stream.h"
+#include "perfdata/tally.h"
+#include "profile/merge.h"
+
+/* Mappings, forks and execs. Their count must fit 32 bits, with room for those still queued. */
+#define MAX_CHANGES (1U << 28)
+
+struct reading {
+	struct recording recording;
+	struct order order;
+	struct tally tally;
+	bool has_trace;
+};
+
+static void reading_deinit(struct reading *reading)
+{
+	tally_deinit(&reading->tally);
+	order_deinit(&reading->order);
+	recording_deinit(&reading->recording);
+}
+
+static bool route_record(void *context, const struct record *record)
+{
+	struct reading *reading = context;
+
+	if (record->header.type < RECORD_ATTR)
+		order_add(&reading->order, record);
+	else if (record->header.type == RECORD_FINISHED_ROUND)
+		order_end_round(&reading->order);
+	else if (record->header.type == RECORD_AUXTRACE)
+		reading->has_trace = true;
+	else
+		recording_describe(&reading->recording, record);
+	if (reading->tally.threads.clock < MAX_CHANGES &&
+	    reading->tally.threads.all.count < MAX_FILE_ROWS)
+		return true;
+	source_damage(&reading->recording.source, record->offset,
+		      "it has more threads or mappings than the limit");
+	return false;
+}
+
+static int check_usable(const struct reading *reading)
+{
+	const struct source *source = &reading->recording.source;
+	const struct tally *tally = &reading->tally;
+
+	if (!tally->samples_read && source->is_damaged)
+		return fail("no sample of %s could be read. Copy or record it again.",
+			    source->name);
+	if (!reading->recording.events.list.count)
+		return fail("%s ends before it names any event. Copy or record it again.",
+			    source->name);
+	if (!tally->samples_read && reading->has_trace)
+		return fail(
+			"%s holds a hardware trace and no samples. `perf inject --itrace` makes samples of a trace.",
+			source->name);
+	if (!tally->samples_read)
+		return 0;
+	if (tally->options->cpus && !(tally->fields_seen & PERF_SAMPLE_CPU))
+		return fail(
+			"-C cannot be used: %s does not say on which CPU a sample was taken. Record it with `perf record --sample-cpu`.",
+			source->name);
+	if (tally->options->cgroup && !(tally->fields_seen & PERF_SAMPLE_CGROUP))
+		return fail(
+			"-G cannot be used: %s does not say in which cgroup a sample was taken. Record it with `perf record --all-cgroups`.",
+			source->name);
+	return 0;
+}
+
+/* A recording with no samples holds what its events would have given. */
+static unsigned int held_contents(const struct reading *reading)
+{
+	unsigned int held = reading->tally.contents_seen;
+
+	if (!reading->tally.samples_read)
+		vec_for_each(event, &reading->recording.events.list)
+			held |= event_contents(&event->attr);
+	return held;
+}
+
+static void describe_events(const struct reading *reading, struct profile *profile)
+{
+	const struct tally *tally = &reading->tally;
+	struct profile_info *info = &profile->info;
+	bool lost_counted_twice = false;
+
+	vec_for_each(event, &reading->recording.events.list) {
+		/* perf then ends with the totals of what the kernel had reported bit by bit. */
+		lost_counted_twice |= event->attr.read_format & PERF_FORMAT_LOST;
+		if (!profile->events.rows[event->row].samples)
+			continue;
+		info->period_ns = info->period_ns ?: event_period_ns(event);
+		if (records_branches(&event->attr))
+			info->branch_filter |= event->attr.branch_sample_type;
+	}
+	info->lost = lost_counted_twice ? MAX(tally->lost_records, tally->lost_samples)
+					: tally->lost_records + tally->lost_samples;
+}
+
+static void describe_run(const struct reading *reading, struct profile *profile)
+{
+	const struct recorded_host *host = reading->recording.host;
+	const struct tally *tally = &reading->tally;
+	struct profile_info *info = &profile->info;
+	uint64_t start_ns = tally->first_time + host->clock_offset_ns;
+
+	info->engine = profile_string(profile, "perf.data");
+	info->host = profile_string(profile, host->name);
+	info->duration_ns = info->sampled_ns = tally->last_time - tally->first_time;
+	if (host->has_clock && tally->first_time && start_ns <= INT64_MAX)
+		info->start_ns = start_ns;
+	for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (cpulist_has(&host->cpus, cpu) || cpulist_has(&tally->sampled_cpus, cpu))
+			table_id(&profile->cpus, .number = cpu, .node = host->node_of[cpu]);
+}
+
+static void warn_of_unused(const struct reading *reading, unsigned int wanted)
+{
+	const char *name = reading->recording.source.name;
+
+	if (reading->has_trace)
+		warning("%s also holds a hardware trace, which is not used. `perf inject --itrace` makes samples of it.",
+			name);
+	if (wanted & CONTENT_CALLERS && reading->tally.fields_seen & PERF_SAMPLE_STACK_USER)
+		warning("%s holds copies of user stacks, which are not unwound, so it shows no callers in user code. Record with `--call-graph fp` or `--call-graph lbr`.",
+			name);
+}
+
+/* Gives whether the profile has rows that nothing needs, or that need a new index. */
+static bool finish(struct reading *reading, struct profile *profile, unsigned int held)
+{
+	struct profile_info *info = &profile->info;
+	unsigned int wanted = reading->tally.options->contents;
+
+	tally_add_events(&reading->tally);
+	sharing_emit(&reading->tally.sharing);
+	describe_run(reading, profile);
+	describe_events(reading, profile);
+	info->contents = held & wanted;
+	if (!(info->contents & CONTENT_CACHELINES)) {
+		info->fates[FATE_CODE] += take_or(info->fates[FATE_NO_ACCESS], 0);
+		memset(info->totals, 0, sizeof(info->totals));
+	}
+	if (info->contents & ~CONTENT_CALLERS)
+		warn_of_unused(reading, wanted);
+	return threads_apply_late_build_ids(&reading->tally.threads) ||
+	       (info->contents & CONTENT_CACHELINES &&
+		(profile->stacks.count || profile->paths.count));
+}
+
+int perfdata_read(FILE *file, const char *name, const struct perfdata_options *options,
+		  struct machine *machine, struct profile *profile, unsigned int *held)
+{
+	bool needs_pruning;
+
+	/* The scope frees the reader's tables before pruning copies the profile. */
+	{
+		cleanup(reading_deinit) struct reading reading = {};
+		struct recording *recording = &reading.recording;
+
+		recording_init(recording, file, name);
+		tally_init(&reading.tally, recording, options, machine, profile);
+		order_init(&reading.order, &recording->source, &recording->events, tally_record,
+			   &reading.tally);
+		if (recording_read_header(recording))
+			return -1;
+		stream_records(&recording->source, route_record, &reading);
+		order_finish(&reading.order);
+		if (check_usable(&reading))
+			return -1;
+		*held = held_contents(&reading);
+		needs_pruning = finish(&reading, profile, *held);
+	}
+	if (needs_pruning)
+		profile_prune(profile, UINT32_MAX);
+	return 0;
+}

@@ -1,0 +1,307 @@
+#include "perfdata/tally.h"
+
+#include <inttypes.h>
+
+#include "base/diag.h"
+#include "perfdata/chains.h"
+#include "profile/filter.h"
+
+#define MEMORY_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
+#define MEMORY_CONTENTS (CONTENT_CACHELINES | CONTENT_MEM_CLASSES)
+
+/* perf's own BPF filter left these samples out on purpose. */
+#define MISC_LOST_SAMPLES_BPF (1 << 15)
+
+/* Minutes of cycles between two samples. Sums of periods, and of losses, then fit 64 bits. */
+#define MAX_COUNT (1ULL << 40)
+
+void tally_init(struct tally *tally, struct recording *recording,
+		const struct perfdata_options *options, struct machine *machine,
+		struct profile *profile)
+{
+	*tally = (struct tally){ .recording = recording, .options = options, .profile = profile };
+	threads_init(&tally->threads, machine, profile, recording->host);
+	sharing_init(&tally->sharing, &tally->threads);
+	table_init(&tally->counters.table, sizeof(struct counter), offsetof(struct counter, value));
+	cpulist_parse(&tally->wanted_cpus, options->cpus ?: "");
+}
+
+void tally_deinit(struct tally *tally)
+{
+	table_deinit(&tally->counters.table);
+	sharing_deinit(&tally->sharing);
+	threads_deinit(&tally->threads);
+}
+
+unsigned int event_contents(const struct perf_event_attr *attr)
+{
+	unsigned int contents = attr->sample_type & PERF_SAMPLE_IP ? CONTENT_HITS : 0;
+
+	if ((attr->sample_type & MEMORY_FIELDS) == MEMORY_FIELDS)
+		contents |= MEMORY_CONTENTS;
+	if (records_branches(attr))
+		contents |= CONTENT_BRANCHES | CONTENT_PATHS;
+	else if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		contents |= CONTENT_CALLERS;
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+		contents |= CONTENT_CALLERS;
+	return contents;
+}
+
+/* A profile knows events by name, and a recording can have the same one twice. */
+static void add_event(struct tally *tally, struct file_event *event)
+{
+	const struct file_event *events = tally->recording->events.list.items;
+	struct profile *profile = tally->profile;
+	autofree char *name = event_name(event);
+	struct event row = { .name = profile_string(profile, name),
+			     .leader = events[event->leader].row };
+
+	if (table_find(&profile->events.table, &row)) {
+		autofree char *numbered = xasprintf("%s#%td", name, event - events + 1);
+
+		row.name = profile_string(profile, numbered);
+	}
+	event->row = table_intern(&profile->events.table, &row);
+}
+
+void tally_add_events(struct tally *tally)
+{
+	struct events *events = &tally->recording->events;
+
+	while (tally->events_with_rows < events->list.count) {
+		struct file_event *event = &events->list.items[tally->events_with_rows++];
+
+		if (!event_is_dummy(event))
+			add_event(tally, event);
+	}
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+static bool is_wanted(const struct tally *tally, const struct file_sample *fields)
+{
+	const struct perfdata_options *options = tally->options;
+
+	if (fields->in_kernel ? options->exclude_kernel : options->exclude_user)
+		return false;
+	if (options->cpus && !cpulist_has(&tally->wanted_cpus, fields->cpu))
+		return false;
+	if (options->pid_count &&
+	    !bsearch(&fields->pid, options->pids, options->pid_count, sizeof(pid_t), compare_pids))
+		return false;
+	return !options->cgroup ||
+	       is_in_cgroup(profile_text(tally->profile,
+					 threads_cgroup_path(&tally->threads, fields->cgroup)),
+			    options->cgroup);
+}
+
+static void note_when_and_where(struct tally *tally, const struct file_sample *fields)
+{
+	if (fields->time) {
+		tally->first_time = MIN(tally->first_time ?: UINT64_MAX, fields->time);
+		tally->last_time = MAX(tally->last_time, fields->time);
+	}
+	if (fields->cpu != CPU_UNKNOWN)
+		tally->sampled_cpus.words[fields->cpu / 64] |= 1ULL << fields->cpu % 64;
+}
+
+static void count_hit(struct tally *tally, const struct placed_sample *sample,
+		      struct file_event *event, uint64_t period)
+{
+	struct profile *profile = tally->profile;
+
+	if (!event->row)
+		tally_add_events(tally);
+	if (!event->row)
+		add_event(tally, event);
+	profile->events.rows[event->row].samples++;
+	profile->events.rows[event->row].period += period;
+	if (!(tally->options->contents & CONTENT_HITS))
+		return;
+	if (profile->hits.count == MAX_FILE_ROWS) {
+		profile->info.unplaced++;
+		return;
+	}
+
+	uint32_t code = threads_code(&tally->threads, sample->thread, sample->fields.ip);
+	struct hit *hit = table_get(&profile->hits, .code = code, .stack = sample->stack,
+				    .task = sample->task, .event = event->row);
+
+	hit->samples++;
+	hit->period += period;
+}
+
+/*
+ * With leader sampling, one record reads every counter of the group. As in perf, each that has
+ * moved is a sample, with the difference as its period. Gives how many there were. Counters are
+ * followed through samples that a filter leaves out, which have no `thread`.
+ */
+static uint64_t count_group(struct tally *tally, const struct placed_sample *sample)
+{
+	const struct file_sample *fields = &sample->fields;
+	uint64_t samples = 0;
+
+	for (struct reader counts = fields->counts; counts.left;) {
+		struct reader entry = read_part(&counts, fields->count_size);
+		uint64_t value = read_u64(&entry);
+
+		read_bytes(&entry, fields->count_id_at - sizeof(value));
+
+		uint64_t id = read_u64(&entry);
+		struct file_event *event = events_by_id(&tally->recording->events, id);
+
+		if (!event || tally->counters.count == MAX_FILE_ROWS)
+			continue;
+
+		struct counter *counter = table_get(&tally->counters, .id = id,
+						    .tid = sample->attr->inherit ? fields->tid : 0);
+		/* A counter that runs backwards belongs to a new thread with an old id. */
+		uint64_t period = value - (value >= counter->value ? counter->value : 0);
+
+		counter->value = value;
+		if (period && sample->thread) {
+			count_hit(tally, sample, event, MIN(period, MAX_COUNT));
+			samples++;
+		}
+	}
+	return samples;
+}
+
+static bool is_mapped(struct tally *tally, const struct placed_sample *sample, uint64_t address)
+{
+	return threads_page(&tally->threads, sample->thread, address)->is_mapped;
+}
+
+/* True if the sample was counted on a line. */
+static bool count_memory(struct tally *tally, const struct placed_sample *sample,
+			 const struct file_event *event)
+{
+	struct profile_info *info = &tally->profile->info;
+	const struct file_sample *fields = &sample->fields;
+
+	for (uint32_t bits = sample->mem_class; bits; bits &= bits - 1)
+		info->totals[__builtin_ctz(bits)]++;
+	if (fields->is_cut) {
+		info->fates[FATE_UNDECODED]++;
+		return false;
+	}
+	if (!mem_access_kind(sample->mem_class) || !fields->address) {
+		info->fates[mem_access_kind(sample->mem_class) ? FATE_ADDRESS_LOST
+							       : FATE_NO_ACCESS]++;
+		return false;
+	}
+	if (!is_mapped(tally, sample, fields->ip) || !is_mapped(tally, sample, fields->address))
+		info->totals[MEM_NO_MAP]++;
+	if (sharing_add(&tally->sharing, sample, event_period_ns(event)))
+		return true;
+	info->fates[FATE_DROPPED]++;
+	return false;
+}
+
+static void count_sample(struct tally *tally, struct placed_sample *sample,
+			 struct file_event *event, unsigned int wanted)
+{
+	struct threads *threads = &tally->threads;
+	const struct file_sample *fields = &sample->fields;
+	struct thread *thread = threads_get(threads, fields->pid, fields->tid);
+	bool is_on_line = false;
+	uint64_t hits = 1;
+
+	sample->thread = thread;
+	sample->task = threads_task(threads, thread, fields->cgroup);
+	sample->stack = wanted & CONTENT_CALLERS ? chains_stack(threads, sample) : 0;
+	note_when_and_where(tally, fields);
+	if (fields->counts.left)
+		hits = count_group(tally, sample);
+	else
+		count_hit(tally, sample, event, fields->period);
+	if (wanted & CONTENT_CACHELINES) {
+		is_on_line = count_memory(tally, sample, event);
+		hits -= hits > 0;
+	}
+	tally->profile->info.fates[FATE_CODE] += hits;
+	if (wanted & CONTENT_BRANCHES)
+		chains_add_branches(threads, sample);
+	if (wanted & CONTENT_PATHS)
+		chains_add_path(threads, sample,
+				is_on_line ? sharing_line(&tally->sharing, sample) : 0);
+}
+
+static void note_flaws(struct tally *tally, const struct file_sample *fields, uint64_t offset)
+{
+	struct source *source = &tally->recording->source;
+
+	if (fields->has_bad_branches && !tally->profile->info.bad_stacks++)
+		warning("%s has a branch stack at offset %" PRIu64
+			" that is corrupt, or past the limit of %d entries. All such stacks are skipped.",
+			source->name, offset, MAX_FILE_BRANCHES);
+	if (fields->is_cut && !fields->has_bad_branches)
+		source_damage(source, offset, "a sample is incomplete");
+}
+
+static void read_sample(struct tally *tally, const struct record *record)
+{
+	struct file_event *event = events_of_record(&tally->recording->events, record);
+	struct placed_sample sample;
+
+	if (!event || !sample_parse(&sample.fields, &event->attr, record)) {
+		source_damage(&tally->recording->source, record->offset,
+			      event ? "a sample is incomplete" : "a sample belongs to no event");
+		tally->profile->info.fates[FATE_UNDECODED]++;
+		return;
+	}
+
+	unsigned int contents = event_contents(&event->attr);
+
+	sample.attr = &event->attr;
+	sample.thread = NULL;
+	sample.fields.period = MIN(sample.fields.period, MAX_COUNT);
+	sample.mem_class = contents & CONTENT_CACHELINES
+				   ? mem_classify(sample.fields.data_src, sample.fields.address)
+				   : 0;
+	tally->samples_read++;
+	tally->fields_seen |= event->attr.sample_type;
+	/* `perf record -d` asks any event for a data source, and most have none to give. */
+	tally->contents_seen |=
+		contents & ~(mem_access_kind(sample.mem_class) ? 0 : MEMORY_CONTENTS);
+	note_flaws(tally, &sample.fields, record->offset);
+	if (is_wanted(tally, &sample.fields))
+		count_sample(tally, &sample, event, contents & tally->options->contents);
+	else
+		count_group(tally, &sample);
+}
+
+static void count_lost(uint64_t *total, struct reader body, size_t skipped)
+{
+	read_bytes(&body, skipped);
+
+	uint64_t lost = read_u64(&body);
+
+	*total += MIN(lost, MAX_COUNT);
+}
+
+void tally_record(void *context, const struct record *record)
+{
+	struct tally *tally = context;
+
+	switch (record->header.type) {
+	case PERF_RECORD_SAMPLE:
+		read_sample(tally, record);
+		break;
+	case PERF_RECORD_LOST:
+		count_lost(&tally->lost_records, record->body, sizeof(uint64_t));
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		if (!(record->header.misc & MISC_LOST_SAMPLES_BPF))
+			count_lost(&tally->lost_samples, record->body, 0);
+		break;
+	default:
+		if (!threads_follow(&tally->threads, record))
+			source_damage(&tally->recording->source, record->offset,
+				      "a record is incomplete");
+	}
+}

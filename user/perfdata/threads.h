@@ -1,0 +1,91 @@
+/*
+ * Follows the side-band records: who each thread is, and what its process has mapped.
+ *
+ * The machine is fed a count of changes in place of the time. That count never runs backwards and
+ * never ties, whatever the file's times do, so a look-up can be put off until the end.
+ */
+#pragma once
+
+#include "perfdata/host.h"
+#include "symbols/machine.h"
+
+struct process {
+	uint32_t pid;
+	/* End of key. Each of these is a value of the clock that no other process has. */
+	uint32_t started; /* its present address space */
+	uint32_t changed, code_changed;
+};
+
+struct thread {
+	uint32_t pid, tid;
+	/* End of key. */
+	uint32_t process;
+	string_id comm;
+	uint32_t task; /* 0 until it is needed, or after a change */
+	uint64_t cgroup;
+};
+
+struct cgroup {
+	uint64_t id;
+	/* End of key. */
+	string_id path;
+};
+
+/* What a page is part of. */
+struct page {
+	uint64_t number;
+	uint64_t object, shift; /* a line's object; its position less its address */
+	uint32_t changed;	/* of the process, when this was looked up */
+	bool is_mapped;
+};
+
+struct cached_code {
+	uint64_t ip;
+	uint32_t code_changed;
+	uint32_t code;
+};
+
+struct threads {
+	struct machine *machine;
+	struct profile *profile;
+	const struct recorded_host *host;
+	uint32_t clock;
+	TABLE(struct process) processes;
+	TABLE(struct thread) all;
+	TABLE(struct cgroup) cgroups;
+	struct page *pages;
+	struct cached_code *codes;
+};
+
+void threads_init(struct threads *threads, struct machine *machine, struct profile *profile,
+		  const struct recorded_host *host);
+void threads_deinit(struct threads *threads);
+
+/* Takes in any record from the kernel but a sample. False if it is incomplete. */
+bool threads_follow(struct threads *threads, const struct record *record);
+
+/* Added if it is new. The pointer holds until the next thread is added. */
+struct thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid);
+
+/* The thread's row in the profile, as it is now. */
+uint32_t threads_task(struct threads *threads, struct thread *thread, uint64_t cgroup);
+
+/* 0 if the recording does not name it. */
+string_id threads_cgroup_path(const struct threads *threads, uint64_t cgroup);
+
+/* The thread's process, or the kernel's stand-in for a kernel address. */
+static inline const struct process *threads_owner(const struct threads *threads,
+						  const struct thread *thread, uint64_t address)
+{
+	return &threads->processes.rows[is_kernel_address(address) ? 1 : thread->process];
+}
+
+/* Holds until the next call. */
+const struct page *threads_page(struct threads *threads, const struct thread *thread,
+				uint64_t address);
+
+/* The code row of an address, as things are mapped now. */
+uint32_t threads_code(struct threads *threads, const struct thread *thread, uint64_t ip);
+
+/* In a pipe, a file's build-id can come after its mapping. Breaks the index of dsos if true. */
+bool threads_apply_late_build_ids(struct threads *threads);
