@@ -1,0 +1,180 @@
+/* What the program headers and unwind tables of a file say. binary_names.c has the rest. */
+#include <dwarf.h>
+
+#include "symbols/binary_state.h"
+
+#define MAX_SEGMENTS 256
+
+struct binary *binary_create(int fd, const char *path, const struct origin *origin,
+			     struct search *search)
+{
+	struct binary *binary = xcalloc(1, sizeof(*binary));
+	GElf_Phdr segment;
+
+	*binary = (struct binary){ .fd = fd, .path = path, .origin = origin, .search = search,
+				   .elf = elf_open(fd, ELF_C_READ), .debug_files = { -1, -1 } };
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(binary->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			vec_push(&binary->segments, segment);
+		else if (segment.p_type == PT_GNU_EH_FRAME)
+			binary->unwind_index = segment;
+	}
+	if (!binary->segments.count)
+		binary_destroy(take(binary));
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	if (!binary)
+		return;
+	binary_drop_names(binary);
+	close_indirect(&binary->debug_files.separate);
+	close_indirect(&binary->debug_files.shared);
+	symtab_deinit(&binary->bounds);
+	if (binary->cfi)
+		dwarf_cfi_end(binary->cfi);
+	vec_free(&binary->segments);
+	elf_end(binary->elf);
+	free(binary);
+}
+
+bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	vec_for_each(segment, &binary->segments) {
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* lld and mold put several segments in one page of the file, so the offset alone is ambiguous. */
+bool binary_bias(const struct binary *binary, uint64_t start, uint64_t size, uint64_t offset,
+		 uint64_t *bias)
+{
+	vec_for_each(segment, &binary->segments) {
+		if (segment->p_flags & PF_X && segment->p_offset < offset + size &&
+		    offset < segment->p_offset + segment->p_filesz) {
+			*bias = start - offset + segment->p_offset - segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+const GElf_Phdr *binary_segment(const struct binary *binary, uint64_t address, uint64_t size)
+{
+	vec_for_each(segment, &binary->segments)
+		if (address - segment->p_vaddr < segment->p_memsz || segment->p_vaddr - address < size)
+			return segment;
+	return NULL;
+}
+
+bool binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size)
+{
+	vec_for_each(segment, &binary->segments) {
+		uint64_t into = address - segment->p_vaddr;
+
+		if (into < segment->p_filesz && size <= segment->p_filesz - into)
+			return pread(binary->fd, bytes, size, segment->p_offset + into) == (ssize_t)size;
+	}
+	return false;
+}
+
+/* .eh_frame_hdr and the start of an FDE, in the one encoding that linkers write. */
+struct index_header {
+	uint8_t version, frames_encoding, count_encoding, table_encoding;
+	int32_t frames;
+	uint32_t count;
+};
+
+struct index_entry {
+	int32_t start, description; /* from the header */
+};
+
+struct description {
+	uint32_t length, common;
+	int32_t start; /* from this member */
+	uint32_t size;
+};
+
+/* The last entry that starts at or before `address`. */
+static bool search_unwind_index(struct binary *binary, uint64_t address, struct index_entry *found)
+{
+	uint64_t base = binary->unwind_index.p_vaddr, low = 0;
+	struct index_header header;
+	struct index_entry entry;
+
+	if (!binary->unwind_index.p_filesz || !binary_read(binary, base, &header, sizeof(header)) ||
+	    header.version != 1 || header.count_encoding != DW_EH_PE_udata4 ||
+	    header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return false;
+	for (uint64_t high = header.count; low < high;) {
+		uint64_t middle = (low + high) / 2;
+
+		if (!binary_read(binary, base + sizeof(header) + middle * sizeof(entry), &entry,
+				 sizeof(entry)))
+			return false;
+		if (base + entry.start <= address) {
+			*found = entry;
+			low = middle + 1;
+		} else {
+			high = middle;
+		}
+	}
+	return low;
+}
+
+bool binary_unwind_entry(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	uint64_t base = binary->unwind_index.p_vaddr;
+	struct description description;
+	struct index_entry entry = {};
+
+	if (!search_unwind_index(binary, address, &entry))
+		return false;
+
+	uint64_t at = base + entry.description, first = base + entry.start;
+
+	if (!binary_read(binary, at, &description, sizeof(description)) ||
+	    at + offsetof(struct description, start) + description.start != first ||
+	    address - first >= description.size)
+		return false;
+	*start = first;
+	*end = first + description.size;
+	return true;
+}
+
+bool binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	if (binary_unwind_entry(binary, address, start, end))
+		return true;
+	if (!binary->has_bounds) {
+		binary->has_bounds = true;
+		symtab_add_plain(&binary->bounds, binary->elf);
+		symtab_seal(&binary->bounds);
+	}
+
+	const struct symtab_entry *entry = symtab_find(&binary->bounds, address);
+
+	if (entry) {
+		*start = entry->symbol.address;
+		*end = *start + entry->symbol.size;
+	}
+	return entry;
+}
+
+Dwarf_CFI *binary_cfi(struct binary *binary)
+{
+	if (!binary->has_cfi)
+		binary->cfi = dwarf_getcfi_elf(binary->elf);
+	binary->has_cfi = true;
+	return binary->cfi;
+}
+
+int binary_open_named(struct binary *binary, const char *path)
+{
+	return search_path(binary->search, binary->origin, path);
+}

@@ -1,0 +1,143 @@
+/* The symbols and the debug information of a file, wherever they are kept. */
+#include <dwarf.h>
+#include <errno.h>
+
+#include "symbols/binary_state.h"
+
+/* libdw's own mark for "looked for, and missing". Without it, it would open any file of that name. */
+#define NO_SHARED_DWARF ((Dwarf *)-1)
+
+void binary_find_debug_files(struct binary *binary)
+{
+	if (!binary->has_debug_files)
+		binary->debug_files =
+			search_debug_files(binary->search, binary->origin, binary->path, binary->elf);
+	binary->has_debug_files = true;
+}
+
+Elf *binary_open_names(struct binary *binary)
+{
+	struct binary_names *names = &binary->names;
+
+	if (binary->depth == READ_HEADERS)
+		return NULL;
+	if (binary->in_use)
+		*binary->in_use = binary;
+	if (!names->own) {
+		binary_find_debug_files(binary);
+		names->own = elf_open(binary->fd, ELF_C_READ_MMAP);
+		names->separate = names->separate ?: elf_open(binary->debug_files.separate, ELF_C_READ_MMAP);
+	}
+	return names->own;
+}
+
+void binary_drop_names(struct binary *binary)
+{
+	struct binary_names *names = &binary->names;
+
+	symtab_deinit(&names->symbols);
+	units_deinit(&names->units);
+	dwarf_end(names->dwarf);
+	dwarf_end(names->shared_dwarf);
+	elf_end(names->own);
+	elf_end(names->separate);
+	elf_end(names->shared);
+	*names = (struct binary_names){};
+}
+
+bool binary_symbol(struct binary *binary, uint64_t address, struct elf_symbol *symbol)
+{
+	struct binary_names *names = &binary->names;
+	const struct symtab_entry *entry;
+	uint64_t start, end;
+
+	if (!binary_open_names(binary))
+		return false;
+	if (!names->has_symbols) {
+		names->has_symbols = true;
+		symtab_add(&names->symbols, names->own);
+		symtab_add_plain(&names->symbols, names->separate);
+		symtab_seal(&names->symbols);
+	}
+	entry = symtab_find(&names->symbols, address);
+	/* A label does not reach into a later function that has lost its own symbol. */
+	if (!entry || (entry->label && binary_unwind_entry(binary, address, &start, &end) &&
+		       start > entry->symbol.address))
+		return false;
+	*symbol = entry->symbol;
+	return true;
+}
+
+static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
+{
+	Dwarf *dwarf;
+
+	errno = 0;
+	dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	/* libdw passes over a section that it had no memory to decompress. */
+	if (errno == ENOMEM && binary->in_use)
+		_exit(EXIT_FAILURE);
+	if (!dwarf)
+		search_warn(binary->search,
+			    "the debug information of %s is damaged, or compressed with something other than zlib (%s). Plain symbols are shown.",
+			    binary->path, dwarf_errmsg(-1));
+	return dwarf;
+}
+
+static void open_dwarf(struct binary *binary)
+{
+	struct binary_names *names = &binary->names;
+	Elf *elf = names->separate ?: names->own;
+
+	names->dwarf = elf_has_dwarf(elf) ? begin_dwarf(binary, elf) : NULL;
+	if (!names->dwarf)
+		return;
+	names->shared = elf_open(binary->debug_files.shared, ELF_C_READ_MMAP);
+	if (names->shared)
+		names->shared_dwarf = begin_dwarf(binary, names->shared);
+	dwarf_setalt(names->dwarf, names->shared_dwarf ?: NO_SHARED_DWARF);
+	units_init(&names->units, names->dwarf);
+}
+
+Dwarf *binary_dwarf(struct binary *binary)
+{
+	if (binary->depth != READ_EVERYTHING || !binary_open_names(binary))
+		return NULL;
+	if (!binary->names.has_dwarf)
+		open_dwarf(binary);
+	binary->names.has_dwarf = true;
+	return binary->names.dwarf;
+}
+
+static void report_missing_split(struct binary *binary, Dwarf_Die *skeleton)
+{
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
+						    ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+
+	search_warn(binary->search,
+		    "%s lacks inlined functions and data names: %s is missing or from another build. Put it back where it was built.",
+		    binary->path, name ?: "a .dwo file");
+}
+
+bool binary_unit_and_skeleton(struct binary *binary, uint64_t address, Dwarf_Die *unit,
+			      Dwarf_Die *skeleton)
+{
+	Dwarf_Die split;
+	uint8_t type;
+
+	if (!binary_dwarf(binary) || !units_find(&binary->names.units, address, skeleton) ||
+	    dwarf_cu_info(skeleton->cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
+		return false;
+	*unit = type == DW_UT_skeleton && split.addr ? split : *skeleton;
+	if (type == DW_UT_skeleton && !split.addr)
+		report_missing_split(binary, skeleton);
+	return true;
+}
+
+bool binary_unit(struct binary *binary, uint64_t address, Dwarf_Die *unit)
+{
+	Dwarf_Die skeleton;
+
+	return binary_unit_and_skeleton(binary, address, unit, &skeleton);
+}

@@ -1,0 +1,69 @@
+/* The side of a binary that only this folder sees. */
+#pragma once
+
+#include "base/vec.h"
+#include "symbols/search.h"
+#include "symbols/symtab.h"
+#include "symbols/units.h"
+
+/* How much of a file is read. One that defeats the worker moves down a step. */
+enum binary_depth {
+	READ_EVERYTHING,
+	READ_SYMBOLS,
+	READ_HEADERS,
+};
+
+/* What names things. It is opened at first use, mapped, and can be dropped at any time. */
+struct binary_names {
+	Elf *own, *separate, *shared;
+	bool has_symbols, has_dwarf;
+	struct symtab symbols;
+	Dwarf *dwarf, *shared_dwarf;
+	struct units units;
+};
+
+struct binary {
+	/* These four are borrowed. */
+	int fd;
+	const char *path;
+	const struct origin *origin;
+	struct search *search;
+
+	Elf *elf; /* copied piece by piece, so a file that shrinks does no harm */
+	VEC(GElf_Phdr) segments;
+	GElf_Phdr unwind_index;
+	bool has_cfi, has_bounds, has_debug_files;
+	Dwarf_CFI *cfi;
+	struct symtab bounds; /* for functions that have no unwind entry */
+	struct debug_files debug_files;
+	enum binary_depth depth;
+	struct binary_names names;
+	/* In the worker: where to note that this file is being parsed, in case that is fatal. */
+	struct binary *volatile *in_use;
+};
+
+/* NULL unless it is an ELF file with segments. */
+struct binary *binary_create(int fd, const char *path, const struct origin *origin,
+			     struct search *search);
+void binary_destroy(struct binary *binary);
+
+/* What was added to the file's addresses, given `size` bytes of its code mapped at `start`. */
+bool binary_bias(const struct binary *binary, uint64_t start, uint64_t size, uint64_t offset,
+		 uint64_t *bias);
+
+/* The loaded segment that holds any of these bytes, its zero-filled end included; or NULL. */
+const GElf_Phdr *binary_segment(const struct binary *binary, uint64_t address, uint64_t size);
+
+/* binary_function(), by the unwind index alone. */
+bool binary_unwind_entry(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end);
+
+/* Opens the debug files now, without parsing them. */
+void binary_find_debug_files(struct binary *binary);
+
+/* The mapped file; `names` is then open. */
+Elf *binary_open_names(struct binary *binary);
+void binary_drop_names(struct binary *binary);
+
+/* binary_unit(), with the skeleton too. They are one DIE unless the unit is split. */
+bool binary_unit_and_skeleton(struct binary *binary, uint64_t address, Dwarf_Die *unit,
+			      Dwarf_Die *skeleton);

@@ -1,0 +1,57 @@
+#include "symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+/* Back-references let a short name expand exponentially. A longer result stays mangled. */
+#define MAX_DEMANGLED 32768
+
+struct output {
+	char text[MAX_DEMANGLED];
+	size_t length;
+	jmp_buf full;
+};
+
+typedef int demangler(const char *name, int options, demangle_callbackref append, void *context);
+
+bool is_mangled(const char *name)
+{
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+static void append(const char *piece, size_t length, void *context)
+{
+	struct output *output = context;
+
+	if (length > sizeof(output->text) - output->length)
+		longjmp(output->full, 1);
+	memcpy(output->text + output->length, piece, length);
+	output->length += length;
+}
+
+static char *demangle_with(demangler *run, const char *name)
+{
+	struct output output;
+
+	output.length = 0;
+	if (setjmp(output.full))
+		return NULL;
+	if (!run(name, DMGL_PARAMS | DMGL_ANSI, append, &output))
+		return NULL;
+	return xstrndup(output.text, output.length);
+}
+
+char *demangle(const char *name)
+{
+	autofree char *bare = xstrndup(name, strcspn(name, "@"));
+	char *plain = NULL;
+
+	/* Rust goes first: its older mangling is also valid C++. */
+	if (is_mangled(bare))
+		plain = demangle_with(rust_demangle_callback, bare)
+				?: demangle_with(cplus_demangle_v3_callback, bare);
+	return plain ?: take(bare);
+}

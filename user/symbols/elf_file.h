@@ -1,0 +1,44 @@
+/* The small things that everything here asks of an ELF file. */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+
+#include "base/reader.h"
+
+/* perf keeps no more of a build-id, so neither do we. */
+#define BUILD_ID_SIZE 20
+
+struct build_id {
+	char hex[2 * BUILD_ID_SIZE + 1]; /* "" if there is none */
+};
+
+struct build_id build_id_from(const void *bytes, size_t size);
+
+/* Older recordings pad a short id with zeros. Two missing ids are not equal. */
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+/* From a sequence of ELF notes. */
+struct build_id build_id_in_notes(struct reader notes);
+
+struct build_id build_id_of_elf(Elf *elf);
+struct build_id build_id_of_file(int fd);
+
+/*
+ * NULL unless it is an ELF file. ELF_C_READ copies what is used, and survives a file that shrinks;
+ * ELF_C_READ_MMAP costs no memory of our own.
+ */
+Elf *elf_open(int fd, Elf_Cmd how);
+
+static inline void elf_end_indirect(Elf **elf)
+{
+	elf_end(*elf);
+}
+
+/* The section of this name, if it has contents. `elf` may be NULL. */
+Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* Its bytes as stored; none if it is missing, or larger than `limit`. */
+struct reader elf_section_bytes(Elf *elf, const char *name, size_t limit);
+
+bool elf_has_dwarf(Elf *elf);
