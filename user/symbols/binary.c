@@ -166,6 +166,11 @@ bool binary_function(struct binary *binary, uint64_t address, uint64_t *start, u
 	return entry;
 }
 
+Elf *binary_elf(struct binary *binary)
+{
+	return binary->elf;
+}
+
 Dwarf_CFI *binary_cfi(struct binary *binary)
 {
 	if (!binary->has_cfi)

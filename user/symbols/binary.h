@@ -19,6 +19,9 @@ bool binary_read(struct binary *binary, uint64_t address, void *bytes, size_t si
  */
 bool binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end);
 
+/* The file that was mapped. Sections are copied into memory as they are asked for. */
+Elf *binary_elf(struct binary *binary);
+
 /* The file's own unwind tables, or NULL. */
 Dwarf_CFI *binary_cfi(struct binary *binary);
 

@@ -10,6 +10,7 @@
 
 struct machine;
 struct binary;
+struct elf_symbol;
 
 struct machine_options {
 	bool live; /* the pids are this host's, now */
@@ -30,11 +31,17 @@ struct mapping {
 	const char *path; /* as the kernel gives it: a path, "[heap]", "//anon" or "" */
 };
 
-/* The pid under which the kernel and its modules are mapped. */
+/*
+ * The pid under which a recording's kernel and modules are mapped. As in perf's records, the
+ * kernel's path is "[kernel.kallsyms]" and a symbol's name, and its offset is that symbol's address.
+ */
 #define KERNEL_PID UINT32_MAX
 
 struct machine *machine_create(const struct machine_options *options);
 void machine_destroy(struct machine *machine);
+
+/* Where a recording was made. It identifies a kernel whose build-id the recording lacks. */
+void machine_recorded_on(struct machine *machine, const char *host, const char *release);
 
 /*
  * Changes must come in order of time; a look-up may be for any time that has not expired.
@@ -52,7 +59,10 @@ void machine_exit(struct machine *machine, uint32_t pid, uint64_t time);
  */
 int machine_scan(struct machine *machine, uint32_t pid, uint64_t time);
 
-/* Forgets what ended before `time`, and closes the files that nothing maps any more. */
+/* Forgets the mappings and processes that ended before `time`. Files that rows name are kept. */
+void machine_forget(struct machine *machine, uint64_t time);
+
+/* Likewise, once a report. It also lets go of the files that no row has named since the last. */
 void machine_expire(struct machine *machine, uint64_t time);
 
 /* NULL if nothing is known there. The pointer holds until the next change. */
@@ -86,10 +96,25 @@ struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t
 
 /*
  * The file of a dso: the one that was mapped, or else one with its build-id on this host.
- * NULL if there is none. It lives until the next machine_expire().
+ * For the kernel it is the vmlinux. NULL if there is none.
+ * Any binary lives until the next machine_forget() or machine_expire().
  */
 struct binary *machine_binary_of(struct machine *machine, const struct profile *profile,
 				 uint32_t dso);
 
 /* The bounds of the running kernel's function that holds `ip`. */
 bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *start, uint64_t *end);
+
+/* The kernel's function or variable that holds a run-time address; `symbol` has one too. */
+bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf_symbol *symbol);
+
+/* Whether the samples come from the build of the kernel that runs now, so its BTF describes them. */
+bool machine_runs_this_kernel(struct machine *machine);
+
+/* Keeps a copy of one function of the running kernel, while there is room: no file has its code. */
+void machine_keep_kernel_code(struct machine *machine, uint64_t start, const void *bytes,
+			      size_t size);
+
+/* The kept function that holds `ip`, or NULL. */
+const uint8_t *machine_kernel_code(struct machine *machine, uint64_t ip, uint64_t *start,
+				   size_t *size);

@@ -8,6 +8,9 @@
 
 #define ORIGIN_GROUPS 32
 
+/* The user and the group that own nothing. */
+#define NOBODY 65534
+
 /* A process's root directory. It keeps the mounts under it in place after the process has gone. */
 struct root;
 

@@ -3,16 +3,19 @@
 #include "symbols/machine.h"
 
 struct symbolize_options {
-	bool symbols_only; /* read no debug information */
-	/* Parse in a child that has no privileges and at most this many bytes; 0: in this process.
-	 */
+	/* Read no debug information. */
+	bool symbols_only;
+	/* Parse in a child that has no privileges and at most this many bytes; 0: in this process. */
 	uint64_t worker_memory;
+	/* How long that child may take; 0: a minute. */
+	unsigned int worker_ms;
 };
 
 /*
  * The batch call: names every code and line of the profile. What cannot be named stays unnamed,
- * with one warning for each missing piece, so it cannot fail. Ids may change. Returns the number
- * of files that fell back to plain symbols because the worker could not parse them.
+ * with one warning for each missing piece, so it cannot fail. Ids may change, and so may the
+ * addresses of strings. Returns the number of files that fell back to plain symbols because the
+ * worker could not parse them.
  */
 unsigned int symbolize(struct machine *machine, struct profile *profile,
 		       const struct symbolize_options *options);

@@ -1,0 +1,17 @@
+/* The /tmp/perf-PID.map in which a runtime lists its compiled code: "START SIZE NAME" lines, in hex. */
+#pragma once
+
+#include <stdint.h>
+#include <stdio.h>
+
+struct jit_symbol {
+	uint64_t address; /* the question */
+	uint64_t start;
+	char *name; /* NULL if no entry holds the address; the caller frees it */
+};
+
+/*
+ * Answers the questions, which are sorted by address, in one pass and without keeping the file in
+ * memory. Runtimes reuse addresses, so of two entries the later wins. Bad lines are skipped.
+ */
+void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count);

@@ -1,0 +1,157 @@
+#include "symbols/symbolize.h"
+
+#include "symbols/codes.h"
+#include "symbols/data/names.h"
+#include "symbols/remember.h"
+#include "symbols/worker.h"
+
+#define DEFAULT_WORKER_MS 60000
+#define MAX_WORKER_RUNS 12
+#define MAX_MISSING_NAMED 3
+
+static void name_everything(struct machine *machine, struct profile *profile)
+{
+	name_codes(machine, profile);
+	measure_accesses(machine, profile);
+	name_data(machine, profile);
+}
+
+enum dso_use {
+	USE_CODE = 1 << 0, /* it has codes without names */
+	USE_DATA = 1 << 1, /* it has lines, or the codes of accesses */
+};
+
+/* A mask of enum dso_use for each dso. */
+static uint8_t *find_uses(const struct profile *profile)
+{
+	uint8_t *uses = xcalloc(profile->dsos.count + 1, sizeof(*uses));
+
+	table_for_each(id, &profile->codes)
+		if (!code_is_named(&profile->codes.rows[id]))
+			uses[profile->codes.rows[id].dso] |= USE_CODE;
+	table_for_each(id, &profile->lines)
+		uses[profile->lines.rows[id].dso] |= USE_DATA;
+	table_for_each(id, &profile->accesses)
+		uses[profile->codes.rows[profile->accesses.rows[id].code].dso] |= USE_DATA;
+	return uses;
+}
+
+struct missing {
+	char *names;
+	unsigned int count;
+};
+
+static void note_missing(struct missing *missing, struct image *image)
+{
+	if (image->reported || image->kind != DSO_FILE)
+		return;
+	image->reported = true;
+	if (missing->count++ < MAX_MISSING_NAMED) {
+		autofree char *before = missing->names;
+
+		missing->names = xasprintf("%s%s%s", before ?: "", before ? ", " : "", image->path);
+	}
+}
+
+static void report_missing(struct machine *machine, struct missing *missing)
+{
+	autofree char *names = missing->names;
+	autofree char *more = missing->count > MAX_MISSING_NAMED
+				      ? xasprintf(" and %u more", missing->count - MAX_MISSING_NAMED) : NULL;
+
+	if (names)
+		search_warn(&machine->search, "no names for %s%s: %s", names, more ?: "",
+			    machine->live ? "unreadable, or deleted or changed before it could be read."
+					  : "not found, or not the build that was recorded. --symfs DIR says where copies are.");
+}
+
+/* Opens, with our privileges, all that the parsers will read. False if there is nothing to do. */
+static bool open_files(struct worker_job *job)
+{
+	const struct profile *profile = job->profile;
+	autofree uint8_t *uses = find_uses(profile);
+	struct missing missing = {};
+	bool needed = profile->lines.count;
+
+	table_for_each(dso, &profile->dsos) {
+		if (uses[dso] && profile->dsos.rows[dso].kind == DSO_KERNEL) {
+			kernel_prepare(&job->machine->kernel);
+			needed = true;
+		}
+
+		struct image *image = machine_image_of(job->machine, profile, dso);
+
+		if (!image)
+			continue;
+		image_revalidate(image);
+		image->names_data = uses[dso] & USE_DATA;
+		if (image_binary(image)) {
+			binary_find_debug_files(image->binary);
+			vec_push(&job->images, image);
+			needed |= uses[dso];
+		} else if (uses[dso] & USE_CODE) {
+			note_missing(&missing, image);
+		}
+	}
+	report_missing(job->machine, &missing);
+	return needed;
+}
+
+static void limit_depth(const struct worker_job *job, enum binary_depth most)
+{
+	vec_for_each(image, &job->images)
+		(*image)->binary->depth = MAX((*image)->depth, most);
+}
+
+/* Each failure makes the file that caused it read less deeply, for the rest of the run. */
+static bool name_in_worker(const struct worker_job *job)
+{
+	struct search *search = &job->machine->search;
+	struct worker_failure failure;
+
+	for (int run = 0; run < MAX_WORKER_RUNS; run++) {
+		if (worker_run(job, &failure))
+			return true;
+
+		struct image *image = failure.image;
+
+		if (!image || image->binary->depth == READ_HEADERS)
+			break;
+		image->depth = ++image->binary->depth;
+		search_warn(search, image->depth == READ_SYMBOLS
+				    ? "the debug information of %s is not used: %s. Plain symbols are shown."
+				    : "the symbols of %s are not used: %s.", image->path, failure.cause);
+	}
+	search_warn(search, "the process that reads debug information failed (%s). Plain symbols are shown.", failure.cause);
+	return false;
+}
+
+unsigned int symbolize(struct machine *machine, struct profile *profile,
+		       const struct symbolize_options *options)
+{
+	struct worker_job job = { machine, profile, .memory = options->worker_memory,
+				  .limit_ms = options->worker_ms ?: DEFAULT_WORKER_MS, .run = name_everything };
+	bool plain = options->symbols_only;
+	unsigned int fallbacks = 0;
+
+	name_jit_codes(machine, profile);
+	if (!plain)
+		names_recall(machine, profile);
+	if (open_files(&job)) {
+		limit_depth(&job, plain ? READ_SYMBOLS : READ_EVERYTHING);
+		if (!job.memory) {
+			name_everything(machine, profile);
+		} else if (!name_in_worker(&job)) {
+			plain = true;
+			limit_depth(&job, READ_SYMBOLS);
+			name_everything(machine, profile);
+		}
+	}
+	vec_for_each(image, &job.images)
+		fallbacks += (*image)->depth != READ_EVERYTHING || plain != options->symbols_only;
+	limit_depth(&job, READ_EVERYTHING);
+	if (machine->live && !plain)
+		names_remember(machine, profile);
+	vec_free(&job.images);
+	return fallbacks;
+}

@@ -1,0 +1,21 @@
+/* Running the parsers of other people's files in a child that can do no harm, and may fail. */
+#pragma once
+
+#include "symbols/machine_state.h"
+
+struct worker_job {
+	struct machine *machine;
+	struct profile *profile;
+	VEC(struct image *) images; /* those whose binaries it may read; they are open */
+	uint64_t memory;
+	unsigned int limit_ms;
+	void (*run)(struct machine *machine, struct profile *profile);
+};
+
+struct worker_failure {
+	const char *cause;   /* "it took too long" */
+	struct image *image; /* the one that was being parsed, or NULL */
+};
+
+/* Replaces the profile with what the child made of it. If that fails, the profile is unchanged. */
+bool worker_run(const struct worker_job *job, struct worker_failure *failure);
