@@ -1,4 +1,5 @@
-/* A system call that a seccomp filter has turned into a signal, as the handler's context holds it. */
+/* A system call that a seccomp filter has turned into a signal, as the handler's context holds it.
+ */
 #pragma once
 
 #include <linux/audit.h>

@@ -11,8 +11,12 @@ struct binary *binary_create(int fd, const char *path, const struct origin *orig
 	struct binary *binary = xcalloc(1, sizeof(*binary));
 	GElf_Phdr segment;
 
-	*binary = (struct binary){ .fd = fd, .path = path, .origin = origin, .search = search,
-				   .elf = elf_open(fd, ELF_C_READ), .debug_files = { -1, -1 } };
+	*binary = (struct binary){ .fd = fd,
+				   .path = path,
+				   .origin = origin,
+				   .search = search,
+				   .elf = elf_open(fd, ELF_C_READ),
+				   .debug_files = { -1, -1 } };
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(binary->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
 			vec_push(&binary->segments, segment);
@@ -67,7 +71,8 @@ bool binary_bias(const struct binary *binary, uint64_t start, uint64_t size, uin
 const GElf_Phdr *binary_segment(const struct binary *binary, uint64_t address, uint64_t size)
 {
 	vec_for_each(segment, &binary->segments)
-		if (address - segment->p_vaddr < segment->p_memsz || segment->p_vaddr - address < size)
+		if (address - segment->p_vaddr < segment->p_memsz ||
+		    segment->p_vaddr - address < size)
 			return segment;
 	return NULL;
 }
@@ -78,7 +83,8 @@ bool binary_read(struct binary *binary, uint64_t address, void *bytes, size_t si
 		uint64_t into = address - segment->p_vaddr;
 
 		if (into < segment->p_filesz && size <= segment->p_filesz - into)
-			return pread(binary->fd, bytes, size, segment->p_offset + into) == (ssize_t)size;
+			return pread(binary->fd, bytes, size, segment->p_offset + into) ==
+			       (ssize_t)size;
 	}
 	return false;
 }

@@ -4,14 +4,15 @@
 
 #include "symbols/binary_state.h"
 
-/* libdw's own mark for "looked for, and missing". Without it, it would open any file of that name. */
+/* libdw's own mark for "looked for, and missing". Without it, it would open any file of that name.
+ */
 #define NO_SHARED_DWARF ((Dwarf *)-1)
 
 void binary_find_debug_files(struct binary *binary)
 {
 	if (!binary->has_debug_files)
-		binary->debug_files =
-			search_debug_files(binary->search, binary->origin, binary->path, binary->elf);
+		binary->debug_files = search_debug_files(binary->search, binary->origin,
+							 binary->path, binary->elf);
 	binary->has_debug_files = true;
 }
 
@@ -26,7 +27,8 @@ Elf *binary_open_names(struct binary *binary)
 	if (!names->own) {
 		binary_find_debug_files(binary);
 		names->own = elf_open(binary->fd, ELF_C_READ_MMAP);
-		names->separate = names->separate ?: elf_open(binary->debug_files.separate, ELF_C_READ_MMAP);
+		names->separate =
+			names->separate ?: elf_open(binary->debug_files.separate, ELF_C_READ_MMAP);
 	}
 	return names->own;
 }
@@ -78,9 +80,10 @@ static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 	if (errno == ENOMEM && binary->in_use)
 		_exit(EXIT_FAILURE);
 	if (!dwarf)
-		search_warn(binary->search,
-			    "the debug information of %s is damaged, or compressed with something other than zlib (%s). Plain symbols are shown.",
-			    binary->path, dwarf_errmsg(-1));
+		search_warn(
+			binary->search,
+			"the debug information of %s is damaged, or compressed with something other than zlib (%s). Plain symbols are shown.",
+			binary->path, dwarf_errmsg(-1));
 	return dwarf;
 }
 
@@ -112,12 +115,14 @@ Dwarf *binary_dwarf(struct binary *binary)
 static void report_missing_split(struct binary *binary, Dwarf_Die *skeleton)
 {
 	Dwarf_Attribute attribute;
-	const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
-						    ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+	const char *name =
+		dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
+					 ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
 
-	search_warn(binary->search,
-		    "%s lacks inlined functions and data names: %s is missing or from another build. Put it back where it was built.",
-		    binary->path, name ?: "a .dwo file");
+	search_warn(
+		binary->search,
+		"%s lacks inlined functions and data names: %s is missing or from another build. Put it back where it was built.",
+		binary->path, name ?: "a .dwo file");
 }
 
 bool binary_unit_and_skeleton(struct binary *binary, uint64_t address, Dwarf_Die *unit,

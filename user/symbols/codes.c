@@ -32,7 +32,8 @@ static void for_each_batch(struct machine *machine, struct profile *profile, boo
 	table_for_each(id, &profile->codes) {
 		struct code *code = &profile->codes.rows[id];
 
-		if (code->dso && !code_is_named(code) && jit == (profile->dsos.rows[code->dso].kind == DSO_JIT))
+		if (code->dso && !code_is_named(code) &&
+		    jit == (profile->dsos.rows[code->dso].kind == DSO_JIT))
 			vec_push(&codes, code);
 	}
 	vec_sort(&codes, compare_codes);
@@ -41,12 +42,14 @@ static void for_each_batch(struct machine *machine, struct profile *profile, boo
 
 		while (end < codes.count && codes.items[end]->dso == dso)
 			end++;
-		name(&(struct batch){ machine, profile, dso, machine_image_of(machine, profile, dso),
-				      codes.items + first, end - first });
+		name(&(struct batch){ machine, profile, dso,
+				      machine_image_of(machine, profile, dso), codes.items + first,
+				      end - first });
 	}
 }
 
-static void set_symbol(struct profile *profile, struct code *code, const char *name, uint64_t offset)
+static void set_symbol(struct profile *profile, struct code *code, const char *name,
+		       uint64_t offset)
 {
 	autofree char *plain = is_mangled(name) ? demangle(name) : xstrdup(name);
 
@@ -55,7 +58,8 @@ static void set_symbol(struct profile *profile, struct code *code, const char *n
 	code->frame = table_id(&profile->frames, .function = code->symbol);
 }
 
-/* Anyone can write to /tmp, so a map counts only if it belongs to the process's user, or to root. */
+/* Anyone can write to /tmp, so a map counts only if it belongs to the process's user, or to root.
+ */
 static FILE *open_jit_map(struct search *search, const struct image *image)
 {
 	autofree char *path = xasprintf("/tmp/perf-%d.map", image->origin.inner_pid);
@@ -63,12 +67,14 @@ static FILE *open_jit_map(struct search *search, const struct image *image)
 	struct stat file;
 
 	if (fd < 0 || fstat(fd, &file)) {
-		search_warn(search,
-			    "JIT code has no names without /tmp/perf-PID.map. Have the runtime write it: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, jcmd PID Compiler.perfmap, DOTNET_PerfMapEnabled=1.");
+		search_warn(
+			search,
+			"JIT code has no names without /tmp/perf-PID.map. Have the runtime write it: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, jcmd PID Compiler.perfmap, DOTNET_PerfMapEnabled=1.");
 		return NULL;
 	}
 	if (image->origin.has_user && file.st_uid && file.st_uid != image->origin.uid) {
-		search_warn(search, "%s is not used: it belongs to another user than the process.", path);
+		search_warn(search, "%s is not used: it belongs to another user than the process.",
+			    path);
 		return NULL;
 	}
 	return fdopen(take_fd(fd), "r");
@@ -76,7 +82,8 @@ static FILE *open_jit_map(struct search *search, const struct image *image)
 
 static void name_jit_batch(const struct batch *batch)
 {
-	autofclose FILE *file = batch->image ? open_jit_map(&batch->machine->search, batch->image) : NULL;
+	autofclose FILE *file =
+		batch->image ? open_jit_map(&batch->machine->search, batch->image) : NULL;
 	autofree struct jit_symbol *symbols = xcalloc(batch->count, sizeof(*symbols));
 
 	if (!file)
@@ -86,7 +93,8 @@ static void name_jit_batch(const struct batch *batch)
 	jitmap_resolve(file, symbols, batch->count);
 	for (size_t i = 0; i < batch->count; i++) {
 		if (symbols[i].name)
-			set_symbol(batch->profile, batch->codes[i], symbols[i].name, symbols[i].address - symbols[i].start);
+			set_symbol(batch->profile, batch->codes[i], symbols[i].name,
+				   symbols[i].address - symbols[i].start);
 		free(symbols[i].name);
 	}
 }
@@ -134,7 +142,8 @@ static void name_from_kallsyms(const struct batch *batch)
 		struct code *code = batch->codes[i];
 
 		if (!code->frame && machine_kernel_symbol(batch->machine, code->offset, &symbol))
-			set_symbol(batch->profile, code, symbol.name, code->offset - symbol.address);
+			set_symbol(batch->profile, code, symbol.name,
+				   code->offset - symbol.address);
 	}
 }
 
@@ -146,7 +155,8 @@ static void name_batch(const struct batch *batch)
 		name_from_file(batch, binary);
 	if (batch->profile->dsos.rows[batch->dso].kind == DSO_KERNEL)
 		name_from_kallsyms(batch);
-	/* One file's debug information at a time, unless naming the data would only read it again. */
+	/* One file's debug information at a time, unless naming the data would only read it again.
+	 */
 	if (binary && !batch->image->names_data)
 		binary_drop_names(binary);
 }
@@ -160,7 +170,8 @@ void name_codes(struct machine *machine, struct profile *profile)
 static size_t read_code(struct machine *machine, const struct profile *profile,
 			const struct code *code, uint8_t bytes[FOOTPRINT_BYTES])
 {
-	struct binary *binary = code->address ? machine_binary_of(machine, profile, code->dso) : NULL;
+	struct binary *binary =
+		code->address ? machine_binary_of(machine, profile, code->dso) : NULL;
 	const GElf_Phdr *segment = binary ? binary_segment(binary, code->address, 1) : NULL;
 	const uint8_t *function;
 	uint64_t start;

@@ -1,10 +1,13 @@
 #include "symbols/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
 
 #include "base/alloc.h"
+
+/* libiberty has its own. */
+#undef ARRAY_SIZE
+#include <libiberty/demangle.h>
 
 /* Back-references let a short name expand exponentially. A longer result stays mangled. */
 #define MAX_DEMANGLED 32768

@@ -29,8 +29,8 @@ struct build_id build_id_in_notes(struct reader notes)
 		const char *name = read_bytes(&notes, roundup(name_size, 4));
 		const void *bytes = read_bytes(&notes, roundup(size, 4));
 
-		if (!notes.overrun && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
-		    !memcmp(name, ELF_NOTE_GNU, name_size))
+		if (!notes.overrun && type == NT_GNU_BUILD_ID &&
+		    name_size == sizeof(ELF_NOTE_GNU) && !memcmp(name, ELF_NOTE_GNU, name_size))
 			return build_id_from(bytes, size);
 	}
 	return (struct build_id){};
@@ -86,5 +86,6 @@ bool elf_has_dwarf(Elf *elf)
 {
 	GElf_Shdr header;
 
-	return elf_section(elf, ".debug_info", &header) || elf_section(elf, ".zdebug_info", &header);
+	return elf_section(elf, ".debug_info", &header) ||
+	       elf_section(elf, ".zdebug_info", &header);
 }

@@ -35,7 +35,7 @@ bool go_table_parse(struct go_table *table, struct reader bytes, uint64_t text)
 	struct reader header = bytes;
 	uint32_t magic = read_u32(&header);
 
-	read_u16(&header);
+	read_bytes(&header, 2);
 	table->quantum = read_u8(&header);
 
 	uint8_t pointer_size = read_u8(&header);
@@ -61,7 +61,8 @@ bool go_table_of_elf(struct go_table *table, Elf *elf)
 
 	if (!bytes.left)
 		bytes = elf_section_bytes(elf, ".data.rel.ro.gopclntab", MAX_TABLE_BYTES);
-	/* Go's code is first in .text only if Go's own linker laid it out, and that writes no .init. */
+	/* Go's code is first in .text only if Go's own linker laid it out, and that writes no
+	 * .init. */
 	if (bytes.left && !elf_section(elf, ".init", &header) && elf_section(elf, ".text", &header))
 		text = header.sh_addr;
 	return go_table_parse(table, bytes, text);
@@ -121,7 +122,8 @@ static int32_t value_at(const struct go_table *table, uint32_t offset, uint64_t 
 	return -1;
 }
 
-bool go_table_line(const struct go_table *table, uint64_t address, const char **file, uint32_t *line)
+bool go_table_line(const struct go_table *table, uint64_t address, const char **file,
+		   uint32_t *line)
 {
 	uint32_t low = 0, high = table->function_count;
 

@@ -19,4 +19,5 @@ bool go_table_of_elf(struct go_table *table, Elf *elf);
 bool go_table_function(const struct go_table *table, uint32_t index, struct elf_symbol *function);
 
 /* Where a function was inlined, this is the line of the inlined one. */
-bool go_table_line(const struct go_table *table, uint64_t address, const char **file, uint32_t *line);
+bool go_table_line(const struct go_table *table, uint64_t address, const char **file,
+		   uint32_t *line);

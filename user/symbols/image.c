@@ -91,7 +91,8 @@ static struct image *image_create(struct images *images, const struct image_key 
 	image->owner = images;
 	image->kind = kind;
 	image->path = xstrndup(mapping->path, path_length(mapping->path));
-	image->name = text_printable(basename(image->path)[0] ? basename(image->path) : "[unknown]");
+	image->name =
+		text_printable(basename(image->path)[0] ? basename(image->path) : "[unknown]");
 	image->build_id = build_id_from(mapping->build_id, mapping->build_id_size);
 	image->fd = -1;
 	HASH_ADD(hh, images->by_key, key, sizeof(*key), image);
@@ -103,14 +104,16 @@ struct image *image_get(struct images *images, const struct mapping *mapping, en
 {
 	uint64_t names = stable_hash(kind, mapping->path, path_length(mapping->path));
 	struct image_key key = { makedev(mapping->major, mapping->minor), mapping->inode,
-				 stable_hash(names, mapping->build_id, MIN(mapping->build_id_size, BUILD_ID_SIZE)) };
+				 stable_hash(names, mapping->build_id,
+					     MIN(mapping->build_id_size, BUILD_ID_SIZE)) };
 	struct image *image;
 
 	HASH_FIND(hh, images->by_key, &key, sizeof(key), image);
 	if (image) {
 		image_revalidate(image);
 		/* An inode's number is soon used again, unless we hold it open. */
-		if (image->generation && mapping->generation && image->generation != mapping->generation)
+		if (image->generation && mapping->generation &&
+		    image->generation != mapping->generation)
 			retire(image);
 	}
 	if (!image || image->replaced)

@@ -36,7 +36,8 @@ struct image {
 	struct binary *binary;
 	enum binary_depth depth;
 
-	uint64_t named_in; /* the last period in which a row named it; 0 if it is not held for that */
+	uint64_t named_in; /* the last period in which a row named it; 0 if it is not held for that
+			    */
 	uint32_t dso;	   /* its row in the last profile that named it */
 	struct image *previous, *next;
 	UT_hash_handle hh;
@@ -74,7 +75,8 @@ void image_capture(struct image *image, const struct mapping *mapping, uint64_t 
 /* The captured file, or else a copy of it that can be found. NULL if there is none. */
 struct binary *image_binary(struct image *image);
 
-/* Makes the next image_binary() search again, if the file has been written to since it was opened. */
+/* Makes the next image_binary() search again, if the file has been written to since it was opened.
+ */
 void image_revalidate(struct image *image);
 
 /* Frees what has been parsed. */

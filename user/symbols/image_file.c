@@ -77,7 +77,8 @@ static bool adopt(struct image *image, int candidate, uint64_t time)
 	return true;
 }
 
-/* With our own rights, since a program need not be readable to run. Its identity is then checked. */
+/* With our own rights, since a program need not be readable to run. Its identity is then checked.
+ */
 static int open_by_path(const struct image *image)
 {
 	return origin_open(&(struct origin){ .root = image->origin.root }, image->path);
@@ -86,7 +87,8 @@ static int open_by_path(const struct image *image)
 void image_capture(struct image *image, const struct mapping *mapping, uint64_t time, int proc_fd,
 		   const struct origin *origin)
 {
-	autofree char *link = xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	autofree char *link =
+		xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
 	bool lives = proc_fd >= 0;
 
 	image->mapped_here = true;
@@ -98,7 +100,8 @@ void image_capture(struct image *image, const struct mapping *mapping, uint64_t 
 			origin_assume_owner(&image->origin, &image->status);
 	} else if (!lives) {
 		/* Nobody is known to have the right to anything. */
-		origin_assume_owner(&image->origin, &(struct stat){ .st_uid = NOBODY, .st_gid = NOBODY });
+		origin_assume_owner(&image->origin,
+				    &(struct stat){ .st_uid = NOBODY, .st_gid = NOBODY });
 	}
 }
 
@@ -112,7 +115,8 @@ static bool code_size_fits(int fd, const struct image *image)
 		return false;
 	vec_for_each(segment, &binary->segments)
 		fits |= segment->p_flags & PF_X &&
-			roundup(segment->p_vaddr % page + segment->p_filesz, page) == image->code_size;
+			roundup(segment->p_vaddr % page + segment->p_filesz, page) ==
+				image->code_size;
 	binary_destroy(binary);
 	return fits;
 }
@@ -128,9 +132,10 @@ static bool is_plausible(int fd, const struct stat *file, const struct image *im
 	if ((file->st_dev == image->key.device && !search->symfs) || !code_size_fits(fd, image))
 		return false;
 	if (!search->symfs)
-		search_warn(search,
-			    "%s is not the file that was recorded, and no build-id proves it a copy: its names may be wrong. Record with `perf record --buildid-mmap`.",
-			    image->path);
+		search_warn(
+			search,
+			"%s is not the file that was recorded, and no build-id proves it a copy: its names may be wrong. Record with `perf record --buildid-mmap`.",
+			image->path);
 	return true;
 }
 
@@ -155,7 +160,8 @@ static int find_file(struct image *image)
 	struct origin root = { .root = image->origin.root };
 
 	for (int tries = search->symfs ? 2 : 1; tries && image->path[0]; tries--) {
-		autoclose int fd = tries == 2 ? search_path(search, &root, image->path) : open_by_path(image);
+		autoclose int fd =
+			tries == 2 ? search_path(search, &root, image->path) : open_by_path(image);
 
 		if (is_copy(fd, image))
 			return take_fd(fd);
@@ -194,13 +200,15 @@ struct binary *image_binary(struct image *image)
 	if (image->searched || image->kind == DSO_JIT)
 		return image->binary;
 	if (image->fd < 0) {
-		image_set_file(image, image->kind == DSO_VDSO ? find_vdso(image) : find_file(image));
+		image_set_file(image,
+			       image->kind == DSO_VDSO ? find_vdso(image) : find_file(image));
 		if (image->fd >= 0 && !fstat(image->fd, &image->status) && !image->mapped_here)
 			origin_assume_owner(&image->origin, &image->status);
 	}
 	image->searched = true;
 	if (image->fd >= 0)
-		image->binary = binary_create(image->fd, image->path, &image->origin, image->owner->search);
+		image->binary =
+			binary_create(image->fd, image->path, &image->origin, image->owner->search);
 	if (image->binary)
 		image->binary->depth = image->depth;
 	return image->binary;

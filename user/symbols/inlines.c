@@ -79,7 +79,8 @@ static void index_scopes(const struct units *units, struct unit *unit, Dwarf_Die
 		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
 			bool inlined = tag == DW_TAG_inlined_subroutine;
 
-			if (units_add_ranges(units, &die, &unit->index, unit->scopes.count + 1) || inlined) {
+			if (units_add_ranges(units, &die, &unit->index, unit->scopes.count + 1) ||
+			    inlined) {
 				vec_push(&unit->scopes, (struct scope){ die, inlined ? outer : 0 });
 				inner = unit->scopes.count;
 			}
@@ -133,7 +134,8 @@ static string_id path_string(struct inlines *inlines, const char *directory, con
 		return known->id;
 
 	/* libdw has already joined some names to the directory, which may itself be relative. */
-	bool whole = !length || file[0] == '/' || (!strncmp(file, directory, length) && file[length] == '/');
+	bool whole = !length || file[0] == '/' ||
+		     (!strncmp(file, directory, length) && file[length] == '/');
 	autofree char *path = whole ? xstrdup(file) : xasprintf("%s/%s", directory, file);
 
 	return known->id = profile_string(inlines->profile, path);
@@ -147,7 +149,9 @@ static struct place place_of_address(struct inlines *inlines, struct unit *unit,
 	int line;
 
 	if (row && !dwarf_lineno(row, &line))
-		return (struct place){ path_string(inlines, unit->directory, dwarf_linesrc(row, NULL, NULL)), line };
+		return (struct place){
+			path_string(inlines, unit->directory, dwarf_linesrc(row, NULL, NULL)), line
+		};
 	if (inlines->has_go && go_table_line(&inlines->go, address, &file, &go_line))
 		return (struct place){ path_string(inlines, NULL, file), go_line };
 	return (struct place){};
@@ -164,7 +168,8 @@ static struct place place_of_call(struct inlines *inlines, struct unit *unit, Dw
 		place.line = number;
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) &&
 	    !dwarf_getsrcfiles(&unit->skeleton, &files, NULL))
-		place.file = path_string(inlines, unit->directory, dwarf_filesrc(files, number, NULL, NULL));
+		place.file = path_string(inlines, unit->directory,
+					 dwarf_filesrc(files, number, NULL, NULL));
 	return place;
 }
 
@@ -174,7 +179,8 @@ static struct place place_of_call(struct inlines *inlines, struct unit *unit, Dw
  */
 static string_id function_name(struct inlines *inlines, Dwarf_Die *die, const char *symbol)
 {
-	const char *linkage = string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
+	const char *linkage =
+		string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
 
 	if (linkage && is_mangled(linkage))
 		return inlines_name(inlines, linkage);

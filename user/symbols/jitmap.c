@@ -101,7 +101,8 @@ void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 	autofree uint64_t *latest = xcalloc(2 * count, sizeof(*latest));
 	struct entry entry;
 
-	for (uint64_t at = 0, size; (size = read_line(file, entry.line, MAX_FILE_BYTES - at)); at += size)
+	for (uint64_t at = 0, size; (size = read_line(file, entry.line, MAX_FILE_BYTES - at));
+	     at += size)
 		if (parse_entry(&entry))
 			mark(latest, count + count_below(symbols, count, entry.start),
 			     count + count_below(symbols, count, entry.start + entry.size), at);

@@ -1,4 +1,5 @@
-/* The /tmp/perf-PID.map in which a runtime lists its compiled code: "START SIZE NAME" lines, in hex. */
+/* The /tmp/perf-PID.map in which a runtime lists its compiled code: "START SIZE NAME" lines, in
+ * hex. */
 #pragma once
 
 #include <stdint.h>

@@ -10,12 +10,13 @@
 /* Names that the linker gives to the edges of sections. What follows one is not part of it. */
 static bool is_mark(const char *name)
 {
-	static const char *const whole[] = { "_text", "_stext", "_etext", "_sinittext", "_einittext",
-					     "_sdata", "_edata", "_end" };
+	static const char *const whole[] = { "_text",	   "_stext", "_etext", "_sinittext",
+					     "_einittext", "_sdata", "_edata", "_end" };
 	static const char *const starts[] = { "__start", "__stop", "__end_" };
-	static const char *const ends[] = { "_text_start", "_text_end", "_bss_start", "_bss_stop",
-					    "_per_cpu_start", "_per_cpu_end", "_init_begin", "_init_end",
-					    "_brk_base", "_brk_limit" };
+	static const char *const ends[] = { "_text_start", "_text_end",	     "_bss_start",
+					    "_bss_stop",   "_per_cpu_start", "_per_cpu_end",
+					    "_init_begin", "_init_end",	     "_brk_base",
+					    "_brk_limit" };
 	size_t length = strlen(name);
 
 	if (name[0] != '_')
@@ -47,7 +48,8 @@ static uint16_t keep_module(struct kallsyms *kallsyms, const char *name)
 {
 	size_t count = kallsyms->modules.count;
 
-	if (!count || strcmp(kallsyms->names.items + kallsyms->modules.items[count - 1], name) != 0) {
+	if (!count ||
+	    strcmp(kallsyms->names.items + kallsyms->modules.items[count - 1], name) != 0) {
 		uint32_t offset = keep_name(kallsyms, name);
 
 		vec_push(&kallsyms->modules, offset);
@@ -77,7 +79,8 @@ static void read_symbol(struct kallsyms *kallsyms, char *line)
 		symbol.module = keep_module(kallsyms, module);
 	if (!is_mark(name)) {
 		symbol.name = keep_name(kallsyms, name);
-		symbol.rank = !!islower((unsigned char)*type) << 8 | MIN(strspn(name, "_"), UINT8_MAX);
+		symbol.rank =
+			!!islower((unsigned char)*type) << 8 | MIN(strspn(name, "_"), UINT8_MAX);
 	}
 	vec_push(&kallsyms->symbols, symbol);
 }
@@ -96,7 +99,8 @@ void kallsyms_read(struct kallsyms *kallsyms, FILE *file)
 
 	keep_name(kallsyms, "");
 	for (size_t count = 0; count < MAX_SYMBOLS && kallsyms->modules.count < UINT16_MAX &&
-			       fgets(line, sizeof(line), file); count++)
+			       fgets(line, sizeof(line), file);
+	     count++)
 		read_symbol(kallsyms, line);
 	vec_sort(&kallsyms->symbols, compare_symbols);
 	vec_for_each(symbol, &kallsyms->symbols)
@@ -139,6 +143,7 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct elf
 	    (found->module && size > longest_in_module))
 		size = MIN(size, 2 * PAGE - found->address % PAGE);
 	*symbol = (struct elf_symbol){ kallsyms->names.items + found->name, found->address, size };
-	*module = found->module ? kallsyms->names.items + kallsyms->modules.items[found->module - 1] : NULL;
+	*module = found->module ? kallsyms->names.items + kallsyms->modules.items[found->module - 1]
+				: NULL;
 	return address - found->address < size;
 }

@@ -6,7 +6,7 @@
 
 struct kallsym {
 	uint64_t address;
-	uint32_t name;	 /* an offset in `names`; 0 for a mark that only ends the symbol before it */
+	uint32_t name; /* an offset in `names`; 0 for a mark that only ends the symbol before it */
 	uint16_t module; /* counted from 1; 0 for the kernel itself */
 	uint16_t rank;	 /* among names for one address, the lowest is kept */
 };

@@ -21,7 +21,8 @@ static struct build_id running_build_id(void)
 	return build_id_in_notes(reader_of(notes, MAX(size, 0)));
 }
 
-void kernel_init(struct kernel *kernel, const struct machine_options *options, struct images *images)
+void kernel_init(struct kernel *kernel, const struct machine_options *options,
+		 struct images *images)
 {
 	*kernel = (struct kernel){ .live = options->live, .images = images };
 	if (options->vmlinux)
@@ -67,7 +68,8 @@ void machine_recorded_on(struct machine *machine, const char *host, const char *
 	struct utsname here;
 
 	machine->kernel.recorded_here = host && release && !uname(&here) &&
-					!strcmp(host, here.nodename) && !strcmp(release, here.release);
+					!strcmp(host, here.nodename) &&
+					!strcmp(release, here.release);
 }
 
 static bool is_running_build(const struct kernel *kernel)
@@ -180,7 +182,8 @@ static int open_vmlinux(const struct kernel *kernel)
 	/* Its debug information is too large for a live run to open unasked. */
 	if (kernel->live)
 		return -1;
-	return search_build_id(kernel->images->search, &(struct origin){}, &kernel->build_id, WANT_EXECUTABLE);
+	return search_build_id(kernel->images->search, &(struct origin){}, &kernel->build_id,
+			       WANT_EXECUTABLE);
 }
 
 struct image *kernel_vmlinux(struct kernel *kernel)
@@ -198,7 +201,8 @@ struct image *kernel_vmlinux(struct kernel *kernel)
 	const char *problem = fd < 0 ? strerror(-fd) : place_vmlinux(kernel, image_binary(image));
 
 	if (problem && kernel->vmlinux_path)
-		search_warn(kernel->images->search, "--vmlinux %s is not used: %s.", image->path, problem);
+		search_warn(kernel->images->search, "--vmlinux %s is not used: %s.", image->path,
+			    problem);
 	if (problem)
 		image_release(take(image));
 	else
@@ -226,7 +230,8 @@ void kernel_prepare(struct kernel *kernel)
 static char *module_name(const char *path)
 {
 	const char *base = basename(path);
-	char *name = base[0] == '[' ? xstrdup(base) : xasprintf("[%.*s]", (int)strcspn(base, "."), base);
+	char *name =
+		base[0] == '[' ? xstrdup(base) : xasprintf("[%.*s]", (int)strcspn(base, "."), base);
 
 	for (char *dash = name; (dash = strchr(dash, '-'));)
 		*dash = '_';
@@ -298,7 +303,8 @@ void machine_keep_kernel_code(struct machine *machine, uint64_t start, const voi
 {
 	struct kernel *kernel = &machine->kernel;
 
-	if (!size || size > MAX_KEPT_BYTES - kernel->kept_bytes || table_find(&kernel->kept.table, &start))
+	if (!size || size > MAX_KEPT_BYTES - kernel->kept_bytes ||
+	    table_find(&kernel->kept.table, &start))
 		return;
 	kernel->kept_bytes += size;
 	table_id(&kernel->kept, start, memcpy(xcalloc(size, 1), bytes, size), size);
@@ -313,7 +319,8 @@ const uint8_t *machine_kernel_code(struct machine *machine, uint64_t ip, uint64_
 	if (!kernel->kept.count || !machine_kernel_function(machine, ip, start, &end))
 		return NULL;
 
-	const struct kept_function *kept = &kernel->kept.rows[table_find(&kernel->kept.table, start)];
+	const struct kept_function *kept =
+		&kernel->kept.rows[table_find(&kernel->kept.table, start)];
 
 	*size = kept->size;
 	return ip - *start < kept->size ? kept->bytes : NULL;

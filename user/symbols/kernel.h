@@ -33,7 +33,8 @@ struct kernel {
 	size_t kept_bytes;
 };
 
-void kernel_init(struct kernel *kernel, const struct machine_options *options, struct images *images);
+void kernel_init(struct kernel *kernel, const struct machine_options *options,
+		 struct images *images);
 void kernel_deinit(struct kernel *kernel);
 
 /* Takes note of a recording's mapping of the kernel or a module. */

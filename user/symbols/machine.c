@@ -72,7 +72,8 @@ struct process *machine_process(struct machine *machine, uint32_t pid)
 	if (!process) {
 		process = xcalloc(1, sizeof(*process));
 		process->pid = pid;
-		vec_push(&process->versions, (struct version){ .address_space = ++machine->address_spaces });
+		vec_push(&process->versions,
+			 (struct version){ .address_space = ++machine->address_spaces });
 		HASH_ADD(hh, machine->processes, pid, sizeof(pid), process);
 	}
 	return process;
@@ -125,7 +126,8 @@ void machine_fork(struct machine *machine, uint32_t pid, uint32_t parent, uint64
 	if (pid == parent)
 		return;
 
-	struct process *from = find_process(machine, parent), *child = machine_process(machine, pid);
+	struct process *from = find_process(machine, parent),
+		       *child = machine_process(machine, pid);
 
 	begin_address_space(machine, child, time,
 			    from ? space_copy(process_version(from, time)->space) : NULL);
@@ -193,7 +195,8 @@ static struct image *image_for(struct change *change, const struct mapping *mapp
 	/* A vDSO in the first 4 GB is a 32-bit process's, and unlike ours. */
 	if (!strcmp(mapping->path, "[vdso]") && mapping->start > UINT32_MAX) {
 		image = image_get(&machine->images, mapping, DSO_VDSO);
-		image->mapped_here = machine->live || (!mapping->build_id_size && machine->kernel.recorded_here);
+		image->mapped_here =
+			machine->live || (!mapping->build_id_size && machine->kernel.recorded_here);
 		return image;
 	}
 	if (!is_file(mapping)) {
@@ -284,7 +287,10 @@ int machine_scan(struct machine *machine, uint32_t pid, uint64_t time)
 	if (!maps)
 		return proc_fd < 0 ? proc_fd : -errno;
 
-	struct change change = { machine, machine_process(machine, pid), time, .scanned = true, .visited = true, proc_fd };
+	struct change change = {
+		machine, machine_process(machine, pid), time, .scanned = true, .visited = true,
+		proc_fd
+	};
 	autofree char *line = NULL;
 	struct mapping mapping;
 	size_t capacity = 0;
@@ -337,7 +343,8 @@ void machine_expire(struct machine *machine, uint64_t time)
 	machine_forget(machine, time);
 	/* That record can also be lost. Such a process goes next time, after its last samples. */
 	for (struct process *process = machine->processes; process; process = process->hh.next)
-		if (machine->live && !process->exited && process->pid != KERNEL_PID && !still_runs(machine, process))
+		if (machine->live && !process->exited && process->pid != KERNEL_PID &&
+		    !still_runs(machine, process))
 			machine_exit(machine, process->pid, now_ns());
 	machine_next_period(machine);
 	kernel_expire(&machine->kernel);
@@ -363,7 +370,8 @@ const struct mapping *machine_find(struct machine *machine, uint32_t pid, uint64
 {
 	const struct process *process = find_process(machine, pid);
 	const struct space *space;
-	const struct region *region = process ? process_region(process, time, address, &space) : NULL;
+	const struct region *region =
+		process ? process_region(process, time, address, &space) : NULL;
 
 	return region ? &region->mapping : NULL;
 }
@@ -394,8 +402,8 @@ uint64_t mapping_object(const struct mapping *mapping)
 bool mapping_is_device(const struct mapping *mapping)
 {
 	static const char *const memory[] = { "/dev/zero", "/dev/shm/", "/dev/hugepages" };
-	static const char *const devices[] = { "/dev/", "/sys/", "/proc/", "/dmabuf", "anon_inode:",
-					       "[vvar", "[vsyscall" };
+	static const char *const devices[] = { "/dev/",	      "/sys/", "/proc/",   "/dmabuf",
+					       "anon_inode:", "[vvar", "[vsyscall" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(memory); i++)
 		if (starts_with(mapping->path, memory[i]))

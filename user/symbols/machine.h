@@ -33,7 +33,8 @@ struct mapping {
 
 /*
  * The pid under which a recording's kernel and modules are mapped. As in perf's records, the
- * kernel's path is "[kernel.kallsyms]" and a symbol's name, and its offset is that symbol's address.
+ * kernel's path is "[kernel.kallsyms]" and a symbol's name, and its offset is that symbol's
+ * address.
  */
 #define KERNEL_PID UINT32_MAX
 
@@ -108,7 +109,8 @@ bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *sta
 /* The kernel's function or variable that holds a run-time address; `symbol` has one too. */
 bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf_symbol *symbol);
 
-/* Whether the samples come from the build of the kernel that runs now, so its BTF describes them. */
+/* Whether the samples come from the build of the kernel that runs now, so its BTF describes them.
+ */
 bool machine_runs_this_kernel(struct machine *machine);
 
 /* Keeps a copy of one function of the running kernel, while there is room: no file has its code. */

@@ -54,7 +54,8 @@ int process_visit(struct machine *machine, struct process *process);
 uint64_t dso_key(const struct profile *profile, uint32_t dso);
 
 /* The image of a dso, or NULL. */
-struct image *machine_image_of(struct machine *machine, const struct profile *profile, uint32_t dso);
+struct image *machine_image_of(struct machine *machine, const struct profile *profile,
+			       uint32_t dso);
 
 /* Lets go of the images that no row has named in this period, and starts the next. */
 void machine_next_period(struct machine *machine);

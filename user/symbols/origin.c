@@ -33,7 +33,8 @@ static struct root *root_get(struct roots *roots, int proc_fd)
 	char prefix[PATH_MAX];
 	struct root *root;
 
-	if (fd < 0 || fstat(fd, &directory) || (namespace_fd >= 0 && fstat(namespace_fd, &namespace)))
+	if (fd < 0 || fstat(fd, &directory) ||
+	    (namespace_fd >= 0 && fstat(namespace_fd, &namespace)))
 		return NULL;
 	identity = (struct root_identity){ directory.st_dev, directory.st_ino, namespace.st_ino };
 	HASH_FIND(hh, roots->by_identity, &identity, sizeof(identity), root);
@@ -174,7 +175,8 @@ static int open_if_mode_allows(const struct origin *origin, const char *path)
 	autoclose int fd = open_under(origin->root, path);
 	struct stat file;
 
-	if (fd >= 0 && (fstat(fd, &file) || (file.st_uid != origin->uid && !(file.st_mode & S_IROTH))))
+	if (fd >= 0 &&
+	    (fstat(fd, &file) || (file.st_uid != origin->uid && !(file.st_mode & S_IROTH))))
 		return -EACCES;
 	return take_fd(fd);
 }

@@ -27,7 +27,8 @@ bool procmaps_parse(char *line, struct mapping *mapping)
 	int path_at = 0;
 
 	*mapping = (struct mapping){};
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %" SCNx32 ":%" SCNx32 " %" SCNu64 " %n",
+	if (sscanf(line,
+		   "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %" SCNx32 ":%" SCNx32 " %" SCNu64 " %n",
 		   &mapping->start, &mapping->end, rights, &mapping->offset, &mapping->major,
 		   &mapping->minor, &mapping->inode, &path_at) != 7 ||
 	    strlen(rights) != 4 || mapping->start >= mapping->end)

@@ -33,10 +33,12 @@ static void copy_names(struct profile *to, struct code *copy, const struct profi
 }
 
 /* The code's key among the remembered ones. */
-static struct code key_of(struct profile *memory, const struct profile *profile, const struct code *code)
+static struct code key_of(struct profile *memory, const struct profile *profile,
+			  const struct code *code)
 {
 	return (struct code){ .offset = code->offset,
-			      .dso = table_id(&memory->dsos, .identity = dso_key(profile, code->dso)) };
+			      .dso = table_id(&memory->dsos,
+					      .identity = dso_key(profile, code->dso)) };
 }
 
 void names_recall(struct machine *machine, struct profile *profile)

@@ -9,7 +9,8 @@
 uint64_t dso_key(const struct profile *profile, uint32_t dso)
 {
 	const struct dso *row = &profile->dsos.rows[dso];
-	const char *name = profile_text(profile, row->name), *id = profile_text(profile, row->build_id);
+	const char *name = profile_text(profile, row->name),
+		   *id = profile_text(profile, row->build_id);
 
 	return stable_hash(stable_hash(row->identity, name, strlen(name) + 1), id, strlen(id));
 }
@@ -19,7 +20,8 @@ static void hold_for_row(struct machine *machine, struct image *image, uint64_t 
 {
 	struct dso_image *entry = table_get(&machine->dso_images, .key = key);
 
-	if (entry->image != image && (!entry->image || !entry->image->captured || entry->image->replaced)) {
+	if (entry->image != image &&
+	    (!entry->image || !entry->image->captured || entry->image->replaced)) {
 		image_release(entry->image);
 		entry->image = image_hold(image);
 	}
@@ -63,7 +65,9 @@ static uint32_t dso_of(struct machine *machine, struct profile *profile, struct 
 		return image->dso;
 	image_identify(image);
 
-	struct dso row = { .name = profile_string(profile, image->name), .identity = image->identity, .kind = image->kind };
+	struct dso row = { .name = profile_string(profile, image->name),
+			   .identity = image->identity,
+			   .kind = image->kind };
 
 	row.build_id = profile_string(profile, image->build_id.hex);
 	row.path = profile_string(profile, image->path);
@@ -75,7 +79,9 @@ static uint32_t dso_of(struct machine *machine, struct profile *profile, struct 
 static uint32_t jit_dso(struct machine *machine, struct profile *profile, struct process *process,
 			uint64_t time)
 {
-	struct mapping code = { .minor = process->pid, .inode = process_version(process, time)->address_space, .path = "[jit]" };
+	struct mapping code = { .minor = process->pid,
+				.inode = process_version(process, time)->address_space,
+				.path = "[jit]" };
 	struct image *image = image_get(&machine->images, &code, DSO_JIT);
 
 	if (!image->identified) {
@@ -106,7 +112,8 @@ uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t
 	struct code code = { .offset = ip, .ip = ip, .kernel = is_kernel_address(ip) };
 
 	if (code.kernel) {
-		code.dso = kernel_dso(&machine->kernel, profile, ip, machine_find(machine, KERNEL_PID, time, ip));
+		code.dso = kernel_dso(&machine->kernel, profile, ip,
+				      machine_find(machine, KERNEL_PID, time, ip));
 		return table_intern(&profile->codes.table, &code);
 	}
 
@@ -118,7 +125,8 @@ uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t
 		code.dso = jit_dso(machine, profile, process, time);
 	} else if (region && region->image) {
 		/* Old kernels recorded the vDSO's address as its offset. */
-		code.offset = ip - region->mapping.start + (region->image->kind == DSO_VDSO ? 0 : region->mapping.offset);
+		code.offset = ip - region->mapping.start +
+			      (region->image->kind == DSO_VDSO ? 0 : region->mapping.offset);
 		code.dso = dso_of(machine, profile, region->image);
 	}
 	return table_intern(&profile->codes.table, &code);
@@ -130,14 +138,16 @@ static bool is_of_file(const struct region *region, const struct image *image)
 }
 
 /* Fills in the line if it lies in the file whose code is `text`, or in its .bss. */
-static bool place_in_file(struct machine *machine, struct profile *profile, const struct space *space,
-			  const struct region *text, struct line *line)
+static bool place_in_file(struct machine *machine, struct profile *profile,
+			  const struct space *space, const struct region *text, struct line *line)
 {
 	const struct mapping *code = &text->mapping;
-	struct binary *binary = text->image && code->prot & PROT_EXEC ? image_binary(text->image) : NULL;
+	struct binary *binary =
+		text->image && code->prot & PROT_EXEC ? image_binary(text->image) : NULL;
 	uint64_t bias;
 
-	if (!binary || !binary_bias(binary, code->start, code->end - code->start, code->offset, &bias))
+	if (!binary ||
+	    !binary_bias(binary, code->start, code->end - code->start, code->offset, &bias))
 		return false;
 
 	uint64_t address = line->address - bias;
@@ -146,7 +156,8 @@ static bool place_in_file(struct machine *machine, struct profile *profile, cons
 	if (!segment)
 		return false;
 
-	/* The code may be that of a library that has been unloaded, with other memory in its place. */
+	/* The code may be that of a library that has been unloaded, with other memory in its place.
+	 */
 	uint64_t stored_end = segment->p_vaddr + segment->p_filesz;
 	const struct region *stored = space_find(space, bias + MIN(address, stored_end - 1));
 
@@ -163,8 +174,8 @@ static bool place_in_file(struct machine *machine, struct profile *profile, cons
 }
 
 /* Only the mapping of the code is sure to be known, and to tell where the file was loaded. */
-static void place_in_image(struct machine *machine, struct profile *profile, const struct space *space,
-			   struct line *line)
+static void place_in_image(struct machine *machine, struct profile *profile,
+			   const struct space *space, struct line *line)
 {
 	const struct region *region = space_below(space, line->address);
 
@@ -173,7 +184,8 @@ static void place_in_image(struct machine *machine, struct profile *profile, con
 			return;
 		if (region->image && region->mapping.prot & PROT_EXEC)
 			break;
-		region = region->mapping.start ? space_below(space, region->mapping.start - 1) : NULL;
+		region = region->mapping.start ? space_below(space, region->mapping.start - 1)
+					       : NULL;
 	}
 	/* Constants may come before the code. */
 	region = space_find(space, line->address);
@@ -210,8 +222,11 @@ uint32_t machine_line(struct machine *machine, struct profile *profile, uint32_t
 	struct process *process = machine_process(machine, pid);
 	const struct space *space;
 	const struct region *region = process_region(process, time, address, &space);
-	struct line line = { .object = address_space ?: process_version(process, time)->address_space,
-			     .position = address, .space = SPACE_PRIVATE, .address = address };
+	struct line line = { .object =
+				     address_space ?: process_version(process, time)->address_space,
+			     .position = address,
+			     .space = SPACE_PRIVATE,
+			     .address = address };
 
 	if (region && region->mapping.shared) {
 		line.object = mapping_object(&region->mapping);
@@ -226,7 +241,10 @@ uint32_t machine_line(struct machine *machine, struct profile *profile, uint32_t
 	if (line.space == SPACE_PRIVATE)
 		place_in_image(machine, profile, space, &line);
 	if (region && !line.mapping)
-		line.mapping = profile_string(profile, region->path[0] && strcmp(region->path, "//anon") != 0 ? region->path : "[anon]");
+		line.mapping = profile_string(profile,
+					      region->path[0] && strcmp(region->path, "//anon") != 0
+						      ? region->path
+						      : "[anon]");
 	return table_intern(&profile->lines.table, &line);
 }
 
@@ -234,7 +252,8 @@ struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t
 				 uint64_t *offset)
 {
 	const struct space *space;
-	const struct region *region = process_region(machine_process(machine, pid), time, ip, &space);
+	const struct region *region =
+		process_region(machine_process(machine, pid), time, ip, &space);
 
 	if (!region || !region->image)
 		return NULL;
@@ -242,7 +261,8 @@ struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t
 	return image_binary(region->image);
 }
 
-/* The image of a dso that a saved profile names. Only its build-id or its identity can prove a file. */
+/* The image of a dso that a saved profile names. Only its build-id or its identity can prove a
+ * file. */
 static struct image *image_from_row(struct machine *machine, const struct profile *profile,
 				    uint32_t dso, uint64_t key)
 {
@@ -260,7 +280,8 @@ static struct image *image_from_row(struct machine *machine, const struct profil
 	return image;
 }
 
-static struct image *vmlinux_for(struct kernel *kernel, const struct profile *profile, const struct dso *row)
+static struct image *vmlinux_for(struct kernel *kernel, const struct profile *profile,
+				 const struct dso *row)
 {
 	if (strcmp(profile_text(profile, row->name), "[kernel]") != 0)
 		return NULL;
@@ -277,7 +298,8 @@ struct image *machine_image_of(struct machine *machine, const struct profile *pr
 		return vmlinux_for(&machine->kernel, profile, row);
 
 	uint64_t key = dso_key(profile, dso);
-	struct image *image = machine->dso_images.rows[table_find(&machine->dso_images.table, &key)].image;
+	struct image *image =
+		machine->dso_images.rows[table_find(&machine->dso_images.table, &key)].image;
 
 	if (image)
 		image->named_in = machine->period;

@@ -32,8 +32,10 @@ struct reply {
 static void reply_init(struct reply *reply)
 {
 	*reply = (struct reply){ .part = { &reply->byte, 1 },
-				 .header = { .msg_iov = &reply->part, .msg_iovlen = 1,
-					     .msg_control = reply->control, .msg_controllen = sizeof(reply->control) } };
+				 .header = { .msg_iov = &reply->part,
+					     .msg_iovlen = 1,
+					     .msg_control = reply->control,
+					     .msg_controllen = sizeof(reply->control) } };
 }
 
 void sandbox_reply(int socket, int fd)
@@ -57,7 +59,8 @@ static bool send_request(enum request_kind kind, const char *text)
 	size_t length = strnlen(text, sizeof(request.text) - 1);
 
 	memcpy(request.text, text, length);
-	return send(parent_socket, &request, offsetof(struct request, text) + length, MSG_NOSIGNAL) > 0;
+	return send(parent_socket, &request, offsetof(struct request, text) + length,
+		    MSG_NOSIGNAL) > 0;
 }
 
 static void forward_warning(enum diag_level level, const char *message, void *context)
@@ -94,7 +97,8 @@ static void handle_open(int signal, siginfo_t *info, void *context)
 	(void)info;
 	if (suffix && !strcmp(suffix, ".dwo"))
 		fd = open_through_parent(path);
-	else if ((fd = syscall(SYS_openat2, trap_argument(context, 0), path, &how, sizeof(how))) < 0)
+	else if ((fd = syscall(SYS_openat2, trap_argument(context, 0), path, &how, sizeof(how))) <
+		 0)
 		fd = -errno;
 	trap_return(context, fd);
 	errno = saved_errno;
@@ -132,7 +136,8 @@ static void filter_system_calls(void)
 	sigaddset(&blocked, SIGHUP);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	sigaction(SIGSYS, &action, NULL);
-	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ ARRAY_SIZE(rules), rules });
+	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+	      &(struct sock_fprog){ ARRAY_SIZE(rules), rules });
 }
 
 static int compare_descriptors(const void *left, const void *right)
@@ -163,7 +168,8 @@ static bool limit_memory(uint64_t growth)
 	if (statm && fscanf(statm, "%*u %*u %*u %*u %*u %lu", &pages) != 1)
 		return false;
 	getrlimit(RLIMIT_DATA, &limit);
-	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, pages * getpagesize() + MIN(growth, INT64_MAX));
+	limit.rlim_cur = limit.rlim_max =
+		MIN(limit.rlim_cur, pages * getpagesize() + MIN(growth, INT64_MAX));
 	return !setrlimit(RLIMIT_DATA, &limit) && !setrlimit(RLIMIT_CORE, &(struct rlimit){});
 }
 
@@ -172,9 +178,12 @@ static bool drop_privileges(void)
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
 
-	/* Without CAP_SETUID, or in a namespace with one user, the user stays; the rest still goes. */
-	if (!geteuid() && (setgroups(0, NULL) | setresgid(NOBODY, NOBODY, NOBODY) |
-			   setresuid(NOBODY, NOBODY, NOBODY)) && errno != EPERM && errno != EINVAL)
+	/* Without CAP_SETUID, or in a namespace with one user, the user stays; the rest still goes.
+	 */
+	if (!geteuid() &&
+	    (setgroups(0, NULL) | setresgid(NOBODY, NOBODY, NOBODY) |
+	     setresuid(NOBODY, NOBODY, NOBODY)) &&
+	    errno != EPERM && errno != EINVAL)
 		return false;
 	return !syscall(SYS_capset, &header, none) && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
 	       !prctl(PR_SET_DUMPABLE, 0) && !prctl(PR_SET_PDEATHSIG, SIGKILL);

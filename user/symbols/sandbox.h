@@ -10,7 +10,8 @@
 struct request {
 	enum request_kind {
 		REQUEST_WARNING,
-		REQUEST_OPEN, /* of a .dwo file; the reply is one byte, and a descriptor if it opened */
+		REQUEST_OPEN, /* of a .dwo file; the reply is one byte, and a descriptor if it
+				 opened */
 	} kind;
 	char text[PATH_MAX];
 };

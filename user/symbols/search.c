@@ -16,7 +16,8 @@
 
 void search_init(struct search *search, const char *symfs, bool debuginfod)
 {
-	*search = (struct search){ .symfs = symfs ? xstrdup(symfs) : NULL, .debuginfod = debuginfod };
+	*search =
+		(struct search){ .symfs = symfs ? xstrdup(symfs) : NULL, .debuginfod = debuginfod };
 	table_init(&search->said.table, sizeof(uint64_t), sizeof(uint64_t));
 }
 
@@ -147,7 +148,9 @@ static bool has_checksum(int fd, uint32_t wanted)
 	uint32_t sum = 0;
 	uint64_t at = 0;
 
-	for (ssize_t size; at < MAX_CHECKSUMMED_BYTES && (size = pread(fd, block, sizeof(block), at)) > 0; at += size)
+	for (ssize_t size;
+	     at < MAX_CHECKSUMMED_BYTES && (size = pread(fd, block, sizeof(block), at)) > 0;
+	     at += size)
 		sum = crc32(sum, block, size);
 	return sum == wanted;
 }
@@ -181,7 +184,9 @@ static bool satisfies(int fd, const struct debug_link *link)
 static int follow_link(const struct search *search, const struct origin *origin, const char *path,
 		       const struct debug_link *link)
 {
-	static const char *const places[][2] = { { "", "" }, { "", "/.debug" }, { DEBUG_ROOT, "" } };
+	static const char *const places[][2] = { { "", "" },
+						 { "", "/.debug" },
+						 { DEBUG_ROOT, "" } };
 	autofree char *directory = directory_of(path);
 
 	for (size_t i = 0; link->name[0] && i < ARRAY_SIZE(places); i++) {
@@ -212,9 +217,11 @@ static int find_separate(struct search *search, const struct origin *origin, con
 	 * debug packages are not installed is no news.
 	 */
 	if (fd < 0 && link.name[0] && !(link.id.hex[0] && strstr(link.name, link.id.hex + 2)))
-		search_warn(search,
-			    "%s has no source lines: its debug file %s is missing, unreadable or from another build. Put it beside the file, or under " DEBUG_ROOT ".",
-			    path, link.name);
+		search_warn(
+			search,
+			"%s has no source lines: its debug file %s is missing, unreadable or from another build. Put it beside the file, or under " DEBUG_ROOT
+			".",
+			path, link.name);
 	return fd;
 }
 
@@ -247,9 +254,10 @@ static int find_shared(struct search *search, const struct origin *origin, const
 	if (fd < 0)
 		fd = search_build_id(search, origin, &id, WANT_DEBUG);
 	if (fd < 0)
-		search_warn(search,
-			    "%s lacks some names: the debug file that it shares, %s, is missing or from another build. Install it.",
-			    path, name);
+		search_warn(
+			search,
+			"%s lacks some names: the debug file that it shares, %s, is missing or from another build. Install it.",
+			path, name);
 	return fd;
 }
 

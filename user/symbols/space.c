@@ -1,4 +1,5 @@
-/* A treap whose nodes are copied on write. A function that takes a tree takes over its reference. */
+/* A treap whose nodes are copied on write. A function that takes a tree takes over its reference.
+ */
 #include "symbols/space.h"
 
 #include <string.h>

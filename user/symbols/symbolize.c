@@ -56,13 +56,17 @@ static void note_missing(struct missing *missing, struct image *image)
 static void report_missing(struct machine *machine, struct missing *missing)
 {
 	autofree char *names = missing->names;
-	autofree char *more = missing->count > MAX_MISSING_NAMED
-				      ? xasprintf(" and %u more", missing->count - MAX_MISSING_NAMED) : NULL;
+	autofree char *more =
+		missing->count > MAX_MISSING_NAMED
+			? xasprintf(" and %u more", missing->count - MAX_MISSING_NAMED)
+			: NULL;
 
 	if (names)
-		search_warn(&machine->search, "no names for %s%s: %s", names, more ?: "",
-			    machine->live ? "unreadable, or deleted or changed before it could be read."
-					  : "not found, or not the build that was recorded. --symfs DIR says where copies are.");
+		search_warn(
+			&machine->search, "no names for %s%s: %s", names, more ?: "",
+			machine->live
+				? "unreadable, or deleted or changed before it could be read."
+				: "not found, or not the build that was recorded. --symfs DIR says where copies are.");
 }
 
 /* Opens, with our privileges, all that the parsers will read. False if there is nothing to do. */
@@ -118,11 +122,17 @@ static bool name_in_worker(const struct worker_job *job)
 		if (!image || image->binary->depth == READ_HEADERS)
 			break;
 		image->depth = ++image->binary->depth;
-		search_warn(search, image->depth == READ_SYMBOLS
-				    ? "the debug information of %s is not used: %s. Plain symbols are shown."
-				    : "the symbols of %s are not used: %s.", image->path, failure.cause);
+		search_warn(
+			search,
+			image->depth == READ_SYMBOLS
+				? "the debug information of %s is not used: %s. Plain symbols are shown."
+				: "the symbols of %s are not used: %s.",
+			image->path, failure.cause);
 	}
-	search_warn(search, "the process that reads debug information failed (%s). Plain symbols are shown.", failure.cause);
+	search_warn(
+		search,
+		"the process that reads debug information failed (%s). Plain symbols are shown.",
+		failure.cause);
 	return false;
 }
 
@@ -130,7 +140,8 @@ unsigned int symbolize(struct machine *machine, struct profile *profile,
 		       const struct symbolize_options *options)
 {
 	struct worker_job job = { machine, profile, .memory = options->worker_memory,
-				  .limit_ms = options->worker_ms ?: DEFAULT_WORKER_MS, .run = name_everything };
+				  .limit_ms = options->worker_ms ?: DEFAULT_WORKER_MS,
+				  .run = name_everything };
 	bool plain = options->symbols_only;
 	unsigned int fallbacks = 0;
 

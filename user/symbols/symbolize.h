@@ -5,7 +5,8 @@
 struct symbolize_options {
 	/* Read no debug information. */
 	bool symbols_only;
-	/* Parse in a child that has no privileges and at most this many bytes; 0: in this process. */
+	/* Parse in a child that has no privileges and at most this many bytes; 0: in this process.
+	 */
 	uint64_t worker_memory;
 	/* How long that child may take; 0: a minute. */
 	unsigned int worker_ms;

@@ -50,12 +50,14 @@ static void add_symbol(struct symtab *symtab, const struct symbol_walk *walk, co
 		       const GElf_Sym *symbol)
 {
 	struct symtab_entry entry = { { name, symbol->st_value, symbol->st_size },
-				      rank_of(name, symbol), !symbol->st_size };
+				      rank_of(name, symbol),
+				      !symbol->st_size };
 	int type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr section;
 
 	if (!name[0] || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
-	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE) ||
+	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT &&
+	     type != STT_NOTYPE) ||
 	    !gelf_getshdr(elf_getscn(walk->elf, symbol->st_shndx), &section) ||
 	    !(section.sh_flags & SHF_ALLOC))
 		return;
@@ -100,7 +102,8 @@ static void add_embedded(struct symtab *symtab, Elf *elf)
 	lzma_ret status = packed.left && !symtab->embedded_bytes ? LZMA_BUF_ERROR : LZMA_DATA_ERROR;
 	size_t size = 0;
 
-	for (size_t room = 1 << 20; status == LZMA_BUF_ERROR && room <= MAX_EMBEDDED_BYTES; room *= 4) {
+	for (size_t room = 1 << 20; status == LZMA_BUF_ERROR && room <= MAX_EMBEDDED_BYTES;
+	     room *= 4) {
 		uint64_t memory = MAX_EMBEDDED_BYTES;
 		size_t used = 0;
 
@@ -161,7 +164,8 @@ const struct symtab_entry *symtab_find(const struct symtab *symtab, uint64_t add
 {
 	uint64_t index;
 
-	return intervals_find(&symtab->index, address, &index) ? &symtab->entries.items[index] : NULL;
+	return intervals_find(&symtab->index, address, &index) ? &symtab->entries.items[index]
+							       : NULL;
 }
 
 void symtab_deinit(struct symtab *symtab)

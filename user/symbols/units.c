@@ -55,7 +55,8 @@ static void index_all(struct units *units)
 {
 	Dwarf_Die die;
 
-	for (Dwarf_CU *unit = NULL; !dwarf_get_units(units->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+	for (Dwarf_CU *unit = NULL;
+	     !dwarf_get_units(units->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
 		if (die.addr)
 			units_add_ranges(units, &die, &units->all, ~dwarf_dieoffset(&die));
 	intervals_seal(&units->all);

@@ -49,7 +49,8 @@ static void __attribute__((noreturn)) work(const struct worker *worker, int sock
 	vec_for_each(image, &job->images)
 		binary_drop_names((*image)->binary);
 	worker->progress->in_use = NULL;
-	worker->progress->finished = !profile_write(job->profile, worker->result, RESULT_NAME) && !fflush(worker->result);
+	worker->progress->finished = !profile_write(job->profile, worker->result, RESULT_NAME) &&
+				     !fflush(worker->result);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -106,7 +107,8 @@ static const char *supervise(struct worker *worker, pid_t pid)
 	int status = 0;
 
 	while ((now = now_ns()) < deadline)
-		if (poll(&events, 1, (deadline - now) / NS_PER_MS + 1) > 0 && !serve_request(worker))
+		if (poll(&events, 1, (deadline - now) / NS_PER_MS + 1) > 0 &&
+		    !serve_request(worker))
 			break;
 	/* Without CAP_KILL this fails, and the worker's own timer ends it. */
 	kill(pid, SIGKILL);
@@ -114,7 +116,8 @@ static const char *supervise(struct worker *worker, pid_t pid)
 		continue;
 	if (now >= deadline || (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM))
 		return "it took too long to parse";
-	return WIFSIGNALED(status) ? "it is damaged, or too large for the memory limit" : "it is too large for the memory limit";
+	return WIFSIGNALED(status) ? "it is damaged, or too large for the memory limit"
+				   : "it is too large for the memory limit";
 }
 
 static bool take_result(const struct worker *worker)
@@ -165,7 +168,8 @@ bool worker_run(const struct worker_job *job, struct worker_failure *failure)
 	bool done = false;
 
 	*failure = (struct worker_failure){};
-	worker.progress = mmap(NULL, sizeof(*worker.progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	worker.progress = mmap(NULL, sizeof(*worker.progress), PROT_READ | PROT_WRITE,
+			       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (result && worker.progress != MAP_FAILED)
 		done = run_child(&worker, failure);
 	failure->cause = failure->cause ?: strerror(errno);
