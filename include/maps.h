@@ -35,6 +35,7 @@ struct counters {
 	__u64 totals[MEM_COUNTER_COUNT];
 	__u64 branches, mispredicted, bad_stacks;
 	__u64 unplaced;
+	__u64 cut_stacks;
 	__u64 busy_ns; /* in our programs, if settings.measure_cost */
 	__u64 rows;    /* of accesses and hits, added in this generation */
 } __attribute__((aligned(LINE_SIZE)));

@@ -34,8 +34,9 @@ struct profile_info {
 	uint64_t branches, mispredicted;
 	uint64_t branch_filter; /* the PERF_SAMPLE_BRANCH_* that they were recorded with; 0: any */
 	uint64_t bad_stacks;	/* branch stacks skipped as corrupt or too long */
-	uint64_t unplaced; /* branches, paths and callers of counted samples that found no room */
-	uint64_t lost;	   /* samples that never reached us, so they have no fate */
+	uint64_t unplaced;   /* branches, paths and callers of counted samples that found no room */
+	uint64_t cut_stacks; /* samples whose outer callers could not be found */
+	uint64_t lost;	     /* samples that never reached us, so they have no fate */
 };
 
 /* A row refers only to tables above its own, and to earlier rows of its own. */

@@ -24,6 +24,7 @@ const struct section info_section = {
 			NUMBER(branch_filter, OR),
 			NUMBER(bad_stacks, SUM),
 			NUMBER(unplaced, SUM),
+			NUMBER(cut_stacks, SUM),
 			NUMBER(lost, SUM),
 			{},
 		},

@@ -111,6 +111,20 @@ void calltree_text(FILE *out, const struct report *report, const struct calltree
 	}
 }
 
+void print_stack_losses(FILE *out, const struct report *report)
+{
+	const struct profile_info *info = &report->profile->info;
+
+	if (!(info->contents & CONTENT_CALLERS))
+		return;
+	if (info->cut_stacks)
+		fprintf(out, "The callers of %s sample%s could not be followed to the end.\n",
+			commas(info->cut_stacks), plural(info->cut_stacks));
+	if (info->unplaced)
+		fprintf(out, "A map was full for %s stack%s; raise --map-entries.\n",
+			commas(info->unplaced), plural(info->unplaced));
+}
+
 static void frame_json_add(json_t *object, const struct report *report, const struct link *link)
 {
 	const struct profile *profile = report->profile;

@@ -38,6 +38,9 @@ static inline void place_deinit(struct place *place)
 	free(place->source);
 }
 
+/* Says how many stacks are incomplete, if any are: they make the callers' shares too low. */
+void print_stack_losses(FILE *out, const struct report *report);
+
 /* The callers of memory accesses, or with --branch-history their paths. */
 struct access_callers;
 

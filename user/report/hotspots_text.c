@@ -75,6 +75,7 @@ int hotspots_text(FILE *out, const struct report *report)
 		return -1;
 	print_header(out, report);
 	print_events(out, &view);
+	print_stack_losses(out, report);
 	fputc('\n', out);
 	if (view.count)
 		print_table(out, &view);
