@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "unit/unit.h"
 
 #define PROGRAM_BASE 0x400000
 #define DEFAULT_PID 100
@@ -128,18 +127,4 @@ uint32_t build_false_sharing(struct profile *profile, uint64_t address, const ch
 			     .handoffs = samples * 9 / 10);
 	}
 	return line;
-}
-
-char *render_to_string(render_function *render, const struct profile *profile,
-		       const struct report_options *options)
-{
-	char *text = NULL;
-	size_t size = 0;
-	FILE *out = open_memstream(&text, &size);
-
-	assert_non_null(out);
-	assert_int_equal(render(out, &(struct report){ .profile = profile, .options = options }),
-			 0);
-	assert_int_equal(fclose(out), 0);
-	return text;
 }

@@ -43,7 +43,7 @@ static int write_view(FILE *data, const struct report *report, json_t *charts)
 /* One object, {"report": ..., "charts": ...}. */
 static int write_data(FILE *data, const struct report *report)
 {
-	json_auto_t *charts = json_object();
+	cleanup(json_decrefp) json_t *charts = json_object();
 
 	fputs("{\"report\":", data);
 	if (write_view(data, report, charts))

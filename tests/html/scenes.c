@@ -1,0 +1,143 @@
+/* scenes NAME FILE: saves a made-up profile, for the tests and the benchmark of the HTML report. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/suggest.h"
+#include "profile/file.h"
+#include "unit/builder.h"
+
+#define HOSTILE \
+	"</script><script>document.title='owned'</script><img src=x onerror=alert(1)>\"'&amp;\033[2J"
+
+static uint32_t build_stack(struct profile *profile, uint64_t offset, const char *chain,
+			    uint32_t caller)
+{
+	profile->info.contents |= CONTENT_CALLERS;
+	return table_id(&profile->stacks, .code = build_code(profile, offset, chain),
+			.caller = caller);
+}
+
+static void add_moment(struct profile *profile, uint32_t period, uint32_t line, uint64_t samples)
+{
+	table_id(&profile->moments, .start_ns = profile->info.start_ns + period * 500 * NS_PER_MS,
+		 .line = line, .duration_ms = 500, .samples = samples);
+}
+
+/* A falsely shared line is hot for two periods of four, then a truly shared one. */
+static void scene_timer(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	uint32_t counters = build_false_sharing(profile, 0x5000, "counters", 1000);
+	uint32_t lock = build_line(profile, 0x6000, "a_lock");
+	uint32_t code = build_code(profile, 0x2210, "acquire /src/lock.c:12");
+	uint32_t main_frame = build_stack(profile, 0x3010, "main /src/main.c:5", 0);
+
+	for (uint32_t i = 0; i < 2; i++)
+		build_access(profile, .line = lock, .code = code, .offset = 16, .size = 4,
+			     .stack = build_stack(profile, 0x3110 + 0x100 * i,
+						  i ? "flush /src/io.c:40" : "serve /src/io.c:20",
+						  main_frame),
+			     .tid = 101 + i, .cpu = i, .field = "a_lock.word", .samples = 600,
+			     .handoffs = 550, .overlaps = 550);
+	for (uint32_t period = 0; period < 4; period++) {
+		add_moment(profile, period, 0, 1000);
+		add_moment(profile, period, period < 2 ? counters : lock, period < 2 ? 1000 : 600);
+	}
+}
+
+static void scene_empty(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	profile->info.fates[FATE_PRIVATE] = 4000;
+}
+
+static void add_hardware_line(struct profile *profile, uint64_t address, const char *data,
+			      uint32_t first_tid)
+{
+	uint32_t line = build_line(profile, address, data);
+	uint32_t code = build_code(profile, 0x1112, "step /src/demo.c:75|bump /src/demo.c:55");
+
+	for (uint32_t i = 0; i < 2; i++) {
+		autofree char *field = xasprintf("%s.%s", data, i ? "second" : "first");
+
+		build_access(profile, .line = line, .code = code, .offset = 8 * i, .field = field,
+			     .tid = first_tid + i, .cpu = 8 * i, .samples = 300, .cycles = 200,
+			     .mem_class = MEM_BIT(MEM_LOADS) | MEM_BIT(MEM_HITM_LOCAL + i));
+	}
+}
+
+static void scene_hardware(struct profile *profile)
+{
+	build_profile(profile, "pebs");
+	add_hardware_line(profile, 0x5000, "counters", 101);
+}
+
+/* 10,000 lines and 2,000 threads. */
+static void scene_large(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	uint32_t code = build_code(profile, 0x1112, "step /src/demo.c:75|bump /src/demo.c:55");
+
+	for (uint32_t i = 0; i < 10000; i++) {
+		autofree char *data = xasprintf("shards[%u]", i);
+		uint32_t line = build_line(profile, 0x100000 + i * LINE_SIZE, data);
+
+		for (uint32_t side = 0; side < 2; side++) {
+			autofree char *field = xasprintf("%s.%s", data, side ? "misses" : "hits");
+
+			build_access(profile, .line = line, .code = code, .offset = 8 * side,
+				     .tid = 101 + (2 * i + side) % 2000, .cpu = side,
+				     .field = field, .samples = 1000 - i / 20,
+				     .handoffs = 900 - i / 20);
+		}
+	}
+}
+
+/* Every kind of row and every kind of name, each name holding markup. */
+static void scene_hostile(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	uint32_t line = build_line(profile, 0x5000, "data" HOSTILE);
+	uint32_t code = build_code(profile, 0x1112, "function" HOSTILE " /src/<b>file\".c:7");
+	uint32_t stack = build_stack(profile, 0x2010, "caller" HOSTILE " /src/a.c:1", 0);
+	uint32_t caller = profile->stacks.rows[stack].code;
+
+	for (uint32_t i = 0; i < 2; i++)
+		build_access(profile, .line = line, .code = code, .stack = stack, .offset = 8 * i,
+			     .tid = 101 + i, .cpu = i, .comm = "comm" HOSTILE,
+			     .cgroup = "/cgroup" HOSTILE, .field = i ? "field" HOSTILE : "<!--",
+			     .samples = 1000, .handoffs = 900);
+	for (uint32_t period = 0; period < 2; period++)
+		add_moment(profile, period, line, 1000);
+	profile->info.host = profile_string(profile, "host" HOSTILE);
+	profile->info.contents |= CONTENT_HITS | CONTENT_BRANCHES | CONTENT_PATHS;
+	profile->info.branches = 30;
+	table_id(&profile->hits, .code = code, .stack = stack, .task = 1, .event = 1,
+		 .samples = 2000, .period = 2000 * NS_PER_MS);
+	table_id(&profile->branches, .from = caller, .to = code, .task = 1, .count = 30,
+		 .mispredicted = 3, .cycles = 90);
+	table_id(&profile->paths, .code = code, .task = 1, .samples = 30,
+		 .step = table_id(&profile->steps, .from = caller, .to = code));
+}
+
+static const struct {
+	const char *name;
+	void (*build)(struct profile *profile);
+} scenes[] = {
+	{ "timer", scene_timer }, { "empty", scene_empty },	{ "hardware", scene_hardware },
+	{ "large", scene_large }, { "hostile", scene_hostile },
+};
+
+int main(int argc, char **argv)
+{
+	int index =
+		words_choose(WORDS_OF(scenes, name), argc == 3 ? argv[1] : "", argv[0], "scene");
+
+	if (index < 0)
+		return 2;
+
+	cleanup(profile_deinit) struct profile profile;
+
+	scenes[index].build(&profile);
+	return profile_save(&profile, argv[2]) ? 1 : 0;
+}
