@@ -1,6 +1,5 @@
 #include "report/shorten.h"
 
-#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -29,7 +28,7 @@ static bool opens_list(const char *name, const char *at, unsigned int depth)
 {
 	if ((*at != '<' && *at != '(') || (*at == '<' && is_operator(name, at)))
 		return false;
-	return depth || (at > name && (isalnum((unsigned char)at[-1]) || strchr("_>)", at[-1])));
+	return depth || (at > name && !strchr(" .:*&", at[-1]));
 }
 
 /* Empties each list that lies inside `kept` others. */

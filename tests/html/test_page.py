@@ -1,0 +1,137 @@
+"""The HTML report, as a user meets it in a browser."""
+import json
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+MARKUP = "</script><script>document.title='owned'</script><img src=x onerror=alert(1)>\"'&amp;"
+BACKGROUND = "getComputedStyle(e).backgroundImage"
+
+
+def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scene):
+    page = show("report", "-i", scene("timer"))
+    assert page.one("h1").text == "2 contended cachelines"
+    assert page.texts(".line .verdict") == ["false sharing", "true sharing"]
+    assert {"first", "second"} <= set(page.texts("#line-0 .span"))
+    assert "second" in page.one("#line-0 .fix").text
+
+    colours = page.each("#line-0 .byte", BACKGROUND)
+    assert len(colours) == 64
+    assert [len(set(colours[a:b])) for a, b in ((0, 8), (8, 16), (16, 64), (0, 64))] == [1, 1, 1, 3]
+    shared = page.each("#line-1 .byte", "e.title")[16]
+    assert "101 demo reads and writes" in shared and "102 demo reads and writes" in shared
+
+
+def test_only_hardware_shows_hitms_and_latency(show, scene):
+    assert "HITM" not in show("report", "-i", scene("timer")).one("main").text
+    lines = show("report", "-i", scene("hardware")).table("#cachelines")
+    assert (lines["Local HITM"], lines["Remote HITM"], lines["Cycles"]) == (["300"], ["300"], ["200"])
+
+
+def test_an_empty_report_says_so(show, scene):
+    text = show("report", "-i", scene("empty")).one("main").text
+    assert "No contended cachelines found" in text and "4,000 samples" in text
+
+
+def test_the_page_makes_no_request(show, scene, driver):
+    driver.get_log("performance")
+    show("report", "-i", scene("hostile"))
+    events = [json.loads(entry["message"])["message"] for entry in driver.get_log("performance")]
+    requested = {event["params"]["request"]["url"] for event in events
+                 if event["method"] == "Network.requestWillBeSent"}
+    assert requested - {"data:,"} == {driver.current_url}
+
+
+def test_the_policy_stops_a_script_that_got_in(show, scene, driver):
+    show("report", "-i", scene("empty"))
+    driver.execute_script("const script = document.createElement('script');"
+                          "script.textContent = 'document.title = 1'; document.body.append(script)")
+    assert driver.title.startswith("bpfc2c")
+    assert "Content Security Policy" in driver.get_log("browser")[0]["message"]
+
+
+@pytest.mark.parametrize("command, names", [
+    (["report"], ["host", "data", "field", "function", "caller", "comm", "cgroup"]),
+    (["profile", "-s", "comm,sym"], ["function", "caller", "comm"]),
+    (["branches", "--branch-history"], ["function", "caller"]),
+])
+def test_hostile_names_stay_text(show, scene, command, names):
+    page = show(*command, "-i", scene("hostile"))
+    for summary in page.all("summary"):
+        summary.click()
+    text = page.texts("main")[0]
+    for name in names:
+        assert f"{name}{MARKUP}\\x1b[2J" in text
+    assert page.all("main script, main img, main b") == []
+    assert page.driver.title.startswith("bpfc2c")
+
+
+def test_tables_sort_and_filter_by_keyboard(show, scene):
+    page = show("report", "-i", scene("timer"))
+    assert page.press("/").get_attribute("type") == "search"
+    page.press("acquire")
+    assert page.texts(".line h3") == ["#1 a_lock"]
+    page.press(Keys.BACKSPACE * 7)
+
+    assert page.press(Keys.TAB, Keys.TAB).text == "Data"
+    page.press(Keys.ENTER)
+    assert page.table("#cachelines")["Data"] == ["a_lock", "counters"]
+    assert page.texts(".line h3") == ["#1 a_lock", "#0 counters"]
+    page.press(Keys.ENTER)
+    assert page.table("#cachelines")["Data"] == ["counters", "a_lock"]
+    page.all("#cachelines tbody a")[1].send_keys(Keys.ENTER)
+    assert page.driver.switch_to.active_element.get_attribute("id") == "line-1"
+
+
+def test_the_timeline_shows_the_hot_line_change(show, scene):
+    page = show("report", "-i", scene("timer"))
+    periods = page.each(".period", "e.ariaLabel")
+    assert ["counters" in period for period in periods] == [True, True, False, False]
+    assert page.each(".period i", "e.style.height") == ["100%", "100%", "60%", "60%"]
+    page.all(".period")[0].send_keys(Keys.END)
+    assert page.one("#timeline .readout").text.endswith("09:30:01.5 UTC: #1 a_lock, 600 samples")
+    assert show("report", "-i", scene("hardware")).all("#timeline") == []
+
+
+def test_the_flame_graph_zooms_by_keyboard(show, scene):
+    page = show("report", "-i", scene("timer"))
+    widths = dict(page.each(".flame button", "[e.textContent, e.style.width]"))
+    assert (widths["step"], widths["bump"], widths["main"]) == ("62.5%", "62.5%", "37.5%")
+    page.one(".flame button").send_keys(Keys.DOWN)
+    assert page.press(Keys.RIGHT).text == "main"
+    page.press(Keys.ENTER)
+    widths = dict(page.each(".flame button", "[e.textContent, e.style.width]"))
+    assert "step" not in widths and widths["serve"] == "50%"
+    page.press(Keys.ESCAPE)
+    assert "step" in page.texts(".flame button")
+
+
+def test_profile_and_branch_tables_hold_the_figures(show, scene):
+    rows = show("profile", "-i", scene("hostile")).table("#functions")
+    assert sorted(zip(rows["Children"], rows["Self"])) == [("100.0%", "0.0%"), ("100.0%", "100.0%")]
+    rows = show("branches", "-i", scene("hostile")).table("#branches")
+    assert (rows["Count"], rows["Mispredicted"], rows["Mean cycles"]) == (["30"], ["3"], ["3.0"])
+
+
+def test_the_theme_follows_the_system_until_it_is_chosen(show, scene, driver):
+    def is_dark():
+        red = page.each("body", "getComputedStyle(e).backgroundColor")[0].split("(")[1].split(",")[0]
+        return int(red) < 128
+
+    for scheme in ("dark", "light"):
+        driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                               {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        page = show("report", "-i", scene("empty"))
+        assert is_dark() == (scheme == "dark")
+        page.one("#theme").send_keys(Keys.ENTER)
+        assert is_dark() != (scheme == "dark")
+
+
+def test_ten_thousand_lines_are_paged_and_all_can_be_found(show, scene):
+    page = show("report", "-i", scene("large"))
+    assert page.one("h1").text == "10,000 contended cachelines"
+    assert len(page.all(".line")) == 20
+    page.one("#cachelines .tools button").click()
+    assert len(page.all(".line")) == 40
+    page.press("/", "[9999]")
+    assert page.table("#cachelines")["Data"] == ["shards[9999]"]
