@@ -2,7 +2,7 @@
 
 TEST_SUITES += test-html
 
-.PHONY: test-html
+.PHONY: test-html bench-page
 
 $(BUILD)/obj/tests/html/scenes.o $(BUILD)/obj/tests/unit/builder.o: ALL_CPPFLAGS += -Itests
 
@@ -14,3 +14,6 @@ $(BUILD)/html/scenes: $(BUILD)/obj/tests/html/scenes.o $(BUILD)/obj/tests/unit/b
 
 test-html: $(BUILD)/bpfc2c $(BUILD)/html/scenes ## drive the HTML report in headless Chromium
 	@BPFC2C_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) -m pytest -q tests/html $(PYTEST_ARGS)
+
+bench-page: $(BUILD)/bpfc2c $(BUILD)/html/scenes ## time a report of 10,000 lines, and its page
+	@tools/bench/page $(BUILD)
