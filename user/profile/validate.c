@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "base/cpulist.h"
-#include "profile/schema.h"
 
 /* XSAVE areas are the largest operands. */
 #define MAX_ACCESS_SIZE UINT16_MAX
 /* Four bits of type, and four of extended type. */
 #define MAX_BRANCH_TYPE 31
 
-static const struct range {
+static const struct {
 	const struct section *section;
 	const char *column;
 	uint64_t least, most;
@@ -51,15 +50,15 @@ static uint64_t value_of(const struct rows *rows, uint32_t id, const struct colu
 	return column_get(column, rows->first + (id - 1) * rows->section->row_size, element);
 }
 
-static struct range range_of(const struct profile *profile, const struct section *section,
-			     const struct column *column)
+struct value_range column_range(const struct profile *profile, const struct section *section,
+				const struct column *column)
 {
-	struct range range = { .most = UINT64_MAX };
+	struct value_range range = { .most = column_max(column) };
 	int target = section_index(column->refers_to);
 
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
 		if (ranges[i].section == section && !strcmp(ranges[i].column, column->name))
-			range = ranges[i];
+			range = (struct value_range){ ranges[i].least, ranges[i].most };
 	if (target == TARGET_STRINGS)
 		range.most = profile_string_count(profile);
 	else if (target != TARGET_NONE)
@@ -86,7 +85,7 @@ static const char *chain_flaw(const struct rows *rows, const struct column *colu
 static const char *column_flaw(const struct profile *profile, const struct rows *rows,
 			       const struct column *column)
 {
-	struct range range = range_of(profile, rows->section, column);
+	struct value_range range = column_range(profile, rows->section, column);
 	uint64_t total = 0;
 
 	table_for_each(id, rows) {

@@ -1,7 +1,7 @@
 /* What every reader of a profile may take for granted, whoever wrote the file. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/schema.h"
 
 /* The most rows in a chain of frames, callers or branch steps. */
 #define MAX_CHAIN_DEPTH 1024
@@ -13,3 +13,11 @@
  * and no counter's total passes 64 bits. Else the first fault, which the caller frees.
  */
 char *profile_flaw(const struct profile *profile);
+
+struct value_range {
+	uint64_t least, most;
+};
+
+/* The values that a column may have, given the rows that the profile now has. */
+struct value_range column_range(const struct profile *profile, const struct section *section,
+				const struct column *column);
