@@ -25,7 +25,7 @@ def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scen
 def test_only_hardware_shows_hitms_and_latency(show, scene):
     assert "HITM" not in show("report", "-i", scene("timer")).one("main").text
     lines = show("report", "-i", scene("hardware")).table("#cachelines")
-    assert (lines["Local HITM"], lines["Remote HITM"], lines["Cycles"]) == (["300"], ["300"], ["200"])
+    assert lines["Local HITM"] + lines["Remote HITM"] + lines["Cycles"] == ["300", "300", "200"]
 
 
 def test_an_empty_report_says_so(show, scene):
@@ -115,8 +115,7 @@ def test_profile_and_branch_tables_hold_the_figures(show, scene):
 
 def test_the_theme_follows_the_system_until_it_is_chosen(show, scene, driver):
     def is_dark():
-        red = page.each("body", "getComputedStyle(e).backgroundColor")[0].split("(")[1].split(",")[0]
-        return int(red) < 128
+        return page.each("body", r"getComputedStyle(e).backgroundColor.match(/\d+/)[0] < 128")[0]
 
     for scheme in ("dark", "light"):
         driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
