@@ -130,7 +130,7 @@ static void measure(struct grid *grid, size_t *least)
 {
 	struct grid_column *columns = grid->columns.items;
 
-	grid->width = grid->width ?: REPORT_WIDTH;
+	grid->width = grid->width ?: grid->options->width ?: REPORT_WIDTH;
 	vec_for_each(cell, &grid->cells) {
 		size_t i = cell->column, name = text_width(cell->text), width = cell_width(cell);
 

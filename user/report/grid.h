@@ -31,7 +31,7 @@ struct grid_cell {
 struct grid {
 	const struct report_options *options;
 	size_t indent;
-	size_t width; /* to fit in, indent included; 0 for REPORT_WIDTH */
+	size_t width; /* to fit in, indent included; 0 for the report's */
 	VEC(struct grid_column) columns;
 	VEC(struct grid_cell) cells;
 	size_t next_column;

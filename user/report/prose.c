@@ -83,7 +83,8 @@ void print_paragraph(FILE *out, const struct report_options *options, size_t ind
 		     enum style style, const char *label, const char *text)
 {
 	size_t margin = indent + text_width(label);
-	size_t columns = REPORT_WIDTH - MIN(margin, REPORT_WIDTH / 2);
+	size_t width = options->width ?: REPORT_WIDTH;
+	size_t columns = width - MIN(margin, width / 2);
 
 	fprintf(out, "%*s", (int)indent, "");
 	print_styled(out, options, style, label);

@@ -27,6 +27,7 @@ struct report_options {
 	unsigned int top;		      /* 0: all in JSON, a screenful in text */
 	unsigned int max_stack;		      /* 0: no limit */
 	unsigned int node_info;		      /* how often -N was given */
+	unsigned int width;		      /* of text, in columns; 0 for REPORT_WIDTH */
 	uint64_t branch_filter;		      /* -j, as PERF_SAMPLE_BRANCH_* */
 	enum call_order order;
 	bool no_callers; /* -g none */

@@ -1,7 +1,9 @@
 // Draws the page from the data inside it. This file comes last.
 
 // Each gives { headline, facts?, sections }.
-const VIEWS = { cachelines: cachelinesView, branches: branchesView, profile: profileView };
+const VIEWS = {
+  cachelines: cachelinesView, branches: branchesView, profile: profileView, annotate: annotateView,
+};
 
 function factsOf(report) {
   const { total, dropped } = report.samples;
@@ -45,7 +47,7 @@ function drawPage({ report, charts }) {
   const main = fill(document.querySelector('main'),
     el('h1', null, view.headline), el('p', { class: 'quiet' }, facts.join(' \u00b7 ')),
     report.warnings?.map((warning) => remark('Warning', warning, 'warning')),
-    view.sections, flameSection(charts.flame));
+    view.sections, flameSection(charts.flame), annotationSection(charts.annotations, false));
   fill(document.querySelector('nav'), [...main.querySelectorAll('section')]
     .map((part) => el('a', { href: `#${part.id}` }, part.dataset.title)));
   document.title = ['bpfc2c', report.view, report.host].filter(Boolean).join(' \u00b7 ');
