@@ -71,10 +71,12 @@ $(BUILD)/%.bpf.o: %.bpf.c | $(BUILD)/gen/ready
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
 
+# The skeleton names the shared types, but does not include them.
 $(BUILD)/gen/sampler.skel.h: $(BPF_OBJECTS)
 	$(call say,SKELETON,$@)
 	$(Q)$(BPFTOOL) gen object $(BUILD)/bpf/sampler.o $^
-	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/sampler.o name sampler > $@
+	@printf '#include "%s"\n' $(notdir $(wildcard include/*.h)) > $@
+	$(Q)$(BPFTOOL) gen skeleton $(BUILD)/bpf/sampler.o name sampler >> $@
 
 install: all ## install under $(DESTDIR)$(PREFIX)
 	install -D -m 755 $(BUILD)/bpfc2c $(DESTDIR)$(PREFIX)/bin/bpfc2c

@@ -91,7 +91,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct cpu_state *state = bpf_map_lookup_elem(&cpu_states, &cpu);
 
-	if (!sample || !state)
+	if (!ctx || !sample || !state)
 		return false;
 	*sample = (struct sample){
 		.origin.time = bpf_ktime_get_ns(),

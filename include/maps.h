@@ -36,6 +36,7 @@ struct counters {
 	__u64 branches, mispredicted, bad_stacks;
 	__u64 unplaced;
 	__u64 cut_stacks;
+	__u64 shed; /* the dropped samples that were dropped on purpose, to keep handlers brief */
 	__u64 busy_ns; /* in our programs, if settings.measure_cost */
 	__u64 rows;    /* of accesses and hits, added in this generation */
 } __attribute__((aligned(LINE_SIZE)));

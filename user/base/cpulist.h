@@ -17,3 +17,12 @@ static inline bool cpulist_has(const struct cpulist *list, uint32_t cpu)
 {
 	return cpu < MAX_CPUS && list->words[cpu / 64] >> cpu % 64 & 1;
 }
+
+static inline unsigned int cpulist_count(const struct cpulist *list)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < MAX_CPUS / 64; i++)
+		count += __builtin_popcountll(list->words[i]);
+	return count;
+}

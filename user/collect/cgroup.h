@@ -1,0 +1,39 @@
+/* Control groups, in the hierarchy that perf events can be bound to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+typedef VEC(pid_t) pid_list;
+
+/* Each function that gives a folder gives NULL if there is none; the caller frees it. */
+
+/* From a name as /proc/PID/cgroup shows it, or from the folder itself. Reports its own failure. */
+char *cgroup_folder(const char *name);
+
+/* The folder of a process's cgroup. */
+char *cgroup_of(pid_t pid);
+
+bool cgroup_is_root(const char *folder);
+
+/* Appends the processes in it and below it. */
+void cgroup_processes(const char *folder, pid_list *pids);
+
+/* A cgroup below our own, which a janitor process removes however we end. */
+struct own_cgroup {
+	char *folder;
+	pid_t janitor;
+	int lifeline;
+};
+
+/* Moves `pid` into a new cgroup. False, silently, where that is not allowed. */
+bool own_cgroup_init(struct own_cgroup *own, pid_t pid);
+
+/* What still runs in it goes back to our cgroup. Does nothing to one that is all zeros. */
+void own_cgroup_deinit(struct own_cgroup *own);
+
+/* The name of the cgroup with this id, as the user knows it: without any cgroup of our making. */
+char *cgroup_name(uint64_t id);

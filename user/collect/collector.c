@@ -1,0 +1,310 @@
+#include "collect/collector.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "collect/budget.h"
+#include "collect/drain.h"
+#include "collect/features.h"
+#include "collect/meter.h"
+#include "collect/recipes.h"
+#include "collect/topology.h"
+#include "profile/merge.h"
+
+#define DRAIN_NS (500 * NS_PER_MS)
+/* Side-band records wake us only when they pile up, so they are also read this often. */
+#define TICK_NS (50 * NS_PER_MS)
+#define RESTING_TICK_NS (250 * NS_PER_MS)
+/* Each wake-up costs the sampled CPU an interrupt, so misses are left to gather for this long. */
+#define GATHER_NS (4 * NS_PER_MS)
+
+/* A profile is cut down to half of this when it outgrows it. */
+#define MOST_ACCESS_ROWS 50000
+
+struct collector {
+	struct machine *machine;
+	struct target target;
+	struct loader loader;
+	struct plan plan;
+	struct events events;
+	struct processes processes;
+	struct recipes recipes;
+	struct meter meter;
+	struct budget budget; /* its share is 0 if there is no limit */
+	struct profile profile;
+	uint64_t samples, dropped; /* drained so far */
+	uint64_t period_start, last_drain, last_tick;
+	uint64_t cpu_time;		 /* at the start of the period */
+	uint64_t elapsed_ns, sampled_ns; /* since the start of the run */
+	uint64_t stopped;
+};
+
+static void begin_period(struct collector *c, uint64_t start)
+{
+	struct profile *profile = &c->profile;
+	struct utsname host = {};
+
+	uname(&host);
+	profile_init(profile);
+	c->period_start = start;
+	profile->info = (struct profile_info){
+		.host = profile_string(profile, host.nodename),
+		.engine = profile_string(profile, c->plan.engine),
+		.reason = profile_string(profile, c->plan.reason),
+		.contents = c->plan.contents,
+		.start_ns = clock_ns(CLOCK_REALTIME) - (now_ns() - start),
+		.period_ns = c->plan.period_ns,
+		.branch_filter = c->plan.branch_filter,
+	};
+	vec_for_each(spec, &c->plan.events) {
+		uint32_t id =
+			table_id(&profile->events, .name = profile_string(profile, spec->name));
+
+		/* They were sampled over the same time, so they can stand side by side. */
+		profile->events.rows[id].leader = id > 1;
+	}
+}
+
+static void allow_all_descriptors(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static int prepare(struct collector *c, const struct collect_options *options)
+{
+	struct cpulist online;
+
+	/* The command is forked first, so that it has none of our limits, descriptors or memory. */
+	if (features_require(false) || target_init(&c->target, &options->target))
+		return -1;
+	allow_all_descriptors();
+	online_cpus(&online);
+
+	unsigned int cpu_count = cpulist_count(c->target.some_cpus ? &c->target.cpus : &online);
+
+	if (loader_init(&c->loader) || plan_init(&c->plan, options, cpu_count, c->loader.bpf) ||
+	    loader_load(&c->loader, &c->plan, &c->target, options) ||
+	    processes_init(&c->processes, &c->target, &online, c->machine, c->loader.bpf) ||
+	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
+	    events_init(&c->events, &c->plan.events, &c->target))
+		return -1;
+	c->loader.bpf->bss->events_overlap = c->events.overlap;
+	/* libbpf has just freed its copy of the kernel's types. */
+	malloc_trim(0);
+	meter_init(&c->meter, &c->loader, options->max_overhead > 0);
+	budget_init(&c->budget, options->max_overhead,
+		    (double)c->meter.interrupt_ns * c->plan.rate / NS_PER_S);
+	return 0;
+}
+
+struct collector *collector_create(const struct collect_options *options, struct machine *machine)
+{
+	struct collector *c = xcalloc(1, sizeof(*c));
+
+	c->machine = machine;
+	c->target.cgroup_fd = -1;
+	if (!prepare(c, options)) {
+		/* Until BPF knows a process's mappings, it cannot tell which are safe to probe. */
+		processes_scan(&c->processes);
+		events_enable(&c->events, true);
+		c->last_drain = c->last_tick = now_ns();
+		begin_period(c, c->last_tick);
+		if (!options->target.command || !child_release(&c->target.child))
+			return c;
+	}
+	collector_destroy(c);
+	return NULL;
+}
+
+void collector_destroy(struct collector *c)
+{
+	if (!c)
+		return;
+	events_deinit(&c->events);
+	recipes_deinit(&c->recipes);
+	processes_deinit(&c->processes);
+	meter_deinit(&c->meter);
+	plan_deinit(&c->plan);
+	loader_deinit(&c->loader);
+	target_deinit(&c->target);
+	profile_deinit(&c->profile);
+	free(c);
+}
+
+/* Books the time since the last call, and starts or ends a burst. */
+static uint64_t keep_time(struct collector *c)
+{
+	uint64_t now = c->stopped ?: now_ns(), elapsed = now - c->last_tick;
+
+	c->last_tick = now;
+	c->elapsed_ns += elapsed;
+	if (c->events.enabled) {
+		c->sampled_ns += elapsed;
+		c->profile.info.sampled_ns += elapsed;
+	}
+	if (c->budget.share > 0 && !c->stopped) {
+		double cost = meter_read(&c->meter, &c->loader, c->plan.cpu_count);
+
+		if (budget_spend(&c->budget, elapsed, cost) != c->events.enabled)
+			events_enable(&c->events, c->budget.on);
+	}
+	return now;
+}
+
+static void follow_cpus(struct collector *c)
+{
+	struct cpulist online;
+
+	online_cpus(&online);
+	if (c->stopped || !memcmp(&online, &c->events.online, sizeof(online)))
+		return;
+	note("the CPUs have changed: %u are online now.", cpulist_count(&online));
+	sideband_follow_cpus(&c->processes.sideband, &online);
+	events_follow_cpus(&c->events, &online);
+}
+
+static int drain(struct collector *c)
+{
+	uint64_t previous = c->last_drain;
+	struct counters counters;
+
+	c->last_drain = keep_time(c);
+	c->processes.code_replaced = false;
+
+	unsigned int generation = loader_switch(&c->loader);
+
+	processes_update(&c->processes);
+	recipes_serve(&c->recipes);
+	meter_retire(&c->meter, &c->loader, generation);
+	if (drain_generation(&c->loader, &c->plan, &c->processes, generation, &c->profile,
+			     &counters))
+		return -1;
+	c->samples += counted_samples(&counters);
+	c->dropped += counters.fates[FATE_DROPPED];
+	if (counters.fates[FATE_DROPPED] > counters.shed || counters.unplaced)
+		warning_once(
+			"a BPF map or queue was full, and the report counts what was dropped. Give a higher --map-entries (now %u) or a lower -F.",
+			c->plan.map_entries);
+	if (c->plan.watch && !c->stopped)
+		c->plan.watch(&c->plan, &c->events, &counters);
+	if (c->profile.accesses.count > MOST_ACCESS_ROWS)
+		profile_prune(&c->profile, MOST_ACCESS_ROWS / 2);
+	processes_review(&c->processes);
+	machine_forget(c->machine, previous);
+	follow_cpus(c);
+	return 0;
+}
+
+static bool drain_is_due(const struct collector *c, uint64_t now)
+{
+	uint64_t rows = 0;
+
+	for (unsigned int cpu = 0; cpu < c->loader.cpu_count; cpu++)
+		rows += loader_counters(&c->loader, cpu, c->loader.bpf->bss->generation)->rows;
+	return now - c->last_drain >= DRAIN_NS * (c->events.enabled ? 1 : 4) ||
+	       rows > c->plan.map_entries / 2 || c->processes.code_replaced;
+}
+
+static void wait_for(struct pollfd *fds, size_t count, uint64_t longest, uint64_t deadline)
+{
+	uint64_t now = now_ns(), time = MIN(longest, deadline - MIN(now, deadline));
+
+	ppoll(fds, count, &(struct timespec){ time / NS_PER_S, time % NS_PER_S }, NULL);
+}
+
+enum collector_event collector_run(struct collector *c, uint64_t deadline, int wake_fd)
+{
+	enum {
+		WAKE,
+		EXIT,
+		RECORDS,
+		MISSES
+	};
+	struct pollfd fds[] = {
+		[WAKE] = { wake_fd, POLLIN, 0 },
+		/* With several processes, a tick notices when the last has gone. */
+		[EXIT] = { c->target.pidfds.count == 1 ? c->target.pidfds.items[0] : -1, POLLIN,
+			   0 },
+		[RECORDS] = { c->processes.sideband.poll_fd, POLLIN, 0 },
+		[MISSES] = { recipes_fd(&c->recipes), POLLIN, 0 },
+	};
+
+	for (;;) {
+		wait_for(fds, ARRAY_SIZE(fds), c->events.enabled ? TICK_NS : RESTING_TICK_NS,
+			 deadline);
+		if (fds[MISSES].revents)
+			wait_for(fds, MISSES, GATHER_NS, deadline);
+		processes_update(&c->processes);
+		recipes_serve(&c->recipes);
+
+		uint64_t now = keep_time(c);
+
+		if (target_ended(&c->target))
+			return COLLECTOR_TARGET_ENDED;
+		if (now >= deadline)
+			return COLLECTOR_DEADLINE;
+		if (drain_is_due(c, now) && drain(c))
+			return COLLECTOR_FAILED;
+		if (fds[WAKE].revents)
+			return COLLECTOR_WOKEN;
+	}
+}
+
+void collector_stop(struct collector *c)
+{
+	c->stopped = keep_time(c);
+	events_enable(&c->events, false);
+}
+
+int collector_take(struct collector *c, struct profile *profile)
+{
+	uint64_t cpu_time = events_cpu_time(&c->events);
+
+	machine_expire(c->machine, c->period_start);
+
+	int status = drain(c);
+	struct profile *taken = &c->profile;
+
+	taken->info.duration_ns = c->last_drain - c->period_start;
+	taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
+	c->cpu_time = cpu_time;
+	for (uint32_t cpu = 0; cpu < c->loader.cpu_count; cpu++)
+		if (taken->info.contents & CONTENT_MEM_CLASSES &&
+		    cpulist_has(&c->events.online, cpu))
+			table_id(&taken->cpus, .number = cpu, .node = cpu_node(cpu));
+	profile_prune(taken, MOST_ACCESS_ROWS);
+	profile_deinit(profile);
+	*profile = *taken;
+	begin_period(c, c->last_drain);
+	return status;
+}
+
+void collector_status(const struct collector *c, struct collector_status *status)
+{
+	struct counters waiting;
+
+	loader_sum(&c->loader, c->loader.bpf->bss->generation, &waiting);
+	*status = (struct collector_status){
+		.samples = c->samples + counted_samples(&waiting),
+		.dropped = c->dropped + waiting.fates[FATE_DROPPED],
+		.map_bytes = loader_map_bytes(&c->loader),
+		.cost_ns = c->meter.cost_ns,
+		.duty = c->elapsed_ns ? (double)c->sampled_ns / c->elapsed_ns : 1,
+		.cpu_count = c->plan.cpu_count,
+	};
+}
+
+int collector_end_command(struct collector *c, int signal)
+{
+	return child_end(&c->target.child, signal);
+}

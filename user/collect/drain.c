@@ -1,0 +1,171 @@
+#include "collect/drain.h"
+
+#include <string.h>
+
+/* Past this many rows, new ones no longer name their thread, which bounds a long run's memory. */
+#define MOST_ROWS_BY_THREAD 40000
+
+static string_id cgroup_of_id(struct drain *drain, uint64_t id)
+{
+	uint32_t row = table_find(&drain->cgroups.table, &id);
+
+	if (!row) {
+		autofree char *name = cgroup_name(id);
+
+		row = table_id(&drain->cgroups, .id = id,
+			       .name = profile_string(drain->profile, name));
+	}
+	return drain->cgroups.rows[row].name;
+}
+
+uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin)
+{
+	struct profile *profile = drain->profile;
+	char comm[COMM_SIZE + 1] = {};
+
+	memcpy(comm, origin->comm, COMM_SIZE);
+
+	struct task task = {
+		.pid = pid,
+		.tid = tid,
+		.comm = profile_string(profile, comm),
+		.cgroup = cgroup_of_id(drain, origin->cgroup),
+	};
+
+	if (profile->accesses.count + profile->hits.count > MOST_ROWS_BY_THREAD &&
+	    !table_find(&profile->tasks.table, &task))
+		task.tid = 0;
+	return table_intern(&profile->tasks.table, &task);
+}
+
+uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip)
+{
+	processes_meet(drain->processes, pid, time, ip);
+	return machine_code(drain->processes->machine, drain->profile, pid, time, ip);
+}
+
+uint32_t drain_stack(struct drain *drain, uint32_t pid, uint64_t time, uint32_t stack)
+{
+	return 0 * (drain->generation + pid + time + stack);
+}
+
+uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address,
+		    uint64_t address_space)
+{
+	return machine_line(drain->processes->machine, drain->profile, pid, time,
+			    address & ~(LINE_SIZE - 1ULL), address_space);
+}
+
+static void add_evidence(uint64_t *into, const __u32 *seen)
+{
+	for (int i = 0; i < SEEN_COUNT; i++)
+		into[i] += seen[i];
+}
+
+static void add_access(const void *row_key, const void *row_value, void *context)
+{
+	const struct access_key *key = row_key;
+	const struct access_value *value = row_value;
+	struct drain *drain = context;
+	struct profile *profile = drain->profile;
+	uint64_t time = value->origin.time;
+	uint32_t code = drain_code(drain, key->pid, time, key->ip);
+	uint32_t line = drain_line(drain, key->pid, time, value->address, key->object);
+	struct access *access =
+		table_get(&profile->accesses, .line = line, .offset = key->offset,
+			  .size = key->size, .kind = key->kind, .code = code,
+			  .stack = drain_stack(drain, key->pid, time, key->stack),
+			  .task = drain_task(drain, key->pid, key->tid, &value->origin),
+			  .cpu = key->cpu, .mem_class = key->mem_class, .ip = key->ip);
+
+	add_evidence(access->seen, value->seen);
+	access->period += value->period;
+	access->latency += value->latency;
+	access->changed |= value->changed;
+	profile->lines.rows[line].page_changes += value->page_changes;
+	/* It was admitted by a sign of sharing, and may have had samples before that. */
+	if (!key->mem_class)
+		profile->lines.rows[line].partial = true;
+}
+
+static void add_site(const void *row_key, const void *row_value, void *context)
+{
+	const struct site_key *key = row_key;
+	const struct site_value *value = row_value;
+	struct drain *drain = context;
+	struct site *site =
+		table_get(&drain->profile->sites,
+			  .code = drain_code(drain, key->pid, value->time, key->ip), .ip = key->ip);
+
+	add_evidence(site->seen, value->seen);
+	site->kind |= key->kind;
+	site->revisits += value->revisits;
+}
+
+static uint32_t event_row(struct drain *drain, size_t index)
+{
+	const event_specs *specs = &drain->plan->events;
+
+	return table_id(&drain->profile->events,
+			.name = profile_string(drain->profile,
+					       specs->items[MIN(index, specs->count - 1)].name));
+}
+
+static void add_hit(const void *row_key, const void *row_value, void *context)
+{
+	const struct hit_key *key = row_key;
+	const struct hit_value *value = row_value;
+	struct drain *drain = context;
+	uint64_t time = value->origin.time;
+	uint32_t event = event_row(drain, key->event);
+	struct hit *hit = table_get(
+		&drain->profile->hits, .code = drain_code(drain, key->pid, time, key->ip),
+		.stack = drain_stack(drain, key->pid, time, key->stack),
+		.task = drain_task(drain, key->pid, key->tid, &value->origin), .event = event);
+
+	hit->samples += value->samples;
+	hit->period += value->period;
+	drain->profile->events.rows[event].samples += value->samples;
+	drain->profile->events.rows[event].period += value->period;
+}
+
+static void add_counters(struct profile_info *info, const struct counters *counters)
+{
+	for (int i = 0; i < FATE_COUNT; i++)
+		info->fates[i] += counters->fates[i];
+	for (int i = 0; i < MEM_COUNTER_COUNT; i++)
+		info->totals[i] += counters->totals[i];
+	info->branches += counters->branches;
+	info->mispredicted += counters->mispredicted;
+	info->bad_stacks += counters->bad_stacks;
+	info->unplaced += counters->unplaced;
+	info->cut_stacks += counters->cut_stacks;
+}
+
+int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
+		     unsigned int generation, struct profile *profile, struct counters *counters)
+{
+	struct drain drain = {
+		.loader = loader,
+		.plan = plan,
+		.processes = processes,
+		.profile = profile,
+		.generation = generation,
+	};
+
+	loader_sum(loader, generation, counters);
+	add_counters(&profile->info, counters);
+	for (unsigned int cpu = 0; cpu < loader->cpu_count; cpu++)
+		*loader_counters(loader, cpu, generation) = (struct counters){};
+
+	table_init(&drain.cgroups.table, sizeof(struct cgroup_entry), sizeof(uint64_t));
+
+	int status = loader_empty(DRAINED_MAP(&drain, accesses), add_access, &drain) ||
+		     loader_empty(DRAINED_MAP(&drain, sites), add_site, &drain) ||
+		     loader_empty(DRAINED_MAP(&drain, hits), add_hit, &drain);
+
+	vec_for_each(source, &plan->drains)
+		status = status ?: (*source)(&drain);
+	table_deinit(&drain.cgroups.table);
+	return status ? -1 : 0;
+}

@@ -1,0 +1,34 @@
+/* Turns the rows of one quiet generation of the maps into rows of a profile. */
+#pragma once
+
+#include "collect/loader.h"
+#include "collect/processes.h"
+
+struct cgroup_entry {
+	uint64_t id;
+	string_id name;
+};
+
+struct drain {
+	struct loader *loader;
+	const struct plan *plan;
+	struct processes *processes;
+	struct profile *profile;
+	unsigned int generation;
+	TABLE(struct cgroup_entry) cgroups;
+};
+
+#define DRAINED_MAP(drain, name)                                   \
+	((drain)->generation ? (drain)->loader->bpf->maps.name##_1 \
+			     : (drain)->loader->bpf->maps.name##_0)
+
+/* Adds the generation's rows and counters to the profile, and gives those counters. */
+int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
+		     unsigned int generation, struct profile *profile, struct counters *counters);
+
+/* For a source's own rows: the profile's ids of what their keys hold. */
+uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin);
+uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
+uint32_t drain_stack(struct drain *drain, uint32_t pid, uint64_t time, uint32_t stack);
+uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address,
+		    uint64_t address_space);

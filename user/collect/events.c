@@ -1,0 +1,222 @@
+#include "collect/events.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/diag.h"
+#include "collect/features.h"
+#include "collect/topology.h"
+
+/* A process that never stops starting threads is covered by inheritance after this many passes. */
+#define MOST_PASSES 4
+
+int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
+	      int leader_fd)
+{
+	bool in_cgroup = target && target->scope == SCOPE_CGROUP;
+
+	attr.size = sizeof(attr);
+	attr.inherit = tid != 0;
+	return syscall(SYS_perf_event_open, &attr, in_cgroup ? target->cgroup_fd : tid ?: -1, cpu,
+		       leader_fd, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
+int perf_open_failed(const char *name, const struct perf_event_attr *attr)
+{
+	int error = errno;
+	struct rlimit files;
+
+	if (error == EMFILE || error == ENFILE) {
+		getrlimit(RLIMIT_NOFILE, &files);
+		return fail(
+			"too few file descriptors: the target needs an event for each thread or CPU, and the limit is %llu. Raise it with `ulimit -n`, or sample a cgroup with -G.",
+			(unsigned long long)files.rlim_cur);
+	}
+
+	long paranoid = kernel_setting("perf_event_paranoid", 0);
+	long most = kernel_setting("perf_event_max_sample_rate", LONG_MAX);
+
+	errno = error;
+	if ((error == EACCES || error == EPERM) && paranoid > 2)
+		return fail(
+			"cannot open the event %s: with kernel.perf_event_paranoid=%ld it takes CAP_SYS_ADMIN. Run it with sudo.",
+			name, paranoid);
+	if (error == EACCES || error == EPERM)
+		return fail(
+			"cannot open the event %s: %m. Run it with sudo; a container must allow perf_event_open.",
+			name);
+	if (error == EINVAL && attr->freq && attr->sample_freq > (unsigned long)most)
+		return fail(
+			"%llu Hz is above this host's limit, kernel.perf_event_max_sample_rate=%ld. Give a lower -F.",
+			attr->sample_freq, most);
+	if (error == ENOENT || error == EOPNOTSUPP || error == ENODEV)
+		return fail(
+			"this host cannot sample the event %s. Software events such as cpu-clock and page-faults work everywhere; `bpfc2c doctor` says more.",
+			name);
+	return fail("cannot open the event %s: %m. `bpfc2c doctor` shows what this host can do.",
+		    name);
+}
+
+static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
+{
+	const struct event_spec *spec = &events->specs->items[index];
+	const struct target *target = spec->whole_cpu_only ? NULL : events->target;
+	struct perf_event_attr attr = spec->attr, leader = spec->leader;
+
+	attr.sig_data = index;
+	attr.disabled = !spec->has_leader;
+	leader.disabled = true;
+
+	autoclose int leader_fd = spec->has_leader ? perf_open(target, leader, tid, cpu, -1) : -1;
+	autoclose int fd = spec->has_leader && leader_fd < 0
+				   ? -1
+				   : perf_open(target, attr, tid, cpu, leader_fd);
+
+	/* The thread has just exited. */
+	if (fd < 0 && errno == ESRCH)
+		return 0;
+	if (fd < 0)
+		return perf_open_failed(spec->name, &attr);
+	/* Unlike a link, this costs no second descriptor, and it too ends with the event. */
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(spec->program)))
+		return fail(
+			"cannot attach to the event %s: %m. `bpfc2c doctor` shows what this host can do.",
+			spec->name);
+	vec_push(&events->open, (struct open_event){ take_fd(fd), take_fd(leader_fd), cpu, index });
+	return 0;
+}
+
+static bool follows_tasks(const struct events *events, const struct event_spec *spec)
+{
+	return events->target->scope == SCOPE_TASKS && !spec->whole_cpu_only;
+}
+
+/* Opens the events that belong on a thread, or with tid 0 those that belong on a CPU. */
+static int open_place(struct events *events, pid_t tid, int cpu)
+{
+	for (uint32_t i = 0; i < events->specs->count; i++) {
+		const struct event_spec *spec = &events->specs->items[i];
+
+		if (follows_tasks(events, spec) == (tid != 0) &&
+		    (cpu < 0 || !spec->some_cpus || cpulist_has(&spec->cpus, cpu)) &&
+		    open_one(events, i, tid, cpu))
+			return -1;
+	}
+	return 0;
+}
+
+static int open_on_cpus(struct events *events, pid_t tid, const struct cpulist *cpus)
+{
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+		if (cpulist_has(cpus, cpu) && cpulist_has(&events->target->cpus, cpu) &&
+		    open_place(events, tid, cpu))
+			return -1;
+	return 0;
+}
+
+/* Lists the threads again until none is new: one may be started by a thread not yet reached. */
+static int open_on_threads(struct events *events)
+{
+	autofree pid_list done = {};
+
+	for (int pass = 0; pass < MOST_PASSES; pass++) {
+		autofree pid_list tids = {};
+		size_t known = done.count;
+
+		target_threads(events->target, &tids);
+		vec_for_each(tid, &tids) {
+			if (known && bsearch(tid, done.items, known, sizeof(*tid), compare_pids))
+				continue;
+			if (events->target->some_cpus ? open_on_cpus(events, *tid, &events->online)
+						      : open_place(events, *tid, -1))
+				return -1;
+			events->overlap = pass > 0;
+			vec_push(&done, *tid);
+		}
+		if (done.count == known)
+			break;
+		vec_sort(&done, compare_pids);
+	}
+	if (!events->open.count)
+		return fail(
+			"the target exited before sampling began. Run it under bpfc2c: bpfc2c -- COMMAND");
+	return 0;
+}
+
+int events_init(struct events *events, const event_specs *specs, const struct target *target)
+{
+	*events = (struct events){ .specs = specs, .target = target };
+	online_cpus(&events->online);
+	if (open_on_cpus(events, 0, &events->online))
+		return -1;
+	return target->scope == SCOPE_TASKS ? open_on_threads(events) : 0;
+}
+
+static void close_event(const struct open_event *event)
+{
+	close(event->fd);
+	close_indirect(&event->leader_fd);
+}
+
+void events_deinit(struct events *events)
+{
+	vec_for_each(event, &events->open)
+		close_event(event);
+	vec_free(&events->open);
+}
+
+void events_enable(struct events *events, bool enable)
+{
+	events->enabled = enable;
+	vec_for_each(event, &events->open)
+		ioctl(event->leader_fd >= 0 ? event->leader_fd : event->fd,
+		      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* A clock event counts the nanoseconds for which its target ran; on a whole CPU, idle ones too. */
+static uint64_t time_counted(const struct events *events, const struct open_event *event)
+{
+	const struct perf_event_attr *attr = &events->specs->items[event->spec].attr;
+	uint64_t count;
+
+	if (event->spec || attr->type != PERF_TYPE_SOFTWARE ||
+	    attr->config > PERF_COUNT_SW_TASK_CLOCK || attr->exclude_user || attr->exclude_kernel ||
+	    events->target->scope == SCOPE_CPUS)
+		return 0;
+	return read(event->fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
+}
+
+uint64_t events_cpu_time(const struct events *events)
+{
+	uint64_t total = events->closed_time;
+
+	vec_for_each(event, &events->open)
+		total += time_counted(events, event);
+	return total;
+}
+
+void events_follow_cpus(struct events *events, const struct cpulist *online)
+{
+	struct cpulist back;
+	size_t kept = 0;
+
+	vec_for_each(event, &events->open) {
+		if (follows_tasks(events, &events->specs->items[event->spec]) ||
+		    cpulist_has(online, event->cpu)) {
+			events->open.items[kept++] = *event;
+			continue;
+		}
+		events->closed_time += time_counted(events, event);
+		close_event(event);
+	}
+	events->open.count = kept;
+	for (size_t i = 0; i < ARRAY_SIZE(back.words); i++)
+		back.words[i] = online->words[i] & ~events->online.words[i];
+	events->online = *online;
+	/* A failure has been reported, and the other CPUs are still worth sampling. */
+	open_on_cpus(events, 0, &back);
+	events_enable(events, events->enabled);
+}

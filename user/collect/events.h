@@ -1,0 +1,56 @@
+/* The perf events of a run, wherever its target needs them, each with its BPF program. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "collect/target.h"
+
+struct bpf_program;
+
+struct event_spec {
+	char name[64];
+	struct perf_event_attr attr; /* used as it is, but for size, inheritance and sig_data */
+	struct bpf_program *program;
+	bool has_leader; /* it opens only in the group of `leader`, which takes no samples */
+	struct perf_event_attr leader;
+	bool some_cpus; /* it opens only on `cpus` */
+	struct cpulist cpus;
+	bool whole_cpu_only; /* its PMU knows no tasks or cgroups, so BPF picks out the target */
+};
+
+typedef VEC(struct event_spec) event_specs;
+
+struct open_event {
+	int fd, leader_fd; /* leader_fd is -1 if it has none */
+	int cpu;	   /* -1: any */
+	uint32_t spec;
+};
+
+struct events {
+	const event_specs *specs;
+	const struct target *target;
+	VEC(struct open_event) open;
+	struct cpulist online;
+	bool enabled;
+	bool overlap;	      /* some thread may have an inherited event beside its own */
+	uint64_t closed_time; /* what events of CPUs that went away had counted */
+};
+
+/* perf_event_open() on a CPU of the target, or on one of its threads if `tid` is not 0. */
+int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
+	      int leader_fd);
+
+/* Reports why perf_open() failed, by errno, and is -1. */
+int perf_open_failed(const char *name, const struct perf_event_attr *attr);
+
+/* Opens them, disabled. Reports its own failure; deinit it either way. */
+int events_init(struct events *events, const event_specs *specs, const struct target *target);
+void events_deinit(struct events *events);
+
+void events_enable(struct events *events, bool enable);
+
+/* A CPU's events die when it goes offline. This opens new ones on those that have come back. */
+void events_follow_cpus(struct events *events, const struct cpulist *online);
+
+/* The CPU time for which the target has been sampled; 0 if the events cannot tell. */
+uint64_t events_cpu_time(const struct events *events);

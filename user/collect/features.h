@@ -1,0 +1,21 @@
+/* What a live run needs of the host. Each is probed: kernel versions say too little. */
+#pragma once
+
+#include <stdbool.h>
+
+struct feature {
+	const char *name;    /* "privileges" */
+	const char *problem; /* what is wrong if it is absent */
+	const char *remedy;
+	bool (*present)(void);
+	bool slow; /* it loads a program, so is tried only to explain a failure */
+};
+
+/* In the order in which to fix them: a later probe may fail for an earlier cause. Ends empty. */
+extern const struct feature features[];
+
+/* Reports the first absent feature, and is then -1. */
+int features_require(bool slow_too);
+
+/* A kernel setting such as "perf_event_paranoid"; `fallback` if it cannot be read. */
+long kernel_setting(const char *name, long fallback);

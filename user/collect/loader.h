@@ -1,0 +1,39 @@
+/* The BPF object: sizing and loading it, switching generations, and emptying its maps. */
+#pragma once
+
+#include "collect/plan.h"
+#include "sampler.skel.h"
+
+struct loader {
+	struct sampler *bpf;
+	unsigned int cpu_count; /* possible ones */
+	struct counters *counters;
+	size_t counters_size;
+};
+
+/* Each reports its own failure; deinit it either way. Plan between the two. */
+int loader_init(struct loader *loader);
+int loader_load(struct loader *loader, const struct plan *plan, const struct target *target,
+		const struct collect_options *options);
+void loader_deinit(struct loader *loader);
+
+static inline struct counters *loader_counters(const struct loader *loader, unsigned int cpu,
+					       unsigned int generation)
+{
+	return &loader->counters[cpu * GENERATIONS + generation];
+}
+
+/* The sum over all CPUs, for one generation. */
+void loader_sum(const struct loader *loader, unsigned int generation, struct counters *sum);
+
+/* Moves BPF to the other generation, waits until it has left this one, and returns this one. */
+unsigned int loader_switch(struct loader *loader);
+
+/* Passes each row of a quiet map to `visit`, and deletes it. Reports its own failure. */
+int loader_empty(const struct bpf_map *map,
+		 void (*visit)(const void *key, const void *value, void *context), void *context);
+
+bool loader_read_kernel(struct loader *loader, uint64_t address, void *bytes, size_t size);
+
+/* The memory set aside for the maps. Recipes and ranges take more as they are added. */
+uint64_t loader_map_bytes(const struct loader *loader);

@@ -1,0 +1,30 @@
+#include "collect/plan.h"
+
+#include "base/diag.h"
+
+/* A CPU's rows between two drains, at the timer's default rate, and room for bursts. */
+#define ROWS_PER_CPU 512
+#define SPARE_ROWS 4096
+
+int plan_init(struct plan *plan, const struct collect_options *options, unsigned int cpu_count,
+	      struct sampler *bpf)
+{
+	*plan = (struct plan){
+		.engine = "timer",
+		.contents = options->contents,
+		.cpu_count = cpu_count,
+		.map_entries = options->map_entries ?: SPARE_ROWS + ROWS_PER_CPU * cpu_count,
+	};
+	if (options->engine > ENGINE_TIMER ||
+	    options->contents & (CONTENT_BRANCHES | CONTENT_PATHS))
+		return fail("this host has no hardware sampling. Use --engine timer.");
+	if (options->contents & CONTENT_CACHELINES)
+		plan_timer(plan, options, bpf);
+	return options->contents & CONTENT_HITS ? plan_hits(plan, options, bpf) : 0;
+}
+
+void plan_deinit(struct plan *plan)
+{
+	vec_free(&plan->events);
+	vec_free(&plan->drains);
+}

@@ -1,0 +1,271 @@
+#include "collect/processes.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <uthash.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "maps.h"
+#include "sampler.skel.h"
+
+/* Reading /proc/PID/maps takes the process's mmap lock, so it is not done more often than this. */
+#define RESCAN_NS (250 * NS_PER_MS)
+/* Samples of a process can be waiting in the maps for this long after its exit. */
+#define LINGER_NS (2 * NS_PER_S)
+
+struct process {
+	uint32_t pid;
+	bool changed, has_ranges;
+	bool sampled; /* since the last review */
+	uint64_t scanned;
+	uint64_t leader_exited; /* a time; its other threads may run on */
+	UT_hash_handle hh;
+};
+
+struct candidate {
+	struct range range;
+	bool urgent; /* a read-only mapping is the first to be left out */
+};
+
+typedef VEC(struct candidate) candidate_list;
+
+static struct process *find(const struct processes *processes, uint32_t pid)
+{
+	struct process *process;
+
+	HASH_FIND(hh, processes->by_pid, &pid, sizeof(pid), process);
+	return process;
+}
+
+static struct process *find_or_add(struct processes *processes, uint32_t pid)
+{
+	struct process *process = find(processes, pid);
+
+	if (process)
+		return process;
+	process = xcalloc(1, sizeof(*process));
+	process->pid = pid;
+	HASH_ADD(hh, processes->by_pid, pid, sizeof(pid), process);
+	if (processes->bpf->rodata->settings.filter == FILTER_PIDS)
+		bpf_map_update_elem(bpf_map__fd(processes->bpf->maps.target_pids), &pid,
+				    &(uint8_t){ 1 }, BPF_ANY);
+	return process;
+}
+
+static void mark_changed(struct processes *processes, struct process *process)
+{
+	if (!process->changed)
+		vec_push(&processes->changed, process->pid);
+	process->changed = true;
+}
+
+static uint64_t range_flags(const struct mapping *mapping)
+{
+	return (mapping->shared ? RANGE_SHARED : 0) |
+	       (mapping_is_device(mapping) ? RANGE_DEVICE : 0);
+}
+
+static void add_candidate(const struct mapping *mapping, void *candidates)
+{
+	uint64_t flags = range_flags(mapping);
+
+	if (flags && mapping->start < RANGE_UNUSED)
+		vec_push((candidate_list *)candidates,
+			 (struct candidate){
+				 { mapping->start, mapping->end, mapping_object(mapping),
+				   mapping->offset | flags },
+				 mapping->prot & PROT_WRITE || flags & RANGE_DEVICE,
+			 });
+}
+
+static void choose_ranges(struct ranges *ranges, const candidate_list *candidates, uint32_t pid)
+{
+	size_t urgent = 0, count = 0;
+
+	vec_for_each(candidate, candidates)
+		urgent += candidate->urgent;
+	if (urgent > MAX_RANGES)
+		warning_once(
+			"process %u has over %d writable shared mappings. Sharing with other processes through the rest is not seen.",
+			pid, MAX_RANGES);
+
+	size_t spare = MAX_RANGES - MIN(urgent, MAX_RANGES);
+
+	vec_for_each(candidate, candidates) {
+		if (count < MAX_RANGES && (candidate->urgent || spare)) {
+			ranges->range[count++] = candidate->range;
+			spare -= !candidate->urgent;
+		} else if (candidate->range.offset & RANGE_DEVICE) {
+			ranges->incomplete = true;
+		}
+	}
+	for (; count < MAX_RANGES; count++)
+		ranges->range[count].start = RANGE_UNUSED;
+}
+
+static void publish_ranges(struct processes *processes, struct process *process)
+{
+	int map = bpf_map__fd(processes->bpf->maps.process_ranges);
+	autofree candidate_list candidates = {};
+	struct ranges ranges = {};
+
+	machine_visit(processes->machine, process->pid, add_candidate, &candidates);
+	choose_ranges(&ranges, &candidates, process->pid);
+	if (!candidates.count && process->has_ranges)
+		bpf_map_delete_elem(map, &process->pid);
+	if (candidates.count && bpf_map_update_elem(map, &process->pid, &ranges, BPF_ANY))
+		warning_once(
+			"too many processes have shared mappings, so sharing between some of them is not seen. Narrow the target with -G or -p.");
+	process->has_ranges = candidates.count;
+	process->changed = false;
+}
+
+static void publish_changes(struct processes *processes)
+{
+	vec_for_each(pid, &processes->changed)
+		publish_ranges(processes, find(processes, *pid));
+	processes->changed.count = 0;
+}
+
+static void apply_mapping(struct processes *processes, struct process *process,
+			  const struct mapping *mapping)
+{
+	const struct mapping *old =
+		machine_find(processes->machine, process->pid, processes->time, mapping->start);
+
+	if (old && old->prot & mapping->prot & PROT_EXEC && old->inode != mapping->inode)
+		processes->code_replaced = true;
+	if (process->has_ranges || range_flags(mapping))
+		mark_changed(processes, process);
+	machine_mmap(processes->machine, process->pid, processes->time, mapping);
+}
+
+static void apply_change(const struct change *change, void *context)
+{
+	struct processes *processes = context;
+	struct process *process = find_or_add(processes, change->pid);
+
+	/* A record can be written on one CPU just after a later one was read from another. */
+	processes->time = MAX(processes->time, change->time);
+	if (change->kind == CHANGE_MMAP) {
+		apply_mapping(processes, process, &change->mapping);
+		return;
+	}
+	process->leader_exited = change->kind == CHANGE_EXIT ? processes->time : 0;
+	if (change->kind == CHANGE_FORK)
+		machine_fork(processes->machine, change->pid, change->parent, processes->time);
+	else if (change->kind == CHANGE_EXEC)
+		machine_exec(processes->machine, change->pid, processes->time);
+	if (change->kind != CHANGE_EXIT)
+		mark_changed(processes, process);
+}
+
+void processes_update(struct processes *processes)
+{
+	if (!sideband_read(&processes->sideband, apply_change, processes))
+		processes->records_lost = true;
+	publish_changes(processes);
+}
+
+static void scan(struct processes *processes, struct process *process)
+{
+	process->scanned = now_ns();
+	processes->time = MAX(processes->time, process->scanned);
+
+	int error = -machine_scan(processes->machine, process->pid, processes->time);
+
+	if (error == EACCES || error == EPERM)
+		warning_once(
+			"cannot read the mappings of process %u, so its code has no names. Run it with sudo, or grant CAP_SYS_PTRACE.",
+			process->pid);
+	if (!error)
+		mark_changed(processes, process);
+	publish_changes(processes);
+}
+
+void processes_scan(struct processes *processes)
+{
+	autofree pid_list pids = {};
+
+	target_processes(processes->target, &pids);
+	vec_for_each(pid, &pids) {
+		processes_update(processes);
+		scan(processes, find_or_add(processes, *pid));
+	}
+}
+
+void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, uint64_t ip)
+{
+	if (!pid)
+		return;
+
+	struct process *process = find_or_add(processes, pid);
+
+	process->sampled = true;
+	if (is_kernel_address(ip) || machine_find(processes->machine, pid, time, ip))
+		return;
+	processes_update(processes);
+	if (!machine_find(processes->machine, pid, time, ip) &&
+	    now_ns() - process->scanned > RESCAN_NS)
+		scan(processes, process);
+}
+
+static void forget(struct processes *processes, struct process *process)
+{
+	machine_exit(processes->machine, process->pid, processes->time);
+	if (process->has_ranges)
+		bpf_map_delete_elem(bpf_map__fd(processes->bpf->maps.process_ranges),
+				    &process->pid);
+	if (processes->bpf->rodata->settings.filter == FILTER_PIDS)
+		bpf_map_delete_elem(bpf_map__fd(processes->bpf->maps.target_pids), &process->pid);
+	HASH_DEL(processes->by_pid, process);
+	free(process);
+}
+
+void processes_review(struct processes *processes)
+{
+	struct process *process, *next;
+
+	processes_update(processes);
+
+	bool deaf = take_or(processes->records_lost, false) || processes->sideband.partial;
+	uint64_t now = now_ns();
+
+	HASH_ITER(hh, processes->by_pid, process, next) {
+		/* One that we met by a sample may have left the target, and its exit go unheard. */
+		bool suspect = deaf || process->leader_exited || process->scanned + LINGER_NS > now;
+
+		if (suspect && kill(process->pid, 0) && errno == ESRCH) {
+			forget(processes, process);
+			continue;
+		}
+		if (deaf && (process->sampled || processes->target->scope != SCOPE_CPUS))
+			scan(processes, process);
+		process->sampled = false;
+	}
+}
+
+int processes_init(struct processes *processes, const struct target *target,
+		   const struct cpulist *online, struct machine *machine, struct sampler *bpf)
+{
+	*processes = (struct processes){ .machine = machine, .bpf = bpf, .target = target };
+	return sideband_init(&processes->sideband, target, online);
+}
+
+void processes_deinit(struct processes *processes)
+{
+	struct process *process = processes->by_pid;
+
+	HASH_CLEAR(hh, processes->by_pid);
+	while (process) {
+		struct process *next = process->hh.next;
+
+		free(process);
+		process = next;
+	}
+	vec_free(&processes->changed);
+	sideband_deinit(&processes->sideband);
+}

@@ -1,0 +1,41 @@
+/*
+ * Keeps two things in step with the target's processes: the machine, which gives addresses their
+ * names, and BPF's lists of the mappings whose lines are not private.
+ */
+#pragma once
+
+#include "collect/sideband.h"
+
+struct process;
+struct sampler;
+
+struct processes {
+	struct machine *machine;
+	struct sampler *bpf;
+	const struct target *target;
+	struct sideband sideband;
+	struct process *by_pid;
+	VEC(uint32_t) changed; /* pids whose ranges BPF has yet to be told */
+	uint64_t time;	       /* of the last change */
+	bool code_replaced; /* rows would mix old and new code at one address; the caller clears it
+			     */
+	bool records_lost;
+};
+
+/* Starts listening. Reports its own failure; deinit it either way. */
+int processes_init(struct processes *processes, const struct target *target,
+		   const struct cpulist *online, struct machine *machine, struct sampler *bpf);
+void processes_deinit(struct processes *processes);
+
+/* Reads from /proc those that the target has now. */
+void processes_scan(struct processes *processes);
+
+/* Applies the changes that have arrived. */
+void processes_update(struct processes *processes);
+
+/* For each drain: forgets those that are gone, and makes up for changes that we did not hear of. */
+void processes_review(struct processes *processes);
+
+/* Call it before looking up a sampled address, which may be the first sign of a process or library.
+ */
+void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, uint64_t ip);

@@ -1,0 +1,190 @@
+#include "collect/target.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/pidfd.h>
+
+#include "base/diag.h"
+#include "base/file.h"
+#include "collect/topology.h"
+
+int compare_pids(const void *a, const void *b)
+{
+	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+static bool has_pid(const pid_list *pids, pid_t pid)
+{
+	vec_for_each(other, pids)
+		if (*other == pid)
+			return true;
+	return false;
+}
+
+static int choose_cpus(struct target *target, const char *text)
+{
+	struct cpulist online;
+	bool any = false;
+
+	memset(&target->cpus, 0xff, sizeof(target->cpus));
+	if (!text)
+		return 0;
+	target->some_cpus = true;
+	online_cpus(&online);
+	if (!cpulist_parse(&target->cpus, text))
+		return fail("%s is not a list of CPUs. Write it like 0,2-5.", text);
+	for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (cpulist_has(&target->cpus, cpu) && !cpulist_has(&online, cpu))
+			return fail("CPU %u is not online. `lscpu` lists those that are.", cpu);
+		any |= cpulist_has(&target->cpus, cpu);
+	}
+	return any ? 0 : fail("the list of CPUs is empty. Write it like 0,2-5.");
+}
+
+static int watch_exit(struct target *target, pid_t pid)
+{
+	int fd = pidfd_open(pid, 0);
+
+	if (fd < 0)
+		return fail("cannot watch process %d: %m. %s", pid,
+			    errno == EMFILE ? "Raise the limit with `ulimit -n`."
+					    : "Check that it still runs.");
+	vec_push(&target->pidfds, fd);
+	return 0;
+}
+
+static int add_process(struct target *target, pid_t id, bool watch)
+{
+	autofree char *status = file_text("/proc/%d/status", id);
+	const char *group = status ? strstr(status, "\nTgid:") : NULL;
+
+	if (!group && errno == EMFILE)
+		return fail("too few file descriptors. Raise the limit with `ulimit -n`.");
+	if (!group)
+		return fail("there is no process with pid %d. Find it with `pgrep NAME`.", id);
+
+	pid_t pid = strtol(group + strlen("\nTgid:"), NULL, 10);
+
+	if (pid != id)
+		note("%d is a thread; sampling its whole process, %d.", id, pid);
+	if (has_pid(&target->pids, pid))
+		return 0;
+	vec_push(&target->pids, pid);
+	return watch ? watch_exit(target, pid) : 0;
+}
+
+/* The cgroup that holds the given processes and no others, as a service or a container may. */
+static char *exclusive_cgroup(const pid_list *pids)
+{
+	autofree char *folder = cgroup_of(pids->items[0]);
+	autofree pid_list members = {};
+
+	if (!folder || cgroup_is_root(folder))
+		return NULL;
+	cgroup_processes(folder, &members);
+	if (members.count != pids->count)
+		return NULL;
+	vec_for_each(pid, &members)
+		if (!has_pid(pids, *pid))
+			return NULL;
+	return take(folder);
+}
+
+static int choose_scope(struct target *target, const struct target_options *options)
+{
+	if (options->pid_count) {
+		for (size_t i = 0; i < options->pid_count; i++)
+			if (add_process(target, options->pids[i], !options->command))
+				return -1;
+		target->cgroup = exclusive_cgroup(&target->pids);
+	} else if (options->cgroup) {
+		target->cgroup = cgroup_folder(options->cgroup);
+		if (!target->cgroup)
+			return -1;
+	} else if (options->command && !options->all && !options->cpus) {
+		vec_push(&target->pids, target->child.pid);
+		if (own_cgroup_init(&target->own_cgroup, target->child.pid))
+			target->cgroup = xstrdup(target->own_cgroup.folder);
+	}
+	target->scope = target->cgroup	     ? SCOPE_CGROUP
+			: target->pids.count ? SCOPE_TASKS
+					     : SCOPE_CPUS;
+	if (!target->cgroup)
+		return 0;
+	target->cgroup_fd = open(target->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (target->cgroup_fd < 0)
+		return fail("cannot open the cgroup %s: %m. Check that it exists, and `ulimit -n`.",
+			    target->cgroup);
+	return 0;
+}
+
+int target_init(struct target *target, const struct target_options *options)
+{
+	*target = (struct target){ .cgroup_fd = -1 };
+	if (choose_cpus(target, options->cpus))
+		return -1;
+	if (options->command && (child_init(&target->child, options->command, options->user) ||
+				 watch_exit(target, target->child.pid)))
+		return -1;
+	return choose_scope(target, options);
+}
+
+void target_deinit(struct target *target)
+{
+	child_deinit(&target->child);
+	close_indirect(&target->cgroup_fd);
+	own_cgroup_deinit(&target->own_cgroup);
+	vec_for_each(fd, &target->pidfds)
+		close(*fd);
+	vec_free(&target->pidfds);
+	vec_free(&target->pids);
+	free(target->cgroup);
+}
+
+static void add_numbered_entries(const char *path, pid_list *ids)
+{
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		pid_t id = strtol(entry->d_name, NULL, 10);
+
+		if (id > 0)
+			vec_push(ids, id);
+	}
+	closedir(folder);
+}
+
+void target_processes(const struct target *target, pid_list *pids)
+{
+	if (target->scope == SCOPE_CPUS)
+		add_numbered_entries("/proc", pids);
+	else if (target->scope == SCOPE_CGROUP)
+		cgroup_processes(target->cgroup, pids);
+	else
+		vec_for_each(pid, &target->pids)
+			vec_push(pids, *pid);
+}
+
+void target_threads(const struct target *target, pid_list *tids)
+{
+	vec_for_each(pid, &target->pids) {
+		autofree char *path = xasprintf("/proc/%d/task", *pid);
+
+		add_numbered_entries(path, tids);
+	}
+}
+
+bool target_ended(const struct target *target)
+{
+	if (!target->pidfds.count)
+		return target->cgroup && faccessat(target->cgroup_fd, "cgroup.procs", F_OK, 0);
+	vec_for_each(fd, &target->pidfds)
+		if (poll(&(struct pollfd){ .fd = *fd, .events = POLLIN }, 1, 0) <= 0)
+			return false;
+	return true;
+}

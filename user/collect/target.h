@@ -1,0 +1,40 @@
+/*
+ * What to sample, and so where events go. A cgroup is preferred: it needs no descriptor for each
+ * thread, and its timers run on across threads too brief to fill a period.
+ */
+#pragma once
+
+#include "base/cpulist.h"
+#include "collect/cgroup.h"
+#include "collect/collector.h"
+#include "collect/command.h"
+
+enum scope {
+	SCOPE_CPUS,   /* one event on each CPU */
+	SCOPE_CGROUP, /* one on each CPU, bound to `cgroup_fd` */
+	SCOPE_TASKS,  /* one on each thread of `pids`, inherited by what they start */
+};
+
+struct target {
+	enum scope scope;
+	struct cpulist cpus; /* that it may use, online or not */
+	bool some_cpus;	     /* -C was given */
+	char *cgroup;	     /* a folder */
+	int cgroup_fd;
+	pid_list pids;
+	VEC(int) pidfds; /* the run ends when all of these processes have exited */
+	struct child child;
+	struct own_cgroup own_cgroup;
+};
+
+/* Reports its own failure; deinit it either way. A command is forked, and waits to be released. */
+int target_init(struct target *target, const struct target_options *options);
+void target_deinit(struct target *target);
+
+/* Append the processes that it now has, and the threads of those in `pids`. */
+void target_processes(const struct target *target, pid_list *pids);
+void target_threads(const struct target *target, pid_list *tids);
+
+bool target_ended(const struct target *target);
+
+int compare_pids(const void *a, const void *b);
