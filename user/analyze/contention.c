@@ -1,0 +1,126 @@
+#include "analyze/contention.h"
+
+#include "analyze/judge.h"
+
+/*
+ * A line needs a number of signs, and in a long run a rate of them: 4 a second at 999 Hz. Chance
+ * meetings come at a rate too, so a run of any length then raises as few false alarms.
+ */
+#define LEAST_SIGNS 8
+#define SIGNS_PER_PERIOD 0.004
+
+/* A probe lasts about a microsecond, so this is some 30,000 writes a second by other CPUs. */
+#define LEAST_CHANGING 0.03
+
+/* Simultaneous samples, as a part of chance, below which the threads avoid each other. */
+#define VETO 0.3
+#define VETO_NEEDS_CHANCE 4
+/* And what it takes to outweigh probes that saw the line hold still. */
+#define AGAINST_PROBES 0.6
+
+#define LEAST_SPREAD 8
+
+struct tally {
+	uint64_t key;
+	double samples;
+};
+
+typedef TABLE(struct tally) tally_table;
+
+struct scale scale_of(const struct profile *profile)
+{
+	const struct profile_info *info = &profile->info;
+	double periods = (double)profile_samples(profile) / 2;
+
+	if (info->period_ns)
+		periods = MIN(periods,
+			      (double)(info->sampled_ns ?: info->duration_ns) / info->period_ns);
+	return (struct scale){ MAX(periods, 1), MAX(LEAST_SIGNS, SIGNS_PER_PERIOD * periods) };
+}
+
+static void tally_init(tally_table *tallies, const struct profile *profile,
+		       const struct judgement *judgement, bool by_cpu)
+{
+	table_init(&tallies->table, sizeof(struct tally), sizeof(uint64_t));
+	for (size_t i = 0; i < judgement->access_count; i++) {
+		const struct access *access =
+			&profile->accesses.rows[judgement->accesses[i].access];
+
+		table_get(tallies, .key = by_cpu ? access->cpu : access_thread(profile, access))
+			->samples += access->seen[SEEN_SAMPLES];
+	}
+}
+
+static double idle_share(double samples, struct scale scale)
+{
+	return MAX(1 - samples / scale.periods, 1e-3);
+}
+
+/* Each sample is simultaneous unless every other CPU was elsewhere in its period. */
+static double chance_of(const struct profile *profile, struct scale scale,
+			const struct judgement *judgement)
+{
+	double all_elsewhere = 1, chance = 0;
+	tally_table cpus;
+
+	tally_init(&cpus, profile, judgement, true);
+	table_for_each(id, &cpus)
+		all_elsewhere *= idle_share(cpus.rows[id].samples, scale);
+	table_for_each(id, &cpus)
+		chance += cpus.rows[id].samples *
+			  (1 - all_elsewhere / idle_share(cpus.rows[id].samples, scale));
+	table_deinit(&cpus.table);
+	return chance;
+}
+
+static bool has_one_owner(const struct profile *profile, const struct judgement *judgement)
+{
+	double busiest = 0;
+	tally_table threads;
+
+	tally_init(&threads, profile, judgement, false);
+	table_for_each(id, &threads)
+		busiest = MAX(busiest, threads.rows[id].samples);
+	table_deinit(&threads.table);
+	return busiest > 0.75 * judgement->seen[SEEN_SAMPLES];
+}
+
+static bool probes_object(const uint64_t *seen)
+{
+	return seen[SEEN_TURNS] * 4 >= seen[SEEN_HANDOFFS];
+}
+
+enum contention line_contention(const struct profile *profile, struct scale scale,
+				struct line_finding *finding)
+{
+	const uint64_t *seen = finding->judgement.seen;
+	double chance = finding->chance = chance_of(profile, scale, &finding->judgement);
+
+	if (seen[SEEN_WRITES] >= scale.least &&
+	    seen[SEEN_WRITES] >= LEAST_CHANGING * seen[SEEN_PROBES])
+		return CONTENTION_SHOWN;
+	if (seen[SEEN_HANDOFFS] < scale.least || has_one_owner(profile, &finding->judgement))
+		return CONTENTION_NONE;
+	/* A thread that waits for the interrupted one, at a barrier or a full queue, writes
+	 * nothing. */
+	if (probes_object(seen))
+		return seen[SEEN_SIMULTANEOUS] >= MAX(2 * scale.least, AGAINST_PROBES * chance)
+			       ? CONTENTION_INFERRED
+			       : CONTENTION_NONE;
+	return chance >= VETO_NEEDS_CHANCE && seen[SEEN_SIMULTANEOUS] < VETO * chance
+		       ? CONTENTION_NONE
+		       : CONTENTION_SHOWN;
+}
+
+bool site_is_contended(struct scale scale, const struct site *site, const uint64_t *seen,
+		       uint32_t line_count)
+{
+	if (line_count < LEAST_SPREAD)
+		return false;
+	/* The writes that one busy line would take are shared out among all of these. */
+	if (seen[SEEN_WRITES] >= scale.least && (double)site->seen[SEEN_WRITES] * line_count >=
+							LEAST_CHANGING * site->seen[SEEN_PROBES])
+		return true;
+	return seen[SEEN_HANDOFFS] >= 2 * scale.least && !probes_object(seen) &&
+	       site->seen[SEEN_HANDOFFS] * 4 >= site->revisits;
+}

@@ -1,0 +1,151 @@
+#include "analyze/gather.h"
+
+#include <string.h>
+
+uint64_t displayed_count(const struct gathered *gathered, const uint64_t *mem)
+{
+	uint64_t count = 0;
+
+	for (uint32_t bits = gathered->displayed; bits; bits &= bits - 1)
+		count += mem[__builtin_ctz(bits)];
+	return count;
+}
+
+static double weight_of(const struct gathered *gathered, const struct access *access)
+{
+	if (!gathered->hardware)
+		return access->seen[SEEN_SAMPLES];
+	return (double)(gathered->weighted ? access->period : access->seen[SEEN_SAMPLES]) *
+	       __builtin_popcount(access->mem_class & gathered->displayed);
+}
+
+static void choose_metric(struct gathered *gathered, enum display display)
+{
+	static const uint32_t counters[] = {
+		[DISPLAY_TOTAL] = MEM_ANY_HITM,
+		[DISPLAY_LOCAL] = MEM_BIT(MEM_HITM_LOCAL),
+		[DISPLAY_REMOTE] = MEM_BIT(MEM_HITM_REMOTE),
+		[DISPLAY_PEER] = MEM_ANY_PEER,
+	};
+	const struct profile *profile = gathered->profile;
+	const struct profile_info *info = &profile->info;
+
+	if (!gathered->hardware) {
+		gathered->whole = profile_samples(profile) - info->fates[FATE_CODE];
+		return;
+	}
+	gathered->displayed = counters[display];
+	gathered->by_transfers = display == DISPLAY_TOTAL && info->totals[MEM_TRANSFER] &&
+				 !displayed_count(gathered, info->totals);
+	if (gathered->by_transfers)
+		gathered->displayed = MEM_BIT(MEM_TRANSFER);
+	gathered->weighted = true;
+	table_for_each(id, &profile->accesses)
+		gathered->weighted &= profile->accesses.rows[id].period != 0;
+	table_for_each(id, &profile->accesses)
+		gathered->whole += weight_of(gathered, &profile->accesses.rows[id]);
+}
+
+static void group_lines(struct gathered *gathered)
+{
+	const struct profile *profile = gathered->profile;
+	autofree uint32_t *rows = xcalloc(profile->lines.count + 1, sizeof(*rows));
+	uint32_t first = 0;
+
+	table_for_each(id, &profile->accesses)
+		rows[profile->accesses.rows[id].line]++;
+	table_for_each(id, &profile->lines) {
+		const struct line *line = &profile->lines.rows[id];
+
+		if (!rows[id])
+			continue;
+		gathered->group_of_line[id] = table_id(
+			&gathered->groups, .object = line->object, .space = line->space,
+			.position = line->position & ~(gathered->line_size - 1ULL), .line = id);
+
+		struct line_group *group = &gathered->groups.rows[gathered->group_of_line[id]];
+
+		if (rows[id] > rows[group->line])
+			group->line = id;
+		group->count += rows[id];
+	}
+	table_for_each(id, &gathered->groups) {
+		gathered->groups.rows[id].first = first;
+		first += take_or(gathered->groups.rows[id].count, 0);
+	}
+}
+
+void gathered_init(struct gathered *gathered, const struct profile *profile,
+		   const struct findings_options *options)
+{
+	*gathered = (struct gathered){
+		.profile = profile,
+		.scale = scale_of(profile),
+		.hardware = profile->info.contents & CONTENT_MEM_CLASSES,
+		.line_size = options->double_lines ? 2 * LINE_SIZE : LINE_SIZE,
+		.group_of_line = xcalloc(profile->lines.count + 1, sizeof(uint32_t)),
+		.accesses = xcalloc(profile->accesses.count, sizeof(struct placed_access)),
+	};
+	table_init(&gathered->groups.table, sizeof(struct line_group),
+		   offsetof(struct line_group, line));
+	choose_metric(gathered, options->display);
+	group_lines(gathered);
+	table_for_each(id, &profile->accesses) {
+		const struct access *access = &profile->accesses.rows[id];
+		struct line_group *group =
+			&gathered->groups.rows[gathered->group_of_line[access->line]];
+		uint32_t half = profile->lines.rows[access->line].position &
+				gathered->line_size / 2 & LINE_SIZE;
+
+		gathered->accesses[group->first + group->count++] = (struct placed_access){
+			.access = id,
+			.offset = half + access->offset,
+			.size = MIN(access->size ?: profile->codes.rows[access->code].access_size,
+				    LINE_SIZE - access->offset),
+		};
+	}
+}
+
+void gathered_deinit(struct gathered *gathered)
+{
+	table_deinit(&gathered->groups.table);
+	free(gathered->group_of_line);
+	free(gathered->accesses);
+}
+
+static int compare_placed(const void *a, const void *b)
+{
+	const struct placed_access *x = a, *y = b;
+
+	return COMPARE(x->offset, y->offset) ?: COMPARE(x->size, y->size) ?: COMPARE(x->access, y->access);
+}
+
+void judgement_init(struct judgement *judgement, const struct gathered *gathered,
+		    const struct placed_access *accesses, size_t count)
+{
+	double weight = 0;
+
+	*judgement = (struct judgement){
+		.accesses = xcalloc(count, sizeof(*accesses)),
+		.access_count = count,
+	};
+	for (size_t i = 0; i < count; i++) {
+		const struct access *access = &gathered->profile->accesses.rows[accesses[i].access];
+
+		judgement->accesses[i] = accesses[i];
+		weight += weight_of(gathered, access);
+		for (int evidence = 0; evidence < SEEN_COUNT; evidence++)
+			judgement->seen[evidence] += access->seen[evidence];
+		for (int counter = 0; counter < MEM_COUNTER_COUNT; counter++)
+			if (access->mem_class & MEM_BIT(counter))
+				judgement->mem[counter] += access->seen[SEEN_SAMPLES];
+	}
+	judgement->percent = gathered->whole > 0 ? 100 * weight / gathered->whole : 0;
+	qsort(judgement->accesses, count, sizeof(*accesses), compare_placed);
+}
+
+int compare_judgements(const struct judgement *a, const struct judgement *b)
+{
+	return COMPARE(b->percent, a->percent)
+		       ?: COMPARE(b->seen[SEEN_SAMPLES], a->seen[SEEN_SAMPLES]);
+}

@@ -1,0 +1,41 @@
+/* A profile's access rows brought together by line, and the sums that lines and sites share. */
+#pragma once
+
+#include "analyze/contention.h"
+
+#define DOUBT_TOO_FEW \
+	"Too few samples show which bytes each thread uses. Sample for longer, or with a higher -F."
+
+struct line_group {
+	uint64_t object, position;
+	uint32_t space;
+	/* End of key. */
+	uint32_t line; /* the one with the most rows */
+	uint32_t first, count;
+};
+
+struct gathered {
+	const struct profile *profile;
+	struct scale scale;
+	bool hardware, by_transfers;
+	uint32_t displayed; /* a mask of the enum mem_counter that ranks hardware samples */
+	double whole;	    /* what a percentage is of */
+	bool weighted;	    /* by period */
+	uint32_t line_size;
+	TABLE(struct line_group) groups;
+	uint32_t *group_of_line;
+	struct placed_access *accesses; /* by group */
+};
+
+void gathered_init(struct gathered *gathered, const struct profile *profile,
+		   const struct findings_options *options);
+void gathered_deinit(struct gathered *gathered);
+
+uint64_t displayed_count(const struct gathered *gathered, const uint64_t *mem);
+
+/* Copies and sorts the accesses, and sums them. The caller frees `judgement->accesses`. */
+void judgement_init(struct judgement *judgement, const struct gathered *gathered,
+		    const struct placed_access *accesses, size_t count);
+
+/* Hottest first. */
+int compare_judgements(const struct judgement *a, const struct judgement *b);
