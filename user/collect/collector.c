@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "collect/budget.h"
+#include "collect/callers.h"
 #include "collect/drain.h"
 #include "collect/features.h"
 #include "collect/meter.h"
@@ -34,6 +35,7 @@ struct collector {
 	struct events events;
 	struct processes processes;
 	struct recipes recipes;
+	struct callers callers;
 	struct meter meter;
 	struct budget budget; /* its share is 0 if there is no limit */
 	struct profile profile;
@@ -96,6 +98,7 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	    loader_load(&c->loader, &c->plan, &c->target, options) ||
 	    processes_init(&c->processes, &c->target, &online, c->machine, c->loader.bpf) ||
 	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
+	    callers_init(&c->callers, &c->loader, &c->processes) ||
 	    events_init(&c->events, &c->plan.events, &c->target))
 		return -1;
 	c->loader.bpf->bss->events_overlap = c->events.overlap;
@@ -131,6 +134,7 @@ void collector_destroy(struct collector *c)
 	if (!c)
 		return;
 	events_deinit(&c->events);
+	callers_deinit(&c->callers);
 	recipes_deinit(&c->recipes);
 	processes_deinit(&c->processes);
 	meter_deinit(&c->meter);
@@ -228,7 +232,8 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		WAKE,
 		EXIT,
 		RECORDS,
-		MISSES
+		MISSES,
+		RULES
 	};
 	struct pollfd fds[] = {
 		[WAKE] = { wake_fd, POLLIN, 0 },
@@ -237,14 +242,16 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 			   0 },
 		[RECORDS] = { c->processes.sideband.poll_fd, POLLIN, 0 },
 		[MISSES] = { recipes_fd(&c->recipes), POLLIN, 0 },
+		[RULES] = { callers_fd(&c->callers), POLLIN, 0 },
 	};
 
 	for (;;) {
 		wait_for(fds, ARRAY_SIZE(fds), c->events.enabled ? TICK_NS : RESTING_TICK_NS,
 			 deadline);
-		if (fds[MISSES].revents)
+		if (fds[MISSES].revents || fds[RULES].revents)
 			wait_for(fds, MISSES, GATHER_NS, deadline);
 		processes_update(&c->processes);
+		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);
 
 		uint64_t now = keep_time(c);

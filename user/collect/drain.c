@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "collect/callers.h"
+
 /* Past this many rows, new ones no longer name their thread, which bounds a long run's memory. */
 #define MOST_ROWS_BY_THREAD 40000
 
@@ -42,11 +44,6 @@ uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t i
 {
 	processes_meet(drain->processes, pid, time, ip);
 	return machine_code(drain->processes->machine, drain->profile, pid, time, ip);
-}
-
-uint32_t drain_stack(struct drain *drain, uint32_t pid, uint64_t time, uint32_t stack)
-{
-	return 0 * (drain->generation + pid + time + stack);
 }
 
 uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address,
@@ -159,13 +156,16 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 		*loader_counters(loader, cpu, generation) = (struct counters){};
 
 	table_init(&drain.cgroups.table, sizeof(struct cgroup_entry), sizeof(uint64_t));
+	table_init(&drain.stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
 
-	int status = loader_empty(DRAINED_MAP(&drain, accesses), add_access, &drain) ||
+	int status = callers_drain(&drain) ||
+		     loader_empty(DRAINED_MAP(&drain, accesses), add_access, &drain) ||
 		     loader_empty(DRAINED_MAP(&drain, sites), add_site, &drain) ||
 		     loader_empty(DRAINED_MAP(&drain, hits), add_hit, &drain);
 
 	vec_for_each(source, &plan->drains)
 		status = status ?: (*source)(&drain);
 	table_deinit(&drain.cgroups.table);
+	table_deinit(&drain.stacks.table);
 	return status ? -1 : 0;
 }

@@ -9,6 +9,12 @@ struct cgroup_entry {
 	string_id name;
 };
 
+struct stack_node {
+	uint32_t id; /* as BPF gave it */
+	uint32_t caller;
+	uint64_t address;
+};
+
 struct drain {
 	struct loader *loader;
 	const struct plan *plan;
@@ -16,6 +22,7 @@ struct drain {
 	struct profile *profile;
 	unsigned int generation;
 	TABLE(struct cgroup_entry) cgroups;
+	TABLE(struct stack_node) stacks;
 };
 
 #define DRAINED_MAP(drain, name)                                   \

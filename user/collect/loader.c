@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/diag.h"
+#include "collect/callers.h"
 #include "collect/features.h"
 #include "collect/recipes.h"
 #include "collect/topology.h"
@@ -151,6 +152,7 @@ int loader_load(struct loader *loader, const struct plan *plan, const struct tar
 {
 	configure(loader->bpf, plan, target, options);
 	size_maps(loader, plan);
+	callers_configure(loader->bpf, plan, options);
 
 	int error = -sampler__load(loader->bpf);
 

@@ -1,0 +1,116 @@
+#include "collect/callers.h"
+
+#include "base/clock.h"
+#include "base/diag.h"
+
+/* Stacks share their outer frames, so a row needs few nodes of its own. */
+#define NODES_PER_ROW 4
+#define EXPIRY_NS (100 * NS_PER_MS)
+/* Where new processes never stop coming, making rules may take a tenth of a CPU, after a burst. */
+#define REST_FACTOR 10
+#define BURST_NS (500 * NS_PER_MS * REST_FACTOR)
+
+void callers_configure(struct sampler *bpf, const struct plan *plan,
+		       const struct collect_options *options)
+{
+	uint32_t nodes = MIN((uint64_t)plan->map_entries * NODES_PER_ROW, MAX_STACK_NODES);
+
+	if (!bpf->rodata->settings.callers)
+		return;
+	bpf->rodata->most_callers = MIN(options->max_stack ?: MAX_STACK_DEPTH, MAX_STACK_DEPTH) - 1;
+	bpf_map__set_max_entries(bpf->maps.stacks_0, nodes);
+	bpf_map__set_max_entries(bpf->maps.stacks_1, nodes);
+	bpf_map__set_max_entries(bpf->maps.unwind_rules, UNWIND_CACHE_CHUNKS);
+}
+
+static int serve_miss(void *context, void *record, size_t size)
+{
+	struct callers *callers = context;
+	const struct unwind_miss *miss = record;
+	uint64_t now = now_ns();
+
+	if (size < sizeof(*miss) || callers->busy_until > now + BURST_NS)
+		return 0;
+
+	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	processes_meet(callers->processes, miss->pid, miss->time, miss->key.address);
+	unwind_cache_fill(callers->cache, miss);
+	callers->busy_until = MAX(callers->busy_until, now) +
+			      (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) * REST_FACTOR;
+	return 0;
+}
+
+int callers_init(struct callers *callers, struct loader *loader, struct processes *processes)
+{
+	struct sampler *bpf = loader->bpf;
+
+	if (!bpf->rodata->settings.callers)
+		return 0;
+	callers->processes = processes;
+	callers->cache =
+		unwind_cache_create(bpf_map__fd(bpf->maps.unwind_rules), processes->machine);
+	callers->misses =
+		ring_buffer__new(bpf_map__fd(bpf->maps.unwind_misses), serve_miss, callers, NULL);
+	if (!callers->misses)
+		return fail(
+			"cannot map the queue for -g: %m. Check the limits on memory and files.");
+	return 0;
+}
+
+void callers_deinit(struct callers *callers)
+{
+	ring_buffer__free(take(callers->misses));
+	unwind_cache_destroy(take(callers->cache));
+}
+
+int callers_fd(const struct callers *callers)
+{
+	return callers->misses ? ring_buffer__epoll_fd(callers->misses) : -1;
+}
+
+void callers_serve(struct callers *callers)
+{
+	uint64_t now = now_ns();
+
+	if (!callers->misses)
+		return;
+	if (now - callers->last_expiry >= EXPIRY_NS || callers->processes->code_replaced) {
+		unwind_cache_expire(callers->cache, now);
+		callers->last_expiry = now;
+	}
+	ring_buffer__consume(callers->misses);
+}
+
+static void add_node(const void *row_key, const void *row_value, void *context)
+{
+	const struct stack_key *key = row_key;
+	struct drain *drain = context;
+
+	table_id(&drain->stacks, .id = *(const uint32_t *)row_value, .caller = key->caller,
+		 .address = key->address);
+}
+
+int callers_drain(struct drain *drain)
+{
+	if (!drain->loader->bpf->rodata->settings.callers)
+		return 0;
+	return loader_empty(DRAINED_MAP(drain, stacks), add_node, drain);
+}
+
+/* Processes share nodes, so an address gets its meaning only here, from the row's process. */
+uint32_t drain_stack(struct drain *drain, uint32_t pid, uint64_t time, uint32_t stack)
+{
+	uint64_t addresses[MAX_STACK_DEPTH];
+	uint32_t row, id = 0;
+	size_t depth = 0;
+
+	while (depth < MAX_STACK_DEPTH && (row = table_find(&drain->stacks.table, &stack))) {
+		addresses[depth++] = drain->stacks.rows[row].address;
+		stack = drain->stacks.rows[row].caller;
+	}
+	while (depth--)
+		id = table_id(&drain->profile->stacks,
+			      .code = drain_code(drain, pid, time, addresses[depth]), .caller = id);
+	return id;
+}
