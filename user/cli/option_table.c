@@ -89,7 +89,7 @@ const struct option_spec option_table[] = {
 	{ .name = "all-cpus", .alias = "all", .letter = 'a', AT(collect.target.all, flag),
 	  .commands = IN_SOURCES,
 	  .help = "the whole host; the default when there is no other target" },
-	{ .name = "user", .value = "NAME", AT(collect.target.user, string),
+	{ .name = "user", .value = "USER", AT(collect.target.user, string),
 	  .commands = IN_SAMPLERS, .flags = OPTION_SAMPLING,
 	  .help = "run COMMAND as this user" },
 	{ .name = "input", .letter = 'i', .value = "FILE", AT(inputs, append),
