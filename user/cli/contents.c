@@ -1,6 +1,7 @@
 #include "cli/contents.h"
 
 #include "base/diag.h"
+#include "report/prose.h"
 
 static const struct content {
 	unsigned int bit;
@@ -31,19 +32,14 @@ unsigned int view_contents(enum view view)
 /* ". It does hold code samples (`bpfc2c profile -i x` shows them)", or "". */
 static char *describe_held(const char *name, unsigned int held)
 {
-	char *text = xstrdup("");
+	struct sentence text = {};
 
-	for (size_t i = 0; i < ARRAY_SIZE(contents); i++) {
-		if (!(held & contents[i].bit) || !contents[i].shown_by)
-			continue;
-
-		autofree char *shorter = text;
-
-		text = xasprintf("%s%s %s (`bpfc2c %s -i %s` shows them)", shorter,
-				 *shorter ? " and" : ". It does hold", contents[i].noun,
-				 contents[i].shown_by, name);
-	}
-	return text;
+	for (size_t i = 0; i < ARRAY_SIZE(contents); i++)
+		if (held & contents[i].bit && contents[i].shown_by)
+			sentence_add(&text, "%s %s (`bpfc2c %s -i %s` shows them)",
+				     text.length ? " and" : ". It does hold", contents[i].noun,
+				     contents[i].shown_by, name);
+	return sentence_finish(&text);
 }
 
 /* The contents of which the file must hold one, but holds none; else 0. */

@@ -129,9 +129,10 @@ static int not_a_profile(const char *name, const char *magic, size_t size)
 		{ "BZh", "is compressed with bzip2; unpack it first" },
 		{ "{", "looks like a JSON report; only what `bpfc2c record` saves can be read" },
 		{ "\177ELF", "is a program; to run one, put -- before it" },
-		{ "2ELIFREP", "is a perf.data of a big-endian host, which cannot be read" },
 	};
 
+	if (perfdata_refusal(magic))
+		return fail("%s %s", name, perfdata_refusal(magic));
 	if (!size)
 		return fail("%s is empty", name);
 	if (!memcmp(magic, PROFILE_MAGIC, size) || !memcmp(magic, PERFDATA_MAGIC, size))
@@ -209,6 +210,15 @@ static int is_profile_name(const struct dirent *entry)
 	return !fnmatch("*.data", entry->d_name, FNM_PERIOD);
 }
 
+static int empty_folder(const char *path)
+{
+	autofree char *header = xasprintf("%s/data", path);
+
+	if (access(header, F_OK) == 0)
+		return fail("%s " PERFDATA_DIRECTORY_REFUSAL, path);
+	return fail("the folder %s holds no profiles (*.data)", path);
+}
+
 /* Adds the path, or the profiles in it if it is a folder. */
 static int list_files(string_list *files, const char *path)
 {
@@ -236,7 +246,7 @@ static int list_files(string_list *files, const char *path)
 			vec_push(files, take(file));
 	}
 	if (files->count == before)
-		return fail("the folder %s holds no profiles (*.data)", path);
+		return empty_folder(path);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/diag.h"
 #include "cli/values.h"
+#include "report/prose.h"
 
 struct parser {
 	struct options *options;
@@ -36,20 +37,17 @@ static int misplaced_option(const struct option_spec *spec, const char *name,
 			    enum command_id command)
 {
 	autofree char *title = command_title(command);
-	autofree char *others = NULL;
+	const char *names[COMMAND_COUNT] = {};
 
 	if (spec->flags & OPTION_SAMPLING && 1U << command & (IN(REPORT) | IN(DIFF)))
 		return fail("%s had to be given at record time: %s only reads files", name, title);
-	for (int id = 0; id < COMMAND_COUNT; id++) {
-		if (!(spec->commands & 1U << id))
-			continue;
+	for (int id = 0; id < COMMAND_COUNT; id++)
+		if (spec->commands & 1U << id)
+			names[id] = *commands[id].name ? commands[id].name : "plain bpfc2c";
 
-		autofree char *shorter = others;
-		autofree char *other = command_title(id);
+	autofree char *others = words_join(WORDS(names));
 
-		others = shorter ? xasprintf("%s, %s", shorter, other) : take(other);
-	}
-	return fail("%s does not apply to %s; it is for %s", name, title, others);
+	return fail("%s does not apply to %s; it is for: %s", name, title, others);
 }
 
 static int unknown_option(const char *name, enum command_id command)
@@ -93,15 +91,14 @@ static const char *take_value(struct parser *parser, const struct option_spec *s
 	if (!list_goes_on(spec, last, *parser->next))
 		return last;
 
-	autofree VEC(char) joined = {};
+	struct sentence joined = {};
 
-	for (bool more = true; more; last = more ? *parser->next++ : last) {
-		for (const char *at = last; *at; at++)
-			vec_push(&joined, *at);
-		more = list_goes_on(spec, last, *parser->next);
-		vec_push(&joined, more ? ' ' : '\0');
+	sentence_add(&joined, "%s", last);
+	while (list_goes_on(spec, last, *parser->next)) {
+		last = *parser->next++;
+		sentence_add(&joined, " %s", last);
 	}
-	return options_keep(parser->options, take(joined.items));
+	return options_keep(parser->options, sentence_finish(&joined));
 }
 
 static int apply_option(struct parser *parser, const struct option_spec *spec, const char *name,
@@ -158,20 +155,10 @@ static int parse_letters(struct parser *parser, const char *word)
 			return unknown_option(at == word + 1 ? whole : name, command);
 
 		/* In `-gu`, the u is another option. */
-		bool has_value = spec->value && !(rest && spec->is_value && !spec->is_value(rest));
-
-		if (spec->value && !has_value) {
-			static char *const none[] = { NULL };
-			struct parser alone = *parser;
-
-			alone.next = none;
-			if (apply_option(&alone, spec, name, NULL) < 0)
-				return -1;
-		} else if (apply_option(parser, spec, name, has_value ? rest : NULL) < 0) {
+		if (spec->value && (!rest || !spec->is_value || spec->is_value(rest)))
+			return apply_option(parser, spec, name, rest);
+		if (apply_option(parser, spec, name, NULL) < 0)
 			return -1;
-		}
-		if (has_value)
-			break;
 	}
 	return 0;
 }
@@ -267,8 +254,9 @@ static char *const *command_word(char *const *argv)
 int options_parse(struct options *options, char *const *argv, uint64_t now_ns)
 {
 	*options = (struct options){ .format = format_find("text") };
-	if (*argv && (!strcmp(*argv, "help") || !strcmp(*argv, "version")))
-		*(**argv++ == 'h' ? &options->help : &options->version) = true;
+	options->help = *argv && !strcmp(*argv, "help");
+	options->version = *argv && !strcmp(*argv, "version");
+	argv += options->help || options->version;
 
 	char *const *named = command_word(argv);
 	struct parser parser = { options, argv, now_ns, .named_command = named };
