@@ -2,7 +2,7 @@ PACKAGE := $(BUILD)/package
 PACKAGE_FILES := $(PACKAGE)/bpfc2c.1 $(PACKAGE)/completion.bash
 DEB := $(BUILD)/bpfc2c_$(VERSION)_amd64.deb
 STATIC := $(BUILD)/static
-STATIC_ARCHIVES := $(STATIC)/libZydis.a $(STATIC)/libZycore.a $(STATIC)/libmicrohttpd.a
+STATIC_ARCHIVES := $(STATIC)/libZydis.a $(STATIC)/libmicrohttpd.a
 
 # What is installed besides the binary, under $(DESTDIR)$(PREFIX).
 MAN_PAGE := share/man/man1/bpfc2c.1

@@ -31,10 +31,9 @@ struct reading {
 unsigned int name_profile(const struct options *options, struct machine *machine,
 			  struct profile *profile)
 {
-	struct symbolize_options how = {};
+	struct symbolize_options how = { .worker_memory =
+						 options->agent.memory_limit ?: WORKER_MEMORY };
 
-	if (!geteuid() || options->machine.live)
-		how.worker_memory = options->agent.memory_limit ?: WORKER_MEMORY;
 	return symbolize(machine, profile, &how);
 }
 
@@ -129,10 +128,9 @@ static int not_a_profile(const char *name, const char *magic, size_t size)
 		{ "BZh", "is compressed with bzip2; unpack it first" },
 		{ "{", "looks like a JSON report; only what `bpfc2c record` saves can be read" },
 		{ "\177ELF", "is a program; to run one, put -- before it" },
+		{ "2ELIFREP", "is a perf.data of a big-endian host, which cannot be read" },
 	};
 
-	if (perfdata_refusal(magic))
-		return fail("%s %s", name, perfdata_refusal(magic));
 	if (!size)
 		return fail("%s is empty", name);
 	if (!memcmp(magic, PROFILE_MAGIC, size) || !memcmp(magic, PERFDATA_MAGIC, size))
@@ -215,7 +213,9 @@ static int empty_folder(const char *path)
 	autofree char *header = xasprintf("%s/data", path);
 
 	if (access(header, F_OK) == 0)
-		return fail("%s " PERFDATA_DIRECTORY_REFUSAL, path);
+		return fail("%s is a folder that perf wrote; make one file of it with "
+			    "`perf inject -i %s -o FILE`, or give -i %s",
+			    path, path, header);
 	return fail("the folder %s holds no profiles (*.data)", path);
 }
 

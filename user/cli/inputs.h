@@ -11,7 +11,7 @@
 int inputs_read(const struct options *options, char *const *paths, size_t count,
 		struct profile *profile, struct machine **machine);
 
-/* Symbolizes, without privileges if we have any. Returns what symbolize() does. */
+/* Symbolizes, in a worker without privileges. Returns what symbolize() does. */
 unsigned int name_profile(const struct options *options, struct machine *machine,
 			  struct profile *profile);
 
