@@ -1,8 +1,8 @@
 """compare.py BUILD [FILE...]: compare our inline chains with llvm-symbolizer's.
 
 For seeded random addresses in each file, every frame must have the same function, file and line.
-Two spellings count as one name, and are counted apart: two symbols for one address, and a function
-and a compiler's clone of it. What else differs is printed.
+Three kinds of spelling count as one name, and are counted apart: two symbols for one address, a
+function and a compiler's clone of it, and glibc's __GI_ prefix. What else differs is printed.
 """
 import functools
 import json
@@ -55,7 +55,8 @@ def pick_offsets(path: Path, count: int) -> list[int]:
 
 
 def our_chains(build: Path, path: Path, offsets: list[int]) -> dict[int, Chain]:
-    text = output(build / "chains", path, given="".join(f"{at:x}\n" for at in offsets))
+    text = output(build / "chains", path.resolve(),
+                  given="".join(f"{at:x}\n" for at in offsets))
     chains = {}
     for block in text.strip("\n").split("\n\n"):
         address, *rows = block.split("\n")
@@ -82,8 +83,7 @@ def demangled(names: list[str]) -> list[str]:
 
 @functools.cache
 def symbol_addresses(path: Path) -> dict[str, set[str]]:
-    rows = [row.split(maxsplit=2) for row in
-            output("nm", "--quiet", "--defined-only", debug_file(path)).splitlines()]
+    rows = re.findall(r"^(\w+) (\w) (.+)$", output("nm", "--quiet", debug_file(path)), re.M)
     addresses: dict[str, set[str]] = {}
     for row, name in zip(rows, demangled([row[2] for row in rows])):
         addresses.setdefault(name, set()).add(row[0])
@@ -97,7 +97,8 @@ def same_file(ours: str, theirs: str) -> bool:
 
 
 def without_clone(name: str) -> str:
-    return re.sub(r"( \[clone .*| \(\.llvm\..*|\.(cold|part|isra|constprop|lto_priv)\b.*)", "", name)
+    suffix = r" \[clone .*| \(\.llvm\..*|\.(cold|part|isra|constprop|lto_priv)\b.*"
+    return re.sub(suffix, "", name).removeprefix("__GI_")
 
 
 def judge(path: Path, ours: Chain, theirs: Chain) -> str:
@@ -106,11 +107,12 @@ def judge(path: Path, ours: Chain, theirs: Chain) -> str:
     if len(ours) != len(theirs) or not all(
             a.line == b.line and same_file(a.file, b.file) for a, b in zip(ours, theirs)):
         return "different"
-    if any(a.function != b.function for a, b in zip(ours[:-1], theirs)):
+    if any(a.function != b.function.removeprefix("__GI_") for a, b in zip(ours[:-1], theirs)):
         return "different"
     mine, other = ours[-1].function, theirs[-1].function
     if mine == other:
-        return "equal"
+        same = all(a.function == b.function for a, b in zip(ours, theirs))
+        return "equal" if same else "equal but for __GI_"
     symbols = symbol_addresses(path)
     if symbols.get(mine, set()) & symbols.get(other, set()):
         return "equal but for an alias"

@@ -1,0 +1,280 @@
+/* The batch call and its worker, on this very program. */
+#include "unit.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "base/diag.h"
+#include "symbols/symbolize.h"
+#include "symbols/worker.h"
+
+#define MEMORY (512 << 20)
+#define KERNEL_TEXT 0xffffffff9a000000
+
+static char zeroed[1 << 20] __attribute__((aligned(LINE_SIZE)));
+
+struct world {
+	struct machine *machine;
+	struct profile profile;
+	unsigned int warnings;
+	char last_warning[1024];
+};
+
+static void keep_warning(enum diag_level level, const char *message, void *context)
+{
+	struct world *world = context;
+
+	world->warnings++;
+	snprintf(world->last_warning, sizeof(world->last_warning), "%s", message);
+}
+
+static int begin(void **state)
+{
+	struct world *world = *state = xcalloc(1, sizeof(*world));
+
+	world->machine = machine_create(&(struct machine_options){ .live = true });
+	profile_init(&world->profile);
+	diag_redirect(keep_warning, world);
+	return machine_scan(world->machine, getpid(), 1);
+}
+
+static int end(void **state)
+{
+	autofree struct world *world = *state;
+
+	diag_redirect(NULL, NULL);
+	machine_destroy(world->machine);
+	profile_deinit(&world->profile);
+	return 0;
+}
+
+static uint32_t code_at(struct world *world, uint64_t ip)
+{
+	return machine_code(world->machine, &world->profile, getpid(), 2, ip);
+}
+
+static const struct frame *frame_of(const struct world *world, uint32_t code)
+{
+	return &world->profile.frames.rows[world->profile.codes.rows[code].frame];
+}
+
+static const char *function_of(const struct world *world, uint32_t code)
+{
+	return profile_text(&world->profile, frame_of(world, code)->function);
+}
+
+/* Names a stretch of this program, and gives all that was found as text. */
+static char *describe(uint64_t worker_memory, int reports)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	struct world *world;
+
+	begin((void **)&world);
+	while (reports--) {
+		profile_deinit(&world->profile);
+		profile_init(&world->profile);
+		machine_expire(world->machine, 1);
+		for (uint64_t i = 0; i < 500; i++)
+			code_at(world, (uint64_t)symbolize + 7 * i - 2000);
+		assert_int_equal(
+			symbolize(world->machine, &world->profile,
+				  &(struct symbolize_options){ .worker_memory = worker_memory }),
+			0);
+	}
+	table_for_each(code, &world->profile.codes)
+		for (const struct frame *frame = frame_of(world, code); frame->function;
+		     frame = &world->profile.frames.rows[frame->outer])
+			fprintf(out, "%u %s %s:%u\n", code,
+				profile_text(&world->profile, frame->function),
+				profile_text(&world->profile, frame->file), frame->line);
+	assert_int_equal(world->warnings, 0);
+	end((void **)&world);
+	fclose(out);
+	return text;
+}
+
+static void worker_and_memory_give_the_same_names(void **state)
+{
+	autofree char *here = describe(0, 1), *in_worker = describe(MEMORY, 1),
+		      *again = describe(MEMORY, 2);
+
+	assert_non_null(strstr(here, "user/symbols/symbolize.c:"));
+	assert_string_equal(here, in_worker);
+	assert_string_equal(here, again);
+}
+
+static void bss_belongs_to_its_file(void **state)
+{
+	struct world *world = *state;
+	uint32_t id = machine_line(world->machine, &world->profile, getpid(), 2,
+				   (uint64_t)&zeroed[999936], 0);
+	const struct line *line = &world->profile.lines.rows[id];
+	struct elf_symbol symbol;
+
+	assert_string_equal(profile_text(&world->profile, line->mapping), "[bss]");
+	assert_true(binary_symbol(machine_binary_of(world->machine, &world->profile, line->dso),
+				  line->dso_address, &symbol));
+	assert_string_equal(symbol.name, "zeroed");
+	assert_int_equal(line->dso_address - symbol.address, 999936);
+
+	id = machine_line(world->machine, &world->profile, getpid(), 2, (uint64_t)world, 0);
+	assert_int_equal(world->profile.lines.rows[id].dso, 0);
+}
+
+static void function_bounds(void **state)
+{
+	struct world *world = *state;
+	uint64_t offset, address, start, stop;
+	struct binary *binary =
+		machine_binary_at(world->machine, getpid(), 2, (uint64_t)describe + 9, &offset);
+	struct elf_symbol symbol;
+
+	assert_true(binary_address(binary, offset, &address));
+	assert_true(binary_function(binary, address, &start, &stop));
+	assert_true(binary_symbol(binary, address, &symbol));
+	assert_int_equal(start, address - 9);
+	assert_int_equal(stop - start, symbol.size);
+}
+
+static void a_file_beyond_the_descriptor_budget_is_found_again(void **state)
+{
+	struct world *world = *state;
+	uint32_t code = code_at(world, (uint64_t)describe);
+
+	world->machine->images.open_budget = 0;
+	machine_forget(world->machine, 1);
+	assert_int_equal(world->machine->images.open_count, 0);
+	symbolize(world->machine, &world->profile,
+		  &(struct symbolize_options){ .symbols_only = true });
+	assert_string_equal(function_of(world, code), "describe");
+	assert_int_equal(frame_of(world, code)->line, 0);
+}
+
+static struct worker_failure
+run_job(struct world *world, void (*run)(struct machine *, struct profile *), unsigned int limit_ms)
+{
+	struct worker_job job = { world->machine, &world->profile, .memory = MEMORY,
+				  .limit_ms = limit_ms, .run = run };
+	struct worker_failure failure;
+
+	code_at(world, (uint64_t)describe);
+	vec_push(&job.images, machine_image_of(world->machine, &world->profile, 1));
+	binary_find_debug_files(image_binary(job.images.items[0]));
+	if (worker_run(&job, &failure))
+		failure.cause = "";
+	vec_free(&job.images);
+	return failure;
+}
+
+static void crash(struct machine *machine, struct profile *profile)
+{
+	binary_dwarf(machine_binary_of(machine, profile, 1));
+	profile->codes.rows[1].address = 1;
+	raise(SIGKILL);
+}
+
+static void hang(struct machine *machine, struct profile *profile)
+{
+	pause();
+}
+
+static void report_rights(struct machine *machine, struct profile *profile)
+{
+	size_t size = 2ULL * MEMORY;
+
+	warning("root %d, stderr %d, writes %d, sockets %d, memory %d", !geteuid(),
+		fcntl(STDERR_FILENO, F_GETFD) >= 0, write(open("/dev/null", O_WRONLY), "", 1) > 0,
+		socket(AF_UNIX, SOCK_STREAM, 0) >= 0,
+		mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
+			MAP_FAILED);
+}
+
+static void a_failed_worker_names_its_file_and_changes_nothing(void **state)
+{
+	struct world *world = *state;
+	struct worker_failure failure = run_job(world, crash, 60000);
+
+	assert_non_null(strstr(failure.cause, "damaged"));
+	assert_string_equal(failure.image->name, "test_symbolize");
+	assert_int_equal(world->profile.codes.rows[1].address, 0);
+	assert_non_null(strstr(run_job(world, hang, 50).cause, "too long"));
+}
+
+static void the_worker_has_no_privileges(void **state)
+{
+	struct world *world = *state;
+
+	assert_string_equal(run_job(world, report_rights, 60000).cause, "");
+	assert_string_equal(world->last_warning, "root 0, stderr 0, writes 0, sockets 0, memory 0");
+}
+
+/* Starts again with a recording whose kernel had `anchor` at KERNEL_TEXT. */
+static uint32_t recorded_kernel_code(struct world *world, const char *vmlinux, const char *anchor,
+				     uint8_t id_size)
+{
+	autofree char *path = xasprintf("[kernel.kallsyms]%s", anchor);
+
+	machine_destroy(world->machine);
+	world->machine = machine_create(&(struct machine_options){ .vmlinux = vmlinux });
+	machine_mmap(world->machine, KERNEL_PID, 0,
+		     &(struct mapping){ KERNEL_TEXT, UINT64_MAX, KERNEL_TEXT,
+					.build_id_size = id_size, .build_id = { 1 },
+					.path = path });
+
+	uint32_t code = code_at(world, KERNEL_TEXT + 4);
+
+	symbolize(world->machine, &world->profile, &(struct symbolize_options){});
+	return code;
+}
+
+static void vmlinux_is_moved_to_where_the_kernel_ran(void **state)
+{
+	struct world *world = *state;
+	uint32_t code = recorded_kernel_code(world, "/proc/self/exe", "machine_create", 0);
+
+	assert_string_equal(function_of(world, code), "machine_create");
+	assert_int_equal(world->profile.codes.rows[code].symbol_offset, 4);
+	assert_int_not_equal(frame_of(world, code)->line, 0);
+}
+
+static void vmlinux_of_another_build_is_refused(void **state)
+{
+	struct world *world = *state;
+
+	assert_string_equal(function_of(world, recorded_kernel_code(world, "/proc/self/exe",
+								    "machine_create", 20)),
+			    "");
+	assert_int_equal(world->warnings, 2);
+}
+
+static void a_foreign_kernel_is_not_named_from_this_one(void **state)
+{
+	struct world *world = *state;
+
+	assert_string_equal(function_of(world, recorded_kernel_code(world, NULL, "_text", 20)), "");
+	assert_string_equal(function_of(world, recorded_kernel_code(world, NULL, "_text", 0)), "");
+	assert_non_null(strstr(world->last_warning, "--vmlinux"));
+}
+
+#define WITH_WORLD(test) cmocka_unit_test_setup_teardown(test, begin, end)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(worker_and_memory_give_the_same_names),
+		WITH_WORLD(bss_belongs_to_its_file),
+		WITH_WORLD(function_bounds),
+		WITH_WORLD(a_file_beyond_the_descriptor_budget_is_found_again),
+		WITH_WORLD(a_failed_worker_names_its_file_and_changes_nothing),
+		WITH_WORLD(the_worker_has_no_privileges),
+		WITH_WORLD(vmlinux_is_moved_to_where_the_kernel_ran),
+		WITH_WORLD(vmlinux_of_another_build_is_refused),
+		WITH_WORLD(a_foreign_kernel_is_not_named_from_this_one),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,221 @@
+/* The text formats, and the small pure pieces, of user/symbols. */
+#include "unit.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "symbols/demangle.h"
+#include "symbols/elf_file.h"
+#include "symbols/intervals.h"
+#include "symbols/jitmap.h"
+#include "symbols/kallsyms.h"
+#include "symbols/procmaps.h"
+
+static FILE *file_of(const char *text)
+{
+	return fmemopen((void *)text, strlen(text), "r");
+}
+
+static void intervals_match_a_scan(void **state)
+{
+	for (uint64_t round = 0; round < 300; round++) {
+		struct interval all[24];
+		struct intervals intervals = {};
+		uint64_t seed = round, count = random_below(&seed, ARRAY_SIZE(all));
+
+		for (uint64_t i = 0; i < count; i++) {
+			uint64_t start = random_below(&seed, 50);
+
+			all[i] = (struct interval){ start, start + random_below(&seed, 20), i };
+			intervals_add(&intervals, all[i].start, all[i].end, i);
+		}
+		intervals_seal(&intervals);
+		for (uint64_t address = 0, value; address < 72; address++) {
+			const struct interval *best = NULL;
+
+			for (const struct interval *at = all; at < all + count; at++)
+				if (at->start <= address && address < at->end &&
+				    (!best || at->start > best->start ||
+				     (at->start == best->start && at->end <= best->end)))
+					best = at;
+			assert_int_equal(intervals_find(&intervals, address, &value), !!best);
+			if (best)
+				assert_int_equal(value, best->value);
+		}
+		intervals_deinit(&intervals);
+	}
+}
+
+static void maps_lines(void **state)
+{
+	char file[] = "7f00-9f00 r-xs 00002000 103:0a 77    /opt/my app/a\\012b (deleted)\n";
+	char anonymous[] = "1000-2000 rw-p 00000000 00:00 0 \n";
+	char backwards[] = "2000-1000 rw-p 00000000 00:00 0\n", cut[] = "1000-2000 rw";
+	struct mapping mapping;
+
+	assert_true(procmaps_parse(file, &mapping));
+	assert_string_equal(mapping.path, "/opt/my app/a\nb (deleted)");
+	assert_true(mapping.start == 0x7f00 && mapping.end == 0x9f00 && mapping.offset == 0x2000);
+	assert_true(mapping.major == 0x103 && mapping.minor == 10 && mapping.inode == 77);
+	assert_true(mapping.shared && mapping.prot == (PROT_READ | PROT_EXEC));
+	assert_true(procmaps_parse(anonymous, &mapping));
+	assert_string_equal(mapping.path, "");
+	assert_false(procmaps_parse(backwards, &mapping));
+	assert_false(procmaps_parse(cut, &mapping));
+}
+
+static void jit_maps_as_runtimes_write_them(void **state)
+{
+	autofclose FILE *file = file_of("1000 100 old\n"
+					"0x0000000000001010 0x10 int Main.run(int[])\r\n"
+					"not an entry\n\n2000 -1 negative\n2000 10\n"
+					"3000\t8\tno newline");
+	struct jit_symbol symbols[] = { { .address = 0x100f },
+					{ .address = 0x101f },
+					{ .address = 0x1100 },
+					{ .address = 0x2000 },
+					{ .address = 0x3007 } };
+	const char *names[] = { "old", "int Main.run(int[])", "", "", "no newline" };
+
+	jitmap_resolve(file, symbols, ARRAY_SIZE(symbols));
+	assert_int_equal(symbols[1].start, 0x1010);
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+		assert_string_equal(symbols[i].name ?: "", names[i]);
+		free(symbols[i].name);
+	}
+}
+
+static void the_last_jit_entry_wins(void **state)
+{
+	for (uint64_t round = 0; round < 100; round++) {
+		autofclose FILE *file = tmpfile();
+		struct jit_symbol symbols[64] = {};
+		uint64_t seed = round, count = 1 + random_below(&seed, ARRAY_SIZE(symbols));
+		int last[128] = {};
+
+		for (int entry = 1; entry < 12; entry++) {
+			uint64_t start = random_below(&seed, 64), size = random_below(&seed, 30);
+
+			fprintf(file, "%" PRIx64 " %" PRIx64 " %d\n", start, size, entry);
+			while (size--)
+				last[start + size] = entry;
+		}
+		for (uint64_t i = 0; i < count; i++)
+			symbols[i].address = i;
+		rewind(file);
+		jitmap_resolve(file, symbols, count);
+		for (uint64_t i = 0; i < count; i++) {
+			assert_int_equal(strtol(symbols[i].name ?: "0", NULL, 10), last[i]);
+			free(symbols[i].name);
+		}
+	}
+}
+
+static const char *kernel_name(const struct kallsyms *kallsyms, uint64_t address,
+			       const char **module)
+{
+	struct elf_symbol symbol;
+
+	return kallsyms_find(kallsyms, address, &symbol, module) ? symbol.name : "";
+}
+
+static void kernel_symbols(void **state)
+{
+	autofclose FILE *file =
+		file_of("0000000000001000 A per_cpu_offset\n"
+			"ffffffff81000000 T startup\nffffffff81000000 T _text\n"
+			"ffffffff81000100 t __pfx_read\nffffffff81000110 t __do_read\n"
+			"ffffffff81000110 T read\nffffffff81000200 T _etext\n"
+			"ffffffff82000000 D jiffies\nffffffff82000040 B _end\n"
+			"ffffffffc0800000 t xfs_read\t[xfs]\n"
+			"ffffffffc0000000 t ext4_read\t[ext4]\n");
+	struct kallsyms kallsyms = {};
+	const char *module;
+
+	kallsyms_read(&kallsyms, file);
+	assert_int_equal(kallsyms.text, 0xffffffff81000000);
+	assert_string_equal(kernel_name(&kallsyms, 0xffffffff81000001, &module), "startup");
+	assert_string_equal(kernel_name(&kallsyms, 0xffffffff810001ff, &module), "read");
+	assert_null(module);
+	assert_string_equal(kernel_name(&kallsyms, 0xffffffff81000200, &module), "");
+	assert_string_equal(kernel_name(&kallsyms, 0xffffffff82000008, &module), "jiffies");
+	assert_string_equal(kernel_name(&kallsyms, 0xffffffffc0000020, &module), "ext4_read");
+	assert_string_equal(module, "[ext4]");
+	assert_string_equal(kernel_name(&kallsyms, 0xffffffffc0400000, &module), "");
+	assert_string_equal(kernel_name(&kallsyms, 0xffff888000000000, &module), "");
+	assert_false(kallsyms.hidden);
+	kallsyms_deinit(&kallsyms);
+}
+
+static void hidden_kernel_symbols_name_nothing(void **state)
+{
+	autofclose FILE *file = file_of("0000000000000000 T _text\n0000000000000000 T read\n");
+	struct kallsyms kallsyms = {};
+	const char *module;
+
+	kallsyms_read(&kallsyms, file);
+	assert_true(kallsyms.hidden);
+	assert_string_equal(kernel_name(&kallsyms, 0xffffffff81000000, &module), "");
+	kallsyms_deinit(&kallsyms);
+}
+
+static void demangling(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "_ZN4shop4tillIlE4ringEi", "shop::till<long>::ring(int)" },
+		{ "_ZN4till4shop4ring17h0123456789abcdefE", "till::shop::ring" },
+		{ "_RNvNtCs1234_4till4shop4ring", "till::shop::ring" },
+		{ "memcpy@@GLIBC_2.14", "memcpy" },
+		{ "main.(*till).ring", "main.(*till).ring" },
+		{ "_Znot", "_Znot" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		autofree char *plain = demangle(cases[i][0]);
+
+		assert_string_equal(plain, cases[i][1]);
+	}
+}
+
+/* Each parameter is a pair of the one before, so the plain name would take terabytes. */
+static void a_name_that_explodes_stays_mangled(void **state)
+{
+	char name[1024] = "_Z1f1pIiiE";
+
+	for (int i = 0; i < 36; i++) {
+		char previous = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i];
+
+		sprintf(name + strlen(name), "S_IS%c_S%c_E", previous, previous);
+	}
+
+	autofree char *plain = demangle(name);
+
+	assert_string_equal(plain, name);
+}
+
+static void build_ids(void **state)
+{
+	struct build_id brief = { "abcd" }, padded = { "abcd0000" }, other = { "abcd0001" },
+			none = {};
+
+	assert_true(build_id_equal(&brief, &padded));
+	assert_false(build_id_equal(&brief, &other));
+	assert_false(build_id_equal(&none, &none));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(intervals_match_a_scan),
+		cmocka_unit_test(maps_lines),
+		cmocka_unit_test(jit_maps_as_runtimes_write_them),
+		cmocka_unit_test(the_last_jit_entry_wins),
+		cmocka_unit_test(kernel_symbols),
+		cmocka_unit_test(hidden_kernel_symbols_name_nothing),
+		cmocka_unit_test(demangling),
+		cmocka_unit_test(a_name_that_explodes_stays_mangled),
+		cmocka_unit_test(build_ids),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
