@@ -159,6 +159,9 @@ static void name_batch(const struct batch *batch)
 	 */
 	if (binary && !batch->image->names_data)
 		binary_drop_names(binary);
+	/* What goes wrong from here on is not this file's fault. */
+	if (binary && binary->in_use)
+		*binary->in_use = NULL;
 }
 
 void name_codes(struct machine *machine, struct profile *profile)
