@@ -1,0 +1,62 @@
+/* The lists of names that we parse ourselves: JIT maps, kallsyms and Go's table of functions. */
+#include "symbols/gotable.h"
+#include "symbols/jitmap.h"
+#include "symbols/kallsyms.h"
+
+#define QUESTIONS 13
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void as_jit_map(FILE *file)
+{
+	struct jit_symbol symbols[QUESTIONS] = {};
+
+	for (int i = 0; i < QUESTIONS; i++)
+		symbols[i].address = 1ULL << 5 * i;
+	jitmap_resolve(file, symbols, QUESTIONS);
+	for (int i = 0; i < QUESTIONS; i++) {
+		if (symbols[i].name && symbols[i].start > symbols[i].address)
+			abort();
+		free(symbols[i].name);
+	}
+}
+
+static void as_kallsyms(FILE *file)
+{
+	struct kallsyms kallsyms = {};
+	struct elf_symbol symbol;
+	const char *module;
+
+	kallsyms_read(&kallsyms, file);
+	vec_for_each(listed, &kallsyms.symbols)
+		if (kallsyms_find(&kallsyms, listed->address, &symbol, &module) && !symbol.name[0])
+			abort();
+	kallsyms_deinit(&kallsyms);
+}
+
+static void as_go_table(struct reader bytes)
+{
+	struct elf_symbol function;
+	struct go_table table;
+	const char *file;
+	uint32_t line;
+
+	if (!go_table_parse(&table, bytes, 0x401000))
+		return;
+	for (uint32_t i = 0; i < MIN(table.function_count, QUESTIONS); i++)
+		if (go_table_function(&table, i, &function))
+			go_table_line(&table, function.address + function.size / 2, &file, &line);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	autofclose FILE *file = fmemopen((void *)data, size, "r");
+
+	if (!file)
+		return 0;
+	as_jit_map(file);
+	rewind(file);
+	as_kallsyms(file);
+	as_go_table(reader_of(data, size));
+	return 0;
+}
