@@ -1,6 +1,8 @@
 # The HTML page is written as separate files in page/, and compiled in as one string.
 
-PAGE_SCRIPTS := $(filter-out %/main.js,$(sort $(wildcard user/report/page/*.js))) user/report/page/main.js
+# The scripts share one scope, so each comes after those that it uses.
+PAGE_SCRIPTS := $(patsubst %,user/report/page/%.js,dom table code bytes timeline flame cachelines \
+	flow annotation main)
 PAGE_STYLES := $(sort $(wildcard user/report/page/*.css))
 GENERATED += $(BUILD)/gen/page.inc
 
