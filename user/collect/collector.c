@@ -99,7 +99,7 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	    processes_init(&c->processes, &c->target, &online, c->machine, c->loader.bpf) ||
 	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
 	    callers_init(&c->callers, &c->loader, &c->processes) ||
-	    events_init(&c->events, &c->plan.events, &c->target))
+	    events_open(&c->events, &c->plan.events, &c->target))
 		return -1;
 	c->loader.bpf->bss->events_overlap = c->events.overlap;
 	/* libbpf has just freed its copy of the kernel's types. */
@@ -133,7 +133,7 @@ void collector_destroy(struct collector *c)
 {
 	if (!c)
 		return;
-	events_deinit(&c->events);
+	events_close(&c->events);
 	callers_deinit(&c->callers);
 	recipes_deinit(&c->recipes);
 	processes_deinit(&c->processes);

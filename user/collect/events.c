@@ -146,7 +146,7 @@ static int open_on_threads(struct events *events)
 	return 0;
 }
 
-int events_init(struct events *events, const event_specs *specs, const struct target *target)
+int events_open(struct events *events, const event_specs *specs, const struct target *target)
 {
 	*events = (struct events){ .specs = specs, .target = target };
 	online_cpus(&events->online);
@@ -161,7 +161,7 @@ static void close_event(const struct open_event *event)
 	close_indirect(&event->leader_fd);
 }
 
-void events_deinit(struct events *events)
+void events_close(struct events *events)
 {
 	vec_for_each(event, &events->open)
 		close_event(event);

@@ -43,9 +43,9 @@ int perf_open(const struct target *target, struct perf_event_attr attr, pid_t ti
 /* Reports why perf_open() failed, by errno, and is -1. */
 int perf_open_failed(const char *name, const struct perf_event_attr *attr);
 
-/* Opens them, disabled. Reports its own failure; deinit it either way. */
-int events_init(struct events *events, const event_specs *specs, const struct target *target);
-void events_deinit(struct events *events);
+/* Opens them, disabled. Reports its own failure; close them either way. */
+int events_open(struct events *events, const event_specs *specs, const struct target *target);
+void events_close(struct events *events);
 
 void events_enable(struct events *events, bool enable);
 
