@@ -13,6 +13,7 @@
 enum feature {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_CPU_TOPOLOGY = 13,
 	FEATURE_NUMA_TOPOLOGY = 14,
@@ -98,6 +99,7 @@ static const struct feature_reader {
 } feature_readers[] = {
 	[FEATURE_BUILD_ID] = { .about_host = host_read_build_ids },
 	[FEATURE_HOSTNAME] = { .about_host = host_read_name },
+	[FEATURE_OSRELEASE] = { .about_host = host_read_release },
 	[FEATURE_EVENT_DESC] = { .about_events = read_event_names },
 	[FEATURE_CPU_TOPOLOGY] = { .about_host = host_read_cpu_topology },
 	[FEATURE_NUMA_TOPOLOGY] = { .about_host = host_read_numa_topology },

@@ -20,6 +20,7 @@ void host_destroy(struct recorded_host *host)
 	table_deinit(&host->build_ids.table);
 	vec_free(&host->blocks);
 	free(host->name);
+	free(host->release);
 	free(host);
 }
 
@@ -27,6 +28,12 @@ void host_read_name(struct recorded_host *host, struct reader *feature)
 {
 	free(host->name);
 	host->name = xstrdup(read_feature_string(feature));
+}
+
+void host_read_release(struct recorded_host *host, struct reader *feature)
+{
+	free(host->release);
+	host->release = xstrdup(read_feature_string(feature));
 }
 
 void host_read_clock(struct recorded_host *host, struct reader *feature)

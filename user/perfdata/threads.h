@@ -50,6 +50,7 @@ struct threads {
 	struct profile *profile;
 	const struct recorded_host *host;
 	uint32_t clock;
+	bool has_mappings;
 	TABLE(struct process) processes;
 	TABLE(struct thread) all;
 	TABLE(struct cgroup) cgroups;
