@@ -219,8 +219,7 @@ static bool follow_mmap(struct threads *threads, const struct record *record)
 	add_build_id(threads, &mapping);
 	/* By now even a pipe has described its host. */
 	if (!take_or(threads->has_mappings, true))
-		machine_recorded_on(threads->machine, threads->host->name ?: "",
-				    threads->host->release ?: "");
+		machine_recorded_on(threads->machine, threads->host->name, threads->host->release);
 
 	struct process *process = process_of(threads, pid);
 
