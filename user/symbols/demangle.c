@@ -5,8 +5,9 @@
 
 #include "base/alloc.h"
 
-/* libiberty has its own. */
-#undef ARRAY_SIZE
+/* Keeps out the rest of libiberty, which has its own xcalloc() and ARRAY_SIZE. */
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 
 /* Back-references let a short name expand exponentially. A longer result stays mangled. */

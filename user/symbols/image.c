@@ -82,6 +82,11 @@ static size_t path_length(const char *path)
 	return length > mark && !strcmp(path + length - mark, DELETED) ? length - mark : length;
 }
 
+static unsigned int hash_of(const struct image_key *key)
+{
+	return hash_bytes(key, sizeof(*key));
+}
+
 static struct image *image_create(struct images *images, const struct image_key *key,
 				  const struct mapping *mapping, enum dso_kind kind)
 {
@@ -95,7 +100,7 @@ static struct image *image_create(struct images *images, const struct image_key 
 		text_printable(basename(image->path)[0] ? basename(image->path) : "[unknown]");
 	image->build_id = build_id_from(mapping->build_id, mapping->build_id_size);
 	image->fd = -1;
-	HASH_ADD(hh, images->by_key, key, sizeof(*key), image);
+	HASH_ADD_BYHASHVALUE(hh, images->by_key, key, sizeof(*key), hash_of(key), image);
 	DL_APPEND2(images->all, image, previous, next);
 	return image;
 }
@@ -108,7 +113,7 @@ struct image *image_get(struct images *images, const struct mapping *mapping, en
 					     MIN(mapping->build_id_size, BUILD_ID_SIZE)) };
 	struct image *image;
 
-	HASH_FIND(hh, images->by_key, &key, sizeof(key), image);
+	HASH_FIND_BYHASHVALUE(hh, images->by_key, &key, sizeof(key), hash_of(&key), image);
 	if (image) {
 		image_revalidate(image);
 		/* An inode's number is soon used again, unless we hold it open. */

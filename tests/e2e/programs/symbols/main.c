@@ -7,14 +7,12 @@ void enter(void);
 
 int main(int argc, char **argv)
 {
-	int forever = argc > 1 && !strcmp(argv[1], "forever");
-
-	if (forever) {
+	if (argc > 1 && !strcmp(argv[1], "forever")) {
 		puts("ready");
 		fflush(stdout);
+		for (;;)
+			enter();
 	}
-	do
-		enter();
-	while (forever);
+	enter();
 	return argc > 1 ? execv(argv[1], argv + 1) : 0;
 }
