@@ -119,6 +119,18 @@ def test_sized_symbols_win_over_labels(tmp_path):
     assert profile.share(function="inside") == profile.share(function="before") == 0
 
 
+def test_discarded_function_lends_no_lines(tmp_path):
+    body = "".join(f"*p = {i};\n" for i in range(2000))
+    (tmp_path / "both.c").write_text(f'#include "{SOURCES}/work.c"\n'
+                                     f"void unused(volatile int *p) {{\n{body}}}\n")
+    program = compile_program(tmp_path / "both.c", tmp_path / "program",
+                              "gcc -O2 -g -ffunction-sections -Wl,--gc-sections",
+                              SOURCES / "main.c")
+    profile = Profile("--", program)
+    assert profile.share(function="count") >= 0.7
+    assert profile.share(file=str(tmp_path / "both.c")) == 0
+
+
 def test_damaged_debug_information_leaves_symbols(tmp_path):
     program = build(tmp_path / "program")
     (tmp_path / "noise").write_bytes(bytes(range(256)) * 16)

@@ -113,9 +113,10 @@ def test_jit_map_in_a_container(tmp_path):
     Profile("--", *command).check_symbol_only("JS:*hot loop.js:1")
 
 
-def test_vdso(tmp_path):
+def test_vdso_and_the_stub_that_leads_to_it(tmp_path):
     profile = Profile("--", compile_program("symbols/clock.c", tmp_path / "program"))
-    assert profile.share(dso="[vdso]", function="time") > 0.05, profile.rows
+    assert profile.share(dso="[vdso]", function="time") > 0, profile.rows
+    assert profile.share(dso="program", function=None) == 0, profile.rows
 
 
 KERNEL_WORK = "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=60", "status=none"

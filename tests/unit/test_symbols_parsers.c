@@ -167,6 +167,7 @@ static void demangling(void **state)
 		{ "_RNvNtCs1234_4till4shop4ring", "till::shop::ring" },
 		{ "memcpy@@GLIBC_2.14", "memcpy" },
 		{ "main.(*till).ring", "main.(*till).ring" },
+		{ "_Znwm@plt", "operator new(unsigned long)@plt" },
 		{ "_Znot", "_Znot" },
 	};
 

@@ -51,11 +51,11 @@ static char *demangle_with(demangler *run, const char *name)
 char *demangle(const char *name)
 {
 	autofree char *bare = xstrndup(name, strcspn(name, "@"));
-	char *plain = NULL;
+	autofree char *plain = NULL;
 
 	/* Rust goes first: its older mangling is also valid C++. */
 	if (is_mangled(bare))
 		plain = demangle_with(rust_demangle_callback, bare)
 				?: demangle_with(cplus_demangle_v3_callback, bare);
-	return plain ?: take(bare);
+	return xasprintf("%s%s", plain ?: bare, strcmp(name + strlen(bare), "@plt") ? "" : "@plt");
 }

@@ -20,6 +20,11 @@ struct unit {
 	const char *directory;
 	VEC(struct scope) scopes;
 	struct intervals index;
+	/*
+	 * The rows of a function that the linker discarded start at 0, and libdw sorts them in
+	 * among those of real code. Below this address a row may be either's.
+	 */
+	uint64_t discarded_end;
 };
 
 /* The profile's string for some text in the file, found again by that text's address. */
@@ -65,6 +70,14 @@ void inlines_destroy(struct inlines *inlines)
 	free(inlines);
 }
 
+static void note_if_discarded(struct unit *unit, Dwarf_Die *function)
+{
+	Dwarf_Addr start, end;
+
+	if (!dwarf_lowpc(function, &start) && !start && !dwarf_highpc(function, &end))
+		unit->discarded_end = MAX(unit->discarded_end, end + 1);
+}
+
 static void index_scopes(const struct units *units, struct unit *unit, Dwarf_Die *parent,
 			 uint32_t outer, int depth)
 {
@@ -83,6 +96,8 @@ static void index_scopes(const struct units *units, struct unit *unit, Dwarf_Die
 			    inlined) {
 				vec_push(&unit->scopes, (struct scope){ die, inlined ? outer : 0 });
 				inner = unit->scopes.count;
+			} else {
+				note_if_discarded(unit, &die);
 			}
 		}
 		index_scopes(units, unit, &die, inner, depth + 1);
@@ -148,7 +163,7 @@ static struct place place_of_address(struct inlines *inlines, struct unit *unit,
 	uint32_t go_line;
 	int line;
 
-	if (row && !dwarf_lineno(row, &line))
+	if (row && address >= unit->discarded_end && !dwarf_lineno(row, &line))
 		return (struct place){
 			path_string(inlines, unit->directory, dwarf_linesrc(row, NULL, NULL)), line
 		};

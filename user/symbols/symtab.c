@@ -4,6 +4,7 @@
 
 #include "symbols/elf_file.h"
 #include "symbols/gotable.h"
+#include "symbols/stubs.h"
 
 #define MAX_EMBEDDED_BYTES (256 << 20)
 
@@ -121,6 +122,7 @@ void symtab_add(struct symtab *symtab, Elf *elf)
 {
 	symtab_add_plain(symtab, elf);
 	add_embedded(symtab, elf);
+	symtab_add_stubs(symtab, elf);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -170,6 +172,9 @@ const struct symtab_entry *symtab_find(const struct symtab *symtab, uint64_t add
 
 void symtab_deinit(struct symtab *symtab)
 {
+	vec_for_each(name, &symtab->made_names)
+		free(*name);
+	vec_free(&symtab->made_names);
 	vec_free(&symtab->entries);
 	intervals_deinit(&symtab->index);
 	elf_end(take(symtab->embedded));

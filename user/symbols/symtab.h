@@ -18,6 +18,7 @@ struct symtab {
 	struct intervals index;
 	Elf *embedded; /* from .gnu_debugdata */
 	void *embedded_bytes;
+	VEC(char *) made_names;
 };
 
 /* Adds every kind of table that `elf`, which may be NULL, has. It must outlive the symtab. */
