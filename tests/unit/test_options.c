@@ -96,6 +96,9 @@ static void test_commands_and_operands(void **state)
 	assert_string_equal(options.collect.target.command[0], "sleep");
 	assert_string_equal(options.output, "bpfc2c.data");
 
+	accept_line("-uo report");
+	assert_int_equal(options.command, COMMAND_CACHELINES);
+
 	accept_line("./server report");
 	assert_int_equal(options.command, COMMAND_CACHELINES);
 

@@ -224,11 +224,11 @@ static int list_files(string_list *files, const char *path)
 {
 	autofree struct dirent **entries = NULL;
 	size_t before = files->count;
-	struct stat status;
+	struct stat status = {};
 
 	if (strcmp(path, "-") != 0 && stat(path, &status) < 0)
 		return cannot_open(path);
-	if (!strcmp(path, "-") || !S_ISDIR(status.st_mode)) {
+	if (!S_ISDIR(status.st_mode)) {
 		vec_push(files, xstrdup(path));
 		return 0;
 	}

@@ -229,24 +229,37 @@ static int parse_rest(struct parser *parser)
 	return 0;
 }
 
+/* Whether the word after this one must be a value, or more of a list. */
+static bool awaits_value(const char *word)
+{
+	const struct option_spec *spec = NULL;
+
+	if (ends_with(word, ","))
+		return true;
+	if (!is_option(word))
+		return false;
+	if (word[1] == '-') {
+		spec = option_by_name(word + 2);
+	} else {
+		do
+			spec = option_by_letter(*++word, COMMAND_CACHELINES);
+		while (spec && !spec->value && word[1]);
+		spec = word[1] ? NULL : spec;
+	}
+	return spec && spec->value && !spec->is_value;
+}
+
 /* The word that names the command, which options may precede; NULL if there is none. */
 static char *const *command_word(char *const *argv)
 {
-	bool is_value = false;
-
-	for (; *argv && strcmp(*argv, "--") != 0; argv++) {
-		const char *word = *argv;
-		const struct option_spec *spec = NULL;
-
-		if (!is_value && find_command(word) >= 0)
+	for (bool is_value = false; *argv && strcmp(*argv, "--") != 0;
+	     is_value = awaits_value(*argv++)) {
+		if (is_value || is_option(*argv))
+			continue;
+		if (find_command(*argv) >= 0)
 			return argv;
-		if (!is_value && !is_option(word) && strchr(word, '/'))
+		if (strchr(*argv, '/'))
 			break;
-		if (is_option(word) && word[1] == '-')
-			spec = option_by_name(word + 2);
-		else if (is_option(word) && !word[2])
-			spec = option_by_letter(word[1], COMMAND_CACHELINES);
-		is_value = (spec && spec->value && !spec->is_value) || ends_with(word, ",");
 	}
 	return NULL;
 }

@@ -17,7 +17,7 @@ static int record(const struct options *options, struct source *source, struct o
 	if (source_merge(source, &profile) < 0 ||
 	    profile_write(&profile, output->file, output->name) < 0 || output_commit(output) < 0)
 		return STATUS_FAILED;
-	if (output->is_file && !options->quiet)
+	if (output->is_file && !output->replacement.is_stream && !options->quiet)
 		note("saved %" PRIu64 " samples of %.1f s; `bpfc2c report -i %s` shows them",
 		     profile_samples(&profile), (double)profile.info.duration_ns / NS_PER_S,
 		     output->name);
