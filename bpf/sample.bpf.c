@@ -3,9 +3,6 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-/* Threads this new are counted together, or brief ones would fill the maps with their ids. */
-#define YOUNG_NS 10000000
-
 #define OWNER_SLOTS 4096
 
 const volatile struct settings settings = {};
@@ -118,7 +115,6 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 			return false;
 	}
 	sample->address_space = task->mm->context.ctx_id;
-	sample->young = sample->origin.time - task->start_time < YOUNG_NS;
 	sample->origin.cgroup = bpf_get_current_cgroup_id();
 	bpf_get_current_comm(sample->origin.comm, sizeof(sample->origin.comm));
 	state->last_sample = sample->origin.time;
@@ -143,7 +139,7 @@ __noinline __u32 sample_row_tid(const struct sample *sample)
 {
 	struct counters *counters = sample ? counters_of(sample) : NULL;
 
-	if (!counters || sample->young || counters->rows > settings.rows_per_cpu / 2)
+	if (!counters || counters->rows > settings.rows_per_cpu / 2)
 		return 0;
 	return sample->tid;
 }

@@ -65,9 +65,8 @@ struct sample {
 	__u16 cpu;
 	__u16 event;
 	__u8 generation;
-	bool young; /* its thread has only just started, and may not last */
 	bool late;  /* it is being counted after the fact, so its memory cannot be read */
-	__u8 unused[5];
+	__u8 unused[6];
 };
 
 /* Every key holds the CPU, so that a row has one writer. */
