@@ -10,6 +10,8 @@ __noinline int count_hit(const struct sample *sample, __u64 ip)
 
 	struct hit_key key = {
 		.ip = ip,
+		.address_space = sample->address_space,
+		.epoch = sample->origin.time >> HIT_EPOCH_SHIFT,
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.stack = sample->stack,

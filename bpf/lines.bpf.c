@@ -150,6 +150,7 @@ __noinline int count_site(const struct sample *sample, const struct touch *touch
 
 	struct site_key key = {
 		.ip = touch->ip,
+		.address_space = sample->address_space,
 		.pid = sample->pid,
 		.cpu = sample->cpu,
 		.kind = touch->kind,

@@ -93,6 +93,7 @@ struct access_value {
 
 struct site_key {
 	__u64 ip;
+	__u64 address_space; /* an exec keeps the pid */
 	__u32 pid;
 	__u16 cpu, kind;
 };
@@ -103,8 +104,15 @@ struct site_value {
 	__u32 revisits;
 };
 
+/*
+ * A row is named by the mappings at its first sample, and dlopen can put other code at its address.
+ * So a row lasts for only 2^HIT_EPOCH_SHIFT ns, 17 ms.
+ */
+#define HIT_EPOCH_SHIFT 24
+
 struct hit_key {
 	__u64 ip;
+	__u32 address_space, epoch; /* the low bits of each */
 	__u32 pid, tid;
 	__u32 stack;
 	__u16 cpu, event;
@@ -161,8 +169,8 @@ _Static_assert(sizeof(struct settings) == 32, "settings");
 _Static_assert(sizeof(struct sample) == 88, "sample");
 _Static_assert(sizeof(struct access_key) == 48, "access_key");
 _Static_assert(sizeof(struct access_value) == 112, "access_value");
-_Static_assert(sizeof(struct site_key) == 16, "site_key");
+_Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 48, "site_value");
-_Static_assert(sizeof(struct hit_key) == 24, "hit_key");
+_Static_assert(sizeof(struct hit_key) == 32, "hit_key");
 _Static_assert(sizeof(struct hit_value) == 48, "hit_value");
 _Static_assert(sizeof(struct padded_slot) == LINE_SIZE, "slot");
