@@ -36,7 +36,7 @@ struct part {
 	uint32_t outer; /* the part that holds it; 0 for a variable or an object */
 	uint32_t kind;
 	uint32_t flags;
-	string_id name; /* a variable's or a member's own; for the others, the whole path */
+	string_id name; /* a variable's or member's own, an element's array; 0 for a base class */
 	string_id next; /* the member that is declared after this one */
 	string_id type; /* "struct shard", "long[8]" */
 	string_id file; /* that declares the variable or the member; for the others, the type */

@@ -1,0 +1,66 @@
+/*
+ * What each register and stack slot holds at each instruction of a function, as a sum of unknowns:
+ * the values that were passed in, loaded, returned by calls or computed in ways that we do not
+ * follow. An instruction is known by its vertex in the flow graph.
+ */
+#pragma once
+
+#include "arch/flowgraph.h"
+#include "arch/sum.h"
+
+/* These unknowns exist in every function. */
+enum {
+	UNKNOWN_FRAME = 1, /* DWARF's canonical frame address */
+	UNKNOWN_IMAGE,	   /* where the file was loaded */
+	UNKNOWN_THREAD,	   /* the thread pointer, or the base of the kernel's per-CPU data */
+};
+
+enum origin {
+	ORIGIN_OTHER,
+	ORIGIN_STACK,  /* an address in this function's frame */
+	ORIGIN_LOAD,   /* the word at `operands[0]` */
+	ORIGIN_CALL,   /* what the instruction at `vertex` returned */
+	ORIGIN_SELECT, /* one of the two `operands` */
+	ORIGIN_JOIN,   /* what `place` held after one of the predecessors of `vertex` */
+};
+
+struct unknown {
+	uint32_t vertex;
+	uint16_t place; /* a register, or a stack slot after them */
+	uint16_t origin;
+	/* End of key. */
+	struct sum operands[2];
+};
+
+/* One of the values that a SELECT or a JOIN may be, and where it came from. */
+struct choice {
+	struct sum value;
+	uint32_t vertex;
+};
+
+typedef VEC(struct choice) choice_list;
+
+enum dataflow_flags {
+	DATAFLOW_FRAGMENT = 1 << 0,  /* the code is jumped to from another part of its function */
+	DATAFLOW_CALLER_SAVES = 1 << 1, /* calls keep no register, as in Go */
+};
+
+struct dataflow;
+
+/* The graph must outlive the result. NULL if the function is too tangled to follow. */
+struct dataflow *dataflow_create(const struct flowgraph *graph, unsigned int flags);
+void dataflow_destroy(struct dataflow *flow);
+
+/* Each gives a value as it stands before the instruction; false if it is not known. */
+bool dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned int number,
+		    struct sum *value);
+bool dataflow_slot(const struct dataflow *flow, uint32_t vertex, const struct sum *address,
+		struct sum *value);
+
+/* The address that an instruction with one memory operand accesses. */
+bool dataflow_address(const struct dataflow *flow, uint32_t vertex, struct sum *address);
+
+struct unknown dataflow_unknown(const struct dataflow *flow, uint32_t unknown);
+
+/* Appends the values that an unknown may be; nothing unless it is a SELECT or a JOIN. */
+void dataflow_choices(struct dataflow *flow, uint32_t unknown, choice_list *choices);

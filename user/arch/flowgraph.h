@@ -1,0 +1,33 @@
+/* The instructions of one function, and which can run after which. */
+#pragma once
+
+#include "arch/idiom.h"
+#include "base/vec.h"
+
+#define MAX_FUNCTION_SIZE (256 * 1024)
+
+typedef VEC(uint32_t) vertex_list;
+
+struct vertex {
+	struct instruction instruction;
+	enum idiom idiom;
+	vertex_list successors;
+	vertex_list predecessors; /* only those that can be reached from the entry */
+	uint32_t rank;		  /* its place in `order`, from 1; 0 if it cannot be reached */
+	uint32_t dominator;	  /* the nearest vertex that every way to it goes through */
+};
+
+struct flowgraph {
+	VEC(struct vertex) vertices; /* by address; vertex 0 is the entry, and does nothing */
+	vertex_list order;	     /* each comes after its predecessors, loops aside */
+};
+
+/* `size` is at most MAX_FUNCTION_SIZE. */
+void flowgraph_init(struct flowgraph *graph, const uint8_t *bytes, size_t size, uint64_t address);
+void flowgraph_deinit(struct flowgraph *graph);
+
+/* The vertex of the instruction that starts at `address`, or 0. */
+uint32_t flowgraph_find(const struct flowgraph *graph, uint64_t address);
+
+/* Whether every way to `later` goes through `earlier`. */
+bool flowgraph_dominates(const struct flowgraph *graph, uint32_t earlier, uint32_t later);

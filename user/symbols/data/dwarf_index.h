@@ -1,0 +1,65 @@
+/* What libdw cannot look up: a DIE's parent, a variable by address, a struct by name. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/table.h"
+#include "base/vec.h"
+#include "profile/data.h"
+
+struct indexed_variable {
+	uint64_t address;
+	uint64_t piece_offset, piece_size; /* a size of 0 is all of it */
+	Dwarf_Die die;
+};
+
+typedef VEC(struct indexed_variable) variable_list;
+
+/* Units are read as they are needed; only a search by address or name reads them all. */
+struct dwarf_index {
+	Dwarf *dwarf;
+	bool complete;
+	TABLE(Dwarf_CU *) units;
+	TABLE(struct scope_row {
+		const void *child;
+		Dwarf_Die parent;
+	}) scopes;
+	TABLE(struct keyed_die {
+		uint64_t key; /* an address, or the hash of a name */
+		Dwarf_Die die;
+		bool ambiguous;
+	})
+	functions, records, exports;
+	variable_list variables, thread_variables;
+};
+
+void dwarf_index_init(struct dwarf_index *index, Dwarf *dwarf);
+void dwarf_index_deinit(struct dwarf_index *index);
+
+/* The variable that starts last at or before `address`, or before an offset in the TLS block. */
+const struct indexed_variable *dwarf_index_variable(struct dwarf_index *index, uint64_t address,
+						    bool thread_local);
+
+/* The external variable with this symbol name. */
+bool dwarf_index_export(struct dwarf_index *index, const char *name, Dwarf_Die *variable);
+
+/* The one function of `unit` that has a range of code starting at `start`. */
+bool dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, uint64_t start,
+			  Dwarf_Die *function);
+
+/* The definition of a struct that was only declared, unless units disagree about it. */
+bool dwarf_index_definition(struct dwarf_index *index, Dwarf_Die *declaration,
+			    Dwarf_Die *definition);
+
+/* "ns::Class::name", or "function::name" for a static; the caller frees it. NULL if nameless. */
+char *dwarf_index_name(struct dwarf_index *index, Dwarf_Die *die);
+
+enum language die_language(Dwarf_Die *die);
+
+/* Attributes, looked for in the DIE's origin and specification too. */
+bool die_reference(Dwarf_Die *die, unsigned int name, Dwarf_Die *target);
+uint64_t die_number(Dwarf_Die *die, unsigned int name, uint64_t absent);
+
+#define die_for_each_child(child, parent)                                              \
+	for (Dwarf_Die child, *more_ = dwarf_child(parent, &(child)) ? NULL : &(child); \
+	     more_; more_ = dwarf_siblingof(&(child), &(child)) ? NULL : more_)

@@ -1,0 +1,18 @@
+/* What an instruction accesses, judged from its function's code and variables alone. */
+#pragma once
+
+#include "symbols/data/program.h"
+
+struct inference;
+
+/* For the function around `address`; NULL if it is not described, or cannot be followed. */
+struct inference *inference_create(struct program *program, uint64_t address);
+void inference_destroy(struct inference *inference);
+
+bool inference_covers(const struct inference *inference, uint64_t address);
+
+/*
+ * The route to what the instruction at `address` accesses, with the access's first byte at 0.
+ * False if that is in doubt, and for an ordinary global, which its address names better.
+ */
+bool infer_access(struct inference *inference, uint64_t address, struct route *route);

@@ -1,0 +1,275 @@
+#include "symbols/data/names.h"
+
+#include <string.h>
+
+#include "symbols/binary.h"
+#include "symbols/data/inference.h"
+#include "symbols/data/line_id.h"
+#include "symbols/data/placement.h"
+#include "symbols/demangle.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+/* A file admits every line. Past this many, those that no report can list get only an id. */
+#define MAX_QUIET_LINES 4096
+
+struct source {
+	struct binary *binary;
+	struct program *program;
+	bool opened;
+	bool run_time; /* the program takes addresses at run time, not the file's own */
+};
+
+struct naming {
+	struct machine *machine;
+	struct profile *profile;
+	struct source *sources; /* for each dso */
+	struct source kernel;	/* from BTF, for those of the kernel's dsos that have no DWARF */
+	struct route **routes;	/* for each code: what it accesses, or NULL */
+	bool *wanted;		/* for each line */
+};
+
+static struct source *source_of(struct naming *naming, uint32_t dso)
+{
+	bool kernel = naming->profile->dsos.rows[dso].kind == DSO_KERNEL;
+	struct source *source = &naming->sources[dso];
+
+	if (dso && !source->opened) {
+		source->opened = true;
+		source->binary = machine_binary_of(naming->machine, naming->profile, dso);
+		if (source->binary)
+			source->program = dwarf_program_create(source->binary, kernel);
+	}
+	if (!kernel || source->program)
+		return source;
+	if (!naming->kernel.opened && machine_runs_this_kernel(naming->machine))
+		naming->kernel.program = btf_program_create(naming->machine, KERNEL_BTF);
+	naming->kernel.opened = naming->kernel.run_time = true;
+	return &naming->kernel;
+}
+
+static void choose_lines(struct naming *naming)
+{
+	const struct profile *profile = naming->profile;
+
+	table_for_each(id, &profile->accesses) {
+		const struct access *access = &profile->accesses.rows[id];
+
+		if (profile->lines.count <= MAX_QUIET_LINES || access->seen[SEEN_HANDOFFS] ||
+		    access->seen[SEEN_WRITES] || access->mem_class & MEM_CONTENDED)
+			naming->wanted[access->line] = true;
+	}
+}
+
+static int compare_codes(const void *left, const void *right, void *context)
+{
+	const struct profile *profile = context;
+	const struct code *a = &profile->codes.rows[*(const uint32_t *)left];
+	const struct code *b = &profile->codes.rows[*(const uint32_t *)right];
+
+	return COMPARE(a->dso, b->dso) ?: COMPARE(a->offset, b->offset);
+}
+
+/* In order of address, so that each function is analysed once. */
+static void infer_codes(struct naming *naming, uint32_t *codes, size_t count)
+{
+	struct inference *inference = NULL;
+	const struct code *last = NULL;
+
+	qsort_r(codes, count, sizeof(*codes), compare_codes, naming->profile);
+	for (size_t i = 0; i < count; i++) {
+		const struct code *code = &naming->profile->codes.rows[codes[i]];
+		struct source *source = source_of(naming, code->dso);
+		uint64_t address = source->run_time ? code->ip : code->address;
+		struct route route;
+
+		if (!source->program || !address)
+			continue;
+		if (!inference || last->dso != code->dso || !inference_covers(inference, address)) {
+			inference_destroy(inference);
+			inference = inference_create(source->program, address);
+			last = code;
+		}
+		if (inference && infer_access(inference, address, &route))
+			naming->routes[codes[i]] =
+				memcpy(xcalloc(1, sizeof(route)), &route, sizeof(route));
+	}
+	inference_destroy(inference);
+}
+
+static void infer_routes(struct naming *naming)
+{
+	const struct profile *profile = naming->profile;
+	autofree bool *listed = xcalloc(profile->codes.count + 1, sizeof(*listed));
+	autofree VEC(uint32_t) codes = {};
+
+	table_for_each(id, &profile->accesses) {
+		const struct access *access = &profile->accesses.rows[id];
+		const struct line *line = &profile->lines.rows[access->line];
+
+		if (!naming->wanted[access->line] || listed[access->code] ||
+		    (line->dso && line->space != SPACE_KERNEL))
+			continue;
+		listed[access->code] = true;
+		vec_push(&codes, access->code);
+	}
+	if (codes.count)
+		infer_codes(naming, codes.items, codes.count);
+}
+
+/* The variables on a line. */
+struct globals {
+	VEC(char *) names; /* demangled symbols, which the placement points to */
+	const char *first;
+	uint64_t offset; /* of the line in the first; 0 if that starts on the line */
+};
+
+static void globals_deinit(struct globals *globals)
+{
+	vec_for_each(name, &globals->names)
+		free(*name);
+	vec_free(&globals->names);
+}
+
+static bool find_symbol(struct naming *naming, const struct line *line, int64_t position,
+			struct globals *globals, struct bare_symbol *found)
+{
+	bool kernel = line->space == SPACE_KERNEL;
+	uint64_t address = kernel ? line->address : line->dso_address;
+	struct binary *binary = naming->sources[line->dso].binary;
+	struct elf_symbol symbol;
+
+	if (kernel ? !machine_kernel_symbol(naming->machine, address + position, &symbol)
+		   : !binary || !binary_symbol(binary, address + position, &symbol))
+		return false;
+	if (symbol.size > MAX_TYPE_SIZE || address + position - symbol.address >= symbol.size)
+		return false;
+	*found = (struct bare_symbol){ .name = *vec_push(&globals->names, demangle(symbol.name)),
+				       .start = symbol.address - address,
+				       .size = symbol.size };
+	return true;
+}
+
+static void place_globals(struct naming *naming, struct placement *placement,
+			  struct globals *globals)
+{
+	const struct line *line = &naming->profile->lines.rows[placement->line];
+	struct source *source = source_of(naming, line->dso);
+	uint64_t address = source->run_time ? line->address : line->dso_address;
+	struct program *program = address ? source->program : NULL;
+	struct bare_symbol symbol;
+	struct variable variable;
+
+	for (int64_t at = 0; line->dso && at < LINE_SIZE; at++) {
+		if (program && program->ops->variable(program, address + at, &variable))
+			place_variable(placement, &variable, address);
+		else if (find_symbol(naming, line, at, globals, &symbol))
+			place_symbol(placement, &symbol);
+		else
+			continue;
+
+		const struct placed_object *object =
+			&placement->objects.items[placement->objects.count - 1];
+
+		if (!globals->first) {
+			int64_t start = object->route.count ? object->route.hops[0].start
+							    : object->start;
+
+			globals->first = object->symbol.name ?: object->route.root.name;
+			globals->offset = MAX(-start, 0);
+		}
+		at = MAX(at, object->end - 1);
+	}
+}
+
+/* The second line of a straddling access has only its tail, from offset 0. */
+static int64_t access_start(const struct access *access, const struct code *code)
+{
+	if (!access->offset && access->size && access->size < code->access_size)
+		return (int64_t)access->size - code->access_size;
+	return access->offset;
+}
+
+static void name_accesses(struct naming *naming, struct placement *placement,
+			  const struct line_accesses *accesses)
+{
+	struct profile *profile = naming->profile;
+
+	for (size_t i = 0; i < accesses->count; i++) {
+		const struct access *access = &profile->accesses.rows[accesses->ids[i]];
+
+		if (naming->routes[access->code])
+			place_inferred(placement, naming->routes[access->code],
+				       access_start(access, &profile->codes.rows[access->code]),
+				       access->seen[SEEN_SAMPLES]);
+	}
+	placement_settle(placement);
+	for (size_t i = 0; i < accesses->count; i++) {
+		struct access *access = &profile->accesses.rows[accesses->ids[i]];
+
+		if (access->offset < LINE_SIZE)
+			access->field = placement_name(
+				placement, access->offset,
+				access->size ?: profile->codes.rows[access->code].access_size,
+				access->seen[SEEN_SAMPLES]);
+	}
+	placement_finish(placement);
+}
+
+static void name_line(struct naming *naming, const struct line_accesses *accesses)
+{
+	cleanup(placement_deinit) struct placement placement = { .profile = naming->profile,
+								 .line = accesses->line };
+	cleanup(globals_deinit) struct globals globals = {};
+
+	place_globals(naming, &placement, &globals);
+	if (naming->wanted[accesses->line])
+		name_accesses(naming, &placement, accesses);
+	naming->profile->lines.rows[accesses->line].id =
+		line_id(naming->profile, accesses, globals.first, globals.offset);
+}
+
+/* Sorts the accesses by line, by counting. */
+static void name_lines(struct naming *naming)
+{
+	const struct profile *profile = naming->profile;
+	autofree uint32_t *starts = xcalloc(profile->lines.count + 2, sizeof(*starts));
+	autofree uint32_t *ids = xcalloc(profile->accesses.count + 1, sizeof(*ids));
+
+	table_for_each(id, &profile->accesses)
+		starts[profile->accesses.rows[id].line]++;
+	for (uint32_t line = 1; line <= profile->lines.count + 1; line++)
+		starts[line] += starts[line - 1];
+	table_for_each(id, &profile->accesses)
+		ids[--starts[profile->accesses.rows[id].line]] = id;
+	table_for_each(line, &profile->lines)
+		name_line(naming, &(struct line_accesses){ line, ids + starts[line],
+							   starts[line + 1] - starts[line] });
+}
+
+static void source_close(struct source *source)
+{
+	if (source->program)
+		source->program->ops->destroy(source->program);
+}
+
+void name_data(struct machine *machine, struct profile *profile)
+{
+	autofree struct source *sources = xcalloc(profile->dsos.count + 1, sizeof(*sources));
+	autofree struct route **routes = xcalloc(profile->codes.count + 1, sizeof(*routes));
+	autofree bool *wanted = xcalloc(profile->lines.count + 1, sizeof(*wanted));
+	struct naming naming = { .machine = machine,
+				 .profile = profile,
+				 .sources = sources,
+				 .routes = routes,
+				 .wanted = wanted };
+
+	choose_lines(&naming);
+	infer_routes(&naming);
+	name_lines(&naming);
+
+	table_for_each(id, &profile->codes)
+		free(routes[id]);
+	table_for_each(id, &profile->dsos)
+		source_close(&sources[id]);
+	source_close(&naming.kernel);
+}
