@@ -66,7 +66,8 @@ static void paint_field(struct painter *painter, uint32_t base, uint32_t id)
 		if (byte->kind != SPAN_FIELD || field->size < fields[byte->field].size)
 			*byte = (struct owner){ .kind = SPAN_FIELD,
 						.field = id,
-						.object = object_of(painter->profile, field->part) };
+						.object =
+							object_of(painter->profile, field->part) };
 	}
 }
 
@@ -102,7 +103,8 @@ static void paint(struct painter *painter)
 
 		if (profile->accesses.rows[placed->access].field)
 			continue;
-		for (uint32_t at = placed->offset; at < access_end(painter->finding, placed); at++) {
+		for (uint32_t at = placed->offset; at < access_end(painter->finding, placed);
+		     at++) {
 			struct owner *byte = &painter->bytes[at];
 
 			if (byte->kind == SPAN_HOLE || byte->kind == SPAN_UNKNOWN)

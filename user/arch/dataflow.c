@@ -1,4 +1,5 @@
-/* Runs a function on symbols instead of numbers, until what each instruction sees stops changing. */
+/* Runs a function on symbols instead of numbers, until what each instruction sees stops changing.
+ */
 #include "arch/dataflow.h"
 
 #include <string.h>
@@ -312,7 +313,8 @@ static struct state execute(struct dataflow *flow, uint32_t id)
 	return state;
 }
 
-static bool is_join(const struct dataflow *flow, uint32_t value, uint32_t vertex, unsigned int place)
+static bool is_join(const struct dataflow *flow, uint32_t value, uint32_t vertex,
+		    unsigned int place)
 {
 	const struct sum *sum = &flow->sums.rows[value];
 	const struct unknown *unknown = &flow->unknowns.rows[sum->terms[0].unknown];
@@ -415,7 +417,7 @@ void dataflow_destroy(struct dataflow *flow)
 }
 
 bool dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned int number,
-		    struct sum *value)
+		       struct sum *value)
 {
 	if (number >= REGISTER_COUNT)
 		return false;
@@ -424,7 +426,7 @@ bool dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned in
 }
 
 bool dataflow_slot(const struct dataflow *flow, uint32_t vertex, const struct sum *address,
-		struct sum *value)
+		   struct sum *value)
 {
 	unsigned int place = find_slot(flow, address);
 

@@ -41,7 +41,7 @@ struct choice {
 typedef VEC(struct choice) choice_list;
 
 enum dataflow_flags {
-	DATAFLOW_FRAGMENT = 1 << 0,  /* the code is jumped to from another part of its function */
+	DATAFLOW_FRAGMENT = 1 << 0, /* the code is jumped to from another part of its function */
 	DATAFLOW_CALLER_SAVES = 1 << 1, /* calls keep no register, as in Go */
 };
 
@@ -53,9 +53,9 @@ void dataflow_destroy(struct dataflow *flow);
 
 /* Each gives a value as it stands before the instruction; false if it is not known. */
 bool dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned int number,
-		    struct sum *value);
+		       struct sum *value);
 bool dataflow_slot(const struct dataflow *flow, uint32_t vertex, const struct sum *address,
-		struct sum *value);
+		   struct sum *value);
 
 /* The address that an instruction with one memory operand accesses. */
 bool dataflow_address(const struct dataflow *flow, uint32_t vertex, struct sum *address);

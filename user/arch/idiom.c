@@ -8,8 +8,8 @@
 
 enum idiom instruction_idiom(const struct instruction *instruction, const void *bytes)
 {
-	bool to_register = instruction->destination < REGISTER_COUNT &&
-			   instruction->destination_size >= 4;
+	bool to_register =
+		instruction->destination < REGISTER_COUNT && instruction->destination_size >= 4;
 	bool from_register = instruction->source != REGISTER_NONE;
 	ZydisDecodedInstruction raw;
 	ZydisDecoder decoder;

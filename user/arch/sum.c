@@ -6,8 +6,8 @@ bool sum_add(struct sum *sum, const struct sum *other, uint64_t factor)
 	int i = 0, j = 0, count = 0;
 
 	for (;;) {
-		uint64_t left = i < MAX_TERMS && sum->terms[i].factor ? sum->terms[i].unknown
-								      : UINT64_MAX;
+		uint64_t left =
+			i < MAX_TERMS && sum->terms[i].factor ? sum->terms[i].unknown : UINT64_MAX;
 		uint64_t right = j < MAX_TERMS && other->terms[j].factor ? other->terms[j].unknown
 									 : UINT64_MAX;
 		struct term term = { .unknown = left < right ? left : right };
@@ -30,9 +30,7 @@ bool sum_add(struct sum *sum, const struct sum *other, uint64_t factor)
 
 uint64_t sum_factor(const struct sum *sum, uint32_t unknown)
 {
-	sum_for_each (term, sum)
-		if (term->unknown == unknown)
-			return term->factor;
+	sum_for_each(term, sum) if (term->unknown == unknown) return term->factor;
 	return 0;
 }
 

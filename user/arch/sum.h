@@ -1,4 +1,5 @@
-/* A value as a constant plus multiples of a few unknowns. Arithmetic wraps, as a register's does. */
+/* A value as a constant plus multiples of a few unknowns. Arithmetic wraps, as a register's does.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -17,7 +17,8 @@ uint64_t die_number(Dwarf_Die *die, unsigned int name, uint64_t absent)
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
 
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) ? absent : value;
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) ? absent
+										    : value;
 }
 
 enum language die_language(Dwarf_Die *die)
@@ -77,8 +78,8 @@ static void add_piece(struct dwarf_index *index, Dwarf_Attribute *location, Dwar
 {
 	if (!count || count > 2 || !pushed_address(location, ops, &piece.address))
 		return;
-	if (count == 2 && (ops[1].atom == DW_OP_form_tls_address ||
-			   ops[1].atom == DW_OP_GNU_push_tls_address)) {
+	if (count == 2 &&
+	    (ops[1].atom == DW_OP_form_tls_address || ops[1].atom == DW_OP_GNU_push_tls_address)) {
 		vec_push(&index->thread_variables, piece);
 		return;
 	}
@@ -113,9 +114,9 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 	if (!first)
 		add_piece(index, &location, ops, count, piece);
 
-	const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name,
-								 &attribute))
-				   ?: dwarf_diename(die);
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute))
+			?: dwarf_diename(die);
 
 	if (name && known < index->variables.count && dwarf_hasattr_integrate(die, DW_AT_external))
 		table_id(&index->exports, .key = hash_name(name), .die = *die);

@@ -72,8 +72,7 @@ static void add_pieces(struct locals *locals, Dwarf_Attribute *location, Dwarf_O
 	const struct routine *routine = locals->routine;
 	int64_t offset = 0;
 
-	if (variable->high < routine->start ||
-	    variable->low >= routine->start + routine->size)
+	if (variable->high < routine->start || variable->low >= routine->start + routine->size)
 		return;
 	for (size_t first = 0, end; first < count; first = end + 1) {
 		struct binding piece = *variable;

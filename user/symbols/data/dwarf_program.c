@@ -61,8 +61,8 @@ static bool find_variable(struct dwarf_program *self, uint64_t address, bool thr
 		return false;
 	variable->address = found->address - found->piece_offset;
 	variable->start = found->address;
-	variable->end = found->address + (found->piece_size
-						  ?: (uint64_t)type_complete(variable->root.type)->size);
+	variable->end = found->address +
+			(found->piece_size ?: (uint64_t)type_complete(variable->root.type)->size);
 	return address < variable->end;
 }
 

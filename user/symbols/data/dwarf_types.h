@@ -10,7 +10,7 @@ struct dwarf_reader {
 	TABLE(struct type_source {
 		const void *key;
 		Dwarf_Die die;
-	}) sources; /* of the records whose members are yet to be read */
+	}) sources;		/* of the records whose members are yet to be read */
 	enum language language; /* of the variable or function whose types are being read */
 	int depth;
 };

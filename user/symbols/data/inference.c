@@ -82,7 +82,8 @@ static bool add_rest(struct inference *inference, const struct sum *rest, struct
 {
 	uint64_t offset = pointee->offset + rest->constant;
 
-	sum_for_each(term, rest) {
+	sum_for_each(term, rest)
+	{
 		uint64_t first, step, reach;
 
 		if (term->unknown <= UNKNOWN_THREAD)
@@ -113,7 +114,8 @@ static bool claim_explains(struct inference *inference, const struct claim *clai
 
 	if (!claim_address(claim, inference->flow, vertex, &pointer))
 		return false;
-	sum_for_each(term, &pointer) {
+	sum_for_each(term, &pointer)
+	{
 		if (sum_factor(address, term->unknown) != term->factor)
 			return false;
 		has_base |= term->factor == 1;
@@ -142,7 +144,8 @@ static void guess_from_claims(struct inference *inference, const struct question
 
 		if (guesses->count == MAX_GUESSES)
 			return;
-		if ((live && claim_explains(inference, claim, vertex, &question->address, &guess)) ||
+		if ((live &&
+		     claim_explains(inference, claim, vertex, &question->address, &guess)) ||
 		    (claim->first && vertex == question->vertex &&
 		     claim_explains(inference, claim, claim->first, &question->address, &guess) &&
 		     flowgraph_dominates(&inference->graph, claim->first, vertex)))
@@ -195,8 +198,8 @@ static const char *name_pointer(struct program *program, const struct pointee *h
 
 	if (!pointee_route(holder, WORD_SIZE, TO_FIELD, &route))
 		return NULL;
-	if (!route_is_telling(&route) &&
-	    !(route.root.name && (route.root.kind == ROOT_LOCAL || type_is_record(route.root.type))))
+	if (!route_is_telling(&route) && !(route.root.name && (route.root.kind == ROOT_LOCAL ||
+							       type_is_record(route.root.type))))
 		return NULL;
 	return type_pool_keep(&program->pool, spell_route(&route, route.count));
 }
@@ -309,8 +312,7 @@ static bool answer_by_assumption(const struct assumption *assumption,
 	uint64_t distance = rest.constant - assumption->constant;
 
 	*pointee = *assumption->pointee;
-	sum_for_each(term, &rest)
-		pointee->stride = common_stride(pointee->stride, term->factor);
+	sum_for_each(term, &rest) pointee->stride = common_stride(pointee->stride, term->factor);
 	if (question->loads == assumption->loads)
 		pointee->stride = common_stride(pointee->stride, distance);
 	else
@@ -329,7 +331,8 @@ static bool answer(struct inference *inference, struct question question, struct
 		if (sum_factor(&question.address, known->unknown) == 1 && known->pointee)
 			return answer_by_assumption(known, &question, pointee);
 
-	sum_for_each(term, &question.address) {
+	sum_for_each(term, &question.address)
+	{
 		per_thread = term->factor == 1 && is_thread_base(inference, term->unknown);
 		if (per_thread) {
 			question.address = without(question.address, term->unknown);
@@ -338,9 +341,8 @@ static bool answer(struct inference *inference, struct question question, struct
 	}
 	guess_from_variables(inference, &question.address, per_thread, &guesses);
 	guess_from_claims(inference, &question, question.vertex, &guesses);
-	sum_for_each(term, &question.address)
-		if (term->factor == 1)
-			guess_from_base(inference, &question, term->unknown, &guesses);
+	sum_for_each(term, &question.address) if (term->factor == 1)
+		guess_from_base(inference, &question, term->unknown, &guesses);
 	return pointee_choose(&guesses, question.size, pointee);
 }
 

@@ -75,10 +75,10 @@ static struct label steadiest(struct profile *profile, const struct line_accesse
 	}
 	table_for_each(id, &labels) {
 		const struct label *label = &labels.rows[id];
-		int order = strcmp(profile_text(profile, label->text),
-				   profile_text(profile, best.text))
-				    ?: strcmp(dso_name(profile, label->dso),
-					      dso_name(profile, best.dso));
+		int order =
+			strcmp(profile_text(profile, label->text), profile_text(profile, best.text))
+				?: strcmp(dso_name(profile, label->dso),
+					  dso_name(profile, best.dso));
 
 		if (label->samples >= STEADY_SHARE * most && (!best.text || order < 0))
 			best = *label;

@@ -171,8 +171,8 @@ static void place_globals(struct naming *naming, struct placement *placement,
 			&placement->objects.items[placement->objects.count - 1];
 
 		if (!globals->first) {
-			int64_t start = object->route.count ? object->route.hops[0].start
-							    : object->start;
+			int64_t start =
+				object->route.count ? object->route.hops[0].start : object->start;
 
 			globals->first = object->symbol.name ?: object->route.root.name;
 			globals->offset = MAX(-start, 0);

@@ -167,7 +167,8 @@ uint32_t placement_name(struct placement *placement, int64_t position, int64_t s
 		if (!object->route.count)
 			return note_field(placement,
 					  add_symbol_field(placement->profile, placement->line,
-							   &object->symbol, position, MAX(size, 1)));
+							   &object->symbol, position,
+							   MAX(size, 1)));
 
 		struct route route = object->route;
 

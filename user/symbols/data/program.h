@@ -16,9 +16,9 @@ struct variable {
 struct binding {
 	uint64_t low, high;
 	struct type *type;
-	const char *name; /* NULL in inlined code, whose names would mean little */
+	const char *name;		  /* NULL in inlined code, whose names would mean little */
 	int64_t piece_offset, piece_size; /* a size of 0 is all of it */
-	uint64_t offset;			  /* added to the base */
+	uint64_t offset;		  /* added to the base */
 	uint8_t base;			  /* a register, or BASE_FRAME */
 	bool at_entry;			  /* the base is what that register held on entry */
 	bool in_memory;			  /* the sum is its address, not its value */

@@ -183,9 +183,9 @@ bool type_holds_own(struct type *type)
 
 bool type_equal(const struct type *a, const struct type *b)
 {
-	return a == b || (a->kind == b->kind && a->size == b->size &&
-			  !strcmp(type_name(a), type_name(b)) &&
-			  (a->name || a->declared.line == b->declared.line));
+	return a == b ||
+	       (a->kind == b->kind && a->size == b->size && !strcmp(type_name(a), type_name(b)) &&
+		(a->name || a->declared.line == b->declared.line));
 }
 
 const char *type_name(const struct type *type)

@@ -44,8 +44,8 @@ struct type {
 	enum type_kind kind;
 	enum type_role role;
 	enum language language;
-	const char *name; /* as its language spells it; NULL if it has none */
-	int64_t size;	  /* 0 if unknown, as for a flexible array */
+	const char *name;   /* as its language spells it; NULL if it has none */
+	int64_t size;	    /* 0 if unknown, as for a flexible array */
 	uint64_t alignment; /* only if the source asks for one */
 	struct declaration declared;
 	struct type *target; /* of a pointer, where NULL is void, or of an array */

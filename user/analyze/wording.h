@@ -1,0 +1,27 @@
+/* Remedies as sentences, in the terms of the program's language. */
+#pragma once
+
+#include "analyze/remedy.h"
+
+struct wording {
+	const struct profile *profile;
+	const struct line *line;
+	unsigned int alignment; /* in bytes */
+	char *text;
+};
+
+struct wording wording_for(const struct profile *profile, uint32_t line, unsigned int alignment);
+
+void say(struct wording *wording, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Gives the text, for the caller to free. It goes on from a label, so it starts in lower case. */
+char *wording_finish(struct wording *wording);
+
+/* Writes whole sentences, each followed by a space. */
+void word_remedies(struct wording *wording, const remedy_list *remedies);
+
+/* What goes before item `index` of `count` in "a, b and c". */
+static inline const char *list_separator(size_t index, size_t count)
+{
+	return !index ? "" : index + 1 == count ? " and " : ", ";
+}
