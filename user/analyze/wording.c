@@ -18,17 +18,14 @@ struct wording wording_for(const struct profile *profile, uint32_t line, unsigne
 
 void say(struct wording *wording, const char *format, ...)
 {
-	size_t length = strlen(wording->text);
+	autofree char *before = wording->text, *more = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	size_t room = MAX(vsnprintf(NULL, 0, format, arguments), 0) + 1;
+	if (vasprintf(&more, format, arguments) < 0)
+		more = NULL;
 	va_end(arguments);
-
-	wording->text = xreallocarray(wording->text, length + room, 1);
-	va_start(arguments, format);
-	vsnprintf(wording->text + length, room, format, arguments);
-	va_end(arguments);
+	wording->text = xasprintf("%s%s", before, more ?: "");
 }
 
 char *wording_finish(struct wording *wording)
