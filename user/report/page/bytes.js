@@ -62,7 +62,7 @@ function shortFieldName(line, name) {
 function fieldRow(line, row) {
   const spans = line.layout.filter((span) => span.kind === 'field' || span.kind === 'hole');
   return spans.length > 0 && [rowLabel(row, 'fields'), spans.map((span) => {
-    const name = span.kind === 'field' ? span.name : 'padding';
+    const name = span.kind === 'field' ? span.data : 'padding';
     return el('div', {
       class: span.kind === 'field' ? 'span' : 'span blank',
       style: placeAt(row, span.offset, span.size),
