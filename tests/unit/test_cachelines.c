@@ -141,7 +141,7 @@ static void timer_text_nests_accesses_and_shows_no_hitm(void **state)
 		"                                                               bump  demo.c:55 (inlined)\n"
 		"       0x8     8  rmw       37.5%  102      counters.second  (same code)\n");
 	assert_has(text, "Threads: demo (101,102) of process 100, on CPUs 0,1\n");
-	assert_has(text, "3,000 samples, 2,700 handoffs between CPUs, none on the same bytes");
+	assert_has(text, "3,000 samples, 2,700 handoffs, none on the same bytes");
 	assert_has(text, "Fix: ");
 	assert_null(strcasestr(text, "hitm"));
 	assert_lacks(text, "\033");

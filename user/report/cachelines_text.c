@@ -78,6 +78,7 @@ static void print_line(FILE *out, const struct listing *listing, const struct ta
 
 	print_heading(out, report, finding->judgement.verdict, number, title, description);
 	print_access_table(out, listing, line);
+	fputc('\n', out);
 	layout_text(out, report->profile, finding);
 	print_conclusion(out, line, &finding->judgement, evidence, advice);
 }
@@ -148,6 +149,7 @@ static void print_site(FILE *out, const struct listing *listing, const struct si
 	print_heading(out, report, site->judgement.verdict, number, title,
 		      "one instruction contends on many lines, most too cool to list");
 	print_site_table(out, listing, site);
+	fputc('\n', out);
 	print_conclusion(out, &tally, &site->judgement, evidence, advice);
 }
 
@@ -185,9 +187,13 @@ static void print_footer(FILE *out, const struct listing *listing)
 {
 	const struct report_options *options = listing->report->options;
 	autofree char *coverage = describe_coverage(listing);
+	autofree char *terms = describe_terms(
+		listing, options->stats ? 0 : count_shown(options, listing->lines.count));
 
 	fputc('\n', out);
 	print_paragraph(out, options, 0, STYLE_PLAIN, "", coverage);
+	if (*terms)
+		print_paragraph(out, options, 0, STYLE_PLAIN, "", terms);
 	vec_for_each(warning, &listing->findings.warnings)
 		print_paragraph(out, options, 0, STYLE_YELLOW, "Warning: ", *warning);
 }

@@ -25,7 +25,7 @@ static void add_handoffs(struct sentence *text, const uint64_t seen[SEEN_COUNT])
 {
 	uint64_t handoffs = seen[SEEN_HANDOFFS];
 
-	sentence_add(text, "%s handoff%s between CPUs", commas(handoffs), plural(handoffs));
+	sentence_add(text, "%s handoff%s", commas(handoffs), plural(handoffs));
 	if (!handoffs)
 		return;
 	sentence_add(text, ", ");
@@ -41,9 +41,8 @@ static void add_handoffs(struct sentence *text, const uint64_t seen[SEEN_COUNT])
 static void add_probes(struct sentence *text, const uint64_t seen[SEEN_COUNT])
 {
 	if (seen[SEEN_PROBES])
-		sentence_add(text, "; another CPU was writing in %s of %s probe%s",
-			     commas(seen[SEEN_WRITES]), commas(seen[SEEN_PROBES]),
-			     plural(seen[SEEN_PROBES]));
+		sentence_add(text, "; %s of %s probe%s saw writes", commas(seen[SEEN_WRITES]),
+			     commas(seen[SEEN_PROBES]), plural(seen[SEEN_PROBES]));
 }
 
 static void add_counter(struct sentence *text, const struct tally *line, enum mem_counter counter,
@@ -90,8 +89,6 @@ char *line_evidence(const struct tally *line)
 	}
 	add_probes(&text, seen);
 	sentence_add(&text, ".");
-	if (line->report->profile->lines.rows[line->line->line].partial)
-		sentence_add(&text, " Counts are partial: they start when sharing was first seen.");
 	return sentence_finish(&text);
 }
 
@@ -229,6 +226,32 @@ char *describe_coverage(const struct listing *listing)
 			     percentage(each * fates[FATE_NO_ACCESS]));
 	sentence_add(&text, "%s could not be seen into.",
 		     percentage(100 * listing->findings.blind_share));
+	return sentence_finish(&text);
+}
+
+char *describe_terms(const struct listing *listing, size_t shown)
+{
+	const struct profile *profile = listing->report->profile;
+	bool handoffs = false, probes = false, partial = false;
+	struct sentence text = {};
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct tally *line = &listing->lines.items[i];
+
+		handoffs |= line->seen[SEEN_HANDOFFS] != 0;
+		probes |= line->seen[SEEN_PROBES] != 0;
+		partial |= profile->lines.rows[line->line->line].partial != 0;
+	}
+	if (handoffs)
+		sentence_add(&text,
+			     "A handoff is a sample soon after another CPU's on the same line. ");
+	if (probes)
+		sentence_add(&text, "A probe watches the line briefly for writes by other CPUs. ");
+	if (partial)
+		sentence_add(&text,
+			     "Counts may be partial: they start when sharing is first seen. ");
+	if (text.length)
+		text.text[text.length - 1] = '\0';
 	return sentence_finish(&text);
 }
 

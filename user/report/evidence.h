@@ -3,15 +3,18 @@
 
 #include "report/listing.h"
 
-/* "3,598 handoffs between CPUs in 3,784 samples, none of them on the same bytes." */
+/* "3,784 samples, 3,598 handoffs, none on the same bytes." */
 char *line_evidence(const struct tally *line);
 char *site_evidence(const struct site_finding *site);
 
-/* "4101, 4102 (worker) of process 4100, in cgroup /demo". "" if no task is known. */
+/* "worker (4101,4102) of process 4100 in cgroup /demo, on CPUs 0,1". "" if no task is known. */
 char *describe_users(const struct tally *tally);
 
 /* "Of 3,974 samples, 95.2% were on shared lines, ...": how much the run could see into. */
 char *describe_coverage(const struct listing *listing);
+
+/* Explains the words that the evidence of the first `shown` lines uses; may be "". */
+char *describe_terms(const struct listing *listing, size_t shown);
 
 /* What to say in place of an empty list. */
 char *describe_no_findings(const struct listing *listing);
