@@ -8,6 +8,7 @@
 #define EXPIRY_NS (100 * NS_PER_MS)
 /* Where new processes never stop coming, making rules may take a tenth of a CPU, after a burst. */
 #define REST_FACTOR 10
+#define WAKE_UP_NS 20000
 #define BURST_NS (500 * NS_PER_MS * REST_FACTOR)
 
 void callers_configure(struct sampler *bpf, const struct plan *plan,
@@ -23,21 +24,27 @@ void callers_configure(struct sampler *bpf, const struct plan *plan,
 	bpf_map__set_max_entries(bpf->maps.unwind_rules, UNWIND_CACHE_CHUNKS);
 }
 
+static bool must_rest(const struct callers *callers)
+{
+	return callers->busy_until > now_ns() + BURST_NS;
+}
+
 static int serve_miss(void *context, void *record, size_t size)
 {
 	struct callers *callers = context;
 	const struct unwind_miss *miss = record;
-	uint64_t now = now_ns();
 
-	if (size < sizeof(*miss) || callers->busy_until > now + BURST_NS)
+	if (size < sizeof(*miss) || must_rest(callers))
 		return 0;
 
 	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	processes_meet(callers->processes, miss->pid, miss->time, miss->key.address);
 	unwind_cache_fill(callers->cache, miss);
-	callers->busy_until = MAX(callers->busy_until, now) +
-			      (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start) * REST_FACTOR;
+
+	uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start + WAKE_UP_NS;
+
+	callers->busy_until = MAX(now_ns(), callers->busy_until) + cost * REST_FACTOR;
 	return 0;
 }
 
@@ -66,7 +73,7 @@ void callers_deinit(struct callers *callers)
 
 int callers_fd(const struct callers *callers)
 {
-	return callers->misses ? ring_buffer__epoll_fd(callers->misses) : -1;
+	return callers->misses && !must_rest(callers) ? ring_buffer__epoll_fd(callers->misses) : -1;
 }
 
 void callers_serve(struct callers *callers)

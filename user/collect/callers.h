@@ -21,7 +21,7 @@ void callers_configure(struct sampler *bpf, const struct plan *plan,
 int callers_init(struct callers *callers, struct loader *loader, struct processes *processes);
 void callers_deinit(struct callers *callers);
 
-/* Can be read when BPF has missed a rule; -1 without -g. */
+/* Can be read when BPF has missed a rule; -1 without -g, and while rules must wait. */
 int callers_fd(const struct callers *callers);
 
 /* Installs the rules that were missed. Bring the processes up to date first. */

@@ -242,13 +242,14 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 			   0 },
 		[RECORDS] = { c->processes.sideband.poll_fd, POLLIN, 0 },
 		[MISSES] = { recipes_fd(&c->recipes), POLLIN, 0 },
-		[RULES] = { callers_fd(&c->callers), POLLIN, 0 },
+		[RULES] = { -1, POLLIN, 0 },
 	};
 
 	for (;;) {
+		fds[RULES].fd = callers_fd(&c->callers);
 		wait_for(fds, ARRAY_SIZE(fds), c->events.enabled ? TICK_NS : RESTING_TICK_NS,
 			 deadline);
-		if (fds[MISSES].revents || fds[RULES].revents)
+		if (fds[MISSES].revents)
 			wait_for(fds, MISSES, GATHER_NS, deadline);
 		processes_update(&c->processes);
 		callers_serve(&c->callers);

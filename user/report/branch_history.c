@@ -95,9 +95,8 @@ void history_text(FILE *out, const struct report *report)
 	qsort(destinations.rows + 1, destinations.count, sizeof(struct destination), hottest_first);
 
 	if (paths.count)
-		fprintf(out, "The ways to each hot line, %s. Those under %g%% of it are cut off.\n",
-			options.caller_order ? "oldest first" : "newest first",
-			100 * HISTORY_MIN_SHARE);
+		fprintf(out, "The ways to each hot line, %s. Rare ones are cut off.\n",
+			options.caller_order ? "oldest first" : "newest first");
 	else
 		fputs("No paths were recorded.\n", out);
 	table_for_each(id, &destinations) {

@@ -8,6 +8,9 @@
 #define FORK_INDENT 2
 #define DEEPEST_FORK 12 /* later forks are set in no further, to leave room for names */
 #define PERCENT_WIDTH 8
+/* A longer tree loses its lightest forks, but none with this share of the tree itself. */
+#define COMFORTABLE_LINES 40
+#define ALWAYS_SHOWN 0.1
 
 struct chain_options chain_options_of(const struct report_options *options)
 {
@@ -84,17 +87,36 @@ static bool is_fork(const struct calltree *tree, const struct call_node *node)
 	return !node->parent || node->weight != tree->nodes.rows[node->parent].weight;
 }
 
+static size_t count_nodes(const struct calltree *tree, double least)
+{
+	size_t count = 0;
+
+	table_for_each(id, &tree->nodes)
+		count += tree->nodes.rows[id].weight >= least;
+	return count;
+}
+
+static double least_shown(const struct calltree *tree, double least)
+{
+	double highest = tree->weight * ALWAYS_SHOWN;
+
+	while (least < highest && count_nodes(tree, least) > COMFORTABLE_LINES)
+		least = MIN(MAX(least * 2, 1), highest);
+	return least;
+}
+
 void calltree_text(FILE *out, const struct report *report, const struct calltree *tree,
 		   uint64_t whole, double min_share, unsigned int indent)
 {
 	autofree uint8_t *forks = xcalloc(tree->nodes.count + 1, sizeof(*forks));
+	double least = least_shown(tree, whole * min_share);
 	bool shown;
 
 	for (uint32_t id = tree->first_root; id; id = calltree_next(tree, id, shown)) {
 		const struct call_node *node = &tree->nodes.rows[id];
 		double percent = whole ? 100.0 * node->weight / whole : 0;
 
-		shown = percent >= 100 * min_share;
+		shown = node->weight >= least;
 		if (!shown)
 			continue;
 		forks[id] = MIN(forks[node->parent] + is_fork(tree, node), DEEPEST_FORK);

@@ -1,0 +1,83 @@
+"""-g live: stacks that BPF unwinds, through libraries that have no frame pointers."""
+from collections import Counter
+
+import pytest
+
+from harness import compile_program, needs_root, needs_two_cpus, report, run, user_lines
+
+pytestmark = needs_root
+
+NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
+# Who may call each function of programs/callers.c, besides the C library.
+CALLS = {"descend": {"main", "descend"}, "drain": {"main"}, "consumer": {"main"},
+         "main": set(), "compare": set(), "producer": set()}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_program("callers.c", tmp_path_factory.mktemp("callers") / "callers")
+
+
+def stacks(*args):
+    """Samples by stack, outermost function first."""
+    output = run("profile", "-g", "--no-inline", "--format", "folded", *args).stdout
+    return Counter({tuple(line.rsplit(" ", 1)[0].split(";")[1:]): int(line.split()[-1])
+                    for line in output.splitlines()})
+
+
+def share(counts, test):
+    return sum(count for stack, count in counts.items() if test(stack)) / counts.total()
+
+
+def assert_no_invented_caller(counts):
+    for stack in counts:
+        for caller, callee in zip(stack, stack[1:]):
+            if callee in CALLS:
+                assert caller in CALLS[callee] or (not CALLS[callee] and caller not in CALLS), stack
+
+
+@needs_two_cpus
+def test_both_callers_of_a_contended_mutex_are_named(program):
+    lines = user_lines(report("-g", "--", program, "mutex", 1500))
+    named = {node["function"] for line in lines for access in line["accesses"]
+             if access["dso"].startswith("libc") for node in access["callers"]
+             if not node["inlined"]}
+    assert {"producer", "consumer"} <= named
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O2 -g", "clang -O2 -g -Wno-unknown-attributes",
+                                      "gcc -O0 -static"])
+def test_stacks_pass_through_the_c_library(compiler, tmp_path):
+    program = compile_program("callers.c", tmp_path / "callers", compiler)
+    counts = stacks("--", program, "sort", 600)
+    assert_no_invented_caller(counts)
+    sorting = Counter({stack: count for stack, count in counts.items() if "compare" in stack})
+    assert share(sorting, lambda stack: "main" in stack) > 0.5
+    assert all(stack.count("descend") == 4 for stack in sorting if "main" in stack)
+
+
+def test_frame_pointers_serve_where_there_are_no_tables(tmp_path):
+    program = compile_program("callers.c", tmp_path / "callers", f"gcc -O0 {NO_TABLES}")
+    counts = stacks("--", program, "sort", 600)
+    assert_no_invented_caller(counts)
+    assert share(counts, lambda stack: stack.count("descend") == 4 and "main" in stack) > 0.5
+
+
+def test_with_neither_the_stack_is_cut_and_counted(tmp_path):
+    program = compile_program("callers.c", tmp_path / "callers", f"gcc -O2 {NO_TABLES}")
+    saved = tmp_path / "saved"
+    run("record", "--profile", "-g", "-o", saved, "--", program, "read", 300)
+    assert_no_invented_caller(stacks("-i", saved))
+    assert report("-i", saved, view="profile")["cut_stacks"] > 0
+
+
+def test_kernel_stacks_continue_in_user_code(program):
+    counts = stacks("--", program, "read", 600)
+    assert_no_invented_caller(counts)
+    assert share(counts, lambda stack: {"main", "drain", "do_syscall_64"} <= set(stack)) > 0.5
+
+
+def test_max_stack_limits_what_is_recorded(program, tmp_path):
+    saved = tmp_path / "saved"
+    run("record", "--profile", "-g", "--max-stack", 3, "-o", saved, "--", program, "sort", 300)
+    assert max(map(len, stacks("-i", saved))) == 3
