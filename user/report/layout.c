@@ -35,10 +35,10 @@ static void add_row(struct grid *grid, const struct profile *profile, const stru
 	threads_cell(grid, &span->readers, false);
 }
 
-void layout_text(FILE *out, const struct profile *profile, const struct line_finding *finding)
+void layout_text(FILE *out, const struct report *report, const struct line_finding *finding)
 {
-	static const struct report_options plain;
-	cleanup(grid_deinit) struct grid grid = { .options = &plain, .indent = 4 };
+	const struct profile *profile = report->profile;
+	cleanup(grid_deinit) struct grid grid = { .options = report->options, .indent = 4 };
 	cleanup(layout_deinit) struct layout layout;
 	bool named = false;
 
@@ -90,14 +90,13 @@ static json_t *span_json(const struct report *report, const struct span *span)
 	return object;
 }
 
-json_t *layout_json(const struct profile *profile, const struct line_finding *finding)
+json_t *layout_json(const struct report *report, const struct line_finding *finding)
 {
-	const struct report report = { .profile = profile };
 	cleanup(layout_deinit) struct layout layout;
 	json_t *array = json_array();
 
-	layout_init(&layout, profile, finding);
+	layout_init(&layout, report->profile, finding);
 	vec_for_each(span, &layout.spans)
-		json_array_append_new(array, span_json(&report, span));
+		json_array_append_new(array, span_json(report, span));
 	return array;
 }

@@ -3,10 +3,10 @@
 
 #include <jansson.h>
 
-#include "analyze/findings.h"
+#include "report/report.h"
 
-/* Prints a table indented by four columns, within 100; nothing if no field has a name. */
-void layout_text(FILE *out, const struct profile *profile, const struct line_finding *finding);
+/* Prints a table indented by four columns; nothing if no field has a name. */
+void layout_text(FILE *out, const struct report *report, const struct line_finding *finding);
 
 /* A new array with one object for each span: the value of a cacheline's "layout". */
-json_t *layout_json(const struct profile *profile, const struct line_finding *finding);
+json_t *layout_json(const struct report *report, const struct line_finding *finding);

@@ -1,0 +1,222 @@
+/* Builds the programs in naming/, and compares the names of their data with what they expect. */
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "analyze/layout.h"
+#include "symbols/symbolize.h"
+#include "unit/builder.h"
+#include "unit/unit.h"
+
+#define SOURCES "tests/unit/naming/"
+#define PROBE " -D_GNU_SOURCE " SOURCES "probe.c -o $OUT"
+#define CXX_PROBE " -x c" PROBE
+
+struct expectation {
+	uint64_t ip, address;
+	uint32_t size;
+	char name[128];
+};
+
+struct subject {
+	char folder[32];
+	pid_t pid;
+	int input;
+	struct machine *machine;
+	VEC(struct expectation) expectations;
+};
+
+static void read_expectations(struct subject *subject, int fd)
+{
+	autofclose FILE *output = fdopen(fd, "r");
+	struct expectation next;
+	char line[256];
+
+	while (fgets(line, sizeof(line), output) && strcmp(line, "end\n") != 0) {
+		assert_int_equal(sscanf(line, "%lx %lx %u %127[^\n]", &next.ip, &next.address,
+					&next.size, next.name),
+				 4);
+		vec_push(&subject->expectations, next);
+	}
+	assert_string_equal(line, "end\n");
+}
+
+static void start(struct subject *subject, const char *command)
+{
+	int input[2], output[2];
+
+	*subject = (struct subject){ .folder = "/tmp/bpfc2c-names-XXXXXX" };
+	assert_non_null(mkdtemp(subject->folder));
+
+	autofree char *script = xasprintf("OUT=%s/data; %s && exec $OUT", subject->folder, command);
+
+	assert_false(pipe(input) || pipe(output));
+	subject->pid = fork();
+	if (!subject->pid) {
+		dup2(input[0], STDIN_FILENO);
+		dup2(output[1], STDOUT_FILENO);
+		close(input[1]);
+		execl("/bin/sh", "sh", "-c", script, NULL);
+		_exit(127);
+	}
+	close(input[0]);
+	close(output[1]);
+	subject->input = input[1];
+	read_expectations(subject, output[0]);
+	subject->machine = machine_create(&(struct machine_options){ .live = true });
+	assert_int_equal(machine_scan(subject->machine, subject->pid, 1), 0);
+}
+
+static void stop(struct subject *subject)
+{
+	autofree char *removal = xasprintf("rm -r %s", subject->folder);
+
+	close(subject->input);
+	waitpid(subject->pid, NULL, 0);
+	machine_destroy(subject->machine);
+	vec_free(&subject->expectations);
+	assert_int_equal(system(removal), 0);
+}
+
+static uint32_t add_access(struct subject *subject, struct profile *profile,
+			   const struct expectation *access, uint64_t shift)
+{
+	uint64_t address = access->address + shift;
+
+	return build_access(
+		profile,
+		.line = machine_line(subject->machine, profile, subject->pid, 1,
+				     address - address % LINE_SIZE, 0),
+		.code = machine_code(subject->machine, profile, subject->pid, 1, access->ip),
+		.offset = address % LINE_SIZE, .size = access->size, .samples = 100);
+}
+
+static const char *name_of(const struct profile *profile, uint32_t access)
+{
+	return profile_text(profile, profile->fields.rows[profile->accesses.rows[access].field].name);
+}
+
+/* Accesses to the trap page each get a line of their own, so that none helps another. */
+static void check_build(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	struct subject subject;
+	uint32_t id = 0, wrong = 0;
+
+	start(&subject, *state);
+	build_profile(&profile, "timer");
+	vec_for_each(expected, &subject.expectations) {
+		id = add_access(&subject, &profile, expected, 0);
+		if (!expected->ip)
+			continue;
+		profile.accesses.rows[id].size = 0;
+		profile.accesses.rows[id].line =
+			table_id(&profile.lines, .object = id, .address = expected->address);
+	}
+	assert_int_equal(id, subject.expectations.count);
+	symbolize(subject.machine, &profile, &(struct symbolize_options){});
+	table_for_each(access, &profile.accesses) {
+		const char *got = name_of(&profile, access);
+		const char *want = subject.expectations.items[access - 1].name;
+
+		if (strcmp(*got ? got : "-", want) != 0) {
+			print_error("case %u: got '%s', want '%s'\n", access, got, want);
+			wrong++;
+		}
+	}
+	stop(&subject);
+	assert_int_equal(wrong, 0);
+}
+
+static const struct expectation *find(const struct subject *subject, const char *name)
+{
+	vec_for_each(expected, &subject->expectations)
+		if (!strcmp(expected->name, name))
+			return expected;
+	fail_msg("the program has no case for %s", name);
+	return NULL;
+}
+
+static const struct part *object_of(const struct profile *profile, uint32_t access)
+{
+	uint32_t part = profile->fields.rows[profile->accesses.rows[access].field].part;
+
+	while (profile->parts.rows[part].outer)
+		part = profile->parts.rows[part].outer;
+	return &profile->parts.rows[part];
+}
+
+static const struct line *line_of(const struct profile *profile, uint32_t access)
+{
+	return &profile->lines.rows[profile->accesses.rows[access].line];
+}
+
+static void accesses_on_one_line_inform_each_other(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	struct subject subject;
+
+	start(&subject, "gcc -O2 -g " SOURCES "data.c" PROBE);
+	build_profile(&profile, "timer");
+
+	const struct expectation *misses = find(&subject, "(struct stats).misses");
+	const struct expectation *tail = find(&subject, "(Ring).tail");
+	const struct expectation *refs = find(&subject, "(struct shard).refs");
+	const struct expectation nameless = { .address = misses->address - 8 };
+	uint32_t first = add_access(&subject, &profile, misses, 0);
+	uint32_t neighbour = add_access(&subject, &profile, misses, 32);
+	uint32_t beside = add_access(&subject, &profile, &nameless, 0);
+	uint32_t outer = add_access(&subject, &profile, refs, 128);
+	uint32_t inner = add_access(&subject, &profile, misses, 128 + 8);
+	uint32_t one_view = add_access(&subject, &profile, misses, 256);
+	uint32_t other_view = add_access(&subject, &profile, tail, 256);
+	uint32_t global = add_access(&subject, &profile, find(&subject, "shards[3].stats.hits"), 0);
+
+	symbolize(subject.machine, &profile, &(struct symbolize_options){});
+	stop(&subject);
+
+	assert_string_equal(name_of(&profile, neighbour), "(struct stats).misses");
+	assert_ptr_not_equal(object_of(&profile, first), object_of(&profile, neighbour));
+	assert_string_equal(name_of(&profile, beside), "(struct stats).hits");
+	assert_ptr_equal(object_of(&profile, first), object_of(&profile, beside));
+	assert_string_equal(profile_text(&profile, line_of(&profile, first)->data),
+			    "(struct stats)");
+
+	assert_string_equal(name_of(&profile, inner), "(struct shard).stats.misses");
+	assert_ptr_equal(object_of(&profile, inner), object_of(&profile, outer));
+	assert_string_equal(profile_text(&profile, line_of(&profile, outer)->id),
+			    "data:(struct shard).refs");
+
+	assert_string_equal(name_of(&profile, one_view), "");
+	assert_string_equal(name_of(&profile, other_view), "");
+	assert_string_equal(profile_text(&profile, line_of(&profile, one_view)->id),
+			    "data:[private]@by_parameter");
+
+	assert_memory_equal(profile_text(&profile, line_of(&profile, global)->id), "data:shards+",
+			    strlen("data:shards+"));
+}
+
+#define BUILD(command) { .name = (command), .test_func = check_build, .initial_state = (command) }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		BUILD("gcc -O2 -g " SOURCES "data.c" PROBE),
+		BUILD("gcc -O0 -g " SOURCES "data.c" PROBE),
+		BUILD("gcc -O1 -gdwarf-4 -no-pie -fno-pie " SOURCES "data.c" PROBE),
+		BUILD("gcc -O2 -g -fPIC -Wl,--no-relax -rdynamic " SOURCES "data.c" PROBE),
+		BUILD("gcc -O2 -g -gsplit-dwarf " SOURCES "data.c" PROBE),
+		BUILD("clang -O2 -g " SOURCES "data.c" PROBE),
+		BUILD("clang -O0 -g " SOURCES "data.c" PROBE),
+		BUILD("gcc -O2 " SOURCES "stripped.c" PROBE),
+		BUILD("g++ -O2 -g " SOURCES "data.cc" CXX_PROBE),
+		BUILD("clang++ -O2 -g " SOURCES "data.cc" CXX_PROBE),
+		BUILD("clang++ -O0 -g " SOURCES "data.cc" CXX_PROBE),
+		BUILD("gcc -c" PROBE ".o && /usr/bin/rustc --edition=2021 -O -g " SOURCES
+		      "data.rs -Clink-arg=$OUT.o -Clink-arg=-lc -o $OUT"),
+		BUILD("GOCACHE=$OUT.cache /usr/bin/go build -o $OUT " SOURCES "data.go"),
+		cmocka_unit_test(accesses_on_one_line_inform_each_other),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
