@@ -204,7 +204,7 @@ int main(void)
 		BUILD("gcc -O2 -g " SOURCES "data.c" PROBE),
 		BUILD("gcc -O0 -g " SOURCES "data.c" PROBE),
 		BUILD("gcc -O1 -gdwarf-4 -no-pie -fno-pie " SOURCES "data.c" PROBE),
-		BUILD("gcc -O2 -g -fPIC -Wl,--no-relax -rdynamic " SOURCES "data.c" PROBE),
+		BUILD("gcc -O2 -g -fPIC -shared " SOURCES "data.c" PROBE ".so && gcc $OUT.so -o $OUT"),
 		BUILD("gcc -O2 -g -gsplit-dwarf " SOURCES "data.c" PROBE),
 		BUILD("clang -O2 -g " SOURCES "data.c" PROBE),
 		BUILD("clang -O0 -g " SOURCES "data.c" PROBE),

@@ -223,7 +223,7 @@ void remedies_for_line(remedy_list *remedies, const struct profile *profile,
 	struct planner planner = { profile, remedies, .line_size = finding->size };
 
 	vec_for_each(span, &layout->spans)
-		if (span_is_used(span) && (span->field || span->reads || span->writes))
+		if (span_is_used(span))
 			vec_push(&planner.parties, party_of(profile, span));
 	/* Nearest first, so that one cut can serve the pairs further apart. */
 	vec_for_each(b, &planner.parties)

@@ -207,7 +207,7 @@ static json_t *line_json(const struct listing *listing, const struct tally *tall
 	json_put(object, "evidence", evidence);
 	add_fields(object, listing, tally);
 	json_put(object, "accesses", list);
-	json_put(object, "layout", layout_json(report->profile, finding));
+	json_put(object, "layout", layout_json(report, finding));
 	return object;
 }
 

@@ -79,7 +79,7 @@ static void print_line(FILE *out, const struct listing *listing, const struct ta
 	print_heading(out, report, finding->judgement.verdict, number, title, description);
 	print_access_table(out, listing, line);
 	fputc('\n', out);
-	layout_text(out, report->profile, finding);
+	layout_text(out, report, finding);
 	print_conclusion(out, line, &finding->judgement, evidence, advice);
 }
 

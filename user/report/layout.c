@@ -57,6 +57,7 @@ void layout_text(FILE *out, const struct report *report, const struct line_findi
 	vec_for_each(span, &layout.spans)
 		add_row(&grid, profile, &layout, span);
 	grid_print(out, &grid);
+	fputc('\n', out);
 }
 
 static json_t *threads_json(const thread_list *threads)

@@ -214,7 +214,7 @@ CASE(across_a_call)
 	}
 }
 
-static void globals(void)
+OPAQUE static void globals(void)
 {
 	static struct stats inside;
 

@@ -39,7 +39,7 @@ long Session::created;
 Session session;
 Slots<std::atomic<short> > slots;
 std::unique_ptr<Session> owned;
-Slots<long> *remote;
+Slots<int> *remote;
 }
 
 volatile int one = 1;
@@ -49,7 +49,7 @@ int main()
 	using namespace app;
 
 	owned.reset(static_cast<Session *>(trap_page()));
-	remote = static_cast<Slots<long> *>(trap_page());
+	remote = static_cast<Slots<int> *>(trap_page());
 
 	GLOBAL(session.refs, "app::session.refs");
 	GLOBAL(session.started, "app::session.started");
@@ -61,7 +61,7 @@ int main()
 	expect_access([] { owned->started++; }, "(app::Session).started");
 #ifdef __OPTIMIZE__ // else the library's functions are called, and know only their own types
 	expect_access([] { owned->refs++; }, "(app::Session).refs");
-	expect_access([] { remote->values[one]++; }, "(app::Slots<long>).values[]");
+	expect_access([] { remote->values[one]++; }, "(app::Slots<int>).values[]");
 #endif
 	wait_to_be_examined();
 	owned.release();

@@ -40,6 +40,16 @@ static uint32_t part_flags(const struct route *route, int index)
 	return flags;
 }
 
+/* A change to the type of "table[9].slot" is one to "table[].slot". */
+static char *spell_any(const struct route *route, int count)
+{
+	struct route any = *route;
+
+	for (int i = 1; i < count; i++)
+		any.hops[i].index = INDEX_UNKNOWN;
+	return spell_route(&any, count);
+}
+
 static uint32_t add_part(struct profile *profile, const struct route *route, int index,
 			 uint32_t outer)
 {
@@ -64,7 +74,7 @@ static uint32_t add_part(struct profile *profile, const struct route *route, int
 		declared = route->root.declared;
 		part.name = profile_string(profile, route->root.name);
 	} else {
-		autofree char *name = spell_route(route, MAX(index, 1));
+		autofree char *name = spell_any(route, MAX(index, 1));
 
 		part.kind = index ? PART_ELEMENT : PART_OBJECT;
 		part.name = profile_string(profile, name);
