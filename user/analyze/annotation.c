@@ -60,6 +60,7 @@ static void decode(struct annotation *annotation, struct binary *binary)
 		disassemble(&text, annotation->bytes + offset, annotation->size - offset,
 			    annotation->address + offset);
 		instruction.length = text.length;
+		instruction.referent_address = text.referent;
 		instruction.text = xstrdup(text.text);
 		if (text.jumps && text.referent - annotation->address < annotation->size)
 			instruction.target = text.referent - annotation->address;

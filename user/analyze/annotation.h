@@ -20,7 +20,8 @@ struct annotated_instruction {
 	uint32_t offset; /* from the start of the function */
 	uint32_t length;
 	char *text;
-	char *referent;		    /* the name of what it calls or addresses; or NULL */
+	uint64_t referent_address;  /* of what it calls or addresses; or 0 */
+	char *referent;		    /* the name of that; or NULL */
 	uint32_t code;		    /* in the annotation's `names` */
 	uint32_t target;	    /* where it jumps to in this function, or NO_INSTRUCTION */
 	uint32_t lanes[JUMP_LANES]; /* the jump whose arrow passes here; lane 0 is innermost */

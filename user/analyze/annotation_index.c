@@ -247,6 +247,20 @@ void annotation_index_deinit(struct annotation_index *index)
 	free(take(index->ranking));
 }
 
+uint32_t annotation_index_function(struct annotation_index *index, uint32_t code)
+{
+	const struct code *row = &index->profile->codes.rows[code];
+	uint32_t count = index->functions.count;
+	uint32_t id = table_id(&index->functions, function_start(index, row), row->dso, row->symbol,
+			       code);
+
+	if (id > count) {
+		index->ranking = xreallocarray(index->ranking, id, sizeof(*index->ranking));
+		index->ranking[count] = id;
+	}
+	return id;
+}
+
 uint64_t sampled_function_address(const struct annotation_index *index, uint32_t function)
 {
 	const struct sampled_function *row = &index->functions.rows[function];

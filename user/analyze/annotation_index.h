@@ -58,6 +58,9 @@ int annotation_index_init(struct annotation_index *index, const struct profile *
 			  struct machine *machine, const struct annotation_choice *choice);
 void annotation_index_deinit(struct annotation_index *index);
 
+/* The function that holds any code. One that has no samples is added, and ranks last. */
+uint32_t annotation_index_function(struct annotation_index *index, uint32_t code);
+
 static inline struct weighed column_count(const column_counts *counts, uint32_t owner,
 					  uint32_t column)
 {

@@ -92,7 +92,8 @@ static void print_annotation(const struct annotation *annotation, const struct r
 			     void *context)
 {
 	struct printer *printer = context;
-	struct annotation_rows rows = { annotation, report->options, .width = REPORT_WIDTH,
+	struct annotation_rows rows = { annotation, report->options,
+					.width = report->options->width ?: REPORT_WIDTH,
 					.chosen_jump = NO_INSTRUCTION };
 	autofree char *missing = describe_missing_source(annotation, report->options);
 

@@ -1,0 +1,61 @@
+#include "tui/scene.h"
+
+#include <string.h>
+
+#include "report/annotate.h"
+
+int scene_init(struct scene *scene, const struct report *report, const message_list *messages)
+{
+	*scene = (struct scene){ .options = *report->options, .messages = messages };
+	scene->options.color = true;
+	scene->report = (struct report){ report->profile, &scene->options, report->machine };
+
+	int listed = listing_init(&scene->listing, &scene->report);
+
+	return annotate_index(&scene->index, &scene->report) < 0 ? -1 : listed;
+}
+
+void scene_deinit(struct scene *scene)
+{
+	annotation_index_deinit(&scene->index);
+	listing_deinit(&scene->listing);
+}
+
+uint64_t key_mix(uint64_t key, uint64_t more)
+{
+	uint64_t both[] = { key, more };
+
+	return hash_bytes(both, sizeof(both));
+}
+
+uint64_t string_key(const struct scene *scene, string_id string)
+{
+	const char *text = profile_text(scene->report.profile, string);
+
+	return hash_bytes(text, strlen(text));
+}
+
+uint64_t line_key(const struct scene *scene, uint32_t line)
+{
+	const struct line *row = &scene->report.profile->lines.rows[line];
+
+	return key_mix(key_mix(row->object, row->position), row->space);
+}
+
+uint64_t code_key(const struct scene *scene, uint32_t code)
+{
+	const struct profile *profile = scene->report.profile;
+	const struct code *row = &profile->codes.rows[code];
+	const struct dso *dso = &profile->dsos.rows[row->dso];
+	uint64_t file = key_mix(string_key(scene, dso->build_id ?: dso->name), dso->identity);
+
+	return key_mix(file, row->offset);
+}
+
+uint32_t scene_find_code(const struct scene *scene, uint64_t key)
+{
+	table_for_each(id, &scene->report.profile->codes)
+		if (code_key(scene, id) == key)
+			return id;
+	return 0;
+}
