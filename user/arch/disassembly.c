@@ -23,6 +23,8 @@ static void formatter_init(ZydisFormatter *formatter)
 	for (size_t i = 0; i < ARRAY_SIZE(switched_off); i++)
 		ZydisFormatterSetProperty(formatter, switched_off[i], 0);
 	ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+	ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS,
+				  ZYDIS_SIGNEDNESS_UNSIGNED);
 }
 
 static uint64_t referent_of(const struct instruction *instruction)
