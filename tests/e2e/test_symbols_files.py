@@ -80,6 +80,9 @@ def test_dwz(tmp_path):
     assert profile.messages.count("common.debug") == 1
     assert profile.share(function="work") >= 0.7
 
+    shell(f"objcopy --strip-debug --keep-section=.gnu_debugaltlink {program}")
+    assert "common.debug" not in Profile("--", program).messages
+
 
 @pytest.mark.parametrize("compiler", ["gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-5"])
 def test_split_dwarf_that_only_the_target_may_read(tmp_path, compiler):

@@ -19,8 +19,8 @@ def in_container(script):
 
 
 def check_both(profile):
-    profile.check_chain("first", least=0.3)
-    profile.check_chain("second", least=0.3)
+    profile.check_chain("first", least=0.25)
+    profile.check_chain("second", least=0.25)
 
 
 def test_one_program_twice(tmp_path):

@@ -235,7 +235,8 @@ static int find_shared(struct search *search, const struct origin *origin, const
 	autofree char *directory = directory_of(path);
 	int fd = -1;
 
-	if (!name[0])
+	/* strip leaves this section behind. */
+	if (!name[0] || !elf_has_dwarf(elf))
 		return -1;
 	if (name[0] == '/')
 		fd = if_build_id(search_path(search, origin, name), &id);
