@@ -16,6 +16,7 @@ pytestmark = needs_root
     "gcc -O2 -gdwarf-5 -no-pie",
     "gcc -O2 -g -flto",
     "gcc -O2 -g -gz -static",
+    "gcc -O2 -g -Wl,--compress-debug-sections=zstd",
     "gcc -O2 -g -fuse-ld=mold",
     "clang -O2 -gdwarf-4",
     "clang -O2 -gdwarf-5 -fuse-ld=lld",

@@ -1,12 +1,16 @@
 /* The symbols and the debug information of a file, wherever they are kept. */
 #include <dwarf.h>
 #include <errno.h>
+#include <zstd.h>
 
 #include "symbols/binary_state.h"
 
 /* libdw's own mark for "looked for, and missing". Without it, it would open any file of that name.
  */
 #define NO_SHARED_DWARF ((Dwarf *)-1)
+
+#define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
+#define MAX_SECTION_BYTES (4ULL << 30)
 
 void binary_find_debug_files(struct binary *binary)
 {
@@ -44,6 +48,9 @@ void binary_drop_names(struct binary *binary)
 	elf_end(names->own);
 	elf_end(names->separate);
 	elf_end(names->shared);
+	vec_for_each(section, &names->decompressed)
+		free(*section);
+	vec_free(&names->decompressed);
 	*names = (struct binary_names){};
 }
 
@@ -70,20 +77,47 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct elf_symbol *s
 	return true;
 }
 
+/* libelf knows zstd only from 0.189. Before that, the section's data is replaced under it. */
+static void decompress_zstd(struct binary_names *names, Elf *elf, Elf_Scn *section)
+{
+	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	GElf_Chdr compression;
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &compression) ||
+	    compression.ch_type != COMPRESSED_WITH_ZSTD ||
+	    compression.ch_size > MAX_SECTION_BYTES || elf_compress(section, 0, 0) >= 0)
+		return;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	autofree void *plain = malloc(compression.ch_size);
+
+	if (!data || !plain ||
+	    ZSTD_decompress(plain, compression.ch_size, (char *)data->d_buf + skipped,
+			    data->d_size - skipped) != compression.ch_size)
+		return;
+	data->d_buf = *vec_push(&names->decompressed, take(plain));
+	data->d_size = compression.ch_size;
+	data->d_type = ELF_T_BYTE;
+	header.sh_flags &= ~SHF_COMPRESSED;
+	gelf_update_shdr(section, &header);
+}
+
 static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 {
 	Dwarf *dwarf;
 
 	errno = 0;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		decompress_zstd(&binary->names, elf, section);
 	dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	/* libdw passes over a section that it had no memory to decompress. */
 	if (errno == ENOMEM && binary->in_use)
 		_exit(EXIT_FAILURE);
 	if (!dwarf)
-		search_warn(
-			binary->search,
-			"the debug information of %s is damaged, or compressed with something other than zlib (%s). Plain symbols are shown.",
-			binary->path, dwarf_errmsg(-1));
+		search_warn(binary->search,
+			    "the debug information of %s is damaged (%s). Plain symbols are shown.",
+			    binary->path, dwarf_errmsg(-1));
 	return dwarf;
 }
 

@@ -20,6 +20,7 @@ struct binary_names {
 	struct symtab symbols;
 	Dwarf *dwarf, *shared_dwarf;
 	struct units units;
+	VEC(void *) decompressed;
 };
 
 struct binary {
