@@ -85,7 +85,7 @@ static void decompress_zstd(struct binary_names *names, Elf *elf, Elf_Scn *secti
 	GElf_Shdr header;
 
 	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &compression) ||
-	    compression.ch_type != COMPRESSED_WITH_ZSTD ||
+	    header.sh_type == SHT_NOBITS || compression.ch_type != COMPRESSED_WITH_ZSTD ||
 	    compression.ch_size > MAX_SECTION_BYTES || elf_compress(section, 0, 0) >= 0)
 		return;
 
@@ -103,10 +103,30 @@ static void decompress_zstd(struct binary_names *names, Elf *elf, Elf_Scn *secti
 	gelf_update_shdr(section, &header);
 }
 
+/* libdw decompresses every section that it sees, used or not. */
+static void hide_unless_for_code(Elf *elf)
+{
+	static const char *const names[] = {
+		".debug_loc",	  ".debug_loclists", ".debug_macro",
+		".debug_macinfo", ".debug_frame",    ".debug_pubnames"
+	};
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		Elf_Scn *section = elf_section(elf, names[i], &header);
+
+		header.sh_type = SHT_NOBITS;
+		if (section)
+			gelf_update_shdr(section, &header);
+	}
+}
+
 static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 {
 	Dwarf *dwarf;
 
+	if (binary->names.code_only)
+		hide_unless_for_code(elf);
 	errno = 0;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		decompress_zstd(&binary->names, elf, section);

@@ -17,6 +17,7 @@ enum binary_depth {
 struct binary_names {
 	Elf *own, *separate, *shared;
 	bool has_symbols, has_dwarf;
+	bool code_only; /* set before first use, it leaves out what only describes variables */
 	struct symtab symbols;
 	Dwarf *dwarf, *shared_dwarf;
 	struct units units;

@@ -151,8 +151,10 @@ static void name_batch(const struct batch *batch)
 {
 	struct binary *binary = batch->image ? image_binary(batch->image) : NULL;
 
-	if (binary)
+	if (binary) {
+		binary->names.code_only = !batch->image->names_data;
 		name_from_file(batch, binary);
+	}
 	if (batch->profile->dsos.rows[batch->dso].kind == DSO_KERNEL)
 		name_from_kallsyms(batch);
 	/* One file's debug information at a time, unless naming the data would only read it again.
