@@ -1,6 +1,7 @@
 """Code names from files as compilers, linkers and packagers make them."""
 import os
 import re
+import resource
 
 import pytest
 
@@ -140,6 +141,18 @@ def test_damaged_debug_information_leaves_symbols(tmp_path):
     (tmp_path / "noise").write_bytes(bytes(range(256)) * 16)
     shell(f"objcopy --update-section .debug_info={tmp_path}/noise {program}")
     Profile("--", program).check_symbol_only()
+
+
+def test_huge_debug_information_costs_only_its_own_lines(tmp_path):
+    huge, plain = (build(tmp_path / name, name=name) for name in ("huge", "plain"))
+    shell("truncate -s 150M zeros; objcopy --add-section .debug_str_offsets=zeros huge;"
+          "objcopy --compress-debug-sections=zstd huge", cwd=tmp_path)
+    limit = 100 << 20
+    profile = Profile("--", huge, plain,
+                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (limit, limit)))
+    profile.check_chain("plain", least=0.25)
+    assert profile.share(function="huge", line=None) >= 0.25
+    assert profile.messages.count("memory limit") == 1 and str(huge) in profile.messages
 
 
 def test_debuginfod_only_when_turned_on(tmp_path):
