@@ -1,0 +1,331 @@
+/* From code bytes to recipes: which instruction is blamed, and at what address. */
+#include "unit/unit.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "arch/blame.h"
+#include "arch/instruction.h"
+#include "base/alloc.h"
+
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP };
+
+/* Assembles a function as data. The interrupt is at the label 9. */
+#define ASSEMBLE(text) \
+	({ \
+		const uint8_t *start_, *ip_, *end_; \
+		__asm__(".pushsection .rodata\n.intel_syntax noprefix\n7:\n" text \
+			"\n8:\n.att_syntax\n.popsection\n" \
+			"lea 7b(%%rip), %0; lea 9b(%%rip), %1; lea 8b(%%rip), %2" \
+			: "=r"(start_), "=r"(ip_), "=r"(end_)); \
+		recipe_for(start_, ip_, end_); \
+	})
+
+static uint64_t sampled_ip;
+
+static bool read_own(void *context, uint64_t address, void *bytes, size_t size)
+{
+	const struct code_bytes *code = context;
+
+	if (address < code->start || address + size > code->start + code->size)
+		return false;
+	memcpy(bytes, code->bytes + (address - code->start), size);
+	return true;
+}
+
+static struct recipe recipe_for(const uint8_t *start, const uint8_t *ip, const uint8_t *end)
+{
+	struct code_bytes code = { (uintptr_t)start, end - start, start };
+	struct boundaries boundaries;
+	struct recipe recipe;
+
+	sampled_ip = (uintptr_t)ip;
+	boundaries_init(&boundaries, &code, read_own, &code);
+	recipe_build(&recipe, &code, &boundaries, sampled_ip);
+	boundaries_deinit(&boundaries);
+	return recipe;
+}
+
+/* Runs the steps as BPF does. */
+static uint64_t address_of(const struct recipe *recipe, int access, uint64_t *values)
+{
+	assert_in_range(access + 1, 1, recipe->access_count);
+	values[REGISTER_PC] = sampled_ip;
+	for (int i = 0; i < recipe->step_count; i++) {
+		uint64_t value = step_sum(&recipe->step[i], (const __u64 *)values);
+
+		if (recipe->step[i].load)
+			memmove(&value, (void *)value, recipe->step[i].size);
+		values[FIRST_STEP_VALUE + i] = step_extend(&recipe->step[i], value);
+	}
+	return values[recipe->access[access].address];
+}
+
+#define ADDRESS(recipe, access, ...) address_of(&(recipe), access, (uint64_t[VALUE_COUNT]){ __VA_ARGS__ })
+
+static void previous_instruction_is_blamed(void **state)
+{
+	struct recipe r = ASSEMBLE("lock add dword ptr [rdi+rsi*4+8], 1; 9: mov rax, [rbx]; ret");
+
+	assert_int_equal(ADDRESS(r, 0, [RDI] = 0x1000, [RSI] = 3), 0x1014);
+	assert_int_equal(r.access[0].size, 4);
+	assert_int_equal(r.access[0].kind, ACCESS_RMW);
+	assert_int_equal(r.access[0].ip, -6);
+	assert_int_equal(r.blame, -6);
+}
+
+static void vector_store_is_a_store(void **state)
+{
+	struct recipe r = ASSEMBLE("vmovdqu [rdi], ymm0; 9: ret");
+
+	assert_int_equal(r.access[0].kind, ACCESS_STORE);
+	assert_int_equal(r.access[0].size, 32);
+}
+
+static void hints_touch_nothing(void **state)
+{
+	struct recipe r = ASSEMBLE("prefetchw [rdi]; lea rax, [rdi]; nop dword ptr [rax]; 9: inc rax");
+
+	assert_int_equal(r.access_count, 0);
+	assert_int_equal(r.fate, FATE_NO_ACCESS);
+}
+
+static void jump_target_has_no_previous(void **state)
+{
+	struct recipe direct = ASSEMBLE("mov [rdi], rax; 9: inc rax; .fill 300, 1, 0x90; jnz 9b");
+	struct recipe by_table = ASSEMBLE("lea rdx, [rip+1f]; movsxd rax, dword ptr [rdx+rsi*4];"
+					  "add rax, rdx; jmp rax; mov [rdi], rax; 9: inc rax; ret;"
+					  "1: .long 9b-1b");
+	struct recipe after_call = ASSEMBLE("call [rdi]; 9: inc rax");
+
+	assert_int_equal(direct.access_count + by_table.access_count + after_call.access_count, 0);
+	assert_int_equal(direct.blame | by_table.blame | after_call.blame, 0);
+}
+
+static void load_and_store_make_one_update(void **state)
+{
+	struct recipe plain = ASSEMBLE("mov rax, [rdi]; 9: inc rax; mov [rdi], rax");
+	struct recipe moved = ASSEMBLE("mov rax, [rdi]; 9: add rdi, 8; mov [rdi], rax");
+	struct recipe unoptimized = ASSEMBLE("mov rax, [rbp-8]; mov rax, [rax+16]; 9: lea rdx, [rax+1];"
+					     "mov rax, [rbp-8]; mov [rax+16], rdx");
+	uint64_t slot = 0x5000;
+
+	assert_int_equal(plain.access[0].kind, ACCESS_RMW);
+	assert_int_equal(moved.access[0].kind, ACCESS_LOAD);
+	assert_int_equal(unoptimized.access[0].kind, ACCESS_RMW);
+	assert_int_equal(ADDRESS(unoptimized, 0, [RBP] = (uintptr_t)&slot + 8), 0x5010);
+}
+
+static void unrecoverable_address_is_never_guessed(void **state)
+{
+	struct recipe chase = ASSEMBLE("1: mov rax, [rax]; 9: test rax, rax; jnz 1b");
+	struct recipe gather = ASSEMBLE("vpgatherdd ymm0, [rdi+ymm1*4], ymm2; 9: nop");
+	struct recipe overwritten = ASSEMBLE("mov rax, [rbp-8]; mov [rbp-8], rdx; mov rax, [rax]; 9: nop");
+
+	assert_int_equal(chase.fate, FATE_ADDRESS_LOST);
+	assert_int_equal(gather.fate, FATE_ADDRESS_LOST);
+	assert_int_equal(overwritten.fate, FATE_ADDRESS_LOST);
+}
+
+static void relative_and_thread_addresses(void **state)
+{
+	struct recipe r = ASSEMBLE("lea rax, [rip+9f+64]; mov rax, [rax]; 9: nop");
+
+	assert_int_equal(ADDRESS(r, 0, 0), sampled_ip + 64);
+	r = ASSEMBLE("mov fs:[-16], rax; 9: nop");
+	assert_int_equal(ADDRESS(r, 0, [REGISTER_THREAD] = 0x7000), 0x6ff0);
+}
+
+static void string_instructions(void **state)
+{
+	struct recipe during = ASSEMBLE("mov rcx, [rbx]; 9: rep movsq");
+	struct recipe after = ASSEMBLE("rep stosd; 9: nop");
+
+	assert_int_equal(ADDRESS(during, 0, [RDI] = 0x1000, [RSI] = 0x2000), 0x1000);
+	assert_int_equal(ADDRESS(during, 1, [RDI] = 0x1000, [RSI] = 0x2000), 0x2000);
+	assert_int_equal(during.access[0].kind, ACCESS_STORE);
+	assert_int_equal(ADDRESS(after, 0, [RDI] = 0x1000), 0xffc);
+}
+
+static void store_before_an_atomic_is_credited(void **state)
+{
+	struct recipe r = ASSEMBLE("mov [rsi], rax; add rsi, 8; lock inc qword ptr [rdi]; 9: ret");
+
+	assert_int_equal(ADDRESS(r, 0, [RDI] = 0x1000, [RSI] = 0x2008), 0x1000);
+	assert_int_equal(ADDRESS(r, 1, [RDI] = 0x1000, [RSI] = 0x2008), 0x2000);
+	assert_int_equal(r.access[1].ip, -11);
+}
+
+static void footprint_sees_the_write_that_follows(void **state)
+{
+	/* mov eax, [rdi+16]; test eax, eax; jnz +0; lock cmpxchg [rdi], edx; ret */
+	const char code[] = "\x8b\x47\x10\x85\xc0\x75\x00\xf0\x0f\xb1\x17\xc3";
+	uint64_t then_writes;
+	uint32_t size;
+
+	instruction_footprint(code, sizeof(code) - 1, &size, &then_writes);
+	assert_int_equal(size, 4);
+	assert_int_equal(then_writes, 0xfULL << 16);
+}
+
+#define PUT(at, ...) \
+	((at) = mempcpy(at, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ })))
+
+static uint8_t random_register(uint64_t *seed)
+{
+	/* rax, rcx, rdx, rsi and rdi, as instructions number them. */
+	return (uint8_t[]){ 0, 1, 2, 6, 7 }[random_below(seed, 5)];
+}
+
+static uint8_t *random_arithmetic(uint8_t *at, uint64_t *seed)
+{
+	uint8_t to = random_register(seed), from = random_register(seed), byte = random_next(seed);
+	uint8_t rex = random_below(seed, 4) ? 0x48 : 0x40, both = 0xc0 | to << 3 | from;
+
+	switch (random_below(seed, 10)) {
+	case 0: /* mov */
+		return PUT(at, rex, 0x8b, both);
+	case 1: /* add */
+		return PUT(at, rex, 0x03, both);
+	case 2: /* sub */
+		return PUT(at, rex, 0x2b, both);
+	case 3: /* add a constant */
+		return PUT(at, rex, 0x83, 0xc0 | to, byte);
+	case 4: /* shl */
+		return PUT(at, rex, 0xc1, 0xe0 | to, byte % 8);
+	case 5: /* imul by a constant */
+		return PUT(at, rex, 0x6b, both, byte);
+	case 6: /* movsxd */
+		return PUT(at, 0x48, 0x63, both);
+	case 7: /* lea */
+		return PUT(at, rex, 0x8d, 0x44 | to << 3, (byte & 0xc0) | from << 3 | random_register(seed), byte);
+	case 8: /* load from a stack slot */
+		return PUT(at, rex, 0x8b, 0x45 | to << 3, -8 * (1 + byte % 4));
+	default: /* xor, which cannot be traced */
+		return PUT(at, rex, 0x33, both);
+	}
+}
+
+struct run {
+	uint64_t slots[4];
+	uint64_t values[VALUE_COUNT];
+	uint64_t address;
+};
+
+/* Runs code on the CPU, with rbp just above the slots. It leaves the true address in r8. */
+static void execute(const uint8_t *code, struct run *run)
+{
+	register uint64_t address __asm__("r8");
+	uint64_t *v = run->values;
+
+	v[RBP] = (uintptr_t)v;
+	__asm__ volatile("sub $128, %%rsp; push %%rbp; mov %[frame], %%rbp; call *%[code];"
+			 "pop %%rbp; add $128, %%rsp"
+			 : "+a"(v[RAX]), "+c"(v[RCX]), "+d"(v[RDX]), "+S"(v[RSI]), "+D"(v[RDI]), "=&r"(address)
+			 : [frame] "b"(v), [code] "r"(code)
+			 : "memory", "cc");
+	run->address = address;
+}
+
+static void recipes_agree_with_the_cpu(void **state)
+{
+	uint8_t *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int traced = 0;
+
+	for (uint64_t round = 0, seed = 5; round < 20000; round++) {
+		uint8_t code[128], *at = code;
+		struct run run = {};
+
+		for (uint64_t i = random_below(&seed, 8); i; i--)
+			at = random_arithmetic(at, &seed);
+
+		uint8_t to = random_register(&seed), byte = random_next(&seed);
+		uint8_t operand = (byte & 0xc0) | random_register(&seed) << 3 | random_register(&seed);
+		uint8_t *real = mempcpy(page, code, at - code);
+		uint8_t *after = PUT(at, 0x48, 0x8b, 0x44 | to << 3, operand, byte);
+
+		/* The CPU only takes the load's address, and leaves junk in its destination. */
+		PUT(real, 0x4c, 0x8d, 0x44, operand, byte, 0xb8 | to, 1, 2, 3, 4);
+		for (uint64_t i = random_below(&seed, 3); i; i--)
+			at = random_arithmetic(at, &seed);
+		real = mempcpy(real, after, at - after);
+		*real = *at = 0xc3;
+		for (int i = 0; i <= RDI; i++)
+			run.slots[i % 4] = ~(run.values[i] = random_next(&seed));
+		execute(page, &run);
+
+		struct recipe recipe = recipe_for(code, at, at + 1);
+
+		if (!recipe.access_count || at + recipe.access[0].ip != after - 5)
+			continue;
+		assert_int_equal(address_of(&recipe, 0, run.values), run.address);
+		traced += recipe.step_count > 1;
+	}
+	assert_true(traced > 2000);
+	munmap(page, 4096);
+}
+
+static void majority_finds_the_previous_instruction(void **state)
+{
+	for (uint64_t round = 0, seed = 9; round < 500; round++) {
+		uint8_t code[160], *at = code, *previous = code;
+		struct boundaries boundaries;
+
+		while (at < code + 110)
+			at = random_arithmetic(previous = at, &seed);
+		*at = 0xc3;
+
+		struct code_bytes window = { 0x1000, WINDOW_BEFORE + 1, at - WINDOW_BEFORE };
+		uint64_t ip = 0x1000 + WINDOW_BEFORE;
+
+		boundaries_guess(&boundaries, &window, ip);
+		for (int back = 1; back <= at - previous; back++)
+			assert_int_equal(boundaries_at(&boundaries, ip - back) & MARK_START,
+					 back == at - previous);
+		boundaries_deinit(&boundaries);
+	}
+}
+
+static void any_bytes_give_a_sound_recipe(void **state)
+{
+	for (uint64_t round = 0, seed = 3; round < 3000; round++) {
+		size_t size = 1 + random_below(&seed, WINDOW_SIZE);
+		autofree uint8_t *bytes = xcalloc(size, 1);
+		struct code_bytes window = { 0x1000, size, bytes };
+		uint64_t ip = 0x1000 + random_below(&seed, MIN(size, WINDOW_BEFORE));
+		struct boundaries boundaries;
+		struct recipe recipe;
+
+		for (size_t i = 0; i < size; i++)
+			bytes[i] = random_next(&seed);
+		boundaries_guess(&boundaries, &window, ip);
+		recipe_build(&recipe, &window, &boundaries, ip);
+		boundaries_deinit(&boundaries);
+		for (int i = 0; i < recipe.access_count; i++) {
+			assert_in_range(recipe.access[i].address, 0, REGISTER_NONE + recipe.step_count);
+			assert_in_range(recipe.access[i].size, 1, LINE_SIZE);
+			assert_in_range(recipe.access[i].kind, ACCESS_LOAD, ACCESS_RMW);
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(previous_instruction_is_blamed),
+		cmocka_unit_test(vector_store_is_a_store),
+		cmocka_unit_test(hints_touch_nothing),
+		cmocka_unit_test(jump_target_has_no_previous),
+		cmocka_unit_test(load_and_store_make_one_update),
+		cmocka_unit_test(unrecoverable_address_is_never_guessed),
+		cmocka_unit_test(relative_and_thread_addresses),
+		cmocka_unit_test(string_instructions),
+		cmocka_unit_test(store_before_an_atomic_is_credited),
+		cmocka_unit_test(footprint_sees_the_write_that_follows),
+		cmocka_unit_test(recipes_agree_with_the_cpu),
+		cmocka_unit_test(majority_finds_the_previous_instruction),
+		cmocka_unit_test(any_bytes_give_a_sound_recipe),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
