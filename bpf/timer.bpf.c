@@ -156,7 +156,7 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 		if (i < recipe->step_count && !run_step(miss, &recipe->step[i], i))
 			return FATE_ADDRESS_LOST;
 	/* An evicted recipe's memory can be reused at once. */
-	if (recipe->key != miss->key)
+	if (recipe->key != miss->key && recipe->key != FELL_IN_KEY(miss->key))
 		return FATE_UNDECODED;
 #pragma unroll
 	for (__u32 i = 0; i < RECIPE_ACCESSES; i++)
@@ -197,7 +197,13 @@ int on_timer(struct bpf_perf_event_data *ctx)
 	    read_window(miss, WINDOW_SIZE)) {
 		read_registers(ctx, miss->values);
 		miss->key = window_key(miss);
+		miss->flags = flag_state(ctx->regs.eflags);
 		recipe = bpf_map_lookup_elem(&recipes, &miss->key);
+		if (recipe && has_fallen_in(miss, recipe)) {
+			__u64 key = FELL_IN_KEY(miss->key);
+
+			recipe = bpf_map_lookup_elem(&recipes, &key);
+		}
 		if (!recipe) {
 			if (!read_window(miss, MISS_WINDOW_SIZE) ||
 			    bpf_ringbuf_output(&misses, miss, sizeof(*miss), 0))

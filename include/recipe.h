@@ -46,20 +46,30 @@ struct recipe {
 	__u8 step_count, access_count;
 	struct recipe_access access[RECIPE_ACCESSES];
 	struct recipe_step step[RECIPE_STEPS];
-	__u32 unused;
+	/* At a jump target: the flag states that no jump explains. They have a recipe of their own.
+	 */
+	__u32 fell_in_if;
 };
+
+#define FELL_IN_KEY(key) (~(key))
 
 /* A sample whose code has no recipe yet. It is counted when it comes back from userspace. */
 struct miss {
 	struct sample sample;
 	__u64 key;
 	__u64 values[VALUE_COUNT];
-	__u32 start, end; /* the part of `code` that could be read; the IP is at WINDOW_BEFORE */
+	__u32 flags;	  /* flag_state() */
+	__u16 start, end; /* the part of `code` that could be read; the IP is at WINDOW_BEFORE */
 	__u8 code[MISS_WINDOW_SIZE];
 };
 
 _Static_assert(sizeof(struct recipe) == 120, "recipe");
 _Static_assert(FIRST_STEP_VALUE + RECIPE_STEPS <= VALUE_COUNT, "values");
+
+static inline bool has_fallen_in(const struct miss *miss, const struct recipe *recipe)
+{
+	return recipe->fell_in_if >> miss->flags % FLAG_STATES & 1;
+}
 
 static inline __u64 step_sum(const struct recipe_step *step, const __u64 *values)
 {

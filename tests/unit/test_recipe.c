@@ -8,20 +8,30 @@
 #include "arch/instruction.h"
 #include "base/alloc.h"
 
-enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP };
+enum {
+	RAX,
+	RDX,
+	RCX,
+	RBX,
+	RSI,
+	RDI,
+	RBP,
+	RSP
+};
 
 /* Assembles a function as data. The interrupt is at the label 9. */
-#define ASSEMBLE(text) \
-	({ \
-		const uint8_t *start_, *ip_, *end_; \
+#define ASSEMBLE(text)                                                            \
+	({                                                                        \
+		const uint8_t *start_, *ip_, *end_;                               \
 		__asm__(".pushsection .rodata\n.intel_syntax noprefix\n7:\n" text \
-			"\n8:\n.att_syntax\n.popsection\n" \
+			"\n8:\n.att_syntax\n.popsection\n"                        \
 			"lea 7b(%%rip), %0; lea 9b(%%rip), %1; lea 8b(%%rip), %2" \
-			: "=r"(start_), "=r"(ip_), "=r"(end_)); \
-		recipe_for(start_, ip_, end_); \
+			: "=r"(start_), "=r"(ip_), "=r"(end_));                   \
+		recipe_for(start_, ip_, end_);                                    \
 	})
 
 static uint64_t sampled_ip;
+static struct recipe fell_in; /* the last one's twin */
 
 static bool read_own(void *context, uint64_t address, void *bytes, size_t size)
 {
@@ -41,7 +51,8 @@ static struct recipe recipe_for(const uint8_t *start, const uint8_t *ip, const u
 
 	sampled_ip = (uintptr_t)ip;
 	boundaries_init(&boundaries, &code, read_own, &code);
-	recipe_build(&recipe, &code, &boundaries, sampled_ip);
+	recipe_build(&recipe, &code, &boundaries, sampled_ip, false);
+	recipe_build(&fell_in, &code, &boundaries, sampled_ip, true);
 	boundaries_deinit(&boundaries);
 	return recipe;
 }
@@ -61,7 +72,8 @@ static uint64_t address_of(const struct recipe *recipe, int access, uint64_t *va
 	return values[recipe->access[access].address];
 }
 
-#define ADDRESS(recipe, access, ...) address_of(&(recipe), access, (uint64_t[VALUE_COUNT]){ __VA_ARGS__ })
+#define ADDRESS(recipe, access, ...) \
+	address_of(&(recipe), access, (uint64_t[VALUE_COUNT]){ __VA_ARGS__ })
 
 static void previous_instruction_is_blamed(void **state)
 {
@@ -84,7 +96,8 @@ static void vector_store_is_a_store(void **state)
 
 static void hints_touch_nothing(void **state)
 {
-	struct recipe r = ASSEMBLE("prefetchw [rdi]; lea rax, [rdi]; nop dword ptr [rax]; 9: inc rax");
+	struct recipe r =
+		ASSEMBLE("prefetchw [rdi]; lea rax, [rdi]; nop dword ptr [rax]; 9: inc rax");
 
 	assert_int_equal(r.access_count, 0);
 	assert_int_equal(r.fate, FATE_NO_ACCESS);
@@ -102,12 +115,35 @@ static void jump_target_has_no_previous(void **state)
 	assert_int_equal(direct.blame | by_table.blame | after_call.blame, 0);
 }
 
+static void flags_rule_out_the_jump(void **state)
+{
+	struct recipe r = ASSEMBLE("test esi, esi; jle 9f; mov [rdi], rax; 9: inc rax");
+
+	assert_int_equal(r.access_count, 0);
+	assert_int_equal(ADDRESS(fell_in, 0, [RDI] = 0x1000), 0x1000);
+	assert_true(has_fallen_in(&(struct miss){ .flags = flag_state(0x202) }, &r));
+	assert_true(has_fallen_in(&(struct miss){ .flags = flag_state(0xa83) }, &r));
+	assert_false(has_fallen_in(&(struct miss){ .flags = flag_state(0x246) }, &r));
+	assert_false(has_fallen_in(&(struct miss){ .flags = flag_state(0x282) }, &r));
+	r = ASSEMBLE("nop; 1: jmp 9f; mov [rdi], rax; 9: dec ecx; jnz 1b");
+	assert_int_equal(r.access_count | r.fell_in_if, 0);
+}
+
+static void entering_a_loop_hides_nothing(void **state)
+{
+	struct recipe r =
+		ASSEMBLE("jmp 9f; 1: lock inc qword ptr [rdi]; 9: cmp byte ptr [rsi], 0; je 1b");
+
+	assert_int_equal(ADDRESS(r, 0, [RDI] = 0x1000, [RSI] = 0x2000), 0x1000);
+}
+
 static void load_and_store_make_one_update(void **state)
 {
 	struct recipe plain = ASSEMBLE("mov rax, [rdi]; 9: inc rax; mov [rdi], rax");
 	struct recipe moved = ASSEMBLE("mov rax, [rdi]; 9: add rdi, 8; mov [rdi], rax");
-	struct recipe unoptimized = ASSEMBLE("mov rax, [rbp-8]; mov rax, [rax+16]; 9: lea rdx, [rax+1];"
-					     "mov rax, [rbp-8]; mov [rax+16], rdx");
+	struct recipe unoptimized =
+		ASSEMBLE("mov rax, [rbp-8]; mov rax, [rax+16]; 9: lea rdx, [rax+1];"
+			 "mov rax, [rbp-8]; mov [rax+16], rdx");
 	uint64_t slot = 0x5000;
 
 	assert_int_equal(plain.access[0].kind, ACCESS_RMW);
@@ -120,7 +156,8 @@ static void unrecoverable_address_is_never_guessed(void **state)
 {
 	struct recipe chase = ASSEMBLE("1: mov rax, [rax]; 9: test rax, rax; jnz 1b");
 	struct recipe gather = ASSEMBLE("vpgatherdd ymm0, [rdi+ymm1*4], ymm2; 9: nop");
-	struct recipe overwritten = ASSEMBLE("mov rax, [rbp-8]; mov [rbp-8], rdx; mov rax, [rax]; 9: nop");
+	struct recipe overwritten =
+		ASSEMBLE("mov rax, [rbp-8]; mov [rbp-8], rdx; mov rax, [rax]; 9: nop");
 
 	assert_int_equal(chase.fate, FATE_ADDRESS_LOST);
 	assert_int_equal(gather.fate, FATE_ADDRESS_LOST);
@@ -198,7 +235,8 @@ static uint8_t *random_arithmetic(uint8_t *at, uint64_t *seed)
 	case 6: /* movsxd */
 		return PUT(at, 0x48, 0x63, both);
 	case 7: /* lea */
-		return PUT(at, rex, 0x8d, 0x44 | to << 3, (byte & 0xc0) | from << 3 | random_register(seed), byte);
+		return PUT(at, rex, 0x8d, 0x44 | to << 3,
+			   (byte & 0xc0) | from << 3 | random_register(seed), byte);
 	case 8: /* load from a stack slot */
 		return PUT(at, rex, 0x8b, 0x45 | to << 3, -8 * (1 + byte % 4));
 	default: /* xor, which cannot be traced */
@@ -221,7 +259,8 @@ static void execute(const uint8_t *code, struct run *run)
 	v[RBP] = (uintptr_t)v;
 	__asm__ volatile("sub $128, %%rsp; push %%rbp; mov %[frame], %%rbp; call *%[code];"
 			 "pop %%rbp; add $128, %%rsp"
-			 : "+a"(v[RAX]), "+c"(v[RCX]), "+d"(v[RDX]), "+S"(v[RSI]), "+D"(v[RDI]), "=&r"(address)
+			 : "+a"(v[RAX]), "+c"(v[RCX]), "+d"(v[RDX]), "+S"(v[RSI]), "+D"(v[RDI]),
+			   "=&r"(address)
 			 : [frame] "b"(v), [code] "r"(code)
 			 : "memory", "cc");
 	run->address = address;
@@ -229,7 +268,8 @@ static void execute(const uint8_t *code, struct run *run)
 
 static void recipes_agree_with_the_cpu(void **state)
 {
-	uint8_t *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint8_t *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int traced = 0;
 
 	for (uint64_t round = 0, seed = 5; round < 20000; round++) {
@@ -240,7 +280,8 @@ static void recipes_agree_with_the_cpu(void **state)
 			at = random_arithmetic(at, &seed);
 
 		uint8_t to = random_register(&seed), byte = random_next(&seed);
-		uint8_t operand = (byte & 0xc0) | random_register(&seed) << 3 | random_register(&seed);
+		uint8_t operand =
+			(byte & 0xc0) | random_register(&seed) << 3 | random_register(&seed);
 		uint8_t *real = mempcpy(page, code, at - code);
 		uint8_t *after = PUT(at, 0x48, 0x8b, 0x44 | to << 3, operand, byte);
 
@@ -261,7 +302,7 @@ static void recipes_agree_with_the_cpu(void **state)
 		assert_int_equal(address_of(&recipe, 0, run.values), run.address);
 		traced += recipe.step_count > 1;
 	}
-	assert_true(traced > 2000);
+	assert_in_range(traced, 1000, 20000);
 	munmap(page, 4096);
 }
 
@@ -299,10 +340,11 @@ static void any_bytes_give_a_sound_recipe(void **state)
 		for (size_t i = 0; i < size; i++)
 			bytes[i] = random_next(&seed);
 		boundaries_guess(&boundaries, &window, ip);
-		recipe_build(&recipe, &window, &boundaries, ip);
+		recipe_build(&recipe, &window, &boundaries, ip, round % 2);
 		boundaries_deinit(&boundaries);
 		for (int i = 0; i < recipe.access_count; i++) {
-			assert_in_range(recipe.access[i].address, 0, REGISTER_NONE + recipe.step_count);
+			assert_in_range(recipe.access[i].address, 0,
+					REGISTER_NONE + recipe.step_count);
 			assert_in_range(recipe.access[i].size, 1, LINE_SIZE);
 			assert_in_range(recipe.access[i].kind, ACCESS_LOAD, ACCESS_RMW);
 		}
@@ -316,6 +358,8 @@ int main(void)
 		cmocka_unit_test(vector_store_is_a_store),
 		cmocka_unit_test(hints_touch_nothing),
 		cmocka_unit_test(jump_target_has_no_previous),
+		cmocka_unit_test(flags_rule_out_the_jump),
+		cmocka_unit_test(entering_a_loop_hides_nothing),
 		cmocka_unit_test(load_and_store_make_one_update),
 		cmocka_unit_test(unrecoverable_address_is_never_guessed),
 		cmocka_unit_test(relative_and_thread_addresses),

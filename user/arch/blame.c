@@ -76,12 +76,14 @@ static int pending_store(const struct block *block, int fence)
 }
 
 void recipe_build(struct recipe *recipe, const struct code_bytes *window,
-		  const struct boundaries *boundaries, uint64_t ip)
+		  const struct boundaries *boundaries, uint64_t ip, bool fell_in)
 {
 	struct block block;
+	uint32_t jumped_if = fell_in ? 0 : boundaries_jumped_if(boundaries, ip);
 
-	*recipe = (struct recipe){ .fate = FATE_UNDECODED };
-	if (!block_init(&block, window, boundaries, ip))
+	*recipe =
+		(struct recipe){ .fate = FATE_UNDECODED, .fell_in_if = jumped_if ? ~jumped_if : 0 };
+	if (!block_init(&block, window, boundaries, ip, !jumped_if))
 		return;
 
 	int slow = stalled(&block), first = nearest_access(&block, slow);

@@ -6,7 +6,8 @@
 
 /*
  * Builds the recipe, all but its key, for interrupts at `ip`. It depends only on the window and on
- * which of its instructions are jump targets.
+ * which of its instructions are jump targets. With `fell_in`, it is the recipe for the flag states
+ * that rule out a jump to `ip`.
  */
 void recipe_build(struct recipe *recipe, const struct code_bytes *window,
-		  const struct boundaries *boundaries, uint64_t ip);
+		  const struct boundaries *boundaries, uint64_t ip, bool fell_in);

@@ -14,12 +14,10 @@ static bool decode_at(struct instruction *instruction, const struct code_bytes *
 	       instruction_decode(instruction, window->bytes + at, window->size - at, address);
 }
 
-/* The instruction that must have run just before the one at `address`. */
+/* The instruction that runs on into the one at `address`. */
 static bool decode_previous(struct instruction *previous, const struct code_bytes *window,
 			    const struct boundaries *boundaries, uint64_t address)
 {
-	if (boundaries_at(boundaries, address) & MARK_TARGET)
-		return false;
 	for (int length = 1; length <= MAX_INSTRUCTION_SIZE; length++)
 		if (boundaries_at(boundaries, address - length) & MARK_START)
 			return decode_at(previous, window, address - length) &&
@@ -28,14 +26,16 @@ static bool decode_previous(struct instruction *previous, const struct code_byte
 }
 
 bool block_init(struct block *block, const struct code_bytes *window,
-		const struct boundaries *boundaries, uint64_t ip)
+		const struct boundaries *boundaries, uint64_t ip, bool fell_in)
 {
 	struct instruction *first = &block->at[BLOCK_BEFORE];
 
 	if (!decode_at(first, window, ip))
 		return false;
-	while (first > block->at && decode_previous(first - 1, window, boundaries, first->address))
-		first--;
+	for (; first > block->at; first--, fell_in = false)
+		if ((!fell_in && boundaries_at(boundaries, first->address) & MARK_TARGET) ||
+		    !decode_previous(first - 1, window, boundaries, first->address))
+			break;
 	block->current = &block->at[BLOCK_BEFORE] - first;
 	block->count = block->current + 1;
 	memmove(block->at, first, block->count * sizeof(*first));

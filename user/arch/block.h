@@ -13,9 +13,9 @@ struct block {
 	int current; /* the one at the IP, which has not run yet */
 };
 
-/* False if there is no instruction at `ip`. */
+/* `fell_in` says that no jump led to `ip`, even if some can. False if it has no instruction. */
 bool block_init(struct block *block, const struct code_bytes *window,
-		const struct boundaries *boundaries, uint64_t ip);
+		const struct boundaries *boundaries, uint64_t ip, bool fell_in);
 
 /* The last instruction before `before` that changes the register, or -1. */
 int block_last_write(const struct block *block, uint8_t reg, int before);

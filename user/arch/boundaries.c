@@ -5,6 +5,8 @@
 #include "arch/instruction.h"
 #include "base/alloc.h"
 
+#define OPEN_TARGET (MARK_TARGET | MARK_OPEN)
+
 #define VOTERS 32
 /* Decoding from a wrong start falls into step within a few instructions. */
 #define SETTLING_BYTES 24
@@ -42,7 +44,7 @@ static void mark_table(struct scan *scan, uint64_t table, bool relative)
 			return;
 		/* A default case may have been moved to a cold section, and come first. */
 		if (!mark(scan->boundaries, relative ? table + (int32_t)entry : entry,
-			  MARK_TARGET) &&
+			  OPEN_TARGET) &&
 		    i >= 8)
 			return;
 	}
@@ -80,9 +82,11 @@ static void sweep(struct scan *scan, size_t at)
 			continue;
 		}
 		mark(scan->boundaries, address,
-		     MARK_START | (instruction.landing ? MARK_TARGET : 0));
-		if (instruction.target)
-			mark(scan->boundaries, instruction.target, MARK_TARGET);
+		     MARK_START | (instruction.landing ? OPEN_TARGET : 0));
+		if (instruction.target && mark(scan->boundaries, instruction.target, MARK_TARGET))
+			vec_push(&scan->boundaries->jumps,
+				 (struct jump){ at, instruction.target - code->start,
+						instruction.taken_if });
 		if (scan->read)
 			follow_tables(scan, &instruction);
 		at += instruction.length;
@@ -91,7 +95,11 @@ static void sweep(struct scan *scan, size_t at)
 
 static void allocate(struct boundaries *boundaries, const struct code_bytes *code)
 {
-	*boundaries = (struct boundaries){ code->start, code->size, xcalloc(code->size, 1) };
+	*boundaries = (struct boundaries){
+		.start = code->start,
+		.size = code->size,
+		.marks = xcalloc(code->size, 1),
+	};
 }
 
 void boundaries_init(struct boundaries *boundaries, const struct code_bytes *function,
@@ -105,7 +113,7 @@ void boundaries_init(struct boundaries *boundaries, const struct code_bytes *fun
 	};
 
 	allocate(boundaries, function);
-	mark(boundaries, function->start, MARK_TARGET);
+	mark(boundaries, function->start, OPEN_TARGET);
 	sweep(&scan, 0);
 }
 
@@ -149,5 +157,22 @@ void boundaries_guess(struct boundaries *boundaries, const struct code_bytes *wi
 void boundaries_deinit(struct boundaries *boundaries)
 {
 	free(take(boundaries->marks));
+	vec_free(&boundaries->jumps);
 	boundaries->size = 0;
+}
+
+uint32_t boundaries_jumped_if(const struct boundaries *boundaries, uint64_t ip)
+{
+	uint32_t at = ip - boundaries->start, loop_start = 0, states = 0;
+
+	if (boundaries_at(boundaries, ip) & MARK_OPEN)
+		return ANY_FLAGS;
+	/* Compilers put a loop's test last, and enter the loop by a jump to it: find that loop. */
+	vec_for_each(jump, &boundaries->jumps)
+		if (jump->from >= at && jump->to < at && jump->taken_if != ANY_FLAGS)
+			loop_start = MAX(loop_start, jump->to);
+	vec_for_each(jump, &boundaries->jumps)
+		if (jump->to == at && jump->from >= loop_start)
+			states |= jump->taken_if;
+	return states;
 }

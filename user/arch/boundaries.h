@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/vec.h"
+
 struct code_bytes {
 	uint64_t start;
 	size_t size;
@@ -14,12 +16,19 @@ struct code_bytes {
 enum {
 	MARK_START = 1,
 	MARK_TARGET = 2,
+	MARK_OPEN = 4, /* a target of jumps that are not all known */
+};
+
+struct jump {
+	uint32_t from, to; /* from the start of the code */
+	uint32_t taken_if;
 };
 
 struct boundaries {
 	uint64_t start;
 	size_t size;
 	uint8_t *marks; /* one for each byte */
+	VEC(struct jump) jumps;
 };
 
 /* Reads the constant data that a jump table is in. */
@@ -36,6 +45,13 @@ void boundaries_init(struct boundaries *boundaries, const struct code_bytes *fun
 void boundaries_guess(struct boundaries *boundaries, const struct code_bytes *window, uint64_t ip);
 
 void boundaries_deinit(struct boundaries *boundaries);
+
+/*
+ * A mask of the flag states in which a jump may have led to `ip`. In the others, the instruction
+ * before it has just run. A jump that only enters a loop is left out, as it runs once for all
+ * turns.
+ */
+uint32_t boundaries_jumped_if(const struct boundaries *boundaries, uint64_t ip);
 
 static inline uint8_t boundaries_at(const struct boundaries *boundaries, uint64_t address)
 {

@@ -123,6 +123,31 @@ static enum flow flow_of(const ZydisDecodedInstruction *raw)
 	}
 }
 
+/* The low four bits of a conditional jump's opcode name a test, or with bit 0 its opposite. */
+static uint32_t taken_if(const ZydisDecodedInstruction *raw)
+{
+	uint8_t family = raw->opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x80 : 0x70;
+	uint32_t states = 0;
+
+	if (raw->meta.category != ZYDIS_CATEGORY_COND_BR || (raw->opcode & 0xf0) != family)
+		return ANY_FLAGS;
+	for (uint32_t state = 0; state < FLAG_STATES; state++) {
+		bool carry = state & FLAG_CARRY, zero = state & FLAG_ZERO;
+		bool sign = state & FLAG_SIGN, overflow = state & FLAG_OVERFLOW;
+		bool tests[] = { overflow,
+				 carry,
+				 zero,
+				 carry || zero,
+				 sign,
+				 state & FLAG_PARITY,
+				 sign != overflow,
+				 zero || sign != overflow };
+
+		states |= (uint32_t)(tests[raw->opcode >> 1 & 7] ^ (raw->opcode & 1)) << state;
+	}
+	return states;
+}
+
 static void set_source(struct instruction *out, const ZydisDecodedOperand *operand)
 {
 	out->source = plain_register(operand);
@@ -221,6 +246,7 @@ bool instruction_decode(struct instruction *instruction, const void *bytes, size
 		.address = address,
 		.length = d.raw.length,
 		.flow = flow_of(&d.raw),
+		.taken_if = taken_if(&d.raw),
 		.destination = plain_register(&d.operands[0]),
 		.destination_size = d.operands[0].size / 8,
 		.walks = d.raw.meta.category == ZYDIS_CATEGORY_STRINGOP,

@@ -52,6 +52,7 @@ struct instruction {
 	int64_t immediate;
 	struct memory_operand memory[2]; /* a written one comes first */
 	uint32_t writes;		 /* a mask of the registers that it changes */
+	uint32_t taken_if; /* a mask of the flag states in which it may go to `target` */
 	uint8_t length;
 	uint8_t memory_count; /* pushes and pops are not among them */
 	uint8_t flow;

@@ -78,7 +78,9 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 		boundaries_init(&function->boundaries,
 				&(struct code_bytes){ source.start, size, bytes },
 				source.binary ? read_source : NULL, &source);
-		recipes->function_bytes += size + sizeof(*function);
+		recipes->function_bytes +=
+			size + sizeof(*function) +
+			function->boundaries.jumps.capacity * sizeof(struct jump);
 		if (!source.binary)
 			machine_keep_kernel_code(recipes->processes->machine, source.start, bytes,
 						 size);
@@ -88,7 +90,8 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 	return boundaries_at(boundaries, sample->ip) & MARK_START;
 }
 
-static void decode(struct recipes *recipes, const struct miss *miss, struct recipe *recipe)
+static void decode(struct recipes *recipes, const struct miss *miss, bool fell_in,
+		   struct recipe *recipe)
 {
 	uint64_t ip = miss->sample.ip;
 	struct code_bytes window = {
@@ -105,8 +108,7 @@ static void decode(struct recipes *recipes, const struct miss *miss, struct reci
 	}
 	/* A recipe must not depend on bytes that its key does not cover. */
 	window.size = MIN(miss->end, WINDOW_SIZE) - miss->start;
-	recipe_build(recipe, &window, &boundaries, ip);
-	recipe->key = miss->key;
+	recipe_build(recipe, &window, &boundaries, ip, fell_in);
 }
 
 static void install(struct recipes *recipes, int map, const struct recipe *recipe)
@@ -120,6 +122,22 @@ static void install(struct recipes *recipes, int map, const struct recipe *recip
 	bpf_map_update_elem(map, &recipe->key, recipe, BPF_ANY);
 }
 
+static void obtain(struct recipes *recipes, const struct miss *miss, bool fell_in,
+		   struct recipe *recipe)
+{
+	int map = bpf_map__fd(recipes->loader->bpf->maps.recipes);
+	uint64_t key = fell_in ? FELL_IN_KEY(miss->key) : miss->key;
+
+	/* An earlier miss in the queue may have brought it. */
+	if (!bpf_map_lookup_elem(map, &key, recipe))
+		return;
+	processes_meet(recipes->processes, miss->sample.pid, miss->sample.origin.time,
+		       miss->sample.ip);
+	decode(recipes, miss, fell_in, recipe);
+	recipe->key = key;
+	install(recipes, map, recipe);
+}
+
 static int serve_miss(void *context, void *data, size_t size)
 {
 	struct recipes *recipes = context;
@@ -127,15 +145,12 @@ static int serve_miss(void *context, void *data, size_t size)
 	struct miss *miss = &bpf->bss->late_miss;
 	struct recipe *recipe = &bpf->bss->late_recipe;
 	const struct sample *sample = &miss->sample;
-	int map = bpf_map__fd(bpf->maps.recipes);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
 	memcpy(miss, data, MIN(size, sizeof(*miss)));
-	if (bpf_map_lookup_elem(map, &miss->key, recipe)) {
-		processes_meet(recipes->processes, sample->pid, sample->origin.time, sample->ip);
-		decode(recipes, miss, recipe);
-		install(recipes, map, recipe);
-	}
+	obtain(recipes, miss, false, recipe);
+	if (has_fallen_in(miss, recipe))
+		obtain(recipes, miss, true, recipe);
 	if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.replay_miss), &run))
 		__atomic_fetch_add(
 			&loader_counters(recipes->loader, sample->cpu, sample->generation)
