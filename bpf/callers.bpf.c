@@ -74,7 +74,10 @@ __noinline int find_rule(struct walk *walk, __u64 address)
 	/* Arithmetic, not a branch, or the verifier would follow each of the outcomes. */
 #pragma unroll
 	for (__u32 half = UNWIND_RULES / 2; half; half /= 2) {
-		__u32 past = chunk->rule[at + half].start - offset - 1;
+		/* Linux 6.1 loses the bounds of `at` unless it sees them imposed. */
+		barrier_var(at);
+
+		__u32 past = chunk->rule[(at + half) % UNWIND_RULES].start - offset - 1;
 
 		barrier_var(past);
 		at |= (past >> 31) * half;

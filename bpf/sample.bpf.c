@@ -45,9 +45,9 @@ ARRAY_MAP(owners, struct owner, OWNER_SLOTS);
 
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
-	struct pid *pid = task->thread_pid;
-	struct upid *number =
-		(void *)pid->numbers + pid_level % 64 * bpf_core_type_size(struct upid);
+	/* By a probe read: Linux 6.1 allows no such arithmetic on a typed pointer. */
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = (void *)pid->numbers + pid_level * bpf_core_type_size(struct upid);
 
 	return BPF_CORE_READ(pid, level) < pid_level ? 0 : BPF_CORE_READ(number, nr);
 }
@@ -115,8 +115,9 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 			return false;
 	}
 	sample->address_space = task->mm->context.ctx_id;
-	sample->origin.cgroup = bpf_get_current_cgroup_id();
-	bpf_get_current_comm(sample->origin.comm, sizeof(sample->origin.comm));
+	/* Plain loads: the helpers for these two take a tenth of a memory sample's time. */
+	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;
+	__builtin_memcpy(sample->origin.comm, __builtin_assume_aligned(task->comm, 8), COMM_SIZE);
 	state->last_sample = sample->origin.time;
 	return true;
 }

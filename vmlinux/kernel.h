@@ -29,7 +29,21 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
 struct task_struct {
+	char comm[16];
+	struct css_set *cgroups;
 	struct mm_struct *mm;
 	int pid, tgid;
 	struct task_struct *group_leader;
