@@ -4,11 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/pidfd.h>
 
 #include "base/diag.h"
 #include "base/file.h"
+#include "collect/events.h"
 #include "collect/topology.h"
 
 int compare_pids(const void *a, const void *b)
@@ -93,6 +95,32 @@ static char *exclusive_cgroup(const pid_list *pids)
 	return take(folder);
 }
 
+/* Until the root cgroup has passed on some controller, no cgroup below it can have events. */
+static bool takes_events(const struct target *target)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = true,
+	};
+	autoclose int fd = perf_open(target, attr, 0, sched_getcpu(), -1);
+
+	return fd >= 0 || errno != ENOENT;
+}
+
+static int leave_cgroup(struct target *target)
+{
+	if (!target->pids.count)
+		return fail(
+			"the cgroup %s cannot have perf events until the root cgroup has a controller switched on. Run: echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control",
+			target->cgroup);
+	close(take_fd(target->cgroup_fd));
+	free(take(target->cgroup));
+	own_cgroup_deinit(&target->own_cgroup);
+	target->scope = SCOPE_TASKS;
+	return 0;
+}
+
 static int choose_scope(struct target *target, const struct target_options *options)
 {
 	if (options->pid_count) {
@@ -118,7 +146,7 @@ static int choose_scope(struct target *target, const struct target_options *opti
 	if (target->cgroup_fd < 0)
 		return fail("cannot open the cgroup %s: %m. Check that it exists, and `ulimit -n`.",
 			    target->cgroup);
-	return 0;
+	return takes_events(target) ? 0 : leave_cgroup(target);
 }
 
 int target_init(struct target *target, const struct target_options *options)
