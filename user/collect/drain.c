@@ -59,6 +59,26 @@ static void add_evidence(uint64_t *into, const __u32 *seen)
 		into[i] += seen[i];
 }
 
+static bool is_mapped(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address)
+{
+	return is_kernel_address(address) ||
+	       machine_find(drain->processes->machine, pid, time, address);
+}
+
+static void add_hardware_facts(struct drain *drain, struct line *line, const struct access_key *key,
+			       const struct access_value *value)
+{
+	uint64_t time = value->origin.time;
+
+	line->nodes |= memory_nodes_at(&drain->plan->nodes, value->physical);
+	/* Each row counts its first page as a change, and the line should do so only once. */
+	if (value->page_changes)
+		line->page_changes += value->page_changes - (line->page_changes > 0);
+	if (!is_mapped(drain, key->pid, time, key->ip) ||
+	    !is_mapped(drain, key->pid, time, value->address))
+		drain->profile->info.totals[MEM_NO_MAP] += value->seen[SEEN_SAMPLES];
+}
+
 static void add_access(const void *row_key, const void *row_value, void *context)
 {
 	const struct access_key *key = row_key;
@@ -79,9 +99,10 @@ static void add_access(const void *row_key, const void *row_value, void *context
 	access->period += value->period;
 	access->latency += value->latency;
 	access->changed |= value->changed;
-	profile->lines.rows[line].page_changes += value->page_changes;
+	if (key->mem_class)
+		add_hardware_facts(drain, &profile->lines.rows[line], key, value);
 	/* It was admitted by a sign of sharing, and may have had samples before that. */
-	if (!key->mem_class)
+	if (!key->mem_class || profile->info.fates[FATE_PRIVATE])
 		profile->lines.rows[line].partial = true;
 }
 

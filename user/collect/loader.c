@@ -98,7 +98,7 @@ static void configure(struct sampler *bpf, const struct plan *plan, const struct
 	bpf_program__set_autoload(bpf->progs.learn_pid_level, true);
 	settings->period_ns = plan->period_ns;
 	settings->callers = plan->contents & CONTENT_CALLERS;
-	settings->several_events = plan->events.count > 1;
+	settings->several_events = plan->events.count > 1 && plan->contents & CONTENT_HITS;
 	settings->exclude_user = options->exclude_user;
 	settings->exclude_kernel = options->exclude_kernel;
 	settings->measure_cost |= options->max_overhead > 0;

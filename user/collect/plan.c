@@ -1,7 +1,5 @@
 #include "collect/plan.h"
 
-#include "base/diag.h"
-
 /* A CPU's rows between two drains, at the timer's default rate, and room for bursts. */
 #define ROWS_PER_CPU 512
 #define SPARE_ROWS 4096
@@ -15,16 +13,22 @@ int plan_init(struct plan *plan, const struct collect_options *options, unsigned
 		.cpu_count = cpu_count,
 		.map_entries = options->map_entries ?: SPARE_ROWS + ROWS_PER_CPU * cpu_count,
 	};
-	if (options->engine > ENGINE_TIMER ||
-	    options->contents & (CONTENT_BRANCHES | CONTENT_PATHS))
-		return fail("this host has no hardware sampling. Use --engine timer.");
-	if (options->contents & CONTENT_CACHELINES)
-		plan_timer(plan, options, bpf);
-	return options->contents & CONTENT_HITS ? plan_hits(plan, options, bpf) : 0;
+	if (options->contents & CONTENT_CACHELINES) {
+		if (options->engine != ENGINE_TIMER && plan_memory(plan, options, bpf))
+			return -1;
+		if (!plan->events.count)
+			plan_timer(plan, options, bpf);
+	}
+	if (options->contents & CONTENT_HITS && plan_hits(plan, options, bpf))
+		return -1;
+	if (options->contents & (CONTENT_BRANCHES | CONTENT_PATHS))
+		return plan_branches(plan, options, bpf);
+	return 0;
 }
 
 void plan_deinit(struct plan *plan)
 {
 	vec_free(&plan->events);
 	vec_free(&plan->drains);
+	memory_nodes_deinit(&plan->nodes);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/events.h"
+#include "collect/memory_nodes.h"
 #include "maps.h"
 
 struct drain;
@@ -16,7 +17,8 @@ struct plan {
 	uint64_t branch_filter;
 	unsigned int rate; /* samples a second on a busy CPU, of all events */
 	unsigned int cpu_count;
-	unsigned int map_entries; /* for each map of rows; see plan_init() */
+	unsigned int map_entries;  /* for each map of rows; see plan_init() */
+	struct memory_nodes nodes; /* if the source gives physical addresses */
 	/* A source's own maps are drained by these, after the common ones. */
 	VEC(int (*)(struct drain *drain)) drains;
 	/* If set, it is called after each drain with that drain's counters. */
@@ -34,6 +36,12 @@ void plan_deinit(struct plan *plan);
 
 /* The timer engine, for cachelines. Its event must be the plan's first. */
 void plan_timer(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
+
+/* The pebs or ibs engine. If `auto` finds neither fit, it adds no event, but gives the reason. */
+int plan_memory(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
+
+/* Branch pairs, and paths if they are among the contents. */
+int plan_branches(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
 
 /* The events of -e, counted by instruction. With none, cpu-clock, which plan_timer() may share. */
 int plan_hits(struct plan *plan, const struct collect_options *options, struct sampler *bpf);

@@ -1,5 +1,7 @@
 #include "collect/pmu_plan.h"
 
+#include <asm/perf_regs.h>
+
 #include "base/alloc.h"
 
 #define MEMORY_FIELDS                                                                    \
@@ -19,12 +21,12 @@ static unsigned int frequency_of(const struct collect_options *options)
 }
 
 /* Starts the plan's next event, which counts only once the caller raises `count`. */
-static struct pmu_event *draft_event(struct pmu_plan *plan, const struct pmu *pmu, const char *name,
-				     const struct collect_options *options)
+static struct event_spec *draft_event(struct pmu_plan *plan, const struct pmu *pmu,
+				      const char *name, const struct collect_options *options)
 {
-	struct pmu_event *event = &plan->events[plan->count];
+	struct event_spec *event = &plan->events[plan->count];
 
-	*event = (struct pmu_event){ .some_cpus = pmu->some_cpus, .cpus = pmu->cpus };
+	*event = (struct event_spec){ .some_cpus = pmu->some_cpus, .cpus = pmu->cpus };
 	snprintf(event->name, sizeof(event->name), "%s/%s/", pmu->name, name);
 	event->attr = (struct perf_event_attr){
 		.size = sizeof(event->attr),
@@ -72,10 +74,20 @@ static unsigned int branch_depth(const struct pmu *cores, size_t count)
 	return deepest;
 }
 
-static struct pmu_event *add_pebs_event(struct pmu_plan *plan, const struct pmu *core,
-					const char *name, const struct collect_options *options)
+/*
+ * The kernel lets BPF walk a precise event's stack only if the event has call chains. And only if
+ * it asks for registers are they those of the access, not of the interrupt that followed.
+ */
+static void allow_callers(struct perf_event_attr *attr)
 {
-	struct pmu_event *event = draft_event(plan, core, name, options);
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_INTR;
+	attr->sample_regs_intr = 1ULL << PERF_REG_X86_SP | 1ULL << PERF_REG_X86_BP;
+}
+
+static struct event_spec *add_pebs_event(struct pmu_plan *plan, const struct pmu *core,
+					 const char *name, const struct collect_options *options)
+{
+	struct event_spec *event = draft_event(plan, core, name, options);
 
 	if (!pmu_set_event(core, name, &event->attr))
 		return NULL;
@@ -83,6 +95,8 @@ static struct pmu_event *add_pebs_event(struct pmu_plan *plan, const struct pmu 
 	/* 1 gives the next instruction; 3 needs a counter that Golden Cove denies to loads. */
 	event->attr.precise_ip = 2;
 	set_exclusions(&event->attr, options);
+	if (options->contents & CONTENT_CALLERS)
+		allow_callers(&event->attr);
 	if (plan->depth)
 		set_branch_stack(&event->attr, options);
 	plan->count++;
@@ -93,7 +107,7 @@ static enum pmu_plan_result add_pebs(struct pmu_plan *plan, const struct pmu *co
 				     const struct collect_options *options)
 {
 	unsigned int latency = options->load_latency ?: PMU_DEFAULT_LOAD_LATENCY;
-	struct pmu_event *loads = add_pebs_event(plan, core, "mem-loads", options);
+	struct event_spec *loads = add_pebs_event(plan, core, "mem-loads", options);
 
 	if (!loads)
 		return PLAN_NO_FEATURE;
@@ -113,7 +127,7 @@ static enum pmu_plan_result add_pebs(struct pmu_plan *plan, const struct pmu *co
 static enum pmu_plan_result plan_ibs(struct pmu_plan *plan, const struct pmu *ibs,
 				     const struct collect_options *options)
 {
-	struct pmu_event *event = draft_event(plan, ibs, "", options);
+	struct event_spec *event = draft_event(plan, ibs, "", options);
 	unsigned int latency = options->load_latency;
 
 	plan->engine = "ibs";

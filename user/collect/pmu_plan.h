@@ -1,24 +1,15 @@
 /* Which hardware events to open for memory samples and for branch records, with what attributes. */
 #pragma once
 
-#include "collect/collector.h"
+#include "collect/events.h"
 #include "collect/pmu.h"
 
 #define PMU_DEFAULT_FREQUENCY 4000
 #define PMU_DEFAULT_LOAD_LATENCY 30
 
-struct pmu_event {
-	char name[64]; /* as perf would spell it */
-	struct perf_event_attr attr;
-	bool has_leader; /* it opens only in the group of `leader`, which takes no samples */
-	struct perf_event_attr leader;
-	bool some_cpus; /* it opens only on `cpus` */
-	struct cpulist cpus;
-};
-
 struct pmu_plan {
-	const char *engine; /* "pebs", "ibs" or "lbr" */
-	struct pmu_event events[2 * MAX_CORE_PMUS];
+	const char *engine;			     /* "pebs", "ibs" or "lbr" */
+	struct event_spec events[2 * MAX_CORE_PMUS]; /* as yet without programs */
 	size_t count;
 	unsigned int depth; /* of the events' branch stacks; 0 if they carry none */
 };

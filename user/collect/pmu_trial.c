@@ -31,7 +31,7 @@ static int open_on_self(struct perf_event_attr *attr, int group)
 }
 
 /* Returns an errno. The probe must be closed either way. */
-static int probe_open(struct probe *probe, const struct pmu_event *event)
+static int probe_open(struct probe *probe, const struct event_spec *event)
 {
 	struct perf_event_attr attr = event->attr, leader = event->leader;
 	void *ring;
@@ -39,8 +39,8 @@ static int probe_open(struct probe *probe, const struct pmu_event *event)
 	/* The first word of each sample is then an address, or else a number of branches. */
 	attr.sample_type &= PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_DATA_SRC |
 			    PERF_SAMPLE_WEIGHT;
+	attr.sample_regs_intr = 0;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr.exclude_user = leader.exclude_user = 0;
 	*probe = (struct probe){ .leader = -1, .fd = -1 };
 
 	if (event->has_leader && (probe->leader = open_on_self(&leader, -1)) < 0)
