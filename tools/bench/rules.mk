@@ -1,0 +1,1 @@
+include tools/bench/bpf_time.mk
