@@ -78,32 +78,41 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct elf_symbol *s
 }
 
 /* libelf knows zstd only from 0.189. Before that, the section's data is replaced under it. */
-static void decompress_zstd(struct binary_names *names, Elf *elf, Elf_Scn *section)
+static bool decompress_zstd(struct binary_names *names, Elf_Scn *section, GElf_Shdr *header,
+			    size_t skipped, size_t size)
 {
-	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+	Elf_Data *data = elf_getdata(section, NULL);
+	autofree void *plain = data ? malloc(size) : NULL;
+
+	if (!plain || ZSTD_decompress(plain, size, (char *)data->d_buf + skipped,
+				      data->d_size - skipped) != size)
+		return false;
+	data->d_buf = *vec_push(&names->decompressed, take(plain));
+	data->d_size = size;
+	data->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~SHF_COMPRESSED;
+	return gelf_update_shdr(section, header);
+}
+
+/* libdw would do this itself, but would silently go on without a section that it had no room for.
+ */
+static bool decompress(struct binary_names *names, Elf *elf, Elf_Scn *section)
+{
 	GElf_Chdr compression;
 	GElf_Shdr header;
 
-	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &compression) ||
-	    header.sh_type == SHT_NOBITS || compression.ch_type != COMPRESSED_WITH_ZSTD ||
-	    compression.ch_size > MAX_SECTION_BYTES || elf_compress(section, 0, 0) >= 0)
-		return;
-
-	Elf_Data *data = elf_getdata(section, NULL);
-	autofree void *plain = malloc(compression.ch_size);
-
-	if (!data || !plain ||
-	    ZSTD_decompress(plain, compression.ch_size, (char *)data->d_buf + skipped,
-			    data->d_size - skipped) != compression.ch_size)
-		return;
-	data->d_buf = *vec_push(&names->decompressed, take(plain));
-	data->d_size = compression.ch_size;
-	data->d_type = ELF_T_BYTE;
-	header.sh_flags &= ~SHF_COMPRESSED;
-	gelf_update_shdr(section, &header);
+	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+	    !(header.sh_flags & SHF_COMPRESSED))
+		return true;
+	if (!gelf_getchdr(section, &compression) || compression.ch_size > MAX_SECTION_BYTES)
+		return false;
+	return elf_compress(section, 0, 0) >= 0 ||
+	       (compression.ch_type == COMPRESSED_WITH_ZSTD &&
+		decompress_zstd(names, section, &header, gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT),
+				compression.ch_size));
 }
 
-/* libdw decompresses every section that it sees, used or not. */
+/* Every section that libdw sees has to be decompressed, used or not. */
 static void hide_unless_for_code(Elf *elf)
 {
 	static const char *const names[] = {
@@ -123,21 +132,25 @@ static void hide_unless_for_code(Elf *elf)
 
 static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 {
-	Dwarf *dwarf;
+	bool whole = true;
 
 	if (binary->names.code_only)
 		hide_unless_for_code(elf);
 	errno = 0;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		decompress_zstd(&binary->names, elf, section);
-	dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	/* libdw passes over a section that it had no memory to decompress. */
-	if (errno == ENOMEM && binary->in_use)
+	for (Elf_Scn *section = NULL; whole && (section = elf_nextscn(elf, section));)
+		whole = decompress(&binary->names, elf, section);
+	/* The parent reports it, and does not try this file again. */
+	if (!whole && errno == ENOMEM && binary->in_use)
 		_exit(EXIT_FAILURE);
+
+	Dwarf *dwarf = whole ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+
 	if (!dwarf)
 		search_warn(binary->search,
-			    "the debug information of %s is damaged (%s). Plain symbols are shown.",
-			    binary->path, dwarf_errmsg(-1));
+			    "the debug information of %s is not used: %s. Plain symbols are shown.",
+			    binary->path,
+			    whole ? dwarf_errmsg(-1)
+				  : "a section is damaged, or too large to decompress");
 	return dwarf;
 }
 

@@ -101,7 +101,8 @@ static uint32_t jit_dso(struct machine *machine, struct profile *profile, struct
 /* Some runtimes write their code into a memfd, to map it once writable and once executable. */
 static bool is_jit(const struct region *region)
 {
-	/* Plain anonymous memory counts whatever its rights: they may change while code is patched. */
+	/* Plain anonymous memory counts whatever its rights: they may change while code is patched.
+	 */
 	if (!region->image && region->path[0] == '[')
 		return region->mapping.prot & PROT_EXEC && region->path[1] != 'v';
 	if (!region->image)
