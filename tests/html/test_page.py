@@ -4,6 +4,8 @@ import json
 import pytest
 from selenium.webdriver.common.keys import Keys
 
+from harness import report
+
 MARKUP = "</script><script>document.title='owned'</script><img src=x onerror=alert(1)>\"'&amp;"
 BACKGROUND = "getComputedStyle(e).backgroundImage"
 
@@ -13,7 +15,8 @@ def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scen
     assert page.one("h1").text == "2 contended cachelines"
     assert page.texts(".line .verdict") == ["false sharing", "true sharing"]
     assert {"first", "second"} <= set(page.texts("#line-0 .span"))
-    assert "second" in page.one("#line-0 .fix").text
+    advice = [line["advice"] for line in report("-i", scene("timer"))["cachelines"]]
+    assert page.texts(".fix > span") == [text.replace("`", "") for text in advice]
 
     colours = page.each("#line-0 .byte", BACKGROUND)
     assert len(colours) == 64

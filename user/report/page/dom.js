@@ -48,11 +48,13 @@ function section(id, title, ...children) {
   return el('section', { id, 'data-title': title }, el('h2', null, title), children);
 }
 
-// Advice marks names with backquotes.
+// Sentences mark names with backquotes.
+function prose(text) {
+  return el('span', null, text.split('`').map((part, i) => (i % 2 ? el('code', null, part) : part)));
+}
+
 function remark(label, text, kind = '') {
-  if (!text) return null;
-  const parts = text.split('`').map((part, i) => (i % 2 ? el('code', null, part) : part));
-  return el('p', { class: `remark ${kind}` }, el('strong', null, label), el('span', null, parts));
+  return text ? el('p', { class: `remark ${kind}` }, el('strong', null, label), prose(text)) : null;
 }
 
 // Its content is made when it is first opened.
