@@ -2,11 +2,15 @@
 #include <string.h>
 
 #include "base/diag.h"
+#include "report/annotate.h"
 #include "report/cachelines.h"
 #include "report/charts.h"
 #include "report/formats.h"
 
 #define DATA_MARK "@DATA@"
+
+/* How many of the hottest functions the cacheline and profile pages show the code of. */
+#define ANNOTATED_FUNCTIONS 3
 
 static const char page[] = {
 #include "page.inc"
@@ -54,6 +58,8 @@ static int write_data(FILE *data, const struct report *report)
 	if (!flame)
 		return -1;
 	json_put(charts, "flame", flame);
+	if (report->options->view == VIEW_CACHELINES || report->options->view == VIEW_PROFILE)
+		json_put(charts, "annotations", annotations_json(report, ANNOTATED_FUNCTIONS));
 	fputs(",\"charts\":", data);
 	envelope_print(data, report, take(charts));
 	fputc('}', data);
