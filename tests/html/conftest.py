@@ -8,6 +8,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 from harness import BUILD, run
 
@@ -25,6 +26,9 @@ class Page:
 
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def wait_for(self, selector):
+        WebDriverWait(self.driver, 30, 0.05).until(lambda _: self.all(selector))
 
     def each(self, selector, expression):
         """A JavaScript expression of `e`, for every element that matches."""

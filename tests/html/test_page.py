@@ -62,6 +62,7 @@ def test_hostile_names_stay_text(show, scene, command, names):
     page = show(*command, "-i", scene("hostile"))
     for summary in page.all("summary"):
         summary.click()
+    page.wait_for("details > div")
     text = page.texts("main")[0]
     for name in names:
         assert f"{name}{MARKUP}\\x1b[2J" in text

@@ -206,6 +206,7 @@ int cachelines_text(FILE *out, const struct report *report)
 		return -1;
 	warn_of_unmeasured(&listing);
 	print_header(out, report);
+	print_stack_losses(out, report);
 	if (report->options->stats) {
 		print_totals(out, report);
 	} else {

@@ -92,6 +92,7 @@ json_t *envelope_json(const struct report *report, const char *view)
 	json_put(root, "samples", samples_json(profile));
 	json_put(root, "lost", count_json(info->lost));
 	json_put(root, "unplaced", count_json(info->unplaced));
+	json_put(root, "cut_stacks", count_json(info->cut_stacks));
 	return root;
 }
 

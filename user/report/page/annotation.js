@@ -19,7 +19,7 @@ function instructionRow(instruction, index, goTo) {
       class: `number ${heatOf(value)}${i === percent.length - 1 ? ' last-event' : ''}`,
       title: counted(samples[i], 'sample'),
     }, samples[i] ? value.toFixed(2) : '')),
-    el('td', { class: 'number quiet' }, hex(instruction.offset)),
+    el('td', { class: 'number quiet' }, instruction.address ?? `+${hex(instruction.offset)}`),
     el('td', null, instruction.text,
       target !== null && el('button', {
         class: 'jump', type: 'button', 'aria-label': 'Follow the jump', onclick: () => goTo(target),
@@ -47,7 +47,7 @@ function annotationTable(annotation) {
         && el('button', { class: 'control', type: 'button', onclick: nextHot }, 'Next hot line  ( n )'),
       quiet('Each column is a percentage of that event\u2019s samples in this function.')),
     el('div', { class: 'scroll' }, el('table', { class: 'annotation', 'aria-label': annotation.function },
-      el('thead', null, el('tr', null, titles, el('th', { class: 'number', scope: 'col' }, 'Offset'),
+      el('thead', null, el('tr', null, titles, el('th', { class: 'number', scope: 'col' }, 'Address'),
         el('th', { scope: 'col' }, 'Code'))),
       el('tbody', null, annotation.instructions.map((instruction, i) =>
         [instruction.source.map((source) => sourceRow(annotation, source)), rows[i]])))));
