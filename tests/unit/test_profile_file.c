@@ -63,10 +63,27 @@ static int read_back(struct profile *profile, void *bytes, size_t size)
 	return profile_read(profile, file, "memory");
 }
 
+/* `make fuzz` starts from the profiles of these tests, and says where to put them. */
+static void keep_as_seed(const byte_vec *bytes)
+{
+	static int count;
+
+	if (!getenv("FUZZ_SEEDS"))
+		return;
+
+	autofree char *path = xasprintf("%s/profile/seed-%d", getenv("FUZZ_SEEDS"), count++);
+	autofclose FILE *file = fopen(path, "we");
+
+	assert_true(file && fwrite(bytes->items, bytes->count, 1, file));
+}
+
 static void save_and_load(struct profile *profile)
 {
-	autofree byte_vec bytes = written(profile);
+	autofree byte_vec bytes = written(profile), sections = {};
 
+	assert_true(profile_encode(profile, &sections));
+	keep_as_seed(&sections);
+	keep_as_seed(&bytes);
 	profile_deinit(profile);
 	assert_int_equal(read_back(profile, bytes.items, bytes.count), 0);
 }
@@ -77,8 +94,8 @@ static void saving_and_loading_changes_nothing_even_around_a_merge(void **state)
 		cleanup(profile_deinit) struct profile a, b, merged;
 		enum merge_match match = round % 2 ? MATCH_NAME : MATCH_IDENTITY;
 
-		random_profile(&a, &seed, 20);
-		random_profile(&b, &seed, 20);
+		random_profile(&a, &seed, 1 + round);
+		random_profile(&b, &seed, 5);
 		profile_init(&merged);
 		assert_int_equal(
 			profile_merge(&merged, &a, match) | profile_merge(&merged, &b, match), 0);
@@ -196,7 +213,7 @@ static void values_that_views_could_trip_over_are_refused(void **state)
 
 	build_profile(&profile, "timer");
 	build_false_sharing(&profile, 0x1000, "counters", 10);
-	assert_valid(&profile);
+	save_and_load(&profile);
 	ASSERT_VALUE_REFUSED(profile.accesses.rows[1].offset, LINE_SIZE, "accesses.offset");
 	ASSERT_VALUE_REFUSED(profile.accesses.rows[1].kind, 0, "accesses.kind");
 	ASSERT_VALUE_REFUSED(profile.accesses.rows[1].line, 2, "accesses.line");
