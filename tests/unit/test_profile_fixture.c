@@ -57,9 +57,12 @@ static void add_code(struct profile *profile)
 {
 	uint32_t dso = table_id(&profile->dsos, .name = S("server"), .build_id = S("9f3c0123"),
 				.path = S("/opt/größe/server"), .kind = DSO_FILE);
-	uint32_t outer = table_id(&profile->frames, S("serve"), S("/src/server.c"), 75);
-	uint32_t inner = table_id(&profile->frames, S("bump"), S("/src/count.h"), 55, outer);
-	uint32_t caller = table_id(&profile->frames, S("main"), S("/src/server.c"), 120);
+	uint32_t outer = table_id(&profile->frames, .function = S("serve"),
+				  .file = S("/src/server.c"), .line = 75);
+	uint32_t inner = table_id(&profile->frames, .function = S("bump"),
+				  .file = S("/src/count.h"), .line = 55, .outer = outer);
+	uint32_t caller = table_id(&profile->frames, .function = S("main"),
+				   .file = S("/src/server.c"), .line = 120);
 
 	table_id(&profile->dsos, .name = S("[jit]"), .identity = 77, .kind = DSO_JIT);
 	table_id(&profile->codes, .offset = 0x3a4, .dso = dso, .ip = TEXT + 0x3a4,
@@ -75,7 +78,8 @@ static void add_code(struct profile *profile)
 static void add_writer(struct profile *profile, uint32_t index, const char *member,
 		       const char *name)
 {
-	uint32_t task = table_id(&profile->tasks, 4101, 4101 + index, S("server"), S("/demo"));
+	uint32_t task = table_id(&profile->tasks, .pid = 4101, .tid = 4101 + index,
+				 .comm = S("server"), .cgroup = S("/demo"));
 	uint32_t part = table_id(&profile->parts, .start = 8 * index, .size = 8, .outer = 1,
 				 .kind = PART_MEMBER, .name = S(member), .type = S("long"),
 				 .file = S("/src/count.h"), .file_line = 28 + index);
@@ -113,8 +117,10 @@ static void add_memory(struct profile *profile)
 			   [SEEN_HANDOFFS] = 1800,
 			   [SEEN_OVERLAPS] = 1,
 			   [SEEN_OWN_WRITES] = 1 });
-	table_id(&profile->moments, START_NS, 0, 2000, 2775);
-	table_id(&profile->moments, START_NS, 1, 2000, 2001);
+	table_id(&profile->moments, .start_ns = START_NS, .line = 0, .duration_ms = 2000,
+		 .samples = 2775);
+	table_id(&profile->moments, .start_ns = START_NS, .line = 1, .duration_ms = 2000,
+		 .samples = 2001);
 }
 
 static void add_flow(struct profile *profile)
