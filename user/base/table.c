@@ -1,11 +1,13 @@
 #include "base/table.h"
 
+#include <stdbool.h>
 #include <string.h>
 #include <sys/random.h>
 
 #include "base/alloc.h"
 
 #define FIRST_SLOT_COUNT 16
+#define INDEX_BATCH 32
 
 static uint64_t hash_seed;
 
@@ -60,15 +62,57 @@ void table_clear(struct table *table)
 	table_init(table, table->row_size, table->key_size);
 }
 
-/* The slot that holds the key's id, or the empty one where it belongs. */
-static uint32_t *slot_of(const struct table *table, const void *key)
+/* Keys are a few words, just written, for which memcmp()'s wide loads would stall. */
+static bool keys_equal(const unsigned char *a, const unsigned char *b, size_t size)
 {
-	for (uint64_t at = hash_bytes(key, table->key_size);; at++) {
-		uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
+	for (; size >= sizeof(uint32_t); size -= sizeof(uint32_t)) {
+		if (memcmp(a, b, sizeof(uint32_t)) != 0)
+			return false;
+		a += sizeof(uint32_t);
+		b += sizeof(uint32_t);
+	}
+	return !size || !memcmp(a, b, size);
+}
 
-		if (!*slot || !memcmp(table_row(table, *slot), key, table->key_size))
+/*
+ * The bits of a slot that an id does not need hold part of the key's hash, so a search seldom
+ * misses the cache on a row that is not the one it wants.
+ */
+static uint32_t tag_of(const struct table *table, uint64_t hash)
+{
+	return hash >> 32 & -table->slot_count;
+}
+
+static uint32_t id_in(const struct table *table, uint32_t slot)
+{
+	return slot & (table->slot_count - 1);
+}
+
+/* The slot that holds the key's id, or the empty one where it belongs. */
+static uint32_t *slot_of(const struct table *table, const void *key, uint64_t hash)
+{
+	for (uint64_t at = hash;; at++) {
+		uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
+		uint32_t id = id_in(table, *slot);
+
+		if (!id || (*slot - id == tag_of(table, hash) &&
+			    keys_equal(table_row(table, id), key, table->key_size)))
 			return slot;
 	}
+}
+
+/* Rows go in batches, so that the cache misses on their slots overlap. */
+static void index_batch(struct table *table, uint32_t first, uint32_t count)
+{
+	uint64_t hashes[INDEX_BATCH];
+
+	for (uint32_t i = 0; i < count; i++) {
+		hashes[i] = hash_bytes(table_row(table, first + i), table->key_size);
+		__builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		*slot_of(table, table_row(table, first + i), hashes[i]) =
+			tag_of(table, hashes[i]) | (first + i);
 }
 
 static void grow(struct table *table)
@@ -77,25 +121,27 @@ static void grow(struct table *table)
 	table->rows = xreallocarray(table->rows, table->slot_count / 2 + 1, table->row_size);
 	free(table->slots);
 	table->slots = xcalloc(table->slot_count, sizeof(*table->slots));
-	for (uint32_t id = 1; id <= table->count; id++)
-		*slot_of(table, table_row(table, id)) = id;
+	for (uint32_t id = 1; id <= table->count; id += INDEX_BATCH)
+		index_batch(table, id, MIN(INDEX_BATCH, table->count - id + 1));
 }
 
 uint32_t table_find(const struct table *table, const void *key)
 {
-	return *slot_of(table, key);
+	return id_in(table, *slot_of(table, key, hash_bytes(key, table->key_size)));
 }
 
 uint32_t table_intern(struct table *table, const void *row)
 {
-	uint32_t *slot = slot_of(table, row);
+	uint64_t hash = hash_bytes(row, table->key_size);
+	uint32_t *slot = slot_of(table, row, hash);
 
 	if (*slot)
-		return *slot;
+		return id_in(table, *slot);
 	if (table->count == table->slot_count / 2) {
 		grow(table);
-		slot = slot_of(table, row);
+		slot = slot_of(table, row, hash);
 	}
 	memcpy(table_row(table, ++table->count), row, table->row_size);
-	return *slot = table->count;
+	*slot = tag_of(table, hash) | table->count;
+	return table->count;
 }
