@@ -55,6 +55,8 @@ static int read_perfdata(struct reading *reading, FILE *file, const char *name,
 	const struct collect_options *collect = &options->collect;
 	struct perfdata_options wanted = {
 		.contents = collect->contents,
+		.pool_branches = options->command == COMMAND_BRANCHES && !options->report.sort &&
+				 !options->report.fields,
 		.pids = collect->target.pids,
 		.pid_count = collect->target.pid_count,
 		.cpus = collect->target.cpus,

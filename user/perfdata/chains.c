@@ -97,7 +97,7 @@ uint32_t chains_stack(struct threads *threads, const struct placed_sample *sampl
 	return stack;
 }
 
-void chains_add_branches(struct threads *threads, const struct placed_sample *sample)
+void chains_add_branches(struct threads *threads, const struct placed_sample *sample, uint32_t task)
 {
 	struct profile *profile = threads->profile;
 	struct perf_branch_entry entry;
@@ -113,7 +113,7 @@ void chains_add_branches(struct threads *threads, const struct placed_sample *sa
 		uint32_t from = threads_code(threads, sample->thread, entry.from);
 		uint32_t to = threads_code(threads, sample->thread, entry.to);
 		struct branch *branch =
-			table_get(&profile->branches, .from = from, .to = to, .task = sample->task,
+			table_get(&profile->branches, .from = from, .to = to, .task = task,
 				  .type = entry.type, .in_tx = entry.in_tx, .aborted = entry.abort);
 
 		branch->count++;

@@ -9,6 +9,7 @@
 
 struct perfdata_options {
 	unsigned int contents; /* what to aggregate, as a mask of enum profile_content */
+	bool pool_branches;    /* give branches a task with only a comm: far fewer rows */
 	/* Only samples that pass all of these are counted. */
 	const pid_t *pids; /* ascending */
 	size_t pid_count;

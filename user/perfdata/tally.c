@@ -225,7 +225,10 @@ static void count_sample(struct tally *tally, struct placed_sample *sample,
 	}
 	tally->profile->info.fates[FATE_CODE] += hits;
 	if (wanted & CONTENT_BRANCHES)
-		chains_add_branches(threads, sample);
+		chains_add_branches(threads, sample,
+				    tally->options->pool_branches
+					    ? table_id(&tally->profile->tasks, .comm = thread->comm)
+					    : sample->task);
 	if (wanted & CONTENT_PATHS)
 		chains_add_path(threads, sample,
 				is_on_line ? sharing_line(&tally->sharing, sample) : 0);
