@@ -10,6 +10,8 @@
 #define MINOR 0.1
 /* Bytes are contested if they collide at least this often, as a part of what chance gives. */
 #define COLLIDING 0.25
+/* And this often, it can hardly be otherwise. */
+#define LIKE_CHANCE 0.75
 /* A shortfall counts if chance gives it less than once in e^7, about a thousand, times. */
 #define SURPRISE 7.0
 /* Writes that must have been seen to go elsewhere before bytes are taken to be read-only. */
@@ -216,6 +218,10 @@ static enum role role_alone(const struct court *court, struct group *group)
 	if (group->writes ? court->writer_count == 1 && received >= MINOR * group->samples
 			  : received >= group->samples / 2 && received >= 2)
 		return ROLE_CONTESTED;
+	/* A task that changes threads collides with itself in a handoff, but never in a probe. */
+	if (falls_short(probes) && probes.seen < MINOR * probes.expected &&
+	    handoffs.seen < MAX(SURPRISE, LIKE_CHANCE * handoffs.expected))
+		return ROLE_BYSTANDER;
 	if (collides(handoffs) || (collides(probes) && probes.seen >= MINOR * group->writes_seen))
 		return ROLE_CONTESTED;
 	group->in_time =

@@ -58,9 +58,10 @@ func pool() (int, func(int)) {
 	}
 }
 
+// The gap comes last: unoptimized code checks a pointer by reading the first byte behind it.
 type result struct {
-	_          gap
 	sum, count int
+	_          gap
 }
 
 func (r *result) add(values []int) {
