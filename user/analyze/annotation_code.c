@@ -17,7 +17,7 @@ static enum obstacle refuse(char **why, enum obstacle obstacle, char *text)
 
 static char *describe_missing_file(const struct profile *profile, const struct dso *dso)
 {
-	const char *path = profile_text(profile, dso->path);
+	const char *path = profile_text(profile, dso->path ?: dso->name);
 	const char *id = profile_text(profile, dso->build_id);
 	autofree char *build = *id ? xasprintf("the build with build-id %s", id)
 				   : xstrdup("the file that was sampled");

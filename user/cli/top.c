@@ -28,7 +28,7 @@ struct top {
 	struct browser browser;
 	VEC(struct held_message) held; /* for standard error, once the screen is given back */
 	int keyboard_fd, signal_fd;
-	bool reset, quit;
+	bool sampling, reset, quit;
 };
 
 static void hold_message(enum diag_level level, const char *message, void *context)
@@ -108,8 +108,7 @@ static int serve_sampling(struct top *top)
 	if (event == SOURCE_PROFILE && !top->quit)
 		return add_period(top);
 	if (event == SOURCE_ENDED || event == SOURCE_FAILED) {
-		top->browser.state = RUN_ENDED;
-		browser_prepare(&top->browser);
+		top->sampling = false;
 		return top->browser.has_scene ? 0 : -1;
 	}
 	return 0;
@@ -148,14 +147,27 @@ static void read_keys(struct top *top)
 	}
 }
 
+/* A run that ended behind a paused screen shows its last periods when the user goes on. */
+static int finish_run(struct top *top)
+{
+	top->browser.state = RUN_ENDED;
+	if (!top->window.behind)
+		return 0;
+	browser_forget(&top->browser);
+	window_catch_up(&top->window);
+	return show(top, &top->window.shown);
+}
+
 static int interact(struct top *top)
 {
 	struct pollfd inputs[] = { { top->keyboard_fd, .events = POLLIN },
 				   { top->signal_fd, .events = POLLIN } };
 
 	while (!top->quit) {
+		if (!top->sampling && top->browser.state == RUN_LIVE && finish_run(top) < 0)
+			return -1;
 		browser_draw(&top->browser);
-		if (top->browser.state == RUN_FILE || top->browser.state == RUN_ENDED) {
+		if (!top->sampling) {
 			browser_prepare(&top->browser);
 			poll(inputs, ARRAY_SIZE(inputs), -1);
 		} else if (serve_sampling(top) < 0) {
@@ -189,6 +201,7 @@ static int explore(struct top *top)
 {
 	const struct options *options = top->options;
 
+	top->sampling = options->machine.live;
 	top->browser.state = options->machine.live ? RUN_LIVE : RUN_FILE;
 	if (!options->machine.live && (source_next(top->source, &top->period) != SOURCE_PROFILE ||
 				       show(top, &top->period) < 0))

@@ -15,14 +15,20 @@ void window_deinit(struct window *window)
 	profile_deinit(&window->successor);
 }
 
+void window_catch_up(struct window *window)
+{
+	profile_deinit(&window->shown);
+	window->shown = window->successor;
+	profile_init(&window->successor);
+	window->behind = false;
+}
+
 int window_add(struct window *window, const struct profile *period, bool frozen)
 {
 	bool full = window->successor.info.duration_ns >= WINDOW_NS;
 
 	if (!frozen && (full || window->behind)) {
-		profile_deinit(&window->shown);
-		window->shown = window->successor;
-		profile_init(&window->successor);
+		window_catch_up(window);
 	} else if (full) {
 		profile_deinit(&window->successor);
 		profile_init(&window->successor);

@@ -20,5 +20,8 @@ struct window {
 void window_init(struct window *window);
 void window_deinit(struct window *window);
 
+/* Makes the successor what is shown. */
+void window_catch_up(struct window *window);
+
 /* With `frozen`, `shown` does not change; it catches up at the first call without. */
 int window_add(struct window *window, const struct profile *period, bool frozen);

@@ -10,6 +10,7 @@
 #include "report/shorten.h"
 
 #define PERCENT_WIDTH 6 /* "100.00" */
+#define ROUNDED_WIDTH 4 /* "99.9", "100" */
 #define LEAST_CODE_WIDTH 44
 #define LONGEST_NAME 48
 #define MOST_FIELDS 2
@@ -37,6 +38,14 @@ void annotation_rows_measure(struct annotation_rows *rows)
 	for (size_t i = 0; i < annotation->column_count; i++)
 		width += 1 + column_width(rows, i);
 	rows->numbered = width > rows->width && !rows->options->full_symbols;
+	width = LEAST_CODE_WIDTH + annotation->column_count * (1 + PERCENT_WIDTH);
+	if (rows->numbered && rows->may_round && !rows->show_samples && width > rows->width)
+		rows->figure_width = ROUNDED_WIDTH;
+}
+
+static int decimals(const struct annotation_rows *rows, double percent)
+{
+	return rows->figure_width == ROUNDED_WIDTH ? percent < 99.95 : 2;
 }
 
 char *annotation_column_title(const struct annotation_rows *rows, size_t column)
@@ -86,7 +95,7 @@ static void print_figures(FILE *out, const struct annotation_rows *rows,
 		if (sums && rows->show_samples)
 			snprintf(text, sizeof(text), "%" PRIu64, sums[i].samples);
 		else if (sums)
-			snprintf(text, sizeof(text), "%.2f", percent);
+			snprintf(text, sizeof(text), "%.*f", decimals(rows, percent), percent);
 		print_column(out, rows, i,
 			     sums && sums[i].samples ? percent_style(percent) : STYLE_DIM, text);
 	}
@@ -213,7 +222,7 @@ void print_source_row(FILE *out, const struct annotation_rows *rows, uint32_t at
 	fprintf(out, "%*s", 2 * (int)MIN(row->depth, DEEPEST_INDENT), "");
 	if (row->text && *row->text) {
 		print_styled(out, rows->options, STYLE_CYAN, row->text);
-		fputs("  ", out);
+		print_styled(out, rows->options, STYLE_DIM, "  // ");
 	}
 	print_styled(out, rows->options, STYLE_DIM, place);
 }

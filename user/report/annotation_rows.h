@@ -11,6 +11,7 @@ struct annotation_rows {
 	bool show_samples; /* in place of percentages */
 	bool show_offsets; /* in place of addresses */
 	bool hide_arrows;
+	bool may_round;	      /* percentages to one place, if the code would have no room */
 	uint32_t chosen_jump; /* whose arrow stands out; or NO_INSTRUCTION */
 	/* Set by annotation_rows_measure(). */
 	bool numbered; /* the titles are "[1]", "[2]"..., for want of room */

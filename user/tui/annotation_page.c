@@ -61,6 +61,7 @@ static void add_rows(struct page *page)
 		.width = page->scene->options.width,
 		.show_samples = page->settings & SHOW_SAMPLES,
 		.show_offsets = page->settings & SHOW_OFFSETS,
+		.may_round = true,
 		.hide_arrows = page->settings & HIDE_ARROWS,
 	};
 	annotation_rows_measure(&model->rows);
@@ -91,8 +92,6 @@ static void choose_start(struct page *page, uint32_t code)
 		at = annotation->hot.count ? annotation->hot.items[0] : 0;
 	page->selection = ROW_KEY(at, 0);
 	page->has_selection = true;
-	page->top = 0;
-	page->cursor = model->row_of[at];
 }
 
 static void build_annotation(struct page *page)

@@ -44,6 +44,7 @@ int browser_show(struct browser *browser, const struct report *report)
 {
 	browser_forget(browser);
 	browser->has_scene = true;
+	browser->notice = NULL;
 	if (scene_init(&browser->scene, report, &browser->messages) < 0)
 		return -1;
 	browser->scene.options.width = browser->width;

@@ -93,8 +93,10 @@ static void add_access(struct page *page, struct grid *grid, const struct tally 
 	if (scene->options.coalesce)
 		key = key_mix(key, page->rows.count);
 	vec_push(&page->rows, (struct row){ key, .code = code });
-	if (!take_or(page->has_selection, true))
+	if (!page->has_selection) {
+		page->has_selection = true;
 		page->selection = key;
+	}
 }
 
 static void add_accesses(struct page *page, const struct tally *line)

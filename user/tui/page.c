@@ -157,7 +157,7 @@ static void sort_shown(struct page *page)
 		page->shown.items[i] = standings.items[i].row;
 }
 
-/* The row stays where it was on the screen, while the others move around it. */
+/* Once the page is scrolled, the row stays in its place while the others move around it. */
 static void find_selection(struct page *page)
 {
 	size_t height = page->cursor - MIN(page->cursor, page->top);
@@ -165,7 +165,7 @@ static void find_selection(struct page *page)
 	for (size_t i = 0; page->has_selection && i < page->shown.count; i++) {
 		if (page->rows.items[page->shown.items[i]].key == page->selection) {
 			page->cursor = i;
-			page->top = i - MIN(i, height);
+			page->top = page->top ? i - MIN(i, height) : 0;
 			return;
 		}
 	}
