@@ -71,6 +71,18 @@ def test_with_neither_the_stack_is_cut_and_counted(tmp_path):
     assert report("-i", saved, view="profile")["cut_stacks"] > 0
 
 
+def test_code_with_more_rules_than_a_chunk_holds(tmp_path):
+    names = [f"tiny{number}" for number in range(400)]
+    source = tmp_path / "dense.c"
+    source.write_text("".join(f"void {name}(void) {{}}\n" for name in names)
+                      + f"void all(void) {{ {'(); '.join(names)}(); }}\n"
+                      + "int main(void) { for (int i = 0; i < 200000; i++) all(); }\n")
+    counts = stacks("-u", "--", compile_program(source, tmp_path / "dense", "gcc -O0"))
+    tiny = Counter({stack: count for stack, count in counts.items() if stack[-1] in names})
+    assert all(stack[-2:-1] in ((), ("all",)) for stack in tiny)
+    assert share(tiny, lambda stack: stack[-3:-1] == ("main", "all")) > 0.5
+
+
 def test_kernel_stacks_continue_in_user_code(program):
     counts = stacks("--", program, "read", 600)
     assert_no_invented_caller(counts)

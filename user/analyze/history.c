@@ -48,9 +48,13 @@ static uint32_t skip_shown_calls(const struct profile *profile, const struct ste
 	return stack;
 }
 
-static void add_loop(struct chain *chain, const struct loop *loop, uint32_t shown)
+/* Its link names the branch that is read next, so that a tree keeps different loops apart. */
+static void add_loop(struct chain *chain, const struct loop *loop, const struct step *next,
+		     uint32_t shown)
 {
 	vec_push(chain, (struct link){ .kind = LINK_LOOP,
+				       .code = next->from,
+				       .target = next->to,
 				       .length = MIN(loop->length, shown - loop->start),
 				       .iterations = loop->iterations });
 }
@@ -67,7 +71,7 @@ static void add_branches(struct chain *chain, const struct profile *profile,
 
 		for (size_t j = 0; !read_backwards && j < collapsed->loops.count; j++)
 			if (loops[j].start == i)
-				add_loop(chain, &loops[j], shown);
+				add_loop(chain, &loops[j], step, shown);
 		vec_push(chain, (struct link){ .kind = LINK_BRANCH,
 					       .code = step->from,
 					       .frame = profile->codes.rows[step->from].frame,
@@ -75,7 +79,7 @@ static void add_branches(struct chain *chain, const struct profile *profile,
 		for (size_t j = collapsed->loops.count; read_backwards && j--;)
 			if (loops[j].start <= i &&
 			    MIN(loops[j].start + loops[j].length, shown) == i + 1)
-				add_loop(chain, &loops[j], shown);
+				add_loop(chain, &loops[j], step, shown);
 	}
 }
 
