@@ -3,6 +3,8 @@
 
 def test_a_stack_is_unwound_without_frame_pointers(guest):
     guest.use_pmu(None)
-    lines = guest.run("bpfc2c profile -g --no-inline --format folded -- nest").stdout.splitlines()
-    assert any(";main;outer;inner " in line for line in lines), lines
-    assert not any(";main;inner " in line for line in lines), lines
+    # Emulation is slow enough for the rules of a program's start to use up the loader's allowance.
+    stacks = guest.run("""nest & trap "kill $!" EXIT
+        bpfc2c profile -g -u --no-inline --format folded -p $! --duration 1""").stdout
+    assert ";main;outer;inner " in stacks, stacks
+    assert ";main;inner " not in stacks, stacks

@@ -1,5 +1,7 @@
 #include "analyze/history.h"
 
+#include <string.h>
+
 #include "analyze/loops.h"
 
 /* From the first byte of a call instruction to its last, at most. */
@@ -109,6 +111,16 @@ size_t chain_of_path(struct chain *chain, const struct profile *profile, const s
 		stack = profile->stacks.rows[stack].caller;
 	}
 	return own;
+}
+
+bool memory_paths_are_extra(const struct profile *profile)
+{
+	if (!strcmp(profile_text(profile, profile->info.engine), "perf.data"))
+		return false;
+	table_for_each(id, &profile->paths)
+		if (!profile->paths.rows[id].line)
+			return true;
+	return false;
 }
 
 static int compare_accessed(const struct path *a, const struct path *b)

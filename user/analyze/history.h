@@ -14,6 +14,12 @@
 size_t chain_of_path(struct chain *chain, const struct profile *profile, const struct path *path,
 		     const struct chain_options *options);
 
+/*
+ * Whether the paths that have a line are to be left out of a view of hot code. Live, only contended
+ * accesses keep theirs, so they would skew the paths of a branch event beside them.
+ */
+bool memory_paths_are_extra(const struct profile *profile);
+
 /* The paths of memory samples, by what they accessed. */
 struct path_index {
 	const struct profile *profile;

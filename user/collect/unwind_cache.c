@@ -8,6 +8,7 @@
 
 /* Each miss cuts a stack short, so the neighbours of the code that missed are filled in too. */
 #define BLOCK_SIZE (16 * UNWIND_CHUNK_SIZE)
+#define FUNCTION_ALIGNMENT 16
 #define SLICES (UNWIND_CHUNK_SIZE / UNWIND_SLICE_SIZE)
 
 /* The code that one miss filled in, and what was mapped there. */
@@ -49,23 +50,44 @@ void unwind_cache_destroy(struct unwind_cache *cache)
 	free(cache);
 }
 
+/* The function last found. A search reads the file, so it is not repeated for each rule. */
+struct function {
+	uint64_t entry, end;
+	bool chained; /* it has no table */
+};
+
+static bool in_function(struct binary *binary, struct function *function, uint64_t address,
+			bool covered)
+{
+	/* Where no table covers it, code begins on a boundary or straight after more of its kind.
+	 */
+	bool may_begin = covered || address % FUNCTION_ALIGNMENT == 0 ||
+			 (function->chained && address == function->end);
+	struct function found = { .chained = !covered };
+
+	if (address >= function->end && may_begin &&
+	    binary_function(binary, address, &found.entry, &found.end))
+		*function = found;
+	return address < function->end && address - function->entry < INT32_MAX;
+}
+
 /* The rule at one of the file's addresses, in the chunk that starts at `chunk`; gives its end. */
-static uint64_t file_rule(struct binary *binary, uint64_t chunk, uint64_t address,
-			  struct unwind_rule *rule)
+static uint64_t file_rule(struct binary *binary, struct function *function, uint64_t chunk,
+			  uint64_t address, struct unwind_rule *rule)
 {
 	Dwarf_CFI *tables = binary_cfi(binary);
-	uint64_t entry, function_end, end;
-	bool in_function = binary_function(binary, address, &entry, &function_end) &&
-			   function_end > address && address - entry < INT32_MAX;
+	uint64_t end = 0;
+	bool covered = tables && unwind_rule_at(tables, address, rule, &end);
+	bool known = in_function(binary, function, address, covered);
 
-	if (!tables || !unwind_rule_at(tables, address, rule, &end)) {
+	if (!covered) {
 		/* Between the functions of a file with tables lie padding and unnamed assembly. */
-		*rule = (struct unwind_rule){ .kind = in_function || !tables ? UNWIND_CHAIN
-									     : UNWIND_UNKNOWN };
-		end = in_function ? function_end : address + 1;
+		*rule = (struct unwind_rule){ .kind = known || !tables ? UNWIND_CHAIN
+								       : UNWIND_UNKNOWN };
+		end = known ? function->end : address + 1;
 	}
 	rule->start = address - chunk;
-	rule->entry = in_function ? (int64_t)(entry - chunk) : ENTRY_UNKNOWN;
+	rule->entry = known ? (int64_t)(function->entry - chunk) : ENTRY_UNKNOWN;
 	return end;
 }
 
@@ -77,10 +99,12 @@ static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 
 static void list_rules(struct rule_list *rules, struct binary *binary, uint64_t chunk)
 {
+	struct function function = {};
+
 	rules->count = 0;
 	for (uint64_t at = chunk; at - chunk < UNWIND_CHUNK_SIZE;) {
 		struct unwind_rule *rule = &rules->items[rules->count];
-		uint64_t end = file_rule(binary, chunk, at, rule);
+		uint64_t end = file_rule(binary, &function, chunk, at, rule);
 
 		rules->count += !rules->count || !same_rule(rule, rule - 1);
 		if (end <= at)

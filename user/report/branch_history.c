@@ -18,12 +18,15 @@ static int most_samples_first(const void *left, const void *right)
 /* Gives the number of samples. The rows are then sorted, so none can be looked up. */
 static uint64_t gather_paths(path_table *paths, const struct report *report)
 {
+	bool code_only = memory_paths_are_extra(report->profile);
 	uint64_t total = 0;
 
 	table_init(&paths->table, sizeof(struct path), offsetof(struct path, samples));
 	table_for_each(id, &report->profile->paths) {
 		const struct path *path = &report->profile->paths.rows[id];
 
+		if (code_only && path->line)
+			continue;
 		table_get(paths, .code = path->code, .step = path->step,
 			  .stack = report->options->no_callers ? 0 : path->stack)
 			->samples += path->samples;

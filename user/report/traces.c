@@ -72,12 +72,15 @@ static int trace_paths(struct tracer *tracer)
 {
 	const struct profile *profile = tracer->profile;
 	cleanup(chain_deinit) struct chain history = {};
+	bool code_only = memory_paths_are_extra(profile);
 
 	if (branch_filter_check(tracer->options->branch_filter, profile, true))
 		return -1;
 	table_for_each(id, &profile->paths) {
 		struct path path = profile->paths.rows[id];
 
+		if (code_only && path.line)
+			continue;
 		path.stack = wanted_stack(tracer, path.stack);
 		chain_of_path(&history, profile, &path, &tracer->chains);
 		tracer->chain.count = 0;

@@ -1,5 +1,4 @@
-/* Spins for a second in main -> outer -> inner. It is built without frame pointers. */
-#include <time.h>
+/* Spins in main -> outer -> inner. It is built without frame pointers. */
 
 #define APART __attribute__((noinline))
 
@@ -19,7 +18,6 @@ static APART void outer(void)
 
 int main(void)
 {
-	while (clock() < CLOCKS_PER_SEC)
+	for (;;)
 		outer();
-	return 0;
 }
