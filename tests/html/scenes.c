@@ -45,6 +45,12 @@ static void scene_timer(struct profile *profile)
 	}
 }
 
+static void scene_spread(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	build_spread_site(profile);
+}
+
 static void scene_empty(struct profile *profile)
 {
 	build_profile(profile, "timer");
@@ -125,7 +131,7 @@ static const struct {
 	void (*build)(struct profile *profile);
 } scenes[] = {
 	{ "timer", scene_timer }, { "empty", scene_empty },	{ "hardware", scene_hardware },
-	{ "large", scene_large }, { "hostile", scene_hostile },
+	{ "large", scene_large }, { "hostile", scene_hostile }, { "spread", scene_spread },
 };
 
 int main(int argc, char **argv)

@@ -36,6 +36,12 @@ def test_an_empty_report_says_so(show, scene):
     assert "No contended cachelines found" in text and "4,000 samples" in text
 
 
+def test_a_site_that_is_spread_over_lines_has_its_verdict_and_stride(show, scene):
+    sites = show("report", "-i", scene("spread")).table("#sites")
+    assert sites["Verdict"] + sites["Lines"] + sites["Stride"] == ["false sharing", "64", "64"]
+    assert sites["Code"][0].startswith("scatter")
+
+
 def test_the_page_makes_no_request(show, scene, driver):
     driver.get_log("performance")
     show("report", "-i", scene("hostile"))

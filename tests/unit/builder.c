@@ -128,3 +128,19 @@ uint32_t build_false_sharing(struct profile *profile, uint64_t address, const ch
 	}
 	return line;
 }
+
+uint32_t build_spread_site(struct profile *profile)
+{
+	uint32_t code = build_code(profile, 0x4410, "scatter /src/table.c:9");
+	uint32_t id = table_id(
+		&profile->sites, .code = code, .kind = ACCESS_RMW,
+		.ip = profile->codes.rows[code].ip, .revisits = 80,
+		.seen = { [SEEN_SAMPLES] = 128, [SEEN_HANDOFFS] = 64, [SEEN_SIMULTANEOUS] = 64 });
+
+	for (uint32_t i = 0; i < 128; i++)
+		build_access(profile,
+			     .line = build_line(profile, 0x80000 + i / 2 * LINE_SIZE, NULL),
+			     .code = code, .offset = i % 2 * 8, .tid = 101 + i % 2, .cpu = i % 2,
+			     .samples = 1, .handoffs = i % 2);
+	return id;
+}

@@ -254,6 +254,74 @@ static void hardware_figures_add_up_as_in_perf(void **state)
 	assert_lacks(stats, "config");
 }
 
+static void display_chooses_what_percent_is_of(void **state)
+{
+	scoped_profile profile;
+
+	build_hardware(&profile);
+	scoped_json *root =
+		json_of(&profile, .findings.display = DISPLAY_REMOTE, .coalesce = "tid");
+
+	assert_json(root, "percent_of", "\"remote HITMs\"");
+	assert_json(root, "cachelines/0/accesses/0/tids", "[102]");
+	assert_json(root, "cachelines/0/accesses/0/percent", "100.0");
+	assert_json(root, "cachelines/0/accesses/1/percent", "0.0");
+}
+
+static void double_lines_place_accesses_in_128_bytes(void **state)
+{
+	scoped_profile profile;
+
+	build_profile(&profile, "timer");
+	build_false_sharing(&profile, 0x7000, "low", 1000);
+	build_false_sharing(&profile, 0x7040, "high", 1000);
+	scoped_json *root = json_of(&profile, .findings.double_lines = true);
+	autofree char *text = text_of(&profile, .findings.double_lines = true);
+
+	assert_json(root, "cacheline_count", "1");
+	assert_json(root, "cachelines/0/size", "128");
+	assert_json(root, "cachelines/0/accesses/3/offset", "72");
+	assert_has(text, "0x48     8  rmw       25.0%  102      high.second");
+}
+
+static void text_shows_only_the_sites_that_no_line_explains(void **state)
+{
+	scoped_profile profile;
+
+	build_profile(&profile, "timer");
+	build_spread_site(&profile);
+	build_false_sharing(&profile, 0x7000, "counters", 200);
+	table_id(
+		&profile.sites, .code = 2, .kind = ACCESS_RMW, .revisits = 400,
+		.seen = { [SEEN_SAMPLES] = 400, [SEEN_HANDOFFS] = 360, [SEEN_SIMULTANEOUS] = 360 });
+	scoped_json *root = json_of(&profile);
+	autofree char *text = text_of(&profile);
+
+	assert_json(root, "sites/0/spread", "false");
+	assert_json(root, "sites/1/stride", "64");
+	assert_has(text, "Site 0  scatter: ");
+	assert_has(text, "false sharing  rmw        64      64  scatter  table.c:9\n");
+	assert_lacks(text, "Site 1");
+}
+
+static void callers_stand_under_their_access(void **state)
+{
+	scoped_profile profile;
+
+	build_profile(&profile, "timer");
+	profile.info.contents |= CONTENT_CALLERS;
+	uint32_t line = build_false_sharing(&profile, 0x7000, "counters", 1000);
+	uint32_t caller = build_code(&profile, 0x3010, "serve /src/io.c:20");
+
+	build_access(&profile, .line = line, .code = 1, .tid = 101, .samples = 1000,
+		     .stack = table_id(&profile.stacks, .code = caller));
+	scoped_json *root = json_of(&profile);
+	autofree char *text = text_of(&profile);
+
+	assert_json(root, "cachelines/0/accesses/0/callers/0/function", "\"serve\"");
+	assert_has(text, "serve  io.c:20\n       0x8 ");
+}
+
 static void every_key_renders_for_every_engine(void **state)
 {
 	struct words names = dimension_names();
@@ -363,6 +431,10 @@ int main(void)
 		cmocka_unit_test(fields_go_to_the_tables_that_have_them),
 		cmocka_unit_test(coalescing_joins_and_splits_accesses),
 		cmocka_unit_test(hardware_figures_add_up_as_in_perf),
+		cmocka_unit_test(display_chooses_what_percent_is_of),
+		cmocka_unit_test(double_lines_place_accesses_in_128_bytes),
+		cmocka_unit_test(text_shows_only_the_sites_that_no_line_explains),
+		cmocka_unit_test(callers_stand_under_their_access),
 		cmocka_unit_test(every_key_renders_for_every_engine),
 		cmocka_unit_test(wrong_keys_are_refused_at_both_levels),
 		cmocka_unit_test(options_hide_what_they_name),

@@ -41,8 +41,8 @@ static void add_handoffs(struct sentence *text, const uint64_t seen[SEEN_COUNT])
 static void add_probes(struct sentence *text, const uint64_t seen[SEEN_COUNT])
 {
 	if (seen[SEEN_PROBES])
-		sentence_add(text, "; %s of %s probe%s saw writes", commas(seen[SEEN_WRITES]),
-			     commas(seen[SEEN_PROBES]), plural(seen[SEEN_PROBES]));
+		sentence_add(text, "; writes in %s of probes",
+			     percentage(100.0 * seen[SEEN_WRITES] / seen[SEEN_PROBES]));
 }
 
 static void add_counter(struct sentence *text, const struct tally *line, enum mem_counter counter,

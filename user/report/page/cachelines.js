@@ -61,7 +61,8 @@ function usersText(finding) {
 }
 
 function conclusion(finding) {
-  return [remark('Threads', usersText(finding)), remark('Evidence', finding.evidence.summary),
+  return [remark('Threads', usersText(finding)), remark('Evidence', finding.evidence.summary
+    + (finding.partial ? ' Counted from the first sign of sharing.' : '')),
     remark('Doubt', finding.doubt), remark('Fix', finding.advice, 'fix')];
 }
 

@@ -45,7 +45,7 @@ function branchesView(report) {
   const { branches, mispredicted } = report.totals;
   return {
     headline: `${commas(branches)} taken branch${branches === 1 ? '' : 'es'}`,
-    facts: [`${commas(mispredicted)} mispredicted`],
+    facts: [mispredicted !== null && `${commas(mispredicted)} mispredicted`],
     sections: [
       tableSection('branches', 'Branches', {
         rows: report.branches,

@@ -15,6 +15,7 @@ function factsOf(report) {
     report.duration_s && `${report.duration_s.toFixed(report.duration_s < 0.1 ? 3 : 1)} s`,
     `${counted(total, 'sample')}, ${dropped ? commas(dropped) : 'none'} dropped`,
     report.lost && `${commas(report.lost)} more lost`,
+    report.cut_stacks && `${counted(report.cut_stacks, 'call stack')} incomplete`,
   ];
 }
 
