@@ -1,6 +1,7 @@
 /* The symbols and the debug information of a file, wherever they are kept. */
 #include <dwarf.h>
 #include <errno.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include "symbols/binary_state.h"
@@ -130,6 +131,16 @@ static void hide_unless_for_code(Elf *elf)
 	}
 }
 
+/* The compressed bytes are not read again, but would stay resident. */
+static void release_pages(Elf *elf)
+{
+	size_t size = 0;
+	char *start = elf_rawfile(elf, &size);
+
+	if (start)
+		madvise(start, size, MADV_DONTNEED);
+}
+
 static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 {
 	bool whole = true;
@@ -142,6 +153,7 @@ static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 	/* The parent reports it, and does not try this file again. */
 	if (!whole && errno == ENOMEM && binary->in_use)
 		_exit(EXIT_FAILURE);
+	release_pages(elf);
 
 	Dwarf *dwarf = whole ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 

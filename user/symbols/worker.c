@@ -1,6 +1,7 @@
 #include "symbols/worker.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -142,6 +143,9 @@ static bool run_child(struct worker *worker, struct worker_failure *failure)
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
 		return false;
+
+	/* Free pages would count in both processes, and be copied when the child reused them. */
+	malloc_trim(0);
 
 	autoclose int socket = sockets[0];
 	pid_t pid = fork();
