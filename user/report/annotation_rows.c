@@ -242,5 +242,8 @@ char *describe_missing_source(const struct annotation *annotation,
 			return NULL;
 	if (options->no_source)
 		return NULL;
+	if (annotation->names.codes.rows[annotation->instructions.items[0].code].kernel)
+		return xstrdup(
+			"No source lines: give a kernel with debug information as --vmlinux FILE.");
 	return xstrdup("No source lines: build with -g, or install the debug information.");
 }
