@@ -173,10 +173,11 @@ __noinline int unwind_step(struct walk *walk)
 	if (walk->rule.kind == UNWIND_OUTERMOST)
 		return STEP_END;
 
-	bool chained = walk->rule.kind == UNWIND_CHAIN, last = chained && !walk->bp;
+	bool chained = walk->rule.kind == UNWIND_CHAIN;
 
+	/* A chain ends with a frame pointer of 0, and above it a return address that is made up. */
 	if (!(chained ? follow_chain(walk) : follow_rule(walk)))
-		return last ? STEP_END : STEP_CUT;
+		return chained && !walk->bp ? STEP_END : STEP_CUT;
 	walk->innermost = false;
 	return STEP_TAKEN;
 }

@@ -25,7 +25,7 @@ def program(tmp_path_factory):
 @pytest.fixture(scope="module")
 def saved(program):
     path = program.with_name("saved")
-    run("record", "--profile", "-g", "-o", path, "--", program, "mutex", 1500)
+    run("record", "--profile", "-g", "-o", path, "--", program, "mutex", 2500)
     return path
 
 

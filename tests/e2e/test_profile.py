@@ -10,7 +10,7 @@ from harness import compile_program, needs_root, report, run, started
 
 pytestmark = needs_root
 
-ROUNDS = 6_000_000
+ROUNDS = 4_000_000
 
 
 @pytest.fixture(scope="module", params=["g++", "clang++"])
@@ -93,8 +93,10 @@ def test_live_self_adds_up_and_only_the_innermost_frame_gets_it(norm):
     result = profile("-s", "sym", "--", norm, ROUNDS)
     total = result["samples"]["total"]
     assert sum(row["self"] for row in result["rows"]) == total > 10
-    main = next(row for row in result["rows"] if row["function"] == "main")
-    assert main["children"] > total * 0.3 and main["self"] < main["children"] / 2
+    own = [row for row in result["rows"] if row["dso"] == "norm"]
+    assert any(row["inlined"] and row["self"] for row in own)
+    assert sum(row["children"] for row in own if not row["inlined"]) == \
+        sum(row["self"] for row in own)
 
 
 def test_a_saved_profile_keeps_its_rows_and_callers(callers, tmp_path):

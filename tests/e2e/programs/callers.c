@@ -1,5 +1,5 @@
 /*
- * Known call chains, for a number of milliseconds.
+ * Known call chains, for a number of milliseconds of CPU time.
  *   mutex: producer() and consumer() fight over one mutex.
  *   sort:  main -> descend (four deep) -> qsort -> compare.
  *   read:  main -> drain -> read, which spends its time in the kernel.
@@ -22,7 +22,7 @@ static long now_ms(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
