@@ -11,8 +11,20 @@
 #include "symbols/kallsyms.h"
 #include "symbols/procmaps.h"
 
+/* Under `make fuzz`, each input of these tests is also a seed for a target. */
+static void offer_seed(const char *target, const char *text)
+{
+	const char *corpus = getenv("FUZZ_SEEDS");
+	autofree char *path = xasprintf("%s/%s/text-%zu", corpus ?: "", target, strlen(text));
+	autofclose FILE *seed = corpus ? fopen(path, "w") : NULL;
+
+	if (seed)
+		fputs(text, seed);
+}
+
 static FILE *file_of(const char *text)
 {
+	offer_seed("names", text);
 	return fmemopen((void *)text, strlen(text), "r");
 }
 
@@ -53,6 +65,8 @@ static void maps_lines(void **state)
 	char backwards[] = "2000-1000 rw-p 00000000 00:00 0\n", cut[] = "1000-2000 rw";
 	struct mapping mapping;
 
+	offer_seed("maps", file);
+	offer_seed("maps", anonymous);
 	assert_true(procmaps_parse(file, &mapping));
 	assert_string_equal(mapping.path, "/opt/my app/a\nb (deleted)");
 	assert_true(mapping.start == 0x7f00 && mapping.end == 0x9f00 && mapping.offset == 0x2000);
