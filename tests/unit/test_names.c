@@ -93,7 +93,8 @@ static uint32_t add_access(struct subject *subject, struct profile *profile,
 
 static const char *name_of(const struct profile *profile, uint32_t access)
 {
-	return profile_text(profile, profile->fields.rows[profile->accesses.rows[access].field].name);
+	return profile_text(profile,
+			    profile->fields.rows[profile->accesses.rows[access].field].name);
 }
 
 /* Accesses to the trap page each get a line of their own, so that none helps another. */
@@ -196,7 +197,10 @@ static void accesses_on_one_line_inform_each_other(void **state)
 			    strlen("data:shards+"));
 }
 
-#define BUILD(command) { .name = (command), .test_func = check_build, .initial_state = (command) }
+#define BUILD(command)                                                                  \
+	{                                                                               \
+		.name = (command), .test_func = check_build, .initial_state = (command) \
+	}
 
 int main(void)
 {
@@ -204,7 +208,8 @@ int main(void)
 		BUILD("gcc -O2 -g " SOURCES "data.c" PROBE),
 		BUILD("gcc -O0 -g " SOURCES "data.c" PROBE),
 		BUILD("gcc -O1 -gdwarf-4 -no-pie -fno-pie " SOURCES "data.c" PROBE),
-		BUILD("gcc -O2 -g -fPIC -shared " SOURCES "data.c" PROBE ".so && gcc $OUT.so -o $OUT"),
+		BUILD("gcc -O2 -g -fPIC -shared " SOURCES "data.c" PROBE
+		      ".so && gcc $OUT.so -o $OUT"),
 		BUILD("gcc -O2 -g -gsplit-dwarf " SOURCES "data.c" PROBE),
 		BUILD("clang -O2 -g " SOURCES "data.c" PROBE),
 		BUILD("clang -O0 -g " SOURCES "data.c" PROBE),

@@ -180,6 +180,23 @@ static struct sum source_of(struct dataflow *flow, const struct state *state, ui
 	return (struct sum){ .constant = instruction->immediate };
 }
 
+static struct sum either(struct dataflow *flow, uint32_t vertex, struct sum a, struct sum b)
+{
+	uint32_t unknown = add_unknown(flow, vertex, 0, ORIGIN_SELECT);
+
+	flow->unknowns.rows[unknown].operands[0] = a;
+	flow->unknowns.rows[unknown].operands[1] = b;
+	return sum_of(unknown, 1);
+}
+
+static bool is_flag(const struct dataflow *flow, const struct sum *value)
+{
+	const struct unknown *unknown = &flow->unknowns.rows[value->terms[0].unknown];
+
+	return flow->graph->vertices.items[unknown->vertex].idiom == IDIOM_FLAG &&
+	       !value->terms[1].factor;
+}
+
 /* `value` comes in as the destination's old one. */
 static bool apply_idiom(struct dataflow *flow, const struct state *state, uint32_t id,
 			struct sum *value)
@@ -188,7 +205,6 @@ static bool apply_idiom(struct dataflow *flow, const struct state *state, uint32
 	unsigned int place = vertex->instruction.destination;
 	uint64_t mask = vertex->instruction.immediate;
 	struct sum source;
-	uint32_t unknown;
 
 	switch (vertex->idiom) {
 	case IDIOM_ADD_LOADED:
@@ -204,11 +220,10 @@ static bool apply_idiom(struct dataflow *flow, const struct state *state, uint32
 		*value = (struct sum){};
 		return true;
 	case IDIOM_SELECT:
-		source = source_of(flow, state, id);
-		unknown = add_unknown(flow, id, place, ORIGIN_SELECT);
-		flow->unknowns.rows[unknown].operands[0] = *value;
-		flow->unknowns.rows[unknown].operands[1] = source;
-		*value = sum_of(unknown, 1);
+		*value = either(flow, id, *value, source_of(flow, state, id));
+		return true;
+	case IDIOM_FLAG:
+		*value = either(flow, id, (struct sum){}, (struct sum){ .constant = 1 });
 		return true;
 	default:
 		return false;
@@ -227,7 +242,7 @@ static bool compute(struct dataflow *flow, const struct state *state, uint32_t v
 	case OPERATION_MOVE:
 	case OPERATION_LOAD:
 		*value = source_of(flow, state, vertex);
-		return instruction->source_size >= 4;
+		return instruction->source_size >= 4 || is_flag(flow, value);
 	case OPERATION_ADDRESS:
 		return address_of(flow, state, instruction->memory, value);
 	case OPERATION_ADD:

@@ -20,6 +20,8 @@ enum idiom instruction_idiom(const struct instruction *instruction, const void *
 		return IDIOM_NONE;
 	if (raw.meta.category == ZYDIS_CATEGORY_CMOV && to_register)
 		return IDIOM_SELECT;
+	if (raw.meta.category == ZYDIS_CATEGORY_SETCC)
+		return IDIOM_FLAG;
 
 	switch (raw.mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:

@@ -11,6 +11,7 @@ enum idiom {
 	IDIOM_MASK,	  /* destination &= immediate */
 	IDIOM_CLEAR,	  /* destination = 0 */
 	IDIOM_SELECT,	  /* destination = source or memory[0], or stays as it is */
+	IDIOM_FLAG,	  /* destination = 0 or 1 */
 	IDIOM_PUSH,	  /* of one word */
 	IDIOM_POP,
 };

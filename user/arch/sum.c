@@ -30,7 +30,9 @@ bool sum_add(struct sum *sum, const struct sum *other, uint64_t factor)
 
 uint64_t sum_factor(const struct sum *sum, uint32_t unknown)
 {
-	sum_for_each(term, sum) if (term->unknown == unknown) return term->factor;
+	sum_for_each(term, sum)
+		if (term->unknown == unknown)
+			return term->factor;
 	return 0;
 }
 

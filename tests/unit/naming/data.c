@@ -46,6 +46,10 @@ struct variant {
 	};
 };
 
+struct aligned {
+	long given, taken;
+} __attribute__((aligned(64)));
+
 typedef struct {
 	long head, tail;
 } Ring;
@@ -124,6 +128,11 @@ SHARED(void, past_the_header(struct stats *header))
 	bump((long *)(header + 1));
 }
 
+SHARED(void, by_choice(struct aligned *aligned, int id))
+{
+	bump(id ? &aligned->taken : &aligned->given);
+}
+
 SHARED(struct shard *, find_shard(void))
 {
 	return anything;
@@ -157,6 +166,11 @@ CASE(flexible_index)
 CASE(other_branch)
 {
 	by_cast(anything, one);
+}
+
+CASE(either_field)
+{
+	by_choice(anything, one);
 }
 
 CASE(payload)
@@ -253,6 +267,7 @@ int main(void)
 	expect_access(stepping_loop, "(struct shard).stats.misses");
 	expect_access(list_walk, "(struct node).visits");
 	expect_access(across_a_call, "(struct shard).stats.misses");
+	expect_access(either_field, "(struct aligned).taken");
 	expect_access(bare_pointer, "-");
 	expect_access(other_branch, "-");
 	expect_access(payload, "-");

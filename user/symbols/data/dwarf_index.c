@@ -155,8 +155,7 @@ static void walk(struct dwarf_index *index, Dwarf_Die *parent, Dwarf_Die *scope,
 {
 	if (depth > MAX_NESTING)
 		return;
-	die_for_each_child(die, parent)
-	{
+	die_for_each_child(die, parent) {
 		bool named = true;
 
 		switch (dwarf_tag(&die)) {

@@ -121,16 +121,31 @@ static void add_variable(struct locals *locals, Dwarf_Die *die, Dwarf_Die *scope
 		add_pieces(locals, &location, ops, count, &variable);
 }
 
+static void add_call(struct locals *locals, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	struct call_site call;
+	Dwarf_Die callee;
+
+	if (!die_reference(die, DW_AT_call_origin, &callee) ||
+	    dwarf_formaddr(dwarf_attr(die, DW_AT_call_return_pc, &attribute), &call.return_address))
+		return;
+	call.result = dwarf_type_of(locals->reader, &callee);
+	if (call.result && call.result->kind == TYPE_POINTER)
+		vec_push(&locals->routine->calls, call);
+}
+
 static void walk(struct locals *locals, Dwarf_Die *scope, bool inlined, int depth)
 {
 	if (depth > MAX_NESTING)
 		return;
-	die_for_each_child(die, scope)
-	{
+	die_for_each_child(die, scope) {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
 			add_variable(locals, &die, scope, inlined);
+		else if (tag == DW_TAG_call_site)
+			add_call(locals, &die);
 		else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
 			walk(locals, &die, inlined || tag == DW_TAG_inlined_subroutine, depth + 1);
 	}

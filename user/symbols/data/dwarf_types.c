@@ -121,8 +121,7 @@ static void add_variants(struct dwarf_reader *reader, struct type *record, Dwarf
 {
 	record->kind = TYPE_UNION;
 	record->hides_members = true;
-	die_for_each_child(variant, part)
-	{
+	die_for_each_child(variant, part) {
 		Dwarf_Die member;
 
 		if (dwarf_tag(&variant) == DW_TAG_variant && !dwarf_child(&variant, &member))
@@ -150,8 +149,7 @@ static void complete_record(struct type *type)
 	type->size = size_of(&die);
 	type->alignment = die_number(&die, DW_AT_alignment, 0);
 	type->declared = dwarf_declaration(reader, &die);
-	die_for_each_child(child, &die)
-	{
+	die_for_each_child(child, &die) {
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_member || tag == DW_TAG_inheritance)
@@ -199,8 +197,7 @@ static struct type *read_array(struct dwarf_reader *reader, Dwarf_Die *die, enum
 	uint64_t counts[MAX_DIMENSIONS];
 	int dimensions = 0;
 
-	die_for_each_child(range, die)
-	{
+	die_for_each_child(range, die) {
 		if (dimensions == MAX_DIMENSIONS)
 			return NULL;
 		counts[dimensions++] = die_number(&range, DW_AT_count,

@@ -40,6 +40,7 @@ struct question {
 	uint32_t vertex;
 	int64_t size;
 	int depth, loads;
+	bool may_split;
 	const struct assumption *assumptions;
 };
 
@@ -82,8 +83,7 @@ static bool add_rest(struct inference *inference, const struct sum *rest, struct
 {
 	uint64_t offset = pointee->offset + rest->constant;
 
-	sum_for_each(term, rest)
-	{
+	sum_for_each(term, rest) {
 		uint64_t first, step, reach;
 
 		if (term->unknown <= UNKNOWN_THREAD)
@@ -114,8 +114,7 @@ static bool claim_explains(struct inference *inference, const struct claim *clai
 
 	if (!claim_address(claim, inference->flow, vertex, &pointer))
 		return false;
-	sum_for_each(term, &pointer)
-	{
+	sum_for_each(term, &pointer) {
 		if (sum_factor(address, term->unknown) != term->factor)
 			return false;
 		has_base |= term->factor == 1;
@@ -198,6 +197,10 @@ static const char *name_pointer(struct program *program, const struct pointee *h
 
 	if (!pointee_route(holder, WORD_SIZE, TO_FIELD, &route))
 		return NULL;
+	/* OpenMP and lambdas keep the variables that they capture in a nameless struct. */
+	if (route.count == 2 && route.hops[1].member && !route.root.type->name &&
+	    route.root.kind != ROOT_VARIABLE)
+		return route.hops[1].member->name;
 	if (!route_is_telling(&route) && !(route.root.name && (route.root.kind == ROOT_LOCAL ||
 							       type_is_record(route.root.type))))
 		return NULL;
@@ -224,6 +227,7 @@ static bool follow_load(struct inference *inference, struct question question,
 	question.vertex = load->vertex;
 	question.size = WORD_SIZE;
 	question.loads++;
+	question.may_split = false;
 	if (!answer(inference, question, &holder) ||
 	    !pointee_route(&holder, WORD_SIZE, TO_SCALAR, &route))
 		return false;
@@ -241,10 +245,13 @@ static bool follow_load(struct inference *inference, struct question question,
 static bool follow_call(struct inference *inference, const struct unknown *call,
 			struct pointee *pointee)
 {
-	uint64_t target = inference->graph.vertices.items[call->vertex].instruction.target;
+	const struct instruction *code = &inference->graph.vertices.items[call->vertex].instruction;
 	struct program *program = inference->program;
-	struct type *type = target ? program->ops->result(program, target) : NULL;
+	struct type *type = code->target ? program->ops->result(program, code->target) : NULL;
 
+	vec_for_each(site, &inference->routine.calls)
+		if (!type && site->return_address == code->address + code->length)
+			type = site->result;
 	if (!type || type->kind != TYPE_POINTER || !type->target)
 		return false;
 	*pointee = (struct pointee){ .root = { ROOT_POINTEE, type->target } };
@@ -312,7 +319,8 @@ static bool answer_by_assumption(const struct assumption *assumption,
 	uint64_t distance = rest.constant - assumption->constant;
 
 	*pointee = *assumption->pointee;
-	sum_for_each(term, &rest) pointee->stride = common_stride(pointee->stride, term->factor);
+	sum_for_each(term, &rest)
+		pointee->stride = common_stride(pointee->stride, term->factor);
 	if (question->loads == assumption->loads)
 		pointee->stride = common_stride(pointee->stride, distance);
 	else
@@ -331,8 +339,7 @@ static bool answer(struct inference *inference, struct question question, struct
 		if (sum_factor(&question.address, known->unknown) == 1 && known->pointee)
 			return answer_by_assumption(known, &question, pointee);
 
-	sum_for_each(term, &question.address)
-	{
+	sum_for_each(term, &question.address) {
 		per_thread = term->factor == 1 && is_thread_base(inference, term->unknown);
 		if (per_thread) {
 			question.address = without(question.address, term->unknown);
@@ -341,25 +348,72 @@ static bool answer(struct inference *inference, struct question question, struct
 	}
 	guess_from_variables(inference, &question.address, per_thread, &guesses);
 	guess_from_claims(inference, &question, question.vertex, &guesses);
-	sum_for_each(term, &question.address) if (term->factor == 1)
-		guess_from_base(inference, &question, term->unknown, &guesses);
-	return pointee_choose(&guesses, question.size, pointee);
+	sum_for_each(term, &question.address)
+		if (term->factor == 1)
+			guess_from_base(inference, &question, term->unknown, &guesses);
+	return pointee_choose(&guesses, question.size, question.may_split, pointee);
 }
 
-bool infer_access(struct inference *inference, uint64_t address, struct route *route)
+static bool ask(struct inference *inference, struct question question, struct inferred *inferred)
 {
-	struct question question = { .vertex = flowgraph_find(&inference->graph, address) };
 	struct pointee pointee;
 
 	inference->questions = 0;
+	if (!answer(inference, question, &pointee) || pointee.in_image)
+		return false;
+	if (pointee_route(&pointee, question.size, TO_FIELD, inferred->routes))
+		inferred->count = 1;
+	else if (pointee_split(&pointee, question.size, inferred->routes))
+		inferred->count = 2;
+	else
+		return false;
+	for (int i = 0; i < inferred->count; i++)
+		route_shift(&inferred->routes[i], -(pointee.offset + i * pointee.reach));
+	return route_is_telling(inferred->routes);
+}
+
+bool infer_access(struct inference *inference, uint64_t address, struct inferred *inferred)
+{
+	struct question question = { .vertex = flowgraph_find(&inference->graph, address) };
+
 	question.size = inference->graph.vertices.items[question.vertex].instruction.memory->size;
 	if (!question.vertex ||
-	    !dataflow_address(inference->flow, question.vertex, &question.address) ||
-	    !answer(inference, question, &pointee) || pointee.in_image ||
-	    !pointee_route(&pointee, question.size, TO_FIELD, route))
+	    !dataflow_address(inference->flow, question.vertex, &question.address))
 		return false;
-	route_shift(route, -pointee.offset);
-	return route_is_telling(route);
+	if (ask(inference, question, inferred))
+		return true;
+	question.may_split = true;
+	return ask(inference, question, inferred);
+}
+
+/* Allocators give this much alignment whether or not they were asked for more. */
+#define SURE_ALIGNMENT 16
+
+static bool is_likely(const struct inferred *inferred, int which, int64_t position,
+		      uint64_t positions)
+{
+	const struct hop *root = inferred->routes[which].hops;
+	int64_t distance = root->start - inferred->routes[!which].hops->start;
+	uint64_t partner = position + distance;
+	bool aligned = (position + root->start) % SURE_ALIGNMENT == 0;
+
+	if (root->type->alignment >= SURE_ALIGNMENT && distance % SURE_ALIGNMENT)
+		return aligned;
+	/* The other field was used too, and the two cannot be the ends of neighbouring objects. */
+	return partner < LINE_SIZE && positions >> partner & 1 &&
+	       (root->size > 2 * labs(distance) || aligned);
+}
+
+const struct route *inferred_route(const struct inferred *inferred, int64_t position,
+				   uint64_t positions)
+{
+	if (inferred->count == 1)
+		return inferred->routes;
+
+	bool second = is_likely(inferred, 1, position, positions);
+
+	return is_likely(inferred, 0, position, positions) != second ? &inferred->routes[second]
+								     : NULL;
 }
 
 struct inference *inference_create(struct program *program, uint64_t address)
@@ -388,6 +442,7 @@ void inference_destroy(struct inference *inference)
 	dataflow_destroy(inference->flow);
 	flowgraph_deinit(&inference->graph);
 	vec_free(&inference->routine.bindings);
+	vec_free(&inference->routine.calls);
 	free(inference->routine.bytes);
 	free(inference);
 }

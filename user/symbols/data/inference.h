@@ -11,8 +11,18 @@ void inference_destroy(struct inference *inference);
 
 bool inference_covers(const struct inference *inference, uint64_t address);
 
+/* What an instruction accesses: one field, or either of two. The access's first byte is at 0. */
+struct inferred {
+	int count;
+	struct route routes[2];
+};
+
+/* False if in doubt, and for an ordinary global, which its address names better. */
+bool infer_access(struct inference *inference, uint64_t address, struct inferred *inferred);
+
 /*
- * The route to what the instruction at `address` accesses, with the access's first byte at 0.
- * False if that is in doubt, and for an ordinary global, which its address names better.
+ * The route of an access at `position` on a line, or NULL if in doubt. `positions` has a bit for
+ * each place on that line where the instruction's accesses start.
  */
-bool infer_access(struct inference *inference, uint64_t address, struct route *route);
+const struct route *inferred_route(const struct inferred *inferred, int64_t position,
+				   uint64_t positions);

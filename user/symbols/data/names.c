@@ -24,8 +24,9 @@ struct naming {
 	struct profile *profile;
 	struct source *sources; /* for each dso */
 	struct source kernel;	/* from BTF, for those of the kernel's dsos that have no DWARF */
-	struct route **routes;	/* for each code: what it accesses, or NULL */
-	bool *wanted;		/* for each line */
+	struct inferred **inferred; /* for each code: what it accesses, or NULL */
+	uint64_t *positions;	    /* for each code: a mask of its offsets on the line at hand */
+	bool *wanted;		    /* for each line */
 };
 
 static struct source *source_of(struct naming *naming, uint32_t dso)
@@ -80,7 +81,7 @@ static void infer_codes(struct naming *naming, uint32_t *codes, size_t count)
 		const struct code *code = &naming->profile->codes.rows[codes[i]];
 		struct source *source = source_of(naming, code->dso);
 		uint64_t address = source->run_time ? code->ip : code->address;
-		struct route route;
+		struct inferred inferred;
 
 		if (!source->program || !address)
 			continue;
@@ -89,9 +90,9 @@ static void infer_codes(struct naming *naming, uint32_t *codes, size_t count)
 			inference = inference_create(source->program, address);
 			last = code;
 		}
-		if (inference && infer_access(inference, address, &route))
-			naming->routes[codes[i]] =
-				memcpy(xcalloc(1, sizeof(route)), &route, sizeof(route));
+		if (inference && infer_access(inference, address, &inferred))
+			naming->inferred[codes[i]] =
+				memcpy(xcalloc(1, sizeof(inferred)), &inferred, sizeof(inferred));
 	}
 	inference_destroy(inference);
 }
@@ -189,19 +190,35 @@ static int64_t access_start(const struct access *access, const struct code *code
 	return access->offset;
 }
 
+static void place_pointees(struct naming *naming, struct placement *placement,
+			   const struct line_accesses *accesses)
+{
+	const struct access *rows = naming->profile->accesses.rows;
+
+	for (size_t i = 0; i < accesses->count; i++)
+		naming->positions[rows[accesses->ids[i]].code] = 0;
+	for (size_t i = 0; i < accesses->count; i++)
+		naming->positions[rows[accesses->ids[i]].code] |=
+			1ULL << rows[accesses->ids[i]].offset % LINE_SIZE;
+	for (size_t i = 0; i < accesses->count; i++) {
+		const struct access *access = &rows[accesses->ids[i]];
+		const struct inferred *inferred = naming->inferred[access->code];
+		int64_t start = access_start(access, &naming->profile->codes.rows[access->code]);
+		const struct route *route =
+			inferred ? inferred_route(inferred, start, naming->positions[access->code])
+				 : NULL;
+
+		if (route)
+			place_inferred(placement, route, start, access->seen[SEEN_SAMPLES]);
+	}
+}
+
 static void name_accesses(struct naming *naming, struct placement *placement,
 			  const struct line_accesses *accesses)
 {
 	struct profile *profile = naming->profile;
 
-	for (size_t i = 0; i < accesses->count; i++) {
-		const struct access *access = &profile->accesses.rows[accesses->ids[i]];
-
-		if (naming->routes[access->code])
-			place_inferred(placement, naming->routes[access->code],
-				       access_start(access, &profile->codes.rows[access->code]),
-				       access->seen[SEEN_SAMPLES]);
-	}
+	place_pointees(naming, placement, accesses);
 	placement_settle(placement);
 	for (size_t i = 0; i < accesses->count; i++) {
 		struct access *access = &profile->accesses.rows[accesses->ids[i]];
@@ -255,12 +272,14 @@ static void source_close(struct source *source)
 void name_data(struct machine *machine, struct profile *profile)
 {
 	autofree struct source *sources = xcalloc(profile->dsos.count + 1, sizeof(*sources));
-	autofree struct route **routes = xcalloc(profile->codes.count + 1, sizeof(*routes));
+	autofree struct inferred **inferred = xcalloc(profile->codes.count + 1, sizeof(*inferred));
+	autofree uint64_t *positions = xcalloc(profile->codes.count + 1, sizeof(*positions));
 	autofree bool *wanted = xcalloc(profile->lines.count + 1, sizeof(*wanted));
 	struct naming naming = { .machine = machine,
 				 .profile = profile,
 				 .sources = sources,
-				 .routes = routes,
+				 .inferred = inferred,
+				 .positions = positions,
 				 .wanted = wanted };
 
 	choose_lines(&naming);
@@ -268,7 +287,7 @@ void name_data(struct machine *machine, struct profile *profile)
 	name_lines(&naming);
 
 	table_for_each(id, &profile->codes)
-		free(routes[id]);
+		free(inferred[id]);
 	table_for_each(id, &profile->dsos)
 		source_close(&sources[id]);
 	source_close(&naming.kernel);

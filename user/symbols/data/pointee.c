@@ -22,6 +22,25 @@ bool pointee_route(const struct pointee *pointee, int64_t size, enum descent des
 	return pointee->offset == end->start && (end->member || end->size > 1);
 }
 
+bool pointee_split(const struct pointee *pointee, int64_t size, struct route routes[2])
+{
+	struct pointee first = { .root = pointee->root, .offset = pointee->offset }, second = first;
+
+	second.offset += pointee->reach;
+	return pointee->reach && pointee->reach == pointee->stride &&
+	       pointee_route(&first, size, TO_FIELD, &routes[0]) &&
+	       pointee_route(&second, size, TO_FIELD, &routes[1]);
+}
+
+static bool makes_sense(const struct pointee *pointee, int64_t size, bool may_split)
+{
+	struct route routes[2];
+
+	return pointee_route(pointee, size, TO_SCALAR, routes) ||
+	       pointee_route(pointee, size, TO_FIELD, routes) ||
+	       (may_split && pointee_split(pointee, size, routes));
+}
+
 static int telling(const struct pointee *pointee)
 {
 	return type_is_own(pointee->root.type) * 4 + !!pointee->stride * 2 + !!pointee->root.name;
@@ -58,17 +77,15 @@ static enum nesting nesting(const struct pointee *outer, const struct pointee *i
 	return NESTING_NONE;
 }
 
-bool pointee_choose(pointee_list *guesses, int64_t size, struct pointee *best)
+bool pointee_choose(pointee_list *guesses, int64_t size, bool may_split, struct pointee *best)
 {
-	struct route route;
 	bool found = false;
 
 	vec_for_each(guess, guesses)
 		type_complete(guess->root.type);
 	vec_sort(guesses, compare_guesses);
 	vec_for_each(guess, guesses) {
-		if (!pointee_route(guess, size, TO_SCALAR, &route) &&
-		    !pointee_route(guess, size, TO_FIELD, &route))
+		if (!makes_sense(guess, size, may_split))
 			continue;
 		if (!found) {
 			*best = *guess;
@@ -80,14 +97,13 @@ bool pointee_choose(pointee_list *guesses, int64_t size, struct pointee *best)
 
 		if (inward == NESTING_INSIDE)
 			continue;
-		if (nesting(guess, best, size) == NESTING_INSIDE)
-			*best = *guess;
-		else if (!type_is_own(guess->root.type))
-			continue;
-		else if (inward == NESTING_NONE && type_holds_own(best->root.type))
-			return false;
-		else
-			*best = *guess;
+		if (nesting(guess, best, size) != NESTING_INSIDE) {
+			if (!type_is_own(guess->root.type))
+				continue;
+			if (inward == NESTING_NONE && type_holds_own(best->root.type))
+				return false;
+		}
+		*best = *guess;
 	}
 	return found;
 }

@@ -17,8 +17,14 @@ typedef VEC(struct pointee) pointee_list;
 bool pointee_route(const struct pointee *pointee, int64_t size, enum descent descent,
 		   struct route *route);
 
-/* The outermost of the guesses that make sense. False if there is none, or two contradict. */
-bool pointee_choose(pointee_list *guesses, int64_t size, struct pointee *best);
+/* The two routes of a guess that stands for either of two fields, as `id ? &p->a : &p->b` does. */
+bool pointee_split(const struct pointee *pointee, int64_t size, struct route routes[2]);
+
+/*
+ * The outermost of the guesses that make sense, as those that can be split do if `may_split`.
+ * False if there is none, or two contradict.
+ */
+bool pointee_choose(pointee_list *guesses, int64_t size, bool may_split, struct pointee *best);
 
 /* Widens `pointee` to stand for `other` too, which is a later turn of a loop if `repeats`. */
 bool pointee_merge(struct pointee *pointee, const struct pointee *other, bool repeats);

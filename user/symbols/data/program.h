@@ -25,6 +25,12 @@ struct binding {
 	bool set_at_low;		  /* it is known to have its value by `low` */
 };
 
+/* A call whose callee is declared, though it may be in another file. */
+struct call_site {
+	uint64_t return_address;
+	struct type *result;
+};
+
 /* A function, or a stretch of one that the compiler moved away from the rest. */
 struct routine {
 	uint64_t start;
@@ -32,6 +38,7 @@ struct routine {
 	size_t size;
 	unsigned int dataflow_flags;
 	VEC(struct binding) bindings;
+	VEC(struct call_site) calls;
 };
 
 struct program;
