@@ -21,6 +21,19 @@ uint64_t die_number(Dwarf_Die *die, unsigned int name, uint64_t absent)
 										    : value;
 }
 
+/* Go writes DWARF 4's expressions in DWARF 3's form, which libdw refuses. Short ones read alike. */
+Dwarf_Attribute *die_location(Dwarf_Die *die, unsigned int name, Dwarf_Attribute *location)
+{
+	Dwarf_Block block;
+
+	if (!dwarf_attr(die, name, location))
+		return NULL;
+	if (location->form == DW_FORM_block1 && !dwarf_formblock(location, &block) &&
+	    block.length <= INT8_MAX)
+		location->form = DW_FORM_exprloc;
+	return location;
+}
+
 enum language die_language(Dwarf_Die *die)
 {
 	Dwarf_Die unit;
@@ -100,7 +113,7 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 	Dwarf_Op *ops;
 
 	/* Most are locals: spare libdw from parsing, and keeping, their locations. */
-	if (dwarf_formblock(dwarf_attr(die, DW_AT_location, &location), &block) || !block.length ||
+	if (dwarf_formblock(die_location(die, DW_AT_location, &location), &block) || !block.length ||
 	    block.data[0] == DW_OP_fbreg || dwarf_getlocation(&location, &ops, &count))
 		return;
 	for (size_t i = 0; i < count; i++) {

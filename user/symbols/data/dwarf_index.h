@@ -60,6 +60,9 @@ enum language die_language(Dwarf_Die *die);
 bool die_reference(Dwarf_Die *die, unsigned int name, Dwarf_Die *target);
 uint64_t die_number(Dwarf_Die *die, unsigned int name, uint64_t absent);
 
+/* dwarf_attr(), for an attribute that holds a location. */
+Dwarf_Attribute *die_location(Dwarf_Die *die, unsigned int name, Dwarf_Attribute *location);
+
 #define die_for_each_child(child, parent)                                                      \
 	for (Dwarf_Die child, *more_ = dwarf_child(parent, &(child)) ? NULL : &(child); more_; \
 	     more_ = dwarf_siblingof(&(child), &(child)) ? NULL : more_)

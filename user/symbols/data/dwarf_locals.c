@@ -100,7 +100,7 @@ static void add_variable(struct locals *locals, Dwarf_Die *die, Dwarf_Die *scope
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!dwarf_attr(die, DW_AT_location, &location))
+	if (!die_location(die, DW_AT_location, &location))
 		return;
 	variable.type = dwarf_type_of(locals->reader, die);
 	if (!variable.type || variable.type->kind == TYPE_SCALAR)
@@ -158,7 +158,7 @@ void dwarf_read_locals(struct dwarf_reader *reader, Dwarf_Die *function, struct 
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &frame), &ops, &count) &&
+	if (!dwarf_getlocation(die_location(function, DW_AT_frame_base, &frame), &ops, &count) &&
 	    count == 1)
 		locals.has_frame = names_register(ops, &locals.frame) ||
 				   read_base(&locals, &frame, ops, &locals.frame);
