@@ -162,7 +162,7 @@ def test_live_events_fall_on_their_own_instructions(program, events):
 
 @needs_two_cpus
 def test_a_memory_profile_names_the_fields_beside_the_stalled_instruction(program):
-    shown = annotation("--engine", "timer", "--", program, "share", "1")
+    shown = annotation("--engine", "timer", "--", program, "share", "2")
     assert [column["name"] for column in shown["columns"]] == [
         "cpu-clock", "Handoffs", "Loads", "Stores"]
     hottest = shown["instructions"][shown["hot"][0]]

@@ -2,7 +2,11 @@
  * A function whose time and page faults fall on different instructions, and two threads that share
  * a line falsely. Usage: annotated work|share SECONDS
  */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -58,18 +62,34 @@ static void *work(void *unused)
 	}
 }
 
+/* On a busy host the scheduler may put both on one CPU, where they would share nothing. */
+static void start_counters(void)
+{
+	long *counters[] = { &tallies.left, &tallies.right };
+	cpu_set_t allowed, own;
+	pthread_t thread;
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (int cpu = 0, started = 0; cpu < CPU_SETSIZE && started < 2; cpu++) {
+		if (!CPU_ISSET(cpu, &allowed))
+			continue;
+		CPU_ZERO(&own);
+		CPU_SET(cpu, &own);
+		pthread_create(&thread, NULL, count_up, counters[started++]);
+		pthread_setaffinity_np(thread, sizeof(own), &own);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
 
 	if (argc != 3)
 		return 2;
-	if (!strcmp(argv[1], "work")) {
+	if (!strcmp(argv[1], "work"))
 		pthread_create(&thread, NULL, work, NULL);
-	} else {
-		pthread_create(&thread, NULL, count_up, &tallies.left);
-		pthread_create(&thread, NULL, count_up, &tallies.right);
-	}
+	else
+		start_counters();
 	usleep((useconds_t)(strtod(argv[2], NULL) * 1e6));
 	return 0;
 }
