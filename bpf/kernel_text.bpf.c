@@ -1,7 +1,7 @@
 /* Reads kernel code for the decoder: many kernels have no /proc/kcore. */
 #include "sampler.h"
 
-__u8 kernel_text[KERNEL_READ_SIZE];
+__u8 kernel_text[KERNEL_READ_SIZE] OWN_LINES;
 
 SEC("raw_tp")
 int read_kernel_text(struct bpf_raw_tracepoint_args *ctx)

@@ -158,7 +158,11 @@ __noinline int count_site(const struct sample *sample, const struct touch *touch
 	struct site_value first = { .time = sample->origin.time }, *row;
 	void *map = ROWS_OF(sites, sample);
 
-	row = bpf_map_lookup_elem(map, &key) ?: row_add(map, &key, &first);
+	row = bpf_map_lookup_elem(map, &key);
+	if (!row) {
+		row = row_add(map, &key, &first);
+		COUNT(sample, rows, 1);
+	}
 	if (!row) {
 		COUNT(sample, unplaced, 1);
 		return 0;

@@ -17,6 +17,9 @@
 
 extern const volatile struct settings settings;
 
+/* For a global that is written often: every sample on every CPU reads its neighbours. */
+#define OWN_LINES __attribute__((aligned(LINE_SIZE)))
+
 #define ARRAY_MAP(name, value_type, entries)       \
 	struct {                                   \
 		__uint(type, BPF_MAP_TYPE_ARRAY);  \

@@ -28,9 +28,11 @@ struct {
 	__type(value, struct scratch);
 } timer_scratch SEC(".maps");
 
-/* The loader fills these in before it runs replay_miss(). */
-struct miss late_miss;
-struct recipe late_recipe;
+/* The loader fills this in before it runs replay_miss(). */
+struct {
+	struct miss miss;
+	struct recipe recipe;
+} OWN_LINES late;
 
 static __always_inline long read_memory(void *into, __u32 size, __u64 address)
 {
@@ -219,7 +221,7 @@ int on_timer(struct bpf_perf_event_data *ctx)
 SEC("raw_tp")
 int replay_miss(void *ctx)
 {
-	late_miss.sample.late = true;
-	count_sample(&late_miss, &late_recipe);
+	late.miss.sample.late = true;
+	count_sample(&late.miss, &late.recipe);
 	return 0;
 }

@@ -38,7 +38,7 @@ struct counters {
 	__u64 cut_stacks;
 	__u64 shed; /* the dropped samples that were dropped on purpose, to keep handlers brief */
 	__u64 busy_ns; /* in our programs, if settings.measure_cost */
-	__u64 rows;    /* of accesses and hits, added in this generation */
+	__u64 rows;    /* of accesses, sites and hits, added in this generation */
 } __attribute__((aligned(LINE_SIZE)));
 
 /* What other CPUs read of a CPU, and only on a handoff. */
@@ -65,7 +65,7 @@ struct sample {
 	__u16 cpu;
 	__u16 event;
 	__u8 generation;
-	bool late;  /* it is being counted after the fact, so its memory cannot be read */
+	bool late; /* it is being counted after the fact, so its memory cannot be read */
 	__u8 unused[6];
 };
 

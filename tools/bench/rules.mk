@@ -1,1 +1,20 @@
 include tools/bench/bpf_time.mk
+
+.PHONY: bench bench-programs
+
+$(BUILD)/spin: $(BUILD)/obj/tools/bench/spin.o
+	$(Q)$(CC) $^ -pthread -o $@
+
+$(BUILD)/map_sizes: $(BUILD)/obj/tools/bench/map_sizes.o $(BUILD)/libbpfc2c.a
+	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+bench-programs: $(addprefix $(BUILD)/,bpfc2c spin map_sizes bpf_time demo/demo)
+
+bench: ## measure speed and memory beside perf 6.12 (root)
+	@tools/install-packages tools/packages/build.txt tools/packages/bench-*.txt
+	@$(SUBMAKE) -s bench-programs >/dev/null
+	@printf '| Work | Result | Target | Met |\n|---|---|---|---|\n'
+	@tools/bench/live.py $(BUILD)
+	@$(BUILD)/bpf_time
+	@$(BUILD)/map_sizes
+	@tools/bench/files.py --build $(BUILD)

@@ -94,8 +94,10 @@ static int prepare(struct collector *c, const struct collect_options *options)
 
 	unsigned int cpu_count = cpulist_count(c->target.some_cpus ? &c->target.cpus : &online);
 
-	if (loader_init(&c->loader) || plan_init(&c->plan, options, cpu_count, c->loader.bpf) ||
-	    loader_load(&c->loader, &c->plan, &c->target, options) ||
+	if (loader_init(&c->loader) || plan_init(&c->plan, options, cpu_count, c->loader.bpf))
+		return -1;
+	loader_configure(&c->loader, &c->plan, &c->target, options);
+	if (loader_load(&c->loader, &c->target) ||
 	    processes_init(&c->processes, &c->target, &online, c->machine, c->loader.bpf) ||
 	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
 	    callers_init(&c->callers, &c->loader, &c->processes) ||

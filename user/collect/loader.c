@@ -147,13 +147,16 @@ static int describe_host(struct loader *loader, const struct target *target)
 	return bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.learn_pid_level), &run);
 }
 
-int loader_load(struct loader *loader, const struct plan *plan, const struct target *target,
-		const struct collect_options *options)
+void loader_configure(struct loader *loader, const struct plan *plan, const struct target *target,
+		      const struct collect_options *options)
 {
 	configure(loader->bpf, plan, target, options);
 	size_maps(loader, plan);
 	callers_configure(loader->bpf, plan, options);
+}
 
+int loader_load(struct loader *loader, const struct target *target)
+{
 	int error = -sampler__load(loader->bpf);
 
 	if (error)

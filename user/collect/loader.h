@@ -11,10 +11,11 @@ struct loader {
 	size_t counters_size;
 };
 
-/* Each reports its own failure; deinit it either way. Plan between the two. */
+/* In this order, with the plan made after the first. A failure is reported; deinit either way. */
 int loader_init(struct loader *loader);
-int loader_load(struct loader *loader, const struct plan *plan, const struct target *target,
-		const struct collect_options *options);
+void loader_configure(struct loader *loader, const struct plan *plan, const struct target *target,
+		      const struct collect_options *options);
+int loader_load(struct loader *loader, const struct target *target);
 void loader_deinit(struct loader *loader);
 
 static inline struct counters *loader_counters(const struct loader *loader, unsigned int cpu,

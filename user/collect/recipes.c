@@ -142,8 +142,8 @@ static int serve_miss(void *context, void *data, size_t size)
 {
 	struct recipes *recipes = context;
 	struct sampler *bpf = recipes->loader->bpf;
-	struct miss *miss = &bpf->bss->late_miss;
-	struct recipe *recipe = &bpf->bss->late_recipe;
+	struct miss *miss = &bpf->bss->late.miss;
+	struct recipe *recipe = &bpf->bss->late.recipe;
 	const struct sample *sample = &miss->sample;
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
