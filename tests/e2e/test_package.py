@@ -1,4 +1,5 @@
 """What `make install` and `make deb` deliver. `make check-package` tries them in a clean root."""
+import os
 import re
 import subprocess
 
@@ -16,7 +17,7 @@ def output_of(*command, **options):
 
 
 def make(*arguments):
-    output_of("make", "-s", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", *arguments)
+    output_of("make", "-s", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments)
 
 
 def options_in_help(command):
