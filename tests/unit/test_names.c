@@ -1,9 +1,7 @@
 /* Builds the programs in naming/, and compares the names of their data with what they expect. */
-#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 
-#include "analyze/layout.h"
 #include "symbols/symbolize.h"
 #include "unit/builder.h"
 #include "unit/unit.h"
@@ -172,9 +170,13 @@ static void accesses_on_one_line_inform_each_other(void **state)
 	uint32_t one_view = add_access(&subject, &profile, misses, 256);
 	uint32_t other_view = add_access(&subject, &profile, tail, 256);
 	uint32_t global = add_access(&subject, &profile, find(&subject, "shards[3].stats.hits"), 0);
+	uint32_t in_union = add_access(&subject, &profile, tail, 512 + 8);
 
+	add_access(&subject, &profile, find(&subject, "(struct slot).state"), 512);
 	symbolize(subject.machine, &profile, &(struct symbolize_options){});
 	stop(&subject);
+
+	assert_string_equal(name_of(&profile, in_union), "(struct slot).as.ring.tail");
 
 	assert_string_equal(name_of(&profile, neighbour), "(struct stats).misses");
 	assert_ptr_not_equal(object_of(&profile, first), object_of(&profile, neighbour));

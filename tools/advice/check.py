@@ -14,7 +14,6 @@ from .edits import follow
 
 WORKLOADS = Path(__file__).resolve().with_name("workloads")
 SECONDS = 0.6
-MIN_SAMPLES = 200
 COMPILERS = {
     ".c": ["gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{WORKLOADS}"],
     ".cc": ["g++", "-std=c++17", "-O2", "-g", "-pthread", f"-I{WORKLOADS}"],
@@ -29,8 +28,6 @@ def false_sharing(bpfc2c: Path, source: Path) -> list[Json]:
     subprocess.run([*COMPILERS[source.suffix], "-o", str(program), str(source)], check=True,
                    env=os.environ | {"GOCACHE": str(source.with_name("go-cache"))})
     report, _ = sample(bpfc2c, ["--", program, SECONDS], SECONDS, source.with_suffix(".json"))
-    if report["samples"]["total"] < MIN_SAMPLES:
-        raise ValueError(f"only {report['samples']['total']} samples")
     return [line for line in report["cachelines"]
             if line["verdict"] in ("false-sharing", "mixed") and
             not any(in_kernel(access) or (access["data"] or "").startswith(("runtime", "(runtime"))

@@ -54,6 +54,14 @@ typedef struct {
 	long head, tail;
 } Ring;
 
+struct slot {
+	long state;
+	union {
+		struct stats stats;
+		Ring ring;
+	} as;
+};
+
 struct table {
 	long size;
 	long slots[8];
@@ -95,6 +103,11 @@ SHARED(void, by_parameter(struct stats *stats))
 SHARED(void, by_typedef(Ring *ring))
 {
 	ring->tail++;
+}
+
+SHARED(void, by_slot(struct slot *slot))
+{
+	bump(&slot->state);
 }
 
 SHARED(void, by_bare_pointer(long *counter))
@@ -146,6 +159,11 @@ CASE(parameter)
 CASE(named_by_typedef)
 {
 	by_typedef(anything);
+}
+
+CASE(beside_a_union)
+{
+	by_slot(anything);
 }
 
 CASE(bare_pointer)
@@ -268,6 +286,7 @@ int main(void)
 	expect_access(list_walk, "(struct node).visits");
 	expect_access(across_a_call, "(struct shard).stats.misses");
 	expect_access(either_field, "(struct aligned).taken");
+	expect_access(beside_a_union, "(struct slot).state");
 	expect_access(bare_pointer, "-");
 	expect_access(other_branch, "-");
 	expect_access(payload, "-");

@@ -19,8 +19,9 @@ struct Timed {
 	long started;
 };
 
-class Session : public Empty, public Counted, public Timed {
-    public:
+class Session : public Empty, public Counted, public Timed
+{
+      public:
 	std::atomic<long> hits;
 	std::mutex lock;
 	static long created;
@@ -37,10 +38,10 @@ template <typename T> struct Slots {
 
 long Session::created;
 Session session;
-Slots<std::atomic<short> > slots;
+Slots<std::atomic<short>> slots;
 std::unique_ptr<Session> owned;
 Slots<int> *remote;
-}
+} // namespace app
 
 volatile int one = 1;
 

@@ -113,8 +113,9 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 	Dwarf_Op *ops;
 
 	/* Most are locals: spare libdw from parsing, and keeping, their locations. */
-	if (dwarf_formblock(die_location(die, DW_AT_location, &location), &block) || !block.length ||
-	    block.data[0] == DW_OP_fbreg || dwarf_getlocation(&location, &ops, &count))
+	if (dwarf_formblock(die_location(die, DW_AT_location, &location), &block) ||
+	    !block.length || block.data[0] == DW_OP_fbreg ||
+	    dwarf_getlocation(&location, &ops, &count))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		if (ops[i].atom != DW_OP_piece)

@@ -104,16 +104,28 @@ static int compare_objects(const void *left, const void *right)
 	       ?: COMPARE(b->route.count, a->route.count) ?: COMPARE(b->support, a->support);
 }
 
+/* The first object that holds a byte names it. */
 static int compare_starts(const void *left, const void *right)
 {
 	const struct placed_object *a = left, *b = right;
 
-	return COMPARE(a->start, b->start);
+	return COMPARE(b->nested, a->nested) ?: COMPARE(a->start, b->start);
 }
 
 static bool overlap(const struct placed_object *a, const struct placed_object *b)
 {
-	return a != b && a->start < b->end && b->start < a->end;
+	return a != b && !a->nested && !b->nested && a->start < b->end && b->start < a->end;
+}
+
+/* The inner object shows which member of a union is in use. */
+static void nest(const struct placed_object *outer, struct placed_object *inner)
+{
+	struct route route = outer->route;
+
+	if (!route_seek(&route, anchor(inner)->type, inner->start))
+		return;
+	inner->route = route;
+	inner->nested = true;
 }
 
 static void absorb_inner_objects(struct placement *placement)
@@ -121,8 +133,12 @@ static void absorb_inner_objects(struct placement *placement)
 	vec_for_each(outer, &placement->objects) {
 		vec_for_each(inner, &placement->objects) {
 			if (outer->dropped || inner->dropped || !inner->support ||
-			    !overlap(outer, inner) || (outer->support && !contains(outer, inner)))
+			    !overlap(outer, inner))
 				continue;
+			if (outer->support && !contains(outer, inner)) {
+				nest(outer, inner);
+				continue;
+			}
 			inner->dropped = true;
 			outer->support += outer->support ? inner->support : 0;
 		}

@@ -12,6 +12,7 @@ struct placed_object {
 	uint64_t support; /* samples of the accesses that showed it; 0 for a variable */
 	uint64_t samples; /* of the accesses that it named */
 	bool dropped;
+	bool nested; /* in a union of another object, with which its route starts */
 };
 
 struct placement {

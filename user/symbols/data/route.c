@@ -133,19 +133,15 @@ static bool enter_union(struct search *search, const struct hop *record)
 	return best ? try_member(search, best) : best_fit > 0;
 }
 
-static bool enter_array(struct search *search, const struct hop *array)
+static struct hop element_at(const struct hop *array, int64_t position)
 {
 	struct type *element = array->type->target;
+	int64_t index = (position - array->start) / element->size;
 
-	if (!element->size)
-		return false;
-
-	int64_t index = (search->position - array->start) / element->size;
-
-	return try_hop(search, (struct hop){ .type = element,
-					     .start = array->start + index * element->size,
-					     .size = element->size,
-					     .index = index });
+	return (struct hop){ .type = element,
+			     .start = array->start + index * element->size,
+			     .size = element->size,
+			     .index = index };
 }
 
 static bool descend(struct search *search)
@@ -157,7 +153,7 @@ static bool descend(struct search *search)
 	if (search->route->count == MAX_TYPE_DEPTH || ++search->visits > MAX_VISITS)
 		return inside;
 	if (type->kind == TYPE_ARRAY)
-		return enter_array(search, hop);
+		return type->target->size && try_hop(search, element_at(hop, search->position));
 	if (!type_is_record(type))
 		return inside;
 	if (!type_complete(type)->members.count)
@@ -178,6 +174,40 @@ bool route_descend(struct route *route, int64_t position, int64_t size, enum des
 	    (position >= end->start + end->size && !is_open_ended(end->type)))
 		return false;
 	return descend(&search);
+}
+
+static bool seek(struct search *search, const struct type *goal)
+{
+	struct route *route = search->route;
+	const struct hop *hop = route_end(route);
+	int count = route->count;
+
+	if (hop->start == search->position && type_equal(hop->type, goal))
+		return true;
+	if (count == MAX_TYPE_DEPTH || ++search->visits > MAX_VISITS ||
+	    search->position < hop->start || search->position >= hop->start + hop->size)
+		return false;
+	route->count++;
+	if (hop->type->kind == TYPE_ARRAY && hop->type->target->size) {
+		route->hops[count] = element_at(hop, search->position);
+		if (seek(search, goal))
+			return true;
+	}
+	vec_for_each(member, &type_complete(hop->type)->members) {
+		route->hops[count] = (struct hop){ .type = member->type,
+						   .member = member,
+						   .start = hop->start + member->offset,
+						   .size = type_complete(member->type)->size };
+		if (seek(search, goal))
+			return true;
+	}
+	route->count--;
+	return false;
+}
+
+bool route_seek(struct route *route, const struct type *type, int64_t start)
+{
+	return seek(&(struct search){ .route = route, .position = start }, type);
 }
 
 static bool explains_stride(const struct hop *array, const struct hop *element, uint64_t stride,

@@ -62,6 +62,9 @@ bool route_descend(struct route *route, int64_t position, int64_t size, enum des
  */
 bool route_index(struct route *route, uint64_t stride, uint64_t reach);
 
+/* Goes on to a `type` at `start`, through whichever member of a union has one. */
+bool route_seek(struct route *route, const struct type *type, int64_t start);
+
 /* Whether a hop has this type and this start. */
 bool route_passes(const struct route *route, const struct type *type, int64_t start);
 

@@ -1,0 +1,23 @@
+"""Names of the kernel's data, from kallsyms and BTF."""
+from script import KERNEL_CODE, LOCAL_HITM, STORE_MISS, Sample, play
+
+
+def test_a_variable_is_named_by_its_symbol(guest):
+    guest.use_pmu("skylake")
+    address = int(guest.run("grep -w init_task /proc/kallsyms").stdout.split()[0], 16)
+    command = play(guest, [Sample(0, 50, KERNEL_CODE, address + 0x48, LOCAL_HITM),
+                           Sample(1, 50, KERNEL_CODE, address + 0x50, STORE_MISS)])
+
+    line, = guest.report(f"-- {command}")["cachelines"]
+
+    assert line["id"] == "[kernel]:init_task+64"
+    assert [each["data"] for each in line["accesses"]] == ["init_task+0x48", "init_task+0x50"]
+
+
+def test_an_allocated_object_is_named_by_the_types_in_btf(guest):
+    guest.use_pmu(None)
+
+    lines = guest.report("--show-all -F 2000 -- rivals 1")["cachelines"]
+
+    names = {each["data"] for line in lines for each in line["accesses"] if each["data"]}
+    assert any(name.startswith("(struct file).f_") for name in names), names
