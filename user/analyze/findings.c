@@ -31,6 +31,14 @@ static bool hardware_lists(const struct gathered *gathered, const struct line_fi
 	return count && (show_all || finding->judgement.percent >= LEAST_PERCENT);
 }
 
+static bool lacks_sizes(const struct judgement *judgement)
+{
+	for (size_t i = 0; i < judgement->access_count; i++)
+		if (!judgement->accesses[i].size)
+			return true;
+	return false;
+}
+
 static void consider_line(struct findings *findings, const struct gathered *gathered,
 			  const struct line_group *group, bool show_all)
 {
@@ -70,6 +78,9 @@ static void consider_line(struct findings *findings, const struct gathered *gath
 			"Too little shows that the threads use it at the same time; they may take turns. A higher -F or a busier target gives more evidence.";
 	} else if (judgement->verdict == VERDICT_UNKNOWN) {
 		judgement->doubt = DOUBT_TOO_FEW;
+	} else if (judgement->verdict != VERDICT_TRUE && lacks_sizes(judgement)) {
+		judgement->doubt =
+			"The size of some accesses is unknown, so they may overlap after all. With the binaries (--symfs) their instructions can be decoded.";
 	} else if (!gathered->hardware && contention == CONTENTION_INFERRED) {
 		judgement->doubt =
 			"It seldom changed while a sampled thread stood still: the threads wait for each other, or take turns of under a sampling period.";

@@ -3,15 +3,16 @@
 #include <math.h>
 
 #define MOST_BYTES (2 * LINE_SIZE)
-/* Where the binary is missing, hardware does not say how wide an access was. */
-#define ASSUMED_SIZE 4
 
 /* Below a tenth, a kind of sharing does not change the verdict. */
 #define MINOR 0.1
-/* Bytes are contested if they collide at least this often, as a part of what chance gives. */
-#define COLLIDING 0.25
-/* And this often, it can hardly be otherwise. */
-#define LIKE_CHANCE 0.75
+/*
+ * Bytes are contested if they collide at least this often, as a part of what chance gives. The two
+ * ends of a handoff may be one task that has changed threads; a probe misses a write that is
+ * undone.
+ */
+#define HANDOFFS_COLLIDE 0.6
+#define PROBES_COLLIDE 0.25
 /* A shortfall counts if chance gives it less than once in e^7, about a thousand, times. */
 #define SURPRISE 7.0
 /* Writes that must have been seen to go elsewhere before bytes are taken to be read-only. */
@@ -26,6 +27,7 @@ enum role {
 /* Collisions that were seen, against those to expect if every thread used the line alike. */
 struct test {
 	double seen, expected;
+	double bar; /* as many as this show that the bytes are contested */
 };
 
 /* The loads, or the writes, of one range of bytes. */
@@ -79,9 +81,8 @@ uint64_t access_thread(const struct profile *profile, const struct access *acces
 
 static uint32_t width_of(const struct placed_access *placed)
 {
-	uint32_t aligned = 1U << __builtin_ctz(placed->offset | ASSUMED_SIZE);
-
-	return MIN(placed->size ?: aligned, LINE_SIZE - placed->offset % LINE_SIZE);
+	/* Where the binary is missing, hardware does not say how wide an access was. */
+	return MIN(placed->size ?: 1, LINE_SIZE - placed->offset % LINE_SIZE);
 }
 
 static uint32_t group_of(struct court *court, const struct placed_access *placed)
@@ -185,6 +186,16 @@ static void compare_threads(struct court *court)
 	}
 }
 
+static struct test test_of(double seen, double expected, double colliding)
+{
+	return (struct test){ seen, expected, colliding * expected };
+}
+
+static struct test both(struct test a, struct test b)
+{
+	return (struct test){ a.seen + b.seen, a.expected + b.expected, a.bar + b.bar };
+}
+
 static bool falls_short(struct test test)
 {
 	double surprise = test.expected - test.seen;
@@ -192,12 +203,12 @@ static bool falls_short(struct test test)
 	/* The Chernoff bound on a Poisson count. */
 	if (test.seen > 0 && test.expected > 0)
 		surprise += test.seen * log(test.seen / test.expected);
-	return test.seen < COLLIDING * test.expected && surprise >= SURPRISE;
+	return (!test.seen || test.seen < test.bar) && surprise >= SURPRISE;
 }
 
 static bool collides(struct test test)
 {
-	return test.seen >= MAX(2, COLLIDING * test.expected);
+	return test.seen >= MAX(2, test.bar);
 }
 
 static enum role role_alone(const struct court *court, struct group *group)
@@ -205,9 +216,11 @@ static enum role role_alone(const struct court *court, struct group *group)
 	double writes = busiest_byte(court->all.writes, group);
 	double rivals = group->writes ? busiest_byte(court->all.uses, group) : writes;
 	double received = busiest_byte(court->received, group);
-	struct test handoffs = { group->overlaps, group->handoffs * rivals / court->samples };
-	struct test probes = { group->own_writes_seen,
-			       group->writes_seen * writes / MAX(court->write_samples, 1) };
+	struct test handoffs = test_of(group->overlaps, group->handoffs * rivals / court->samples,
+				       HANDOFFS_COLLIDE);
+	struct test probes =
+		test_of(group->own_writes_seen,
+			group->writes_seen * writes / MAX(court->write_samples, 1), PROBES_COLLIDE);
 
 	if (!(group->bytes & court->roles.written))
 		return court->write_samples + court->writes_seen >= READ_ONLY_PROOF
@@ -220,12 +233,11 @@ static enum role role_alone(const struct court *court, struct group *group)
 		return ROLE_CONTESTED;
 	/* A task that changes threads collides with itself in a handoff, but never in a probe. */
 	if (falls_short(probes) && probes.seen < MINOR * probes.expected &&
-	    handoffs.seen < MAX(SURPRISE, LIKE_CHANCE * handoffs.expected))
+	    handoffs.seen < MAX(SURPRISE, handoffs.bar))
 		return ROLE_BYSTANDER;
 	if (collides(handoffs) || (collides(probes) && probes.seen >= MINOR * group->writes_seen))
 		return ROLE_CONTESTED;
-	group->in_time =
-		(struct test){ handoffs.seen + probes.seen, handoffs.expected + probes.expected };
+	group->in_time = both(handoffs, probes);
 	return falls_short(group->in_time) ? ROLE_BYSTANDER : ROLE_UNDECIDED;
 }
 
@@ -239,10 +251,8 @@ static void judge_the_rest(struct court *court)
 
 		if (group->role || !(group->bytes & court->roles.written))
 			continue;
-		in_time.seen += group->in_time.seen;
-		in_time.expected += group->in_time.expected;
-		by_thread.seen += group->by_thread.seen;
-		by_thread.expected += group->by_thread.expected;
+		in_time = both(in_time, group->in_time);
+		by_thread = both(by_thread, group->by_thread);
 	}
 	table_for_each(id, &court->groups) {
 		struct group *group = &court->groups.rows[id];
