@@ -7,7 +7,6 @@
 #include "base/alloc.h"
 
 #define FIRST_SLOT_COUNT 16
-#define INDEX_BATCH 32
 
 static uint64_t hash_seed;
 
@@ -88,11 +87,16 @@ static uint32_t id_in(const struct table *table, uint32_t slot)
 	return slot & (table->slot_count - 1);
 }
 
+static uint32_t *first_slot(const struct table *table, uint64_t hash)
+{
+	return &table->slots[hash & (table->slot_count - 1)];
+}
+
 /* The slot that holds the key's id, or the empty one where it belongs. */
 static uint32_t *slot_of(const struct table *table, const void *key, uint64_t hash)
 {
 	for (uint64_t at = hash;; at++) {
-		uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
+		uint32_t *slot = first_slot(table, at);
 		uint32_t id = id_in(table, *slot);
 
 		if (!id || (*slot - id == tag_of(table, hash) &&
@@ -101,15 +105,20 @@ static uint32_t *slot_of(const struct table *table, const void *key, uint64_t ha
 	}
 }
 
-/* Rows go in batches, so that the cache misses on their slots overlap. */
+/* Starts to fetch the slots of several rows, so that the cache misses overlap. */
+static void hash_batch(const struct table *table, const char *rows, size_t count, uint64_t *hashes)
+{
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_bytes(rows + i * table->row_size, table->key_size);
+		__builtin_prefetch(first_slot(table, hashes[i]));
+	}
+}
+
 static void index_batch(struct table *table, uint32_t first, uint32_t count)
 {
-	uint64_t hashes[INDEX_BATCH];
+	uint64_t hashes[TABLE_BATCH];
 
-	for (uint32_t i = 0; i < count; i++) {
-		hashes[i] = hash_bytes(table_row(table, first + i), table->key_size);
-		__builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
-	}
+	hash_batch(table, table_row(table, first), count, hashes);
 	for (uint32_t i = 0; i < count; i++)
 		*slot_of(table, table_row(table, first + i), hashes[i]) =
 			tag_of(table, hashes[i]) | (first + i);
@@ -121,8 +130,8 @@ static void grow(struct table *table)
 	table->rows = xreallocarray(table->rows, table->slot_count / 2 + 1, table->row_size);
 	free(table->slots);
 	table->slots = xcalloc(table->slot_count, sizeof(*table->slots));
-	for (uint32_t id = 1; id <= table->count; id += INDEX_BATCH)
-		index_batch(table, id, MIN(INDEX_BATCH, table->count - id + 1));
+	for (uint32_t id = 1; id <= table->count; id += TABLE_BATCH)
+		index_batch(table, id, MIN(TABLE_BATCH, table->count - id + 1));
 }
 
 uint32_t table_find(const struct table *table, const void *key)
@@ -130,9 +139,8 @@ uint32_t table_find(const struct table *table, const void *key)
 	return id_in(table, *slot_of(table, key, hash_bytes(key, table->key_size)));
 }
 
-uint32_t table_intern(struct table *table, const void *row)
+static uint32_t intern_hashed(struct table *table, const void *row, uint64_t hash)
 {
-	uint64_t hash = hash_bytes(row, table->key_size);
 	uint32_t *slot = slot_of(table, row, hash);
 
 	if (*slot)
@@ -144,4 +152,24 @@ uint32_t table_intern(struct table *table, const void *row)
 	memcpy(table_row(table, ++table->count), row, table->row_size);
 	*slot = tag_of(table, hash) | table->count;
 	return table->count;
+}
+
+uint32_t table_intern(struct table *table, const void *row)
+{
+	return intern_hashed(table, row, hash_bytes(row, table->key_size));
+}
+
+void table_intern_batch(struct table *table, const void *rows, size_t count, uint32_t *ids)
+{
+	uint64_t hashes[TABLE_BATCH];
+
+	hash_batch(table, rows, count, hashes);
+	for (size_t i = 0; i < count; i++) {
+		const char *likely = table_row(table, id_in(table, *first_slot(table, hashes[i])));
+
+		__builtin_prefetch(likely);
+		__builtin_prefetch(likely + table->row_size - 1);
+	}
+	for (size_t i = 0; i < count; i++)
+		ids[i] = intern_hashed(table, (const char *)rows + i * table->row_size, hashes[i]);
 }

@@ -38,6 +38,11 @@ uint32_t table_find(const struct table *table, const void *key);
 /* The id of the row with `row`'s key. If there is none, the whole of `row` is added. */
 uint32_t table_intern(struct table *table, const void *row);
 
+#define TABLE_BATCH 32
+
+/* table_intern() for each of up to TABLE_BATCH rows. Quicker on a table that outgrows the cache. */
+void table_intern_batch(struct table *table, const void *rows, size_t count, uint32_t *ids);
+
 static inline void *table_row(const struct table *table, uint32_t id)
 {
 	return (char *)table->rows + (size_t)id * table->row_size;

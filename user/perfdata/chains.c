@@ -97,29 +97,55 @@ uint32_t chains_stack(struct threads *threads, const struct placed_sample *sampl
 	return stack;
 }
 
+static void count_branches(struct threads *threads, const struct placed_sample *sample,
+			   uint32_t task, const struct perf_branch_entry *entries, size_t count)
+{
+	struct profile *profile = threads->profile;
+	uint64_t from_ips[TABLE_BATCH], to_ips[TABLE_BATCH];
+	uint32_t from[TABLE_BATCH], to[TABLE_BATCH], ids[TABLE_BATCH];
+	struct branch keys[TABLE_BATCH];
+
+	if (!count)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		from_ips[i] = entries[i].from;
+		to_ips[i] = entries[i].to;
+	}
+	threads_codes(threads, sample->thread, from_ips, count, from);
+	threads_codes(threads, sample->thread, to_ips, count, to);
+	for (size_t i = 0; i < count; i++)
+		keys[i] = (struct branch){ .from = from[i],
+					   .to = to[i],
+					   .task = task,
+					   .type = entries[i].type,
+					   .in_tx = entries[i].in_tx,
+					   .aborted = entries[i].abort };
+	table_intern_batch(&profile->branches.table, keys, count, ids);
+	for (size_t i = 0; i < count; i++) {
+		struct branch *branch = &profile->branches.rows[ids[i]];
+
+		branch->count++;
+		branch->mispredicted += entries[i].mispred;
+		branch->cycles += entries[i].cycles;
+	}
+}
+
 void chains_add_branches(struct threads *threads, const struct placed_sample *sample, uint32_t task)
 {
 	struct profile *profile = threads->profile;
-	struct perf_branch_entry entry;
+	struct perf_branch_entry entries[TABLE_BATCH];
+	size_t count = 0;
 
 	for (size_t i = 0; i < branch_count(&sample->fields); i++) {
-		if (!branch_at(&sample->fields, i, &entry))
+		if (!branch_at(&sample->fields, i, &entries[count]))
 			continue;
 		profile->info.branches++;
-		profile->info.mispredicted += entry.mispred;
-		if (!has_room(profile, &profile->branches.table))
-			continue;
-
-		uint32_t from = threads_code(threads, sample->thread, entry.from);
-		uint32_t to = threads_code(threads, sample->thread, entry.to);
-		struct branch *branch =
-			table_get(&profile->branches, .from = from, .to = to, .task = task,
-				  .type = entry.type, .in_tx = entry.in_tx, .aborted = entry.abort);
-
-		branch->count++;
-		branch->mispredicted += entry.mispred;
-		branch->cycles += entry.cycles;
+		profile->info.mispredicted += entries[count].mispred;
+		count += has_room(profile, &profile->branches.table);
+		if (count == TABLE_BATCH)
+			count_branches(threads, sample, task, entries, take_or(count, 0));
 	}
+	count_branches(threads, sample, task, entries, count);
 }
 
 void chains_add_path(struct threads *threads, const struct placed_sample *sample, uint32_t line)

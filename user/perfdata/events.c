@@ -41,6 +41,15 @@ void events_deinit(struct events *events)
 	table_deinit(&events->ids.table);
 }
 
+static uint64_t period_ns_of(const struct perf_event_attr *attr)
+{
+	if (attr->freq)
+		return attr->sample_freq ? NS_PER_S / attr->sample_freq : 0;
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK)
+		return attr->sample_period;
+	return 0;
+}
+
 bool events_add(struct events *events, struct reader attr, struct reader ids)
 {
 	struct file_event event = { .leader = events->list.count };
@@ -49,6 +58,7 @@ bool events_add(struct events *events, struct reader attr, struct reader ids)
 	    ids.left / sizeof(uint64_t) > MAX_EVENT_IDS - events->ids.count)
 		return false;
 	memcpy(&event.attr, attr.at, MIN(attr.left, sizeof(event.attr)));
+	event.period_ns = period_ns_of(&event.attr);
 	while (ids.left >= sizeof(uint64_t))
 		table_id(&events->ids, .id = read_u64(&ids), .index = events->list.count);
 	vec_push(&events->list, event);
@@ -83,7 +93,7 @@ static size_t size_of_fields(uint64_t fields)
 }
 
 /* The field that follows `before` in a sample, or that precedes `after` in another record. */
-static uint64_t field_of(const struct record *record, uint64_t before, uint64_t after)
+static inline uint64_t field_of(const struct record *record, uint64_t before, uint64_t after)
 {
 	struct reader body = record->body;
 
@@ -140,15 +150,4 @@ char *event_name(const struct file_event *event)
 bool event_is_dummy(const struct file_event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
-}
-
-uint64_t event_period_ns(const struct file_event *event)
-{
-	const struct perf_event_attr *attr = &event->attr;
-
-	if (attr->freq)
-		return attr->sample_freq ? NS_PER_S / attr->sample_freq : 0;
-	if (attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK)
-		return attr->sample_period;
-	return 0;
 }

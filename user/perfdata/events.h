@@ -11,8 +11,9 @@
 struct file_event {
 	struct perf_event_attr attr; /* cut or padded to the size that we know */
 	char *name;		     /* NULL if the file does not say */
-	uint32_t leader;	     /* the index of the first event of its group; else its own */
-	uint32_t row;		     /* in the profile, once it has one */
+	uint64_t period_ns; /* between samples on a busy CPU; 0 if it does not count time */
+	uint32_t leader;    /* the index of the first event of its group; else its own */
+	uint32_t row;	    /* in the profile, once it has one */
 };
 
 struct event_id {
@@ -49,6 +50,3 @@ char *event_name(const struct file_event *event);
 
 /* An event that only carries side-band records. */
 bool event_is_dummy(const struct file_event *event);
-
-/* The time between its samples on a busy CPU; 0 if it counts something other than time. */
-uint64_t event_period_ns(const struct file_event *event);

@@ -66,8 +66,7 @@ static void close_run(struct order *order)
 	if (!run.size)
 		return;
 	run.bytes = NULL;
-	if (order->held_bytes < COMFORTABLE_BYTES || run.is_unpacked ||
-	    !order->source->is_seekable) {
+	if (order->keeps_open) {
 		run.bytes = memcpy(xreallocarray(NULL, run.size, 1), order->open.bytes, run.size);
 		order->held_bytes += run.size;
 	}
@@ -158,9 +157,12 @@ void order_add(struct order *order, const struct record *record)
 		run->time = time;
 		run->offset = record->offset;
 		run->is_unpacked = record->is_unpacked;
+		order->keeps_open = order->held_bytes < COMFORTABLE_BYTES || run->is_unpacked ||
+				    !order->source->is_seekable;
 	}
-	memcpy(run->bytes + run->size, record->body.at - sizeof(record->header),
-	       record->header.size);
+	if (order->keeps_open)
+		memcpy(run->bytes + run->size, record->body.at - sizeof(record->header),
+		       record->header.size);
 	run->size += record->header.size;
 	order->open_end_time = time;
 	order->newest_time = MAX(order->newest_time, time);

@@ -27,6 +27,7 @@ struct order {
 	void *context;
 	VEC(struct run) heap;
 	struct run open; /* the run that is growing, in a buffer of the largest size */
+	bool keeps_open; /* whether its bytes are copied there */
 	uint64_t open_end_time;
 	size_t held_bytes;
 	uint64_t newest_time, round_time; /* the newest of all, and as of the last round's end */

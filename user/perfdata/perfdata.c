@@ -95,7 +95,7 @@ static void describe_events(const struct reading *reading, struct profile *profi
 		lost_counted_twice |= event->attr.read_format & PERF_FORMAT_LOST;
 		if (!profile->events.rows[event->row].samples)
 			continue;
-		info->period_ns = info->period_ns ?: event_period_ns(event);
+		info->period_ns = info->period_ns ?: event->period_ns;
 		if (records_branches(&event->attr))
 			info->branch_filter |= event->attr.branch_sample_type;
 	}

@@ -35,9 +35,25 @@ struct line_use {
 	uint32_t seen[SEEN_SIBLINGS + 1];
 };
 
+/* What a sample adds to its rows. */
+struct visit {
+	uint64_t time, physical, period;
+	uint64_t simultaneous_ns;
+	uint32_t tid, latency;
+};
+
+/* Samples wait here, so that the cache misses on their rows can overlap. */
+struct waiting {
+	struct watched_line lines[TABLE_BATCH];
+	struct line_use uses[TABLE_BATCH];
+	struct visit visits[TABLE_BATCH];
+	size_t count;
+};
+
 void sharing_init(struct sharing *sharing, struct threads *threads)
 {
 	sharing->threads = threads;
+	sharing->waiting = xcalloc(1, sizeof(*sharing->waiting));
 	table_init(&sharing->lines, sizeof(struct watched_line),
 		   offsetof(struct watched_line, last_time));
 	table_init(&sharing->uses, sizeof(struct line_use), offsetof(struct line_use, period));
@@ -47,23 +63,7 @@ void sharing_deinit(struct sharing *sharing)
 {
 	table_deinit(&sharing->lines);
 	table_deinit(&sharing->uses);
-}
-
-static uint32_t watch_line(struct sharing *sharing, const struct placed_sample *sample)
-{
-	uint64_t address = sample->fields.address;
-	const struct page *page = threads_page(sharing->threads, sample->thread, address);
-
-	return table_intern(
-		&sharing->lines,
-		&(struct watched_line){
-			.object = page->object,
-			.position = (address + page->shift) & -LINE_SIZE,
-			.address = address & -LINE_SIZE,
-			.clock = sharing->threads->clock,
-			.started =
-				threads_owner(sharing->threads, sample->thread, address)->started,
-		});
+	free(sharing->waiting);
 }
 
 /* As perf does, this counts every change of the address, the first sight included. */
@@ -81,11 +81,10 @@ static void follow_physical(const struct recorded_host *host, struct watched_lin
 	line->last_physical = physical;
 }
 
-static bool is_handoff(const struct watched_line *line, const struct file_sample *fields,
-		       uint16_t cpu)
+static bool is_handoff(const struct watched_line *line, const struct visit *visit, uint16_t cpu)
 {
-	return line->last_time && fields->time - line->last_time <= RECENT_NS &&
-	       fields->tid != line->last_tid && (cpu != line->last_cpu || cpu == NO_CPU);
+	return line->last_time && visit->time - line->last_time <= RECENT_NS &&
+	       visit->tid != line->last_tid && (cpu != line->last_cpu || cpu == NO_CPU);
 }
 
 static bool are_siblings(const struct recorded_host *host, uint16_t a, uint16_t b)
@@ -94,51 +93,86 @@ static bool are_siblings(const struct recorded_host *host, uint16_t a, uint16_t 
 	       host->core_of[a] == host->core_of[b];
 }
 
-bool sharing_add(struct sharing *sharing, const struct placed_sample *sample, uint64_t period_ns)
+static void count_visit(struct sharing *sharing, struct line_use *use, const struct visit *visit)
 {
 	const struct recorded_host *host = sharing->threads->host;
+	struct watched_line *line = table_row(&sharing->lines, use->line);
+	bool writes = mem_access_kind(use->mem_class) & ACCESS_STORE;
+
+	if (use->seen[SEEN_SAMPLES] == UINT32_MAX) {
+		sharing->threads->profile->info.fates[FATE_DROPPED]++;
+		return;
+	}
+	use->seen[SEEN_SAMPLES]++;
+	use->period += visit->period;
+	use->latency += visit->latency;
+	if (is_handoff(line, visit, use->cpu)) {
+		use->seen[SEEN_HANDOFFS]++;
+		use->seen[SEEN_SIMULTANEOUS] +=
+			visit->time - line->last_time <= visit->simultaneous_ns;
+		/* A sample has no size, so only its first byte is certain. */
+		use->seen[SEEN_OVERLAPS] +=
+			use->offset == line->last_offset && (writes || line->last_wrote);
+		use->seen[SEEN_SIBLINGS] += are_siblings(host, use->cpu, line->last_cpu);
+	}
+	line->is_shared |= use->seen[SEEN_HANDOFFS] || use->mem_class & MEM_CONTENDED;
+	line->last_time = visit->time;
+	line->last_tid = visit->tid;
+	line->last_cpu = use->cpu;
+	line->last_offset = use->offset;
+	line->last_wrote = writes;
+	follow_physical(host, line, visit->physical);
+}
+
+static void count_waiting(struct sharing *sharing)
+{
+	struct waiting *waiting = sharing->waiting;
+	size_t count = take_or(waiting->count, 0);
+	uint32_t ids[TABLE_BATCH];
+
+	table_intern_batch(&sharing->lines, waiting->lines, count, ids);
+	for (size_t i = 0; i < count; i++)
+		waiting->uses[i].line = ids[i];
+	table_intern_batch(&sharing->uses, waiting->uses, count, ids);
+	for (size_t i = 0; i < count; i++)
+		count_visit(sharing, table_row(&sharing->uses, ids[i]), &waiting->visits[i]);
+}
+
+bool sharing_add(struct sharing *sharing, const struct placed_sample *sample, uint64_t period_ns)
+{
+	struct threads *threads = sharing->threads;
+	struct waiting *waiting = sharing->waiting;
 	const struct file_sample *fields = &sample->fields;
-	bool writes = mem_access_kind(sample->mem_class) & ACCESS_STORE;
+	const struct page *page = threads_page(threads, sample->thread, fields->address);
 
-	if (sharing->uses.count == MAX_FILE_ROWS)
+	if (sharing->uses.count >= MAX_FILE_ROWS)
 		return false;
-
-	struct line_use key = {
+	waiting->lines[waiting->count] = (struct watched_line){
+		.object = page->object,
+		.position = (fields->address + page->shift) & -LINE_SIZE,
+		.address = fields->address & -LINE_SIZE,
+		.clock = threads->clock,
+		.started = threads_owner(threads, sample->thread, fields->address)->started,
+	};
+	waiting->uses[waiting->count] = (struct line_use){
 		.ip = fields->ip,
-		.line = watch_line(sharing, sample),
-		.code_changed =
-			threads_owner(sharing->threads, sample->thread, fields->ip)->code_changed,
+		.code_changed = threads_owner(threads, sample->thread, fields->ip)->code_changed,
 		.task = sample->task,
 		.stack = sample->stack,
 		.mem_class = sample->mem_class,
 		.cpu = MIN(fields->cpu, NO_CPU),
 		.offset = fields->address % LINE_SIZE,
 	};
-	uint32_t id = table_intern(&sharing->uses, &key);
-	struct line_use *use = table_row(&sharing->uses, id);
-	struct watched_line *line = table_row(&sharing->lines, key.line);
-
-	if (use->seen[SEEN_SAMPLES] == UINT32_MAX)
-		return false;
-	use->seen[SEEN_SAMPLES]++;
-	use->period += fields->period;
-	use->latency += fields->latency;
-	if (is_handoff(line, fields, key.cpu)) {
-		use->seen[SEEN_HANDOFFS]++;
-		use->seen[SEEN_SIMULTANEOUS] +=
-			fields->time - line->last_time <= (period_ns ?: USUAL_PERIOD_NS);
-		/* A sample has no size, so only its first byte is certain. */
-		use->seen[SEEN_OVERLAPS] +=
-			key.offset == line->last_offset && (writes || line->last_wrote);
-		use->seen[SEEN_SIBLINGS] += are_siblings(host, key.cpu, line->last_cpu);
-	}
-	line->is_shared |= use->seen[SEEN_HANDOFFS] || sample->mem_class & MEM_CONTENDED;
-	line->last_time = fields->time;
-	line->last_tid = fields->tid;
-	line->last_cpu = key.cpu;
-	line->last_offset = key.offset;
-	line->last_wrote = writes;
-	follow_physical(host, line, fields->physical);
+	waiting->visits[waiting->count] = (struct visit){
+		.time = fields->time,
+		.physical = fields->physical,
+		.period = fields->period,
+		.simultaneous_ns = period_ns ?: USUAL_PERIOD_NS,
+		.tid = fields->tid,
+		.latency = fields->latency,
+	};
+	if (++waiting->count == TABLE_BATCH)
+		count_waiting(sharing);
 	return true;
 }
 
@@ -203,6 +237,7 @@ void sharing_emit(struct sharing *sharing)
 {
 	uint64_t *fates = sharing->threads->profile->info.fates;
 
+	count_waiting(sharing);
 	share_buddies(sharing);
 	table_for_each(id, &sharing->uses) {
 		const struct line_use *use = table_row(&sharing->uses, id);

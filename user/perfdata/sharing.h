@@ -8,6 +8,7 @@
 
 struct sharing {
 	struct threads *threads;
+	struct waiting *waiting;
 	struct table lines; /* of struct watched_line */
 	struct table uses;  /* of struct line_use */
 };

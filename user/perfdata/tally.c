@@ -196,7 +196,7 @@ static bool count_memory(struct tally *tally, const struct placed_sample *sample
 	}
 	if (!is_mapped(tally, sample, fields->ip) || !is_mapped(tally, sample, fields->address))
 		info->totals[MEM_NO_MAP]++;
-	if (sharing_add(&tally->sharing, sample, event_period_ns(event)))
+	if (sharing_add(&tally->sharing, sample, event->period_ns))
 		return true;
 	info->fates[FATE_DROPPED]++;
 	return false;

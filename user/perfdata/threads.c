@@ -15,6 +15,7 @@ static uint32_t tick(struct threads *threads)
 static void restart(struct threads *threads, struct process *process)
 {
 	process->started = process->changed = process->code_changed = tick(threads);
+	process->span.size = 0;
 }
 
 static struct process *process_of(struct threads *threads, uint32_t pid)
@@ -224,6 +225,7 @@ static bool follow_mmap(struct threads *threads, const struct record *record)
 	struct process *process = process_of(threads, pid);
 
 	process->changed = tick(threads);
+	process->span.size = 0;
 	if (mapping.prot & PROT_EXEC)
 		process->code_changed = process->changed;
 	machine_mmap(threads->machine, pid, threads->clock, &mapping);
@@ -280,19 +282,68 @@ const struct page *threads_page(struct threads *threads, const struct thread *th
 	return page;
 }
 
+/* The key of an address's code row. The machine is asked only on leaving the last span. */
+static struct code code_key(struct threads *threads, const struct thread *thread, uint64_t ip)
+{
+	const struct process *owner = threads_owner(threads, thread, ip);
+	struct code_span *span = &threads->processes.rows[owner - threads->processes.rows].span;
+
+	if (ip - span->start >= span->size) {
+		uint32_t id = machine_code(threads->machine, threads->profile, thread->pid,
+					   threads->clock, ip);
+		const struct code *code = &threads->profile->codes.rows[id];
+		const struct mapping *mapping =
+			code->kernel
+				? NULL
+				: machine_find(threads->machine, owner->pid, threads->clock, ip);
+
+		*span = (struct code_span){
+			.start = mapping ? mapping->start : ip,
+			.size = mapping ? mapping->end - mapping->start : 1,
+			.shift = code->offset - ip,
+			.dso = code->dso,
+		};
+	}
+	return (struct code){ .offset = ip + span->shift,
+			      .dso = span->dso,
+			      .kernel = is_kernel_address(ip),
+			      .ip = ip };
+}
+
+void threads_codes(struct threads *threads, const struct thread *thread, const uint64_t *ips,
+		   size_t count, uint32_t *codes)
+{
+	struct code keys[TABLE_BATCH];
+	uint32_t ids[TABLE_BATCH], versions[TABLE_BATCH];
+	struct cached_code *slots[TABLE_BATCH];
+	size_t missed[TABLE_BATCH], misses = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		versions[i] = threads_owner(threads, thread, ips[i])->code_changed;
+		slots[i] = &threads->codes[cache_slot(ips[i], versions[i], CODE_CACHE_BITS)];
+		codes[i] = slots[i]->code;
+		missed[misses] = i;
+		misses += (slots[i]->ip != ips[i]) | (slots[i]->code_changed != versions[i]);
+	}
+	if (!misses)
+		return;
+	for (size_t i = 0; i < misses; i++)
+		keys[i] = code_key(threads, thread, ips[missed[i]]);
+	table_intern_batch(&threads->profile->codes.table, keys, misses, ids);
+	for (size_t i = 0; i < misses; i++) {
+		size_t at = missed[i];
+
+		codes[at] = ids[i];
+		*slots[at] = (struct cached_code){ ips[at], versions[at], ids[i] };
+	}
+}
+
 uint32_t threads_code(struct threads *threads, const struct thread *thread, uint64_t ip)
 {
-	uint32_t version = threads_owner(threads, thread, ip)->code_changed;
-	struct cached_code *cached = &threads->codes[cache_slot(ip, version, CODE_CACHE_BITS)];
+	uint32_t code;
 
-	if (cached->ip != ip || cached->code_changed != version)
-		*cached = (struct cached_code){
-			.ip = ip,
-			.code_changed = version,
-			.code = machine_code(threads->machine, threads->profile, thread->pid,
-					     version, ip),
-		};
-	return cached->code;
+	threads_codes(threads, thread, &ip, 1, &code);
+	return code;
 }
 
 bool threads_apply_late_build_ids(struct threads *threads)

@@ -9,11 +9,19 @@
 #include "perfdata/host.h"
 #include "symbols/machine.h"
 
+/* Addresses whose code rows differ only in their offsets. */
+struct code_span {
+	uint64_t start, size;
+	uint64_t shift; /* a row's offset less its address */
+	uint32_t dso;
+};
+
 struct process {
 	uint32_t pid;
-	/* End of key. Each of these is a value of the clock that no other process has. */
+	/* End of key. Each of the next three is a value of the clock that no other process has. */
 	uint32_t started; /* its present address space */
 	uint32_t changed, code_changed;
+	struct code_span span; /* the last one that was looked up */
 };
 
 struct thread {
@@ -87,6 +95,10 @@ const struct page *threads_page(struct threads *threads, const struct thread *th
 
 /* The code row of an address, as things are mapped now. */
 uint32_t threads_code(struct threads *threads, const struct thread *thread, uint64_t ip);
+
+/* The same for up to TABLE_BATCH addresses, and quicker. */
+void threads_codes(struct threads *threads, const struct thread *thread, const uint64_t *ips,
+		   size_t count, uint32_t *codes);
 
 /* In a pipe, a file's build-id can come after its mapping. Breaks the index of dsos if true. */
 bool threads_apply_late_build_ids(struct threads *threads);
