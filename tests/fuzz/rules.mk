@@ -10,6 +10,8 @@ FUZZ_LIMITS := -max_len=16384 -timeout=10 -rss_limit_mb=2048
 .PHONY: fuzz $(FUZZ_NAMES:%=fuzz-%)
 
 $(BUILD)/fuzz/obj/tests/%.o: ALL_CPPFLAGS += -Itests
+# clang, unlike gcc, wants every member of a nested initializer.
+$(BUILD)/fuzz/obj/%.o: WARNINGS += -Wno-missing-field-initializers
 
 $(BUILD)/fuzz/fuzz_%: $(BUILD)/fuzz/obj/tests/fuzz/fuzz_%.o \
 		$(FUZZ_SUPPORT:%.c=$(BUILD)/fuzz/obj/%.o) $(BUILD)/fuzz/libbpfc2c.a

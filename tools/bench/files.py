@@ -66,8 +66,8 @@ def cost_of(command: Command, runs: int = RUNS) -> Cost:
 
 def speed_row(work: str, ours: Cost, perfs: Cost) -> Row:
     ratio = perfs.seconds / ours.seconds
-    return Row(work, f"{ratio:.1f} times as fast ({ours.seconds:.2f} s; perf {perfs.seconds:.1f} s)",
-               "10 times", ratio >= 10)
+    times = f"{ours.seconds:.2f} s; perf {perfs.seconds:.1f} s"
+    return Row(work, f"{ratio:.1f} times as fast ({times})", "10 times", ratio >= 10)
 
 
 def memory_row(work: str, ours: Cost, perfs: Cost) -> Row:
