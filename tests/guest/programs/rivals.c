@@ -24,7 +24,7 @@ int main(int argc, char **argv)
 {
 	pthread_t thread;
 
-	shared_file = open(argv[0], O_RDONLY);
+	shared_file = open("/proc/self/exe", O_RDONLY);
 	if (argc != 2 || shared_file < 0)
 		return 2;
 	pthread_create(&thread, NULL, work, (void *)0);
