@@ -5,7 +5,7 @@ from script import KERNEL_CODE, LOCAL_HITM, STORE_MISS, Sample, play
 def test_a_variable_is_named_by_its_symbol(guest):
     guest.use_pmu("skylake")
     address = int(guest.run("grep -w init_task /proc/kallsyms").stdout.split()[0], 16)
-    command = play(guest, [Sample(0, 50, KERNEL_CODE, address + 0x48, LOCAL_HITM),
+    command = play(guest, [Sample(0, 50, KERNEL_CODE, address + 0x48, LOCAL_HITM, 100),
                            Sample(1, 50, KERNEL_CODE, address + 0x50, STORE_MISS)])
 
     line, = guest.report(f"-- {command}")["cachelines"]
@@ -15,9 +15,13 @@ def test_a_variable_is_named_by_its_symbol(guest):
 
 
 def test_an_allocated_object_is_named_by_the_types_in_btf(guest):
+    """Emulation interrupts only between blocks, so a run may see no access that can be named."""
     guest.use_pmu(None)
+    names = set()
 
-    lines = guest.report("--show-all -F 2000 -- rivals 1")["cachelines"]
-
-    names = {each["data"] for line in lines for each in line["accesses"] if each["data"]}
-    assert any(name.startswith("(struct file).f_") for name in names), names
+    for _ in range(5):
+        lines = guest.report("--show-all -F 2000 -- rivals 2")["cachelines"]
+        names |= {each["data"] or "" for line in lines for each in line["accesses"]}
+        if any(name.startswith(("(struct file).f_", "(struct mutex).")) for name in names):
+            return
+    raise AssertionError(f"neither the file nor its lock is among {names}")

@@ -41,7 +41,7 @@ static void read_expectations(struct subject *subject, int fd)
 
 static void start(struct subject *subject, const char *command)
 {
-	int input[2], output[2];
+	int input[2] = { -1, -1 }, output[2] = { -1, -1 };
 
 	*subject = (struct subject){ .folder = "/tmp/bpfc2c-names-XXXXXX" };
 	assert_non_null(mkdtemp(subject->folder));
@@ -114,9 +114,9 @@ static void check_build(void **state)
 	}
 	assert_int_equal(id, subject.expectations.count);
 	symbolize(subject.machine, &profile, &(struct symbolize_options){});
-	table_for_each(access, &profile.accesses) {
-		const char *got = name_of(&profile, access);
-		const char *want = subject.expectations.items[access - 1].name;
+	vec_for_each(expected, &subject.expectations) {
+		uint32_t access = expected - subject.expectations.items + 1;
+		const char *got = name_of(&profile, access), *want = expected->name;
 
 		if (strcmp(*got ? got : "-", want) != 0) {
 			print_error("case %u: got '%s', want '%s'\n", access, got, want);

@@ -16,6 +16,7 @@ struct painter {
 	const struct profile *profile;
 	const struct line_finding *finding;
 	struct owner bytes[MAX_LAYOUT_SIZE];
+	uint32_t first, last; /* the run of fields that was painted last */
 };
 
 const char *span_kind_name(enum span_kind kind)
@@ -76,27 +77,34 @@ static uint32_t access_end(const struct line_finding *finding, const struct plac
 	return MIN(placed->offset + MAX(placed->size, 1), finding->size);
 }
 
+/* A line's fields were added together, so they lie around those of its accesses. */
+static void paint_fields_around(struct painter *painter, uint32_t base, uint32_t id)
+{
+	const struct field *fields = painter->profile->fields.rows;
+	uint32_t line = fields[id].line;
+
+	if (!id || (id >= painter->first && id <= painter->last))
+		return;
+	while (id > 1 && fields[id - 1].line == line)
+		id--;
+	painter->first = id;
+	for (; id <= painter->profile->fields.count && fields[id].line == line; id++) {
+		paint_holes(painter, base, &fields[id]);
+		paint_field(painter, base, id);
+		painter->last = id;
+	}
+}
+
 static void paint(struct painter *painter)
 {
 	const struct profile *profile = painter->profile;
 	const struct judgement *judgement = &painter->finding->judgement;
-	uint32_t halves[2] = {};
 
-	for (size_t i = 0; i < judgement->access_count; i++)
-		halves[judgement->accesses[i].offset >= LINE_SIZE] =
-			profile->accesses.rows[judgement->accesses[i].access].line;
 	for (uint32_t at = 0; at < MAX_LAYOUT_SIZE; at++)
 		painter->bytes[at].kind = SPAN_UNKNOWN;
-
-	table_for_each(id, &profile->fields) {
-		const struct field *field = &profile->fields.rows[id];
-		uint32_t base = field->line == halves[0] ? 0 : LINE_SIZE;
-
-		if (field->line != halves[0] && field->line != halves[1])
-			continue;
-		paint_holes(painter, base, field);
-		paint_field(painter, base, id);
-	}
+	for (size_t i = 0; i < judgement->access_count; i++)
+		paint_fields_around(painter, judgement->accesses[i].offset & LINE_SIZE,
+				    profile->accesses.rows[judgement->accesses[i].access].field);
 
 	for (size_t i = 0; i < judgement->access_count; i++) {
 		const struct placed_access *placed = &judgement->accesses[i];

@@ -63,4 +63,4 @@ bool dataflow_address(const struct dataflow *flow, uint32_t vertex, struct sum *
 struct unknown dataflow_unknown(const struct dataflow *flow, uint32_t unknown);
 
 /* Appends the values that an unknown may be; nothing unless it is a SELECT or a JOIN. */
-void dataflow_choices(struct dataflow *flow, uint32_t unknown, choice_list *choices);
+void dataflow_choices(struct dataflow *flow, uint32_t id, choice_list *choices);

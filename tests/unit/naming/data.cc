@@ -65,6 +65,5 @@ int main()
 	expect_access([] { remote->values[one]++; }, "(app::Slots<int>).values[]");
 #endif
 	wait_to_be_examined();
-	owned.release();
-	return 0;
+	return !owned.release(); // the page is not for delete
 }
