@@ -125,7 +125,9 @@ static bool read_variable(struct btf_program *self, const struct btf_type *raw, 
 	if (!type || !raw->name_off)
 		return false;
 	*variable = (struct variable){
-		.root = { ROOT_VARIABLE, type, name_at(self, raw->name_off) },
+		.root = { .kind = ROOT_VARIABLE,
+			  .type = type,
+			  .name = name_at(self, raw->name_off) },
 		.address = address,
 		.start = address,
 		.end = address + type->size,

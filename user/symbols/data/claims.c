@@ -39,7 +39,9 @@ void claims_collect(claim_list *claims, const struct routine *routine,
 		vec_push(claims, ((struct claim){
 					 .kind = CLAIM_LOCAL,
 					 .binding = binding,
-					 .root = { ROOT_LOCAL, binding->type, binding->name },
+					 .root = { .kind = ROOT_LOCAL,
+						   .type = binding->type,
+						   .name = binding->name },
 				 }));
 	}
 }

@@ -237,7 +237,9 @@ static bool follow_load(struct inference *inference, struct question question,
 	if (end->type->kind != TYPE_POINTER || !end->type->target || end->start != holder.offset)
 		return false;
 	*pointee = (struct pointee){
-		.root = { ROOT_POINTEE, end->type->target, name_pointer(program, &holder) },
+		.root = { .kind = ROOT_POINTEE,
+			  .type = end->type->target,
+			  .name = name_pointer(program, &holder) },
 	};
 	return true;
 }
@@ -254,7 +256,7 @@ static bool follow_call(struct inference *inference, const struct unknown *call,
 			type = site->result;
 	if (!type || type->kind != TYPE_POINTER || !type->target)
 		return false;
-	*pointee = (struct pointee){ .root = { ROOT_POINTEE, type->target } };
+	*pointee = (struct pointee){ .root = { .kind = ROOT_POINTEE, .type = type->target } };
 	return true;
 }
 

@@ -1,0 +1,24 @@
+/* Any bytes, taken for the code of a function. */
+#include "arch/dataflow.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	cleanup(flowgraph_deinit) struct flowgraph graph;
+	autofree choice_list choices = {};
+	struct sum address;
+
+	flowgraph_init(&graph, data, MIN(size, MAX_FUNCTION_SIZE), 0x1000);
+
+	struct dataflow *flow = dataflow_create(&graph, 0);
+
+	for (uint32_t vertex = 0; flow && vertex < graph.vertices.count; vertex++) {
+		if (graph.vertices.items[vertex].rank && !flowgraph_dominates(&graph, 0, vertex))
+			abort();
+		if (dataflow_address(flow, vertex, &address))
+			dataflow_choices(flow, address.terms[0].unknown, &choices);
+	}
+	dataflow_destroy(flow);
+	return 0;
+}
