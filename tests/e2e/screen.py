@@ -1,8 +1,10 @@
 """A command in a tmux of its own: keys in, the screen out."""
 import contextlib
 import os
+import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
@@ -69,4 +71,6 @@ def screen_of(*command, columns=80, lines=24, **environment):
         try:
             yield screen
         finally:
-            screen.tmux("kill-server")
+            # A hang-up during LeakSanitizer's last check would leave the program spinning.
+            # The server ends with its only pane.
+            os.killpg(int(screen.tmux("display", "-p", "#{pane_pid}")), signal.SIGKILL)
