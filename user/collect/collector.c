@@ -201,8 +201,8 @@ static int drain(struct collector *c)
 		warning_once(
 			"a BPF map or queue was full, and the report counts what was dropped. Give a higher --map-entries (now %u) or a lower -F.",
 			c->plan.map_entries);
-	if (c->plan.watch && !c->stopped)
-		c->plan.watch(&c->plan, &c->events, &counters);
+	if (c->plan.watch)
+		c->plan.watch(&counters);
 	if (c->profile.accesses.count > MOST_ACCESS_ROWS)
 		profile_prune(&c->profile, MOST_ACCESS_ROWS / 2);
 	processes_review(&c->processes);

@@ -25,12 +25,10 @@ static void set_pace(struct sampler *bpf)
 	bpf->bss->pace_budget_ns = interrupt_allowance_ns() * OWN_PERCENT / 100;
 }
 
-static void warn_of_trouble(struct plan *plan, struct events *events,
-			    const struct counters *counters)
+static void warn_of_trouble(const struct counters *counters)
 {
 	uint64_t blind = counters->fates[FATE_NO_ACCESS] + counters->fates[FATE_ADDRESS_LOST];
 
-	(void)plan, (void)events;
 	if (counters->shed)
 		warning_once(
 			"samples take so long that the kernel would lower this host's sample rate limit, so some are dropped and counted. Leave out -g and --branch-history, or raise kernel.perf_cpu_time_max_percent.");

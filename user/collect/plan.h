@@ -22,7 +22,7 @@ struct plan {
 	/* A source's own maps are drained by these, after the common ones. */
 	VEC(int (*)(struct drain *drain)) drains;
 	/* If set, it is called after each drain with that drain's counters. */
-	void (*watch)(struct plan *plan, struct events *events, const struct counters *counters);
+	void (*watch)(const struct counters *counters);
 };
 
 /*
