@@ -1,6 +1,7 @@
 /*
  * Times the BPF code of the hardware engines on a host with no PMU, and prints one row for each
- * figure: work, result, target. Needs root and Linux 6.8, which skips functions that never run.
+ * figure: work, result, target, met. Needs root and Linux 6.8, which skips functions that never
+ * run.
  */
 #include <bpf/bpf.h>
 #include <err.h>
@@ -88,7 +89,11 @@ static void measure(const char *work, bool branches, bool paths, int target_ns)
 	}
 	check_counted(bpf, branches ? FATE_CODE : FATE_SHARED);
 	qsort(times, BATCHES, sizeof(*times), compare_times);
-	printf("| %s | %lu ns | %d ns |\n", work, times[BATCHES / 2], target_ns);
+
+	int median = times[BATCHES / 2];
+
+	printf("| %s | %d ns | %d ns | %s |\n", work, median, target_ns,
+	       median <= target_ns ? "yes" : "no");
 	bpf_time__destroy(bpf);
 }
 
