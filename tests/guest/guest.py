@@ -20,7 +20,8 @@ class Guest:
         self.port = None
         self.pmu = None
 
-    def boot(self):
+    def boot(self, controllers="+pids"):
+        """Like systemd, it switches on a cgroup controller: events on cgroups need one."""
         ours, theirs = socket.socketpair()
         nodes = [word for node in (0, 1) for word in (
             "-object", f"memory-backend-ram,id=ram{node},size={NODE_BYTES}",
@@ -41,6 +42,7 @@ class Guest:
             self.port = ours.makefile("rwb")
         self.pmu = None
         assert self.port.readline() == b"ready\n", self.console.read_text()
+        self.run(f"printf '{controllers}' >/sys/fs/cgroup/cgroup.subtree_control")
 
     def power_off(self):
         if self.qemu:

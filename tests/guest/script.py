@@ -78,3 +78,8 @@ def play(guest, samples, name="script"):
     """Put the script in the guest, and return the command that plays it."""
     guest.put(f"/tmp/{name}", "".join(sample.line() for sample in samples).encode())
     return f"play /tmp/{name}"
+
+
+def undrained(command):
+    """A command for bpfc2c to run, which keeps it from emptying its maps in the meantime."""
+    return f"sh -c 'kill -STOP $PPID; {command}; kill -CONT $PPID'"
