@@ -6,6 +6,8 @@
 
 /* Below a tenth, a kind of sharing does not change the verdict. */
 #define MINOR 0.1
+/* A sample is at both ends of a handoff, so this share of bystanders is in a tenth of them. */
+#define FEW_BYSTANDERS (MINOR / 2)
 /*
  * Bytes are contested if they collide at least this often, as a part of what chance gives. The two
  * ends of a handoff may be one task that has changed threads; a probe misses a write that is
@@ -315,7 +317,7 @@ static void pass_verdict(const struct court *court, struct judgement *judgement)
 	/* One thread's samples alone say nothing of the others, unless a probe saw them write. */
 	if (decided <= weights[ROLE_UNDECIDED] || (court->threads.count < 2 && !court->writes_seen))
 		judgement->verdict = VERDICT_UNKNOWN;
-	else if (judgement->false_share < MINOR)
+	else if (judgement->false_share < FEW_BYSTANDERS)
 		judgement->verdict = VERDICT_TRUE;
 	else
 		judgement->verdict =
