@@ -184,7 +184,7 @@ static void word_elements(struct wording *wording, const struct group *group)
 	if (element->kind == PART_ELEMENT || !record)
 		say(wording, "The elements of `%s`", text(wording, element->name));
 	else
-		say(wording, "The elements of this array");
+		say(wording, "The elements of this array of `%s`", text(wording, element->name));
 	if (element->kind == PART_ELEMENT)
 		say_place(wording, outer_of(wording, element));
 	say(wording,

@@ -4,23 +4,15 @@
 
 #include <string.h>
 
-#include "base/table.h"
+#include "arch/slots.h"
 
-#define MAX_SLOTS 112
 #define PLACE_COUNT (REGISTER_COUNT + MAX_SLOTS)
 #define PLACE_TEMPORARY PLACE_COUNT /* of a loaded value that is only an operand */
 #define MAX_PASSES 32
-/* How far past an address in the frame a callee that was given it is taken to write. */
-#define ESCAPE_REACH 64
 
 /* Ids in the table of sums; 0 is "not known", which a register never is once it was reached. */
 struct state {
 	uint32_t values[PLACE_COUNT];
-};
-
-struct slot {
-	uint32_t base; /* an unknown */
-	uint64_t offset;
 };
 
 struct dataflow {
@@ -29,10 +21,7 @@ struct dataflow {
 	TABLE(struct sum) sums;
 	TABLE(struct unknown) unknowns;
 	struct state *before; /* for each vertex */
-	struct slot slots[MAX_SLOTS];
-	unsigned int slot_count;
-	TABLE(uint32_t) escapes; /* sums: the addresses in the frame that were put in a register */
-	bool escaped[MAX_SLOTS];
+	struct slots slots;
 };
 
 static uint32_t intern(struct dataflow *flow, struct sum sum)
@@ -64,46 +53,14 @@ static bool as_slot(const struct dataflow *flow, const struct sum *address, stru
 	       flow->unknowns.rows[slot->base].origin == ORIGIN_STACK;
 }
 
-/* The place of the slot at `address`, or 0. */
-static unsigned int find_slot(const struct dataflow *flow, const struct sum *address)
+/* The value in the slot at `address`, or 0. */
+static uint32_t stored(const struct dataflow *flow, const struct state *state,
+		       const struct sum *address)
 {
 	struct slot slot;
+	int index = as_slot(flow, address, &slot) ? slots_find(&flow->slots, slot) : -1;
 
-	if (!as_slot(flow, address, &slot))
-		return 0;
-	for (unsigned int i = 0; i < flow->slot_count; i++)
-		if (flow->slots[i].base == slot.base && flow->slots[i].offset == slot.offset)
-			return REGISTER_COUNT + i;
-	return 0;
-}
-
-static bool reaches(const struct dataflow *flow, uint32_t escape, const struct slot *slot)
-{
-	const struct sum *address = &flow->sums.rows[escape];
-
-	return address->terms[0].unknown == slot->base &&
-	       slot->offset - address->constant < ESCAPE_REACH;
-}
-
-static void note_escape(struct dataflow *flow, uint32_t value)
-{
-	struct slot slot;
-
-	if (!as_slot(flow, &flow->sums.rows[value], &slot))
-		return;
-	table_intern(&flow->escapes.table, &value);
-	for (unsigned int i = 0; i < flow->slot_count; i++)
-		flow->escaped[i] |= reaches(flow, value, &flow->slots[i]);
-}
-
-static unsigned int add_slot(struct dataflow *flow, const struct slot *slot)
-{
-	if (flow->slot_count == MAX_SLOTS)
-		return 0;
-	flow->slots[flow->slot_count] = *slot;
-	table_for_each(id, &flow->escapes)
-		flow->escaped[flow->slot_count] |= reaches(flow, flow->escapes.rows[id], slot);
-	return REGISTER_COUNT + flow->slot_count++;
+	return index < 0 ? 0 : state->values[REGISTER_COUNT + index];
 }
 
 /* `value` is 0 unless a whole register is stored. */
@@ -114,17 +71,14 @@ static void store(struct dataflow *flow, struct state *state, const struct sum *
 
 	if (!as_slot(flow, address, &slot))
 		return;
-	for (unsigned int i = 0; i < flow->slot_count; i++) {
-		uint64_t distance = flow->slots[i].offset - slot.offset;
-
-		if (flow->slots[i].base == slot.base && (distance < size || -distance < WORD_SIZE))
+	for (int i = 0; i < flow->slots.count; i++)
+		if (slot_overlaps(flow->slots.items[i], slot, size))
 			state->values[REGISTER_COUNT + i] = 0;
-	}
 
-	unsigned int place = value ? find_slot(flow, address) ?: add_slot(flow, &slot) : 0;
+	int index = value ? slots_add(&flow->slots, slot) : -1;
 
-	if (place)
-		state->values[place] = value;
+	if (index >= 0)
+		state->values[REGISTER_COUNT + index] = value;
 }
 
 static bool address_of(const struct dataflow *flow, const struct state *state,
@@ -158,10 +112,10 @@ static struct sum load(struct dataflow *flow, const struct state *state, uint32_
 	if (memory->segment == SEGMENT_THREAD && !memcmp(&address, &thread, sizeof(thread)))
 		return thread;
 
-	unsigned int place = find_slot(flow, &address);
+	uint32_t value = stored(flow, state, &address);
 
-	if (place && state->values[place])
-		return held(flow, state, place);
+	if (value)
+		return flow->sums.rows[value];
 
 	uint32_t unknown = add_unknown(flow, vertex, PLACE_TEMPORARY, ORIGIN_LOAD);
 
@@ -278,8 +232,8 @@ static void write_memory(struct dataflow *flow, struct state *state,
 /* Gives the registers that the call changes. */
 static uint32_t call(struct dataflow *flow, struct state *state, uint32_t writes)
 {
-	for (unsigned int i = 0; i < flow->slot_count; i++)
-		if (flow->escaped[i])
+	for (int i = 0; i < flow->slots.count; i++)
+		if (flow->slots.escaped[i])
 			state->values[REGISTER_COUNT + i] = 0;
 	if (flow->flags & DATAFLOW_CALLER_SAVES)
 		writes = ~(1U << REGISTER_FRAME);
@@ -304,6 +258,7 @@ static struct state execute(struct dataflow *flow, uint32_t id)
 	bool calls = instruction->flow == FLOW_CALL;
 	struct state state = flow->before[id];
 	uint32_t writes = instruction->writes;
+	struct slot slot;
 	struct sum value;
 
 	write_memory(flow, &state, instruction);
@@ -316,8 +271,8 @@ static struct state execute(struct dataflow *flow, uint32_t id)
 		   compute(flow, &state, id, &value)) {
 		state.values[destination] = intern(flow, value);
 		writes &= ~(1U << destination);
-		if (destination != REGISTER_STACK)
-			note_escape(flow, state.values[destination]);
+		if (destination != REGISTER_STACK && as_slot(flow, &value, &slot))
+			slots_escape(&flow->slots, slot);
 	}
 	for (unsigned int i = 0; i < REGISTER_COUNT; i++) {
 		enum origin origin = calls && i == REGISTER_RESULT ? ORIGIN_CALL : ORIGIN_OTHER;
@@ -399,7 +354,7 @@ struct dataflow *dataflow_create(const struct flowgraph *graph, unsigned int fla
 	flow->flags = flags;
 	flow->before = xcalloc(graph->vertices.count, sizeof(*flow->before));
 	table_init(&flow->sums.table, sizeof(struct sum), sizeof(struct sum));
-	table_init(&flow->escapes.table, sizeof(uint32_t), sizeof(uint32_t));
+	slots_init(&flow->slots);
 	table_init(&flow->unknowns.table, sizeof(struct unknown),
 		   offsetof(struct unknown, operands));
 	for (unsigned int id = UNKNOWN_FRAME; id <= UNKNOWN_THREAD; id++)
@@ -426,7 +381,7 @@ void dataflow_destroy(struct dataflow *flow)
 		return;
 	table_deinit(&flow->sums.table);
 	table_deinit(&flow->unknowns.table);
-	table_deinit(&flow->escapes.table);
+	slots_deinit(&flow->slots);
 	free(flow->before);
 	free(flow);
 }
@@ -443,12 +398,10 @@ bool dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned in
 bool dataflow_slot(const struct dataflow *flow, uint32_t vertex, const struct sum *address,
 		   struct sum *value)
 {
-	unsigned int place = find_slot(flow, address);
+	uint32_t id = stored(flow, &flow->before[vertex], address);
 
-	if (!place || !flow->before[vertex].values[place])
-		return false;
-	*value = held(flow, &flow->before[vertex], place);
-	return true;
+	*value = flow->sums.rows[id];
+	return id;
 }
 
 bool dataflow_address(const struct dataflow *flow, uint32_t vertex, struct sum *address)

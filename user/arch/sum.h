@@ -18,8 +18,8 @@ struct sum {
 	struct term terms[MAX_TERMS];
 };
 
-#define sum_for_each(term, sum)                        \
-	for (const struct term *(term) = (sum)->terms; \
+#define sum_for_each(term, sum)                                     \
+	for (__auto_type(term) = (const struct term *)(sum)->terms; \
 	     (term) < (sum)->terms + MAX_TERMS && (term)->factor; (term)++)
 
 static inline struct sum sum_of(uint32_t unknown, uint64_t factor)
