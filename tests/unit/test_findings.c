@@ -108,6 +108,7 @@ struct outcome {
 	size_t lines, spread_sites;
 	enum verdict verdict; /* of the hottest line, or else site */
 	uint64_t stride;
+	bool faint;
 };
 
 static struct outcome simulate(struct run run)
@@ -124,7 +125,9 @@ static struct outcome simulate(struct run run)
 	findings_init(&findings, &profile, &(struct findings_options){});
 	vec_for_each(site, &findings.sites)
 		if (site->spread && !outcome.spread_sites++)
-			outcome = (struct outcome){ 0, 1, site->judgement.verdict, site->stride };
+			outcome = (struct outcome){ 0, 1, site->judgement.verdict, site->stride,
+						    false };
+	outcome.faint = findings.faint_lines;
 	outcome.lines = findings.lines.count;
 	if (outcome.lines)
 		outcome.verdict = findings.lines.items[0].judgement.verdict;
@@ -200,6 +203,7 @@ static void harmless_habits_stay_quiet_however_long_the_run(void **state)
 				habits[i], 2, seed < 2 ? 200000 : 2000, 90, seed & 1, seed });
 
 			assert_int_equal(outcome.lines + outcome.spread_sites, 0);
+			assert_true(outcome.faint || habits[i] == rare_visitor);
 		}
 	}
 }

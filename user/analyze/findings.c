@@ -58,6 +58,7 @@ static void consider_line(struct findings *findings, const struct gathered *gath
 					 : contention || (show_all && signs);
 	struct byte_roles roles = listed ? judge(profile, judgement) : (struct byte_roles){};
 
+	findings->faint_lines |= !listed && !gathered->hardware && signs;
 	/* A HITM proves a write, though no store was sampled. */
 	if (!listed || !(roles.written || gathered->hardware || show_all)) {
 		free(judgement->accesses);

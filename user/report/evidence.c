@@ -262,5 +262,8 @@ char *describe_no_findings(const struct listing *listing)
 			"No contended cachelines found, but there were too few samples to tell.");
 	if (listing->findings.sites.count)
 		return xstrdup("No single cacheline is hot enough to list.");
+	if (listing->findings.faint_lines)
+		return xstrdup(
+			"No contended cachelines found. Some lines passed between CPUs, but too seldom or only in turns: --show-all lists them.");
 	return xstrdup("No contended cachelines found.");
 }
