@@ -100,11 +100,11 @@ void host_read_numa_topology(struct recorded_host *host, struct reader *feature)
 
 static void add_block(struct recorded_host *host, uint32_t node, uint64_t block)
 {
-	struct node_blocks *last =
-		host->blocks.count ? &host->blocks.items[host->blocks.count - 1] : NULL;
+	struct node_blocks *runs = host->blocks.items;
+	size_t last = host->blocks.count - 1;
 
-	if (last && last->node == node && last->end == block)
-		last->end++;
+	if (host->blocks.count && runs[last].node == node && runs[last].end == block)
+		runs[last].end++;
 	else if (host->blocks.count < MAX_BLOCK_RUNS)
 		vec_push(&host->blocks, (struct node_blocks){ block, block + 1, node });
 }

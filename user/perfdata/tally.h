@@ -34,8 +34,8 @@ void tally_init(struct tally *tally, struct recording *recording,
 		struct profile *profile);
 void tally_deinit(struct tally *tally);
 
-/* An ordered_handler for any record from the kernel. */
-void tally_record(void *tally, const struct record *record);
+/* An ordered_handler for any record from the kernel. The context is the tally. */
+void tally_record(void *context, const struct record *record);
 
 /* Gives rows in the profile to the events that have none yet, in the order of the file. */
 void tally_add_events(struct tally *tally);

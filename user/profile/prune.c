@@ -10,6 +10,7 @@ static const struct section *const dictionaries[] = {
 
 struct marks {
 	bool *kept[MAX_SECTIONS]; /* by id */
+	int count;		  /* of sections */
 	int lines, accesses;	  /* indices of those sections */
 };
 
@@ -112,12 +113,13 @@ static bool is_dictionary(const struct section *section)
 
 static void marks_init(struct marks *marks, const struct profile *profile)
 {
-	marks->lines = section_index(lines_section.name);
+	*marks = (struct marks){ .lines = section_index(lines_section.name) };
 	marks->accesses = section_index(accesses_section.name);
 	for (int index = 0; profile_sections[index]; index++) {
 		const struct table *table = section_table(profile_sections[index], profile);
 		bool is_root = !is_dictionary(profile_sections[index]);
 
+		marks->count++;
 		marks->kept[index] = xcalloc(table->count + 1UL, sizeof(bool));
 		table_for_each(id, table)
 			marks->kept[index][id] = is_root;
@@ -126,7 +128,7 @@ static void marks_init(struct marks *marks, const struct profile *profile)
 
 static void marks_deinit(struct marks *marks)
 {
-	for (int index = 0; profile_sections[index]; index++)
+	for (int index = 0; index < marks->count; index++)
 		free(marks->kept[index]);
 }
 
@@ -184,7 +186,7 @@ static void copy_marked(struct profile *into, const struct profile *from, const 
 
 	copier_init(&copier, into, from);
 	into->info = copier_info(&copier);
-	for (int index = 0; profile_sections[index]; index++) {
+	for (int index = 0; index < marks->count; index++) {
 		const struct section *section = profile_sections[index];
 
 		table_for_each(id, section_table(section, from))
@@ -198,14 +200,11 @@ void profile_prune(struct profile *profile, uint32_t most_accesses)
 {
 	cleanup(marks_deinit) struct marks marks;
 	struct profile pruned;
-	int count = 0;
 
 	marks_init(&marks, profile);
 	mark_lines(profile, &marks, most_accesses);
-	while (profile_sections[count])
-		count++;
-	while (count--)
-		mark_references(profile, &marks, count);
+	for (int index = marks.count; index--;)
+		mark_references(profile, &marks, index);
 
 	profile_init(&pruned);
 	copy_marked(&pruned, profile, &marks);
