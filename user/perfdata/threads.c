@@ -235,8 +235,6 @@ static bool follow_mmap(struct threads *threads, const struct record *record)
 /* An exit changes nothing: the last samples of a process can follow it, and a fork starts anew. */
 bool threads_follow(struct threads *threads, const struct record *record)
 {
-	if (!record->body.at)
-		return false;
 	switch (record->header.type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
