@@ -192,6 +192,33 @@ def test_history_is_merged_by_time_range(history):
 
 
 @needs_root
+def test_record_merges_a_history_but_never_over_its_input(history, tmp_path):
+    folder, _ = history
+    merged = tmp_path / "merged.data"
+    run("record", "-i", folder, "-o", merged)
+    assert report("-i", merged)["samples"] == report("-i", folder)["samples"]
+    assert "overwrite" in run("record", "-i", merged, "-o", merged, status=2).stderr
+
+
+@needs_recordings
+@pytest.mark.parametrize("name, view", [("mem-zen4-ibs-ring", "cachelines"),
+                                        ("lbr-skl-echo", "branches")])
+def test_record_turns_a_recording_into_a_profile(tmp_path, name, view):
+    recording, saved = RECORDINGS / f"{name}.data", tmp_path / "saved.data"
+    command = view if view == "branches" else "report"
+    assert f"`bpfc2c {command} -i" in run("record", "-i", recording, "-o", saved).stderr
+    before, after = (report("-i", path, view=command) for path in (recording, saved))
+    assert before["totals"] == after["totals"]
+    assert len(before[view]) == len(after[view]) > 0
+
+
+@needs_root
+def test_hardware_options_say_that_the_timer_ignores_them():
+    result = run("--engine", "timer", "-d", "rmt", "--duration", "50ms", "--", *SPIN)
+    assert result.stderr.count("-d has no effect") == 1
+
+
+@needs_root
 def test_damaged_file_in_a_history_is_skipped(history, tmp_path):
     whole = shutil.copy(history[0] / "1.data", tmp_path)
     (tmp_path / "0.data").write_bytes((tmp_path / "1.data").read_bytes()[:40])

@@ -30,6 +30,7 @@ extern const struct command commands[COMMAND_COUNT];
 #define IN_ALL ((1U << COMMAND_COUNT) - 1)
 #define IN_LIVE_VIEWS (IN(CACHELINES) | IN(BRANCHES) | IN(PROFILE) | IN(ANNOTATE))
 #define IN_VIEWS (IN_LIVE_VIEWS | IN(REPORT))
+#define IN_ANY_VIEW (IN(TOP) | IN(RECORD)) /* these take from a file whatever it holds */
 #define IN_SAMPLERS (IN_LIVE_VIEWS | IN(RECORD) | IN(TOP) | IN(AGENT))
 
 /* "`bpfc2c record`", for messages. The caller frees it. */

@@ -1,6 +1,7 @@
 #include "cli/contents.h"
 
 #include "base/diag.h"
+#include "cli/commands.h"
 #include "report/prose.h"
 
 static const struct content {
@@ -29,6 +30,13 @@ unsigned int view_contents(enum view view)
 	return needs[view];
 }
 
+const char *contents_command(unsigned int held)
+{
+	if (held & CONTENT_CACHELINES)
+		return "report";
+	return held & CONTENT_BRANCHES ? "branches" : "profile";
+}
+
 /* ". It does hold code samples (`bpfc2c profile -i x` shows them)", or "". */
 static char *describe_held(const char *name, unsigned int held)
 {
@@ -48,7 +56,7 @@ static unsigned int missing_contents(const struct options *options, unsigned int
 	const struct report_options *report = &options->report;
 	unsigned int needed = view_contents(report->view);
 
-	if (options->command == COMMAND_TOP)
+	if (1U << options->command & IN_ANY_VIEW)
 		needed = CONTENT_CACHELINES | CONTENT_HITS | CONTENT_BRANCHES;
 	if (!(held & needed))
 		return needed;

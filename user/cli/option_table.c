@@ -16,6 +16,7 @@
 
 #define IN_SOURCES (IN_SAMPLERS | IN(REPORT))
 #define IN_SCREENS (IN_VIEWS | IN(TOP))
+#define IN_READERS (IN_SCREENS | IN(RECORD))
 #define IN_TABLES (IN_SCREENS & ~IN(ANNOTATE))
 #define IN_GATES (IN(CACHELINES) | IN(REPORT) | IN(RECORD) | IN(DIFF))
 #define IN_C2C (IN(CACHELINES) | IN(REPORT) | IN(TOP))
@@ -93,7 +94,7 @@ const struct option_spec option_table[] = {
 	  .commands = IN_SAMPLERS, .flags = OPTION_SAMPLING,
 	  .help = "run COMMAND as this user" },
 	{ .name = "input", .letter = 'i', .value = "FILE", AT(inputs, append),
-	  .commands = IN_SCREENS,
+	  .commands = IN_READERS,
 	  .help = "read a saved profile, a perf.data or a folder; targets then filter" },
 
 	{ .heading = "Time",
@@ -107,10 +108,10 @@ const struct option_spec option_table[] = {
 	  .commands = IN_SAMPLERS, .flags = OPTION_SAMPLING,
 	  .help = "stop after this many periods" },
 	{ .name = "since", .value = "WHEN", AT(since_ns, moment),
-	  .commands = IN_SCREENS, .flags = OPTION_READING,
+	  .commands = IN_READERS, .flags = OPTION_READING,
 	  .help = "read only profiles from then on: 2h, 09:30, '2026-01-31 09:30'" },
 	{ .name = "until", .value = "WHEN", AT(until_ns, moment),
-	  .commands = IN_SCREENS, .flags = OPTION_READING,
+	  .commands = IN_READERS, .flags = OPTION_READING,
 	  .help = "read only profiles up to then" },
 
 	{ .heading = "Sampling",
@@ -191,7 +192,7 @@ const struct option_spec option_table[] = {
 	  .help = "show only the hottest N" },
 	{ .name = "group", AT(report.group, flag),
 	  .commands = IN(REPORT) | IN(PROFILE) | IN(ANNOTATE) | IN(TOP),
-	  .help = "show the events of a group side by side" },
+	  .help = "in an annotation, show the events of a group side by side" },
 	{ .name = "order", .value = "ORDER", AT(report.order, choice), CHOICES(orders),
 	  .commands = IN_TABLES,
 	  .help = "which end of a call chain comes first" },

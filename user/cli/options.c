@@ -205,6 +205,10 @@ static int parse_operand(struct parser *parser, char *word)
 	struct options *options = parser->options;
 	enum operands operands = commands[options->command].operands;
 
+	/* Word processors and web pages turn two hyphens into an en or an em dash. */
+	if (!strncmp(word, "\u2013", 3) || !strncmp(word, "\u2014", 3))
+		return fail("'%s' starts with a typographic dash; type two hyphens: --%s", word,
+			    word + 3);
 	if (operands == OPERANDS_FILES) {
 		vec_push(&options->inputs, word);
 		return 0;
@@ -270,6 +274,7 @@ int options_parse(struct options *options, char *const *argv, uint64_t now_ns)
 	options->help = *argv && !strcmp(*argv, "help");
 	options->version = *argv && !strcmp(*argv, "version");
 	argv += options->help || options->version;
+	argv += *argv && !strcmp(*argv, "c2c"); /* as in `perf c2c report` */
 
 	char *const *named = command_word(argv);
 	struct parser parser = { options, argv, now_ns, .named_command = named };

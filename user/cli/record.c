@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "cli/commands.h"
+#include "cli/contents.h"
 #include "cli/gate.h"
 #include "cli/output.h"
 #include "cli/source.h"
@@ -18,9 +19,9 @@ static int record(const struct options *options, struct source *source, struct o
 	    profile_write(&profile, output->file, output->name) < 0 || output_commit(output) < 0)
 		return STATUS_FAILED;
 	if (output->is_file && !output->replacement.is_stream && !options->quiet)
-		note("saved %" PRIu64 " samples of %.1f s; `bpfc2c report -i %s` shows them",
+		note("saved %" PRIu64 " samples of %.1f s; `bpfc2c %s -i %s` shows them",
 		     profile_samples(&profile), (double)profile.info.duration_ns / NS_PER_S,
-		     output->name);
+		     contents_command(profile.info.contents), output->name);
 	gate_profile(&gate, &profile);
 	return gate_status(&gate);
 }
@@ -29,6 +30,8 @@ int record_run(const struct options *options)
 {
 	cleanup(output_deinit) struct output output = {};
 
+	if (output_check_inputs(options) < 0)
+		return STATUS_USAGE;
 	if (output_init(&output, options->output, OUTPUT_PROFILE) < 0)
 		return STATUS_FAILED;
 

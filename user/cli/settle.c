@@ -47,9 +47,10 @@ static unsigned int wanted_contents(const struct options *options)
 		contents = CONTENT_HITS;
 	if (options->code_samples || options->collect.events || options->command == COMMAND_TOP)
 		contents |= CONTENT_HITS;
-	if (options->branches || options->collect.branch_filter ||
-	    (options->command == COMMAND_TOP && !live))
+	if (options->branches || options->collect.branch_filter)
 		contents |= CONTENT_BRANCHES;
+	if (!live && 1U << options->command & IN_ANY_VIEW)
+		contents |= CONTENT_HITS | CONTENT_BRANCHES;
 	if (report->branch_history)
 		contents |= CONTENT_BRANCHES | CONTENT_PATHS | CONTENT_CALLERS;
 	/* `-g none` hides call trees, but Children still needs the callers. */

@@ -149,20 +149,42 @@ static enum source_event next_period(struct source *source, struct profile *prof
 	return SOURCE_PROFILE;
 }
 
-enum source_event source_next(struct source *source, struct profile *profile)
+static enum source_event read_inputs(struct source *source, struct profile *profile)
 {
 	const struct options *options = source->options;
 
-	if (source->ended)
-		return source->failed ? SOURCE_FAILED : SOURCE_ENDED;
-	if (source->collector)
-		return next_period(source, profile);
 	source->ended = true;
 	profile_deinit(profile);
 	profile_init(profile);
 	source->failed = inputs_read(options, options->inputs.items, options->inputs.count, profile,
 				     &source->machine) < 0;
 	return source->failed ? SOURCE_FAILED : SOURCE_PROFILE;
+}
+
+/* The engine is known only now: `auto` chose it, or a file names it. */
+static void warn_of_idle_options(const struct options *options, const struct profile *profile)
+{
+	if (!(profile->info.contents & CONTENT_CACHELINES) ||
+	    profile->info.contents & CONTENT_MEM_CLASSES)
+		return;
+	if (options->collect.load_latency)
+		warning_once("-l has no effect: the timer engine measures no latency");
+	if (options->report.findings.display != DISPLAY_TOTAL)
+		warning_once("-d has no effect: the timer engine measures no HITM, so lines rank "
+			     "by samples");
+}
+
+enum source_event source_next(struct source *source, struct profile *profile)
+{
+	if (source->ended)
+		return source->failed ? SOURCE_FAILED : SOURCE_ENDED;
+
+	enum source_event event =
+		source->collector ? next_period(source, profile) : read_inputs(source, profile);
+
+	if (event == SOURCE_PROFILE)
+		warn_of_idle_options(source->options, profile);
+	return event;
 }
 
 int source_merge(struct source *source, struct profile *profile)
