@@ -2,6 +2,8 @@
 
 #include "base/cpulist.h"
 #include "base/reader.h"
+#include "base/sentence.h"
+#include "base/suggest.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -36,6 +38,23 @@ static void names_stay_text(void **state)
 	assert_int_equal(text_fit("a\xe6\x97\xa5", 2), 1);
 }
 
+static void sentences_grow_and_start_again(void **state)
+{
+	const char *const names[] = { "one", NULL, "two" };
+	autofree char *list = words_join(WORDS(names));
+	struct sentence sentence = {};
+
+	for (int i = 0; i < 1000; i++)
+		sentence_add(&sentence, "%03d", i);
+
+	autofree char *text = sentence_finish(&sentence), *empty = sentence_finish(&sentence);
+
+	assert_int_equal(strlen(text), 3000);
+	assert_string_equal(text + 2994, "998999");
+	assert_string_equal(empty, "");
+	assert_string_equal(list, "one, two");
+}
+
 static void reader_stops_at_the_end(void **state)
 {
 	struct reader reader = reader_of("\x01\x02x\0yz", 6);
@@ -65,6 +84,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_agrees_with_an_array),
 		cmocka_unit_test(names_stay_text),
+		cmocka_unit_test(sentences_grow_and_start_again),
 		cmocka_unit_test(reader_stops_at_the_end),
 		cmocka_unit_test(cpu_lists),
 	};

@@ -5,6 +5,7 @@
 
 #include "analyze/annotation.h"
 #include "base/diag.h"
+#include "base/sentence.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
@@ -124,14 +125,14 @@ static char *selector(const struct annotation_index *index, const uint32_t *ids,
 
 static char *list_functions(const struct annotation_index *index, const uint32_t *ids, size_t count)
 {
-	char *list = xstrdup("");
+	struct sentence list = {};
 
 	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
-		autofree char *before = list, *name = selector(index, ids, count, ids[i]);
+		autofree char *name = selector(index, ids, count, ids[i]);
 
-		list = xasprintf("%s%s'%s'", before, i ? ", " : "", name);
+		sentence_add(&list, "%s'%s'", i ? ", " : "", name);
 	}
-	return list;
+	return sentence_finish(&list);
 }
 
 /* The symbol is perhaps in a file that could not be read, and so has no names. */

@@ -13,29 +13,27 @@ struct group {
 
 struct wording wording_for(const struct profile *profile, uint32_t line, unsigned int alignment)
 {
-	return (struct wording){ profile, &profile->lines.rows[line], alignment, xstrdup("") };
+	return (struct wording){ profile, &profile->lines.rows[line], alignment, {} };
 }
 
 void say(struct wording *wording, const char *format, ...)
 {
-	autofree char *before = wording->text, *more = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&more, format, arguments) < 0)
-		more = NULL;
+	sentence_add_list(&wording->text, format, arguments);
 	va_end(arguments);
-	wording->text = xasprintf("%s%s", before, more ?: "");
 }
 
 char *wording_finish(struct wording *wording)
 {
-	size_t length = strlen(wording->text);
+	char *text = sentence_finish(&wording->text);
+	size_t length = strlen(text);
 
-	if (length && wording->text[length - 1] == ' ')
-		wording->text[length - 1] = '\0';
-	wording->text[0] = tolower((unsigned char)wording->text[0]);
-	return take(wording->text);
+	if (length && text[length - 1] == ' ')
+		text[length - 1] = '\0';
+	text[0] = tolower((unsigned char)text[0]);
+	return text;
 }
 
 static const char *text(struct wording *wording, string_id id)
@@ -50,10 +48,10 @@ static const struct part *outer_of(struct wording *wording, const struct part *p
 
 static void say_place(struct wording *wording, const struct part *part)
 {
-	const char *file = text(wording, part->file), *slash = strrchr(file, '/');
+	const char *file = text(wording, part->file);
 
 	if (*file && part->file_line)
-		say(wording, " (%s:%u)", slash ? slash + 1 : file, part->file_line);
+		say(wording, " (%s:%u)", basename(file), part->file_line);
 }
 
 static void say_names(struct wording *wording, const struct group *group, bool places)

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "analyze/remedy.h"
+#include "base/sentence.h"
 
 struct wording {
 	const struct profile *profile;
 	const struct line *line;
 	unsigned int alignment; /* in bytes */
-	char *text;
+	struct sentence text;
 };
 
 struct wording wording_for(const struct profile *profile, uint32_t line, unsigned int alignment);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/diag.h"
+#include "base/sentence.h"
 
 #define LONGEST_WORD 48
 
@@ -66,17 +67,12 @@ const char *words_nearest(struct words words, const char *typed)
 
 char *words_join(struct words words)
 {
-	char *list = xstrdup("");
+	struct sentence list = {};
 
-	for (size_t i = 0; i < words.count; i++) {
-		if (!words_at(words, i))
-			continue;
-
-		autofree char *start = list;
-
-		list = xasprintf("%s%s%s", start, *start ? ", " : "", words_at(words, i));
-	}
-	return list;
+	for (size_t i = 0; i < words.count; i++)
+		if (words_at(words, i))
+			sentence_add(&list, "%s%s", list.length ? ", " : "", words_at(words, i));
+	return sentence_finish(&list);
 }
 
 int words_choose(struct words words, const char *typed, const char *option, const char *noun)

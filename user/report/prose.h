@@ -1,8 +1,7 @@
 /* The parts of a text report that are not tables: its header, numbers, colour and paragraphs. */
 #pragma once
 
-#include <stdarg.h>
-
+#include "base/sentence.h"
 #include "report/report.h"
 
 #define REPORT_WIDTH 100
@@ -48,19 +47,6 @@ struct number_text number_as_percentage(double percent);
 
 /* "95.2%", or "<0.1%" for what would round to nothing. It lasts as commas() does. */
 #define percentage(percent) ((struct number_text[]) { number_as_percentage(percent) } -> text)
-
-/* Text that is put together piece by piece. All zeros is empty. */
-struct sentence {
-	char *text;
-	size_t length, capacity;
-};
-
-void sentence_add(struct sentence *sentence, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
-void sentence_add_list(struct sentence *sentence, const char *format, va_list arguments);
-
-/* Gives the text, which the caller frees, and leaves the sentence empty. */
-char *sentence_finish(struct sentence *sentence);
 
 static inline const char *plural(uint64_t count)
 {

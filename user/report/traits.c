@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/sentence.h"
 #include "report/location.h"
 
 /* Marks a value of trait_function_name as the id of a code that has no name. */
@@ -124,8 +125,7 @@ char *spell_node_mask(const struct report *report, uint64_t value)
 
 char *spell_ranges(const trait_values *values, size_t most)
 {
-	const size_t longest_part = sizeof(",18446744073709551615-18446744073709551615");
-	char *text = xcalloc(MIN(values->count, most) + 1, longest_part), *end = text;
+	struct sentence text = {};
 	size_t next = 0;
 
 	for (size_t part = 0; part < most && next < values->count; part++) {
@@ -133,11 +133,11 @@ char *spell_ranges(const trait_values *values, size_t most)
 
 		while (next < values->count && values->items[next].value == last + 1)
 			last = values->items[next++].value;
-		end += sprintf(end, "%s%" PRIu64, part ? "," : "", first);
+		sentence_add(&text, "%s%" PRIu64, part ? "," : "", first);
 		if (last > first)
-			end += sprintf(end, "%c%" PRIu64, last > first + 1 ? '-' : ',', last);
+			sentence_add(&text, "%c%" PRIu64, last > first + 1 ? '-' : ',', last);
 	}
 	if (next < values->count)
-		sprintf(end, " +%zu", values->count - next);
-	return text;
+		sentence_add(&text, " +%zu", values->count - next);
+	return sentence_finish(&text);
 }

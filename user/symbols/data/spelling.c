@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/sentence.h"
+
 /* Nameless records take after the one that they are in. */
 static enum type_role role_at(const struct route *route, int hop)
 {
@@ -78,13 +80,6 @@ char *spell_root(const struct route *route)
 	return xasprintf("(%s)%s", type_name(type), brackets);
 }
 
-static void append(char **text, char *more)
-{
-	autofree char *old = *text, *added = more;
-
-	*text = xasprintf("%s%s", old, added);
-}
-
 /* rustc calls the members of a tuple __0, __1 and so on. */
 const char *spell_member(const struct route *route, int hop)
 {
@@ -94,24 +89,27 @@ const char *spell_member(const struct route *route, int hop)
 	return numbered && route->hops[hop - 1].type->language == LANGUAGE_RUST ? name + 2 : name;
 }
 
-static void append_members(char **text, const struct member *first, const struct member *last)
+static void append_members(struct sentence *text, const struct member *first,
+			   const struct member *last)
 {
 	const char *separator = ".{";
 
 	for (; first <= last; first++) {
 		if (!first->name)
 			continue;
-		append(text, xasprintf("%s%s", separator, first->name));
+		sentence_add(text, "%s%s", separator, first->name);
 		separator = ",";
 	}
 	if (*separator == ',')
-		append(text, xstrdup("}"));
+		sentence_add(text, "}");
 }
 
 char *spell_route(const struct route *route, int count)
 {
-	char *text = spell_root(route);
+	autofree char *root = spell_root(route);
+	struct sentence text = {};
 
+	sentence_add(&text, "%s", root);
 	for (int i = first_hop(route) + 1; i < count; i++) {
 		const struct hop *hop = &route->hops[i];
 		const struct type *type = hop->type;
@@ -126,13 +124,13 @@ char *spell_route(const struct route *route, int count)
 		else if (!hop_is_spelled(route, i))
 			continue;
 		else if (hop->member)
-			append(&text, xasprintf(".%s", spell_member(route, i)));
+			sentence_add(&text, ".%s", spell_member(route, i));
 		else if (hop->index == INDEX_UNKNOWN)
-			append(&text, xstrdup("[]"));
+			sentence_add(&text, "[]");
 		else if (last && route->last_index)
-			append(&text, xasprintf("[%ld..%ld]", hop->index, route->last_index));
+			sentence_add(&text, "[%ld..%ld]", hop->index, route->last_index);
 		else
-			append(&text, xasprintf("[%ld]", hop->index));
+			sentence_add(&text, "[%ld]", hop->index);
 	}
-	return text;
+	return sentence_finish(&text);
 }
