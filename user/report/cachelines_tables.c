@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/capture.h"
 #include "report/grid.h"
 
 /* Without --show-all, a line shows at most this many accesses. */
@@ -92,16 +93,14 @@ static void add_callers(struct access_table *table, const struct tally *access)
 		return;
 
 	autofree uint32_t *ids = tally_access_ids(access);
-	autofree char *text = NULL;
-	size_t size;
-	FILE *lines = open_memstream(&text, &size);
+	struct capture capture;
 
-	if (!lines)
-		return;
-	access_callers_text(lines, table->listing->callers, ids, access->member_count,
-			    DETAIL_INDENT + strlen("Offset  "));
-	if (!fclose(lines))
-		grid_verbatim(&table->grid, text);
+	access_callers_text(capture_start(&capture), table->listing->callers, ids,
+			    access->member_count, DETAIL_INDENT + strlen("Offset  "));
+
+	autofree char *text = capture_finish(&capture);
+
+	grid_verbatim(&table->grid, text);
 }
 
 static void add_access(struct access_table *table, const struct tally *access)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/diag.h"
+#include "base/capture.h"
 #include "report/traces.h"
 
 struct folded_stack {
@@ -66,17 +66,16 @@ static int by_text(const void *a, const void *b)
 }
 
 /* Sorts the rows, which ends their use as a table. Stacks that read alike become one line. */
-static int print_stacks(FILE *out, const struct report *report, struct folder *folder)
+static void print_stacks(FILE *out, const struct report *report, struct folder *folder)
 {
 	struct folded_stack *stacks = folder->stacks.rows + 1;
 	size_t count = folder->stacks.count;
 
-	for (size_t i = 0, size; i < count; i++) {
-		autofclose FILE *text = open_memstream(&stacks[i].text, &size);
+	for (size_t i = 0; i < count; i++) {
+		struct capture capture;
 
-		if (!text)
-			return fail("cannot fold the stacks: %m");
-		put_stack(text, report, &folder->tree, &stacks[i]);
+		put_stack(capture_start(&capture), report, &folder->tree, &stacks[i]);
+		stacks[i].text = capture_finish(&capture);
 	}
 	qsort(stacks, count, sizeof(*stacks), by_text);
 	for (size_t i = 0; i < count; i++) {
@@ -85,7 +84,6 @@ static int print_stacks(FILE *out, const struct report *report, struct folder *f
 		else
 			fprintf(out, "%s %" PRIu64 "\n", stacks[i].text, stacks[i].samples);
 	}
-	return 0;
 }
 
 int render_folded(FILE *out, const struct report *report)
@@ -97,9 +95,10 @@ int render_folded(FILE *out, const struct report *report)
 	table_init(&folder.stacks.table, sizeof(struct folded_stack),
 		   offsetof(struct folded_stack, samples));
 
-	int status = traces_visit(report, report->options->no_inline, fold, &folder)
-			     ?: print_stacks(out, report, &folder);
+	int status = traces_visit(report, report->options->no_inline, fold, &folder);
 
+	if (!status)
+		print_stacks(out, report, &folder);
 	table_for_each(id, &folder.stacks)
 		free(folder.stacks.rows[id].text);
 	table_deinit(&folder.stacks.table);

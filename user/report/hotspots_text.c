@@ -1,6 +1,7 @@
 /* `bpfc2c profile` as a table, with the callers under each row. */
 #include <string.h>
 
+#include "base/capture.h"
 #include "report/hotspot_view.h"
 
 #define SCREENFUL 40
@@ -11,18 +12,16 @@ static void add_callers(struct grid *grid, const struct hotspot_view *view, size
 {
 	struct report_options plain = *view->report->options;
 	struct report report = *view->report;
-	autofree char *text = NULL;
-	size_t size;
-	FILE *lines = open_memstream(&text, &size);
+	struct capture capture;
 
-	if (!lines)
-		return;
 	/* The grid measures its text, so it must hold no colour. */
 	plain.color = false;
 	report.options = &plain;
-	calltree_text(lines, &report, &view->callers[rank], view->model.total.weight,
-		      CALLTREE_MIN_SHARE, CALLERS_INDENT);
-	fclose(lines);
+	calltree_text(capture_start(&capture), &report, &view->callers[rank],
+		      view->model.total.weight, CALLTREE_MIN_SHARE, CALLERS_INDENT);
+
+	autofree char *text = capture_finish(&capture);
+
 	for (char *rest = text, *line; (line = strtok_r(rest, "\n", &rest));)
 		grid_note(grid, 0, STYLE_DIM, "%s", line);
 }

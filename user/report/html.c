@@ -1,7 +1,7 @@
 /* --format html: the page in page/, with the view's JSON and the data of its charts inside. */
 #include <string.h>
 
-#include "base/diag.h"
+#include "base/capture.h"
 #include "report/annotate.h"
 #include "report/cachelines.h"
 #include "report/charts.h"
@@ -71,24 +71,18 @@ int render_html(FILE *out, const struct report *report)
 	struct report_options options = *report->options;
 	struct report compact = { report->profile, &options, report->machine };
 	const char *mark = strstr(page, DATA_MARK);
-	autofree char *data = NULL;
-	size_t size = 0;
+	struct capture capture;
 
-	/* The data comes first, so that a failure leaves no half of a page. */
-	FILE *stream = open_memstream(&data, &size);
-
-	if (!stream)
-		return fail("cannot build the page: %m");
 	options.compact = true;
 
-	int status = write_data(stream, &compact);
+	/* The data comes first, so that a failure leaves no half of a page. */
+	int status = write_data(capture_start(&capture), &compact);
+	autofree char *data = capture_finish(&capture);
 
-	if (fclose(stream))
-		return fail("cannot build the page: %m");
 	if (status)
 		return -1;
 	fwrite(page, 1, mark - page, out);
-	write_escaped(out, data, size);
+	write_escaped(out, data, capture.size);
 	fputs(mark + strlen(DATA_MARK), out);
 	return 0;
 }

@@ -3,24 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/diag.h"
-
-FILE *capture_start(struct capture *capture)
-{
-	capture->out = open_memstream(&capture->text, &capture->size);
-	if (!capture->out) {
-		diag_print(DIAG_ERROR, "out of memory");
-		exit(EXIT_FAILURE);
-	}
-	return capture->out;
-}
-
-char *capture_finish(struct capture *capture)
-{
-	fclose(take(capture->out));
-	return take(capture->text) ?: xstrdup("");
-}
-
 /* Takes a line off the front of the text. The caller frees it. */
 static char *take_line(const char **text)
 {

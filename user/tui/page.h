@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/capture.h"
 #include "report/grid.h"
 #include "tui/scene.h"
 
@@ -89,18 +90,6 @@ bool page_search(struct page *page);
 
 /* The styled text of a row, which the caller frees. */
 char *page_row_text(const struct page *page, const struct row *row);
-
-/* Collects what is printed to `out`. */
-struct capture {
-	FILE *out;
-	char *text;
-	size_t size;
-};
-
-FILE *capture_start(struct capture *capture);
-
-/* The caller frees it. */
-char *capture_finish(struct capture *capture);
 
 /* For `build`: makes a row of each line that was captured, and starts the capture again. */
 void page_add_lines(struct page *page, struct capture *capture, uint32_t code);
