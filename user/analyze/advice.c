@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/wording.h"
+#include "base/sort.h"
 
 #define MAX_LISTED_NAMES 3
 
@@ -32,11 +33,6 @@ static size_t list_spans(struct wording *out, const struct profile *profile,
 	return spans.count;
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 /* "two threads", "12 processes" */
 static void say_users(struct wording *out, const struct profile *profile,
 		      const struct judgement *judgement)
@@ -44,7 +40,6 @@ static void say_users(struct wording *out, const struct profile *profile,
 	static const char *const numbers[] = { "", "", "two ", "three ", "four " };
 	autofree thread_list threads = {};
 	bool processes = true;
-	size_t count = 0;
 
 	for (size_t i = 0; i < judgement->access_count; i++) {
 		const struct access *access =
@@ -54,9 +49,9 @@ static void say_users(struct wording *out, const struct profile *profile,
 		vec_push(&threads, task->tid ?: task->pid);
 		processes &= task->tid == task->pid;
 	}
-	vec_sort(&threads, compare_ids);
-	for (size_t i = 0; i < threads.count; i++)
-		count += !i || threads.items[i] != threads.items[i - 1];
+
+	size_t count = sort_unique_u32(threads.items, threads.count);
+
 	if (count < ARRAY_SIZE(numbers))
 		say(out, "%s", numbers[count]);
 	else

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/sort.h"
+
 #define MAX_LAYOUT_SIZE (2 * LINE_SIZE)
 
 /* What one byte belongs to. Neighbours that agree in all of this make a span. */
@@ -152,22 +154,6 @@ static void cut_spans(struct layout *layout, const struct painter *painter)
 	}
 }
 
-static int compare_threads(const void *left, const void *right)
-{
-	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-static void sort_unique(thread_list *threads)
-{
-	size_t kept = 0;
-
-	vec_sort(threads, compare_threads);
-	vec_for_each(thread, threads)
-		if (!kept || *thread != threads->items[kept - 1])
-			threads->items[kept++] = *thread;
-	threads->count = kept;
-}
-
 static void count_users(struct span *span, const struct profile *profile,
 			const struct line_finding *finding)
 {
@@ -189,8 +175,8 @@ static void count_users(struct span *span, const struct profile *profile,
 			vec_push(&span->writers, task->tid ?: task->pid);
 		}
 	}
-	sort_unique(&span->readers);
-	sort_unique(&span->writers);
+	span->readers.count = sort_unique_u32(span->readers.items, span->readers.count);
+	span->writers.count = sort_unique_u32(span->writers.items, span->writers.count);
 }
 
 void layout_init(struct layout *layout, const struct profile *profile,
