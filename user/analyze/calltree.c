@@ -52,10 +52,6 @@ uint32_t calltree_add(struct calltree *tree, const struct chain *chain, size_t f
 		node->weight += weight;
 		node->iterations += samples * chain->items[at].iterations;
 	}
-	if (id) {
-		tree->nodes.rows[id].self_samples += samples;
-		tree->nodes.rows[id].self_weight += weight;
-	}
 	return id;
 }
 

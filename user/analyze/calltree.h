@@ -14,7 +14,6 @@ struct call_node {
 	uint32_t depth;			    /* 0 for a root */
 	uint32_t first_child, next_sibling; /* heaviest first, after calltree_sort() */
 	uint64_t samples, weight;	    /* of the chains that pass through */
-	uint64_t self_samples, self_weight; /* of those that end here */
 	uint64_t iterations;		    /* of a loop, summed over its samples */
 };
 
