@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "analyze/loops.h"
-
-/* From the first byte of a call instruction to its last, at most. */
-#define CALL_REACH 7
+#include "arch/calls.h"
 
 /* Whether the branch is the call that `caller`, the last byte of a call, lies in. */
 static bool is_call_at(const struct profile *profile, const struct step *step,
