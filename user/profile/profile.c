@@ -113,3 +113,12 @@ uint64_t profile_samples(const struct profile *profile)
 		total += profile->info.fates[fate];
 	return total;
 }
+
+string_id code_real_function(const struct profile *profile, const struct code *code)
+{
+	const struct frame *frame = &profile->frames.rows[code->frame];
+
+	while (frame->outer)
+		frame = &profile->frames.rows[frame->outer];
+	return frame->function ?: code->symbol;
+}

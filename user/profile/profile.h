@@ -79,3 +79,6 @@ uint32_t profile_string_count(const struct profile *profile);
 
 /* The sum of all fates. */
 uint64_t profile_samples(const struct profile *profile);
+
+/* The name of the function that holds the code, whatever was inlined there; 0 if unknown. */
+string_id code_real_function(const struct profile *profile, const struct code *code);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,6 +12,7 @@
 #include "base/diag.h"
 
 #define FILE_MODE 0600
+#define DRAFT_PREFIX ".bpfc2c-"
 
 static int cannot_write(const struct replacement *replacement)
 {
@@ -51,7 +54,14 @@ static int inspect(struct replacement *replacement, const char *path)
 
 static char *draft_name(void)
 {
-	return xasprintf(".bpfc2c-%d-%llx.tmp", getpid(), (unsigned long long)now_ns());
+	return xasprintf(DRAFT_PREFIX "%d-%llx.tmp", getpid(), (unsigned long long)now_ns());
+}
+
+bool replacement_is_abandoned(const char *name)
+{
+	if (fnmatch(DRAFT_PREFIX "[1-9]*-[0-9a-f]*.tmp", name, 0))
+		return false;
+	return kill(strtol(name + strlen(DRAFT_PREFIX), NULL, 10), 0) && errno == ESRCH;
 }
 
 static int open_new(struct replacement *replacement)

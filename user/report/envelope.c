@@ -18,6 +18,11 @@ static const char *const fate_names[FATE_COUNT] = {
 	[FATE_CODE] = "code",
 };
 
+const char *fate_name(enum fate fate)
+{
+	return fate_names[fate];
+}
+
 json_t *address_json(const struct report *report, uint64_t address)
 {
 	char text[sizeof("0x") + 16];

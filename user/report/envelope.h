@@ -11,6 +11,9 @@
 /* json_object_set_new(), which takes over `value`. */
 #define json_put(object, key, value) json_object_set_new_nocheck(object, key, value)
 
+/* "address_lost", as in "samples". */
+const char *fate_name(enum fate fate);
+
 /* The outer object, with everything up to "samples". The view adds its own members. */
 json_t *envelope_json(const struct report *report, const char *view);
 

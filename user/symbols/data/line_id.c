@@ -28,19 +28,10 @@ static const char *region_of(const struct line *line)
 	return line->space == SPACE_SHARED ? "shared" : "kernel";
 }
 
-static string_id function_of(const struct profile *profile, const struct code *code)
-{
-	const struct frame *frame = &profile->frames.rows[code->frame];
-
-	while (frame->outer)
-		frame = &profile->frames.rows[frame->outer];
-	return frame->function ?: code->symbol;
-}
-
 static string_id code_label(struct profile *profile, const struct code *code)
 {
 	const struct dso *dso = &profile->dsos.rows[code->dso];
-	string_id function = function_of(profile, code);
+	string_id function = code_real_function(profile, code);
 
 	if (function || !code->dso || dso->kind != DSO_FILE)
 		return function;

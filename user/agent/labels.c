@@ -1,0 +1,145 @@
+#include "agent/labels.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "agent/redact.h"
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
+/* The short form of a container's id. */
+#define LEAST_ID_LENGTH 12
+
+char *label_escape(const char *text)
+{
+	size_t length = strlen(text), kept = length;
+
+	if (length > MAX_LABEL_BYTES) {
+		kept = MAX_LABEL_BYTES - strlen("...");
+		while (kept && (text[kept] & 0xc0) == 0x80)
+			kept--;
+	}
+
+	char *escaped = xcalloc(2 * kept + sizeof("..."), 1), *end = escaped;
+
+	for (size_t i = 0; i < kept; i++) {
+		if (text[i] == '"' || text[i] == '\\')
+			*end++ = '\\';
+		*end++ = text[i];
+	}
+	if (kept < length)
+		memcpy(end, "...", sizeof("..."));
+	return escaped;
+}
+
+/* One array is one series: "slots[3].n" gives "slots[].n", and "table+0x48" gives "table". */
+static char *without_positions(const char *name)
+{
+	char *result = xstrdup(name), *end = result;
+
+	while (*name) {
+		if (!strncmp(name, "+0x", 3)) {
+			name += 3 + strspn(name + 3, HEX_DIGITS);
+			continue;
+		}
+		*end++ = *name++;
+		if (end[-1] == '[' && name[strspn(name, DIGITS)] == ']')
+			name += strspn(name, DIGITS);
+	}
+	*end = '\0';
+	return result;
+}
+
+static char *data_label(const struct profile *profile, const struct access *access)
+{
+	const struct line *line = &profile->lines.rows[access->line];
+	string_id name = profile->fields.rows[access->field].name ?: line->data;
+
+	if (name)
+		return without_positions(profile_text(profile, name));
+	if (line->space == SPACE_PRIVATE)
+		return xstrdup("[private]");
+	return xstrdup(line->space == SPACE_SHARED ? "[shared]" : "[kernel]");
+}
+
+static char *function_label(const struct profile *profile, const struct access *access)
+{
+	const struct code *code = &profile->codes.rows[access->code];
+	const struct dso *dso = &profile->dsos.rows[code->dso];
+	string_id name = code_real_function(profile, code);
+
+	if (name)
+		return text_without_addresses(profile_text(profile, name));
+	/* The name of a JIT's code has its pid in it. */
+	if (dso->kind == DSO_JIT)
+		return xstrdup("[jit]");
+
+	const char *file = profile_text(profile, dso->name);
+
+	return *file == '[' ? xstrdup(file) : xasprintf("[%s]", *file ? file : "unknown");
+}
+
+/* The length of the container id or UUID that `text` starts with, or 0. */
+static size_t id_length(const char *text)
+{
+	size_t length = strspn(text, HEX_DIGITS "-_");
+
+	while (length && !isxdigit((unsigned char)text[length - 1]))
+		length--;
+	if (length < LEAST_ID_LENGTH || !isxdigit((unsigned char)*text))
+		return 0;
+	return strcspn(text, DIGITS) < length ? length : 0;
+}
+
+/* The length of the number that systemd gave one login or transient unit, or 0. */
+static size_t serial_length(const char *start, const char *text)
+{
+	static const char *const prefixes[] = { "/session-", "/session-c", "/run-u", "/run-p",
+						"/run-r" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		size_t length = strlen(prefixes[i]);
+
+		if ((size_t)(text - start) >= length &&
+		    !strncmp(text - length, prefixes[i], length) && isdigit((unsigned char)*text))
+			return strspn(text, HEX_DIGITS);
+	}
+	return 0;
+}
+
+/* "/system.slice/docker-4f1c….scope" gives "/system.slice/docker-*.scope". */
+static char *cgroup_label(const char *path)
+{
+	char *result = xstrdup(path), *end = result;
+
+	for (const char *at = path; *at;) {
+		bool after_pod = at - path >= 3 && !strncmp(at - 3, "pod", 3);
+		bool starts_word = at == path || !isalnum((unsigned char)at[-1]) || after_pod;
+		size_t length = serial_length(path, at) ?: starts_word ? id_length(at) : 0;
+
+		*end++ = length ? '*' : *at;
+		at += length ?: 1;
+	}
+	*end = '\0';
+	return result;
+}
+
+/* Takes over `text`. */
+static char *escaped(char *text)
+{
+	autofree char *owned = text;
+
+	return label_escape(owned);
+}
+
+char *labels_of(const struct profile *profile, const struct access *access, enum verdict verdict)
+{
+	const struct task *task = &profile->tasks.rows[access->task];
+	autofree char *data = escaped(data_label(profile, access));
+	autofree char *function = escaped(function_label(profile, access));
+	autofree char *program = label_escape(profile_text(profile, task->comm));
+	autofree char *cgroup = escaped(cgroup_label(profile_text(profile, task->cgroup)));
+
+	return xasprintf("verdict=\"%s\",data=\"%s\",function=\"%s\",program=\"%s\",cgroup=\"%s\"",
+			 verdict_name(verdict), data, function, program, cgroup);
+}

@@ -1,0 +1,36 @@
+/* What /metrics says. docs/agent.md lists the metrics. */
+#pragma once
+
+#include "agent/series.h"
+#include "analyze/findings.h"
+
+#define METRICS_MEDIA_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* Totals since the agent started. */
+struct metrics {
+	/* From the profiles. */
+	struct series_set contended;
+	uint64_t fates[FATE_COUNT], lost;
+	uint64_t intervals, duration_ns, sampled_ns;
+	uint64_t last_report_ns; /* since the Unix epoch */
+	char engine[16];
+
+	/* The caller keeps these up to date. */
+	uint64_t interval_ns;
+	uint64_t cost_ns;
+	double budget; /* a share of each CPU */
+	unsigned int cpu_count;
+	uint64_t map_bytes;
+	uint64_t symbol_fallbacks;
+	uint64_t history_failures, history_bytes;
+};
+
+void metrics_init(struct metrics *metrics, unsigned int max_series, uint64_t interval_ns);
+void metrics_deinit(struct metrics *metrics);
+
+/* Counts one interval's symbolized profile. `now` is by now_ns(). */
+void metrics_add(struct metrics *metrics, const struct profile *profile,
+		 const struct findings_options *options, uint64_t now);
+
+/* In Prometheus's text format. */
+void metrics_print(FILE *out, const struct metrics *metrics);
