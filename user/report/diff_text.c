@@ -1,9 +1,8 @@
-#include <string.h>
-
 #include "base/clock.h"
 #include "report/diff.h"
 #include "report/grid.h"
 #include "report/location.h"
+#include "report/traits.h"
 
 #define SCREENFUL 20
 
@@ -39,13 +38,8 @@ static void add_side_cell(struct grid *grid, const struct group *group)
 		grid_cell(grid, STYLE_DIM, "%6s", "-");
 		return;
 	}
-
-	autofree char *verdict = xstrdup(verdict_name(group->verdict));
-	char *dash = strchr(verdict, '-');
-
-	if (dash)
-		*dash = ' ';
-	grid_cell(grid, STYLE_PLAIN, "%6s %s", percentage(group->percent), verdict);
+	grid_cell(grid, STYLE_PLAIN, "%6s %s", percentage(group->percent),
+		  verdict_words(group->verdict));
 }
 
 /* What the change is about, which the caller frees. */
