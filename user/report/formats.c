@@ -39,14 +39,10 @@ static const struct format formats[] = {
 	},
 };
 
-static const struct {
-	const char *name;
-	check_function *check;
-} views[VIEW_COUNT] = {
-	[VIEW_CACHELINES] = { "cachelines", cachelines_check },
-	[VIEW_BRANCHES] = { "branches", branches_check },
-	[VIEW_PROFILE] = { "profile", hotspots_check },
-	[VIEW_ANNOTATE] = { "annotate", NULL },
+static check_function *const checks[VIEW_COUNT] = {
+	[VIEW_CACHELINES] = cachelines_check,
+	[VIEW_BRANCHES] = branches_check,
+	[VIEW_PROFILE] = hotspots_check,
 };
 
 const struct format *format_find(const char *name)
@@ -56,14 +52,9 @@ const struct format *format_find(const char *name)
 	return index < 0 ? NULL : &formats[index];
 }
 
-const char *view_name(enum view view)
-{
-	return views[view].name;
-}
-
 int view_check(const struct report_options *options)
 {
-	check_function *check = views[options->view].check;
+	check_function *check = checks[options->view];
 
 	return check ? check(options) : 0;
 }

@@ -21,8 +21,5 @@ static inline int format_render(const struct format *format, FILE *out, const st
 	return format->render[report->options->view](out, report);
 }
 
-/* "cachelines", "branches", "profile" or "annotate". */
-const char *view_name(enum view view);
-
 /* Checks -s, --fields and -c against the keys of options->view. */
 check_function view_check;
