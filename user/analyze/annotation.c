@@ -4,6 +4,7 @@
 
 #include "analyze/annotation_steps.h"
 #include "arch/disassembly.h"
+#include "base/percent.h"
 #include "base/text.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
@@ -228,11 +229,6 @@ void annotation_deinit(struct annotation *annotation)
 	free(take(annotation->bytes));
 	free(take(annotation->sums));
 	profile_deinit(&annotation->names);
-}
-
-static double percent_of(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * part / whole : 0;
 }
 
 double annotation_percent(const struct annotation *annotation,

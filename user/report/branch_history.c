@@ -1,5 +1,6 @@
 /* `bpfc2c branches --branch-history`. */
 #include "analyze/history.h"
+#include "base/percent.h"
 #include "report/branch_view.h"
 
 #define SCREENFUL 10
@@ -68,7 +69,7 @@ static void print_destination(FILE *out, const struct report *report,
 		calltree_add(&tree, &chain, 1, (*path)->samples, (*path)->samples);
 	}
 	calltree_sort(&tree);
-	fprintf(out, "%6.2f%%  ", 100.0 * destination->samples / MAX(total, 1));
+	fprintf(out, "%6.2f%%  ", percent_of(destination->samples, total));
 	print_styled(out, report->options, STYLE_BOLD, title);
 	fprintf(out, ", %s sample%s\n", commas(destination->samples), plural(destination->samples));
 	calltree_text(out, report, &tree, tree.weight, HISTORY_MIN_SHARE, TREE_INDENT);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/branch_filter.h"
+#include "base/percent.h"
 
 #define DEFAULT_SORT "addr_from,addr_to"
 #define DEFAULT_FIGURES "overhead,samples,mispredicted,cycles"
@@ -21,7 +22,7 @@ static const char *text_of(const struct branch_view *view, string_id id)
 
 CELL(share)
 {
-	double percent = 100.0 * pair->tally.count / MAX(view->model.total.count, 1);
+	double percent = percent_of(pair->tally.count, view->model.total.count);
 
 	grid_cell(grid, percent_style(percent), "%.2f%%", percent);
 }

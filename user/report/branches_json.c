@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/branch_filter.h"
+#include "base/percent.h"
 #include "report/branch_view.h"
 
 /* An end that stands for several instructions has no address, and only its key's names. */
@@ -60,7 +61,8 @@ static json_t *pair_json(const struct branch_view *view, const struct pair *pair
 	json_put(object, "type", type ? json_string(type) : json_null());
 	add_keys(object, view, pair);
 	json_put(object, "count", count_json(tally->count));
-	json_put(object, "percent", decimal_json(100.0 * tally->count / view->model.total.count));
+	json_put(object, "percent",
+		 decimal_json(percent_of(tally->count, view->model.total.count)));
 	json_put(object, "mispredicted", count_json(tally->mispredicted));
 	json_put(object, "cycles", count_json(tally->cycles));
 	json_put(object, "mean_cycles",

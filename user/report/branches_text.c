@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/branch_filter.h"
+#include "base/percent.h"
 #include "report/branch_view.h"
 
 #define SCREENFUL 30
@@ -113,7 +114,7 @@ static void print_totals(FILE *out, const struct branch_view *view)
 	fprintf(out, "%s branch%s", commas(total->count), total->count == 1 ? "" : "es");
 	if (total->mispredicted)
 		fprintf(out, ", %s mispredicted (%.2f%%)\n", commas(total->mispredicted),
-			100.0 * total->mispredicted / MAX(total->count, 1));
+			percent_of(total->mispredicted, total->count));
 	else
 		fputs(", none marked as mispredicted\n", out);
 	if (info->bad_stacks)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/percent.h"
 #include "base/text.h"
 #include "report/prose.h"
 
@@ -114,7 +115,7 @@ void calltree_text(FILE *out, const struct report *report, const struct calltree
 
 	for (uint32_t id = tree->first_root; id; id = calltree_next(tree, id, shown)) {
 		const struct call_node *node = &tree->nodes.rows[id];
-		double percent = whole ? 100.0 * node->weight / whole : 0;
+		double percent = percent_of(node->weight, whole);
 
 		shown = node->weight >= least;
 		if (!shown)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/percent.h"
 #include "report/cells.h"
 #include "report/grid.h"
 #include "report/keys.h"
@@ -40,7 +41,7 @@ static double measure_share(const struct tally *tally, uint32_t counters)
 		tally->parent ? tally->parent->mem : tally->report->profile->info.totals;
 	uint64_t total = counters_sum(whole, counters);
 
-	return total ? 100.0 * counters_sum(tally->mem, counters) / total : 0;
+	return percent_of(counters_sum(tally->mem, counters), total);
 }
 
 static double measure_kind(const struct tally *tally, uint32_t kind)
