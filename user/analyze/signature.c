@@ -38,13 +38,7 @@ static const char *program_of(const struct profile *profile, uint32_t code)
 /* Less a suffix such as ".constprop.0", which the compiler may choose anew in each build. */
 static char *function_of(const struct profile *profile, uint32_t code)
 {
-	const struct frame *frames = profile->frames.rows;
-	uint32_t frame = profile->codes.rows[code].frame;
-
-	while (frames[frame].outer)
-		frame = frames[frame].outer;
-
-	string_id name = frames[frame].function ?: profile->codes.rows[code].symbol;
+	string_id name = code_real_function(profile, &profile->codes.rows[code]);
 	const char *text = name ? profile_text(profile, name) : program_of(profile, code);
 	static const char *const clones[] = { ".constprop", ".isra",	 ".part.", ".cold",
 					      ".llvm.",	    ".lto_priv", " [clone" };

@@ -58,12 +58,7 @@ char *code_label(const struct report *report, uint32_t code)
 char *code_function(const struct report *report, uint32_t code)
 {
 	const struct profile *profile = report->profile;
-	const struct frame *frame = &profile->frames.rows[profile->codes.rows[code].frame];
-
-	while (frame->outer)
-		frame = &profile->frames.rows[frame->outer];
-
-	string_id name = frame->function ?: profile->codes.rows[code].symbol;
+	string_id name = code_real_function(profile, &profile->codes.rows[code]);
 
 	return name ? xstrdup(profile_text(profile, name)) : code_label(report, code);
 }
