@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/diag.h"
+#include "base/sort.h"
 #include "perfdata/chains.h"
 #include "profile/filter.h"
 
@@ -77,11 +78,6 @@ void tally_add_events(struct tally *tally)
 	}
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
 static bool is_wanted(const struct tally *tally, const struct file_sample *fields)
 {
 	const struct perfdata_options *options = tally->options;
@@ -91,7 +87,7 @@ static bool is_wanted(const struct tally *tally, const struct file_sample *field
 	if (options->cpus && !cpulist_has(&tally->wanted_cpus, fields->cpu))
 		return false;
 	if (options->pid_count &&
-	    !bsearch(&fields->pid, options->pids, options->pid_count, sizeof(pid_t), compare_pids))
+	    !bsearch(&fields->pid, options->pids, options->pid_count, sizeof(pid_t), compare_int))
 		return false;
 	return !options->cgroup ||
 	       is_in_cgroup(profile_text(tally->profile,

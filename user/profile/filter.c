@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cpulist.h"
+#include "base/sort.h"
 #include "profile/merge.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
@@ -14,11 +15,6 @@ struct sieve {
 	bool *tasks;	     /* by id: it passes */
 	bool *kept, *sifted; /* by code id: some access of it stayed, or went */
 };
-
-static int compare_pids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
 
 bool is_in_cgroup(const char *path, const char *cgroup)
 {
@@ -41,7 +37,7 @@ static bool task_passes(const struct sieve *sieve, const struct task *task)
 	pid_t pid = task->pid;
 
 	if (filter->pid_count &&
-	    !bsearch(&pid, filter->pids, filter->pid_count, sizeof(pid), compare_pids))
+	    !bsearch(&pid, filter->pids, filter->pid_count, sizeof(pid), compare_int))
 		return false;
 	return !filter->cgroup ||
 	       is_in_cgroup(profile_text(sieve->profile, task->cgroup), filter->cgroup);
