@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/diag.h"
 #include "profile/validate.h"
 #include "unit/unit.h"
 
@@ -120,26 +119,4 @@ void assert_valid(const struct profile *profile)
 
 	if (flaw)
 		fail_msg("%s", flaw);
-}
-
-static char messages[4096];
-
-static void keep_message(enum diag_level level, const char *message, void *context)
-{
-	size_t length = strlen(messages);
-
-	snprintf(messages + length, sizeof(messages) - length, "%s\n", message);
-}
-
-void capture_messages(void)
-{
-	messages[0] = '\0';
-	diag_redirect(keep_message, NULL);
-}
-
-void assert_message(const char *part)
-{
-	if (!*messages || !strstr(messages, part))
-		fail_msg("expected \"%s\" in \"%s\"", part, messages);
-	messages[0] = '\0';
 }

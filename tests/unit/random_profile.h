@@ -14,7 +14,3 @@ uint64_t profile_print(const struct profile *profile);
 
 /* Fails the test, with the flaw, unless the profile is valid. */
 void assert_valid(const struct profile *profile);
-
-/* Collects messages instead of printing them, and forgets the earlier ones. */
-void capture_messages(void);
-void assert_message(const char *part);

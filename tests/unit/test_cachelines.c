@@ -2,10 +2,10 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "base/diag.h"
 #include "base/text.h"
 #include "report/listing.h"
 #include "unit/builder.h"
+#include "unit/messages.h"
 #include "unit/unit.h"
 
 #define LOCAL_HITM (MEM_BIT(MEM_LOADS) | MEM_BIT(MEM_HITM_LOCAL))
@@ -417,10 +417,6 @@ static void crowded_lines_with_long_names_still_fit(void **state)
 	assert_has(full, "std::shared_ptr<app::detail::ConnectionStatistics>>::record");
 }
 
-static void ignore_message(enum diag_level level, const char *message, void *context)
-{
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -441,6 +437,6 @@ int main(void)
 		cmocka_unit_test(crowded_lines_with_long_names_still_fit),
 	};
 
-	diag_redirect(ignore_message, NULL);
+	capture_messages();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,11 +1,11 @@
 /* Matching findings between profiles, and the exit status that --fail-on makes of them. */
 #include <string.h>
 
-#include "base/diag.h"
 #include "builder.h"
 #include "cli/gate.h"
 #include "report/diff.h"
 #include "unit.h"
+#include "unit/messages.h"
 
 #define ALL_SAMPLES 10000
 
@@ -178,10 +178,6 @@ static void test_an_excused_neighbour_hides_no_other_pair(void **state)
 	assert_int_equal(profile_status(VERDICT_FALSE, "s"), STATUS_OK);
 }
 
-static void discard(enum diag_level level, const char *message, void *context)
-{
-}
-
 #define with_profiles(test) cmocka_unit_test_setup_teardown(test, start, end)
 
 int main(void)
@@ -197,6 +193,6 @@ int main(void)
 		with_profiles(test_an_excused_neighbour_hides_no_other_pair),
 	};
 
-	diag_redirect(discard, NULL);
+	capture_messages();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

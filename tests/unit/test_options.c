@@ -2,21 +2,15 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/diag.h"
 #include "cli/option_table.h"
 #include "cli/units.h"
 #include "unit.h"
+#include "unit/messages.h"
 
 /* 2026-01-31T09:30:00Z */
 #define NOW_S 1769851800ULL
 
 static struct options options;
-static char messages[8192];
-
-static void keep_message(enum diag_level level, const char *message, void *context)
-{
-	snprintf(messages + strlen(messages), sizeof(messages) - strlen(messages), "%s\n", message);
-}
 
 /* Words are parted by spaces; '~' stands for a space inside one, and '' for an empty one. */
 static int parse(const char *line)
@@ -31,7 +25,7 @@ static int parse(const char *line)
 	for (size_t i = 0; i < count; i++)
 		for (char *tilde; (tilde = strchr(words[i], '~'));)
 			*tilde = ' ';
-	messages[0] = '\0';
+	capture_messages();
 	options_deinit(&options);
 	return options_parse(&options, words, NOW_S * NS_PER_S);
 }
@@ -39,7 +33,7 @@ static int parse(const char *line)
 static void accept_line(const char *line)
 {
 	if (parse(line) < 0)
-		fail_msg("'%s' was refused: %s", line, messages);
+		fail_msg("'%s' was refused: %s", line, captured_messages());
 }
 
 static void test_table_is_sound(void **state)
@@ -128,7 +122,7 @@ static void test_spellings_of_perf(void **state)
 
 	accept_line("profile -g graph,0.5,caller");
 	assert_int_equal(options.report.order, ORDER_CALLER);
-	assert_non_null(strstr(messages, "'0.5' has no effect"));
+	assert_non_null(strstr(captured_messages(), "'0.5' has no effect"));
 
 	accept_line("profile -g none");
 	assert_true(options.report.no_callers);
@@ -228,9 +222,9 @@ static void test_refusals(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		if (parse(cases[i][0]) == 0 || !strstr(messages, cases[i][1]))
+		if (parse(cases[i][0]) == 0 || !strstr(captured_messages(), cases[i][1]))
 			fail_msg("'%s' should be refused with '%s', not: %s", cases[i][0],
-				 cases[i][1], messages);
+				 cases[i][1], captured_messages());
 }
 
 struct quantity {
@@ -324,6 +318,6 @@ int main(void)
 		cmocka_unit_test(test_moments),
 	};
 
-	diag_redirect(keep_message, NULL);
+	capture_messages();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

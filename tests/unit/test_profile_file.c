@@ -11,6 +11,7 @@
 #include "profile/replacement.h"
 #include "profile/validate.h"
 #include "unit/builder.h"
+#include "unit/messages.h"
 #include "unit/random_profile.h"
 #include "unit/unit.h"
 

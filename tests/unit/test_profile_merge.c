@@ -2,6 +2,7 @@
 
 #include "profile/merge.h"
 #include "unit/builder.h"
+#include "unit/messages.h"
 #include "unit/random_profile.h"
 #include "unit/unit.h"
 

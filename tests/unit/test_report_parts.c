@@ -1,7 +1,6 @@
 /* The pieces that every view shares: keys, names, places, paragraphs and tables. */
 #include <string.h>
 
-#include "base/diag.h"
 #include "base/text.h"
 #include "report/formats.h"
 #include "report/grid.h"
@@ -9,6 +8,7 @@
 #include "report/location.h"
 #include "report/shorten.h"
 #include "unit/builder.h"
+#include "unit/messages.h"
 #include "unit/unit.h"
 
 #define assert_text(expression, expected)            \
@@ -18,11 +18,6 @@
 	} while (0)
 
 static const char *const valid[] = { "offset", "symbol", "dso", "cl_srcline", NULL, "pid" };
-
-static void keep_message(enum diag_level level, const char *message, void *kept)
-{
-	snprintf(kept, 1024, "%s", message);
-}
 
 static void nearest_word_forgives_slips_but_not_strangers(void **state)
 {
@@ -49,18 +44,18 @@ static void keys_are_read_as_people_type_them(void **state)
 
 static void a_wrong_key_is_named_with_the_right_ones(void **state)
 {
-	char message[1024];
 	struct keys keys;
 
-	diag_redirect(keep_message, message);
+	capture_messages();
 	assert_int_equal(keys_parse(&keys, "pid,ofset", "", WORDS(valid), "-s"), -1);
-	assert_string_equal(message, "-s: unknown key 'ofset'; did you mean 'offset'? "
-				     "Valid keys are: offset, symbol, dso, cl_srcline, pid");
+	assert_string_equal(captured_messages(),
+			    "-s: unknown key 'ofset'; did you mean 'offset'? "
+			    "Valid keys are: offset, symbol, dso, cl_srcline, pid\n");
+	capture_messages();
 	assert_int_equal(keys_parse(&keys, ",", "pid", WORDS(valid), "-s"), -1);
-	assert_non_null(strstr(message, "empty"));
+	assert_message("empty");
 	assert_null(format_find("jsn"));
-	assert_non_null(strstr(message, "did you mean 'json'?"));
-	diag_redirect(NULL, NULL);
+	assert_message("did you mean 'json'?");
 }
 
 static void names_lose_what_says_least(void **state)
