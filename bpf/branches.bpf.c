@@ -96,7 +96,11 @@ __noinline int count_pair(const struct sample *sample, const struct branch_entry
 	return UNPLACED;
 }
 
-#define for_each_entry(i, stack) for (__u32 i = 0; i < MAX_BRANCHES && i < (stack)->depth; i++)
+/* The constant bound is for the verifier. */
+static __always_inline bool has_entry(const struct branch_stack *stack, __u32 i)
+{
+	return i < MAX_BRANCHES && i < stack->depth;
+}
 
 __noinline int count_pairs(const struct sample *sample, const struct branch_stack *stack,
 			   __u32 owner)
@@ -106,8 +110,7 @@ __noinline int count_pairs(const struct sample *sample, const struct branch_stac
 
 	if (!counters || !stack)
 		return 0;
-	for_each_entry(i, stack)
-	{
+	for (__u32 i = 0; has_entry(stack, i); i++) {
 		const struct branch_entry *entry = &stack->entries[i];
 
 		/* A slot that the hardware had not yet filled. */
@@ -134,8 +137,7 @@ __noinline int count_path_in(struct path_row *row, const struct path_key *key,
 		return UNPLACED;
 	if (claim(&row->owner, owner)) {
 		row->key = *key;
-		for_each_entry(i, stack)
-		{
+		for (__u32 i = 0; has_entry(stack, i); i++) {
 			row->steps[i].from = stack->entries[i].from;
 			row->steps[i].to = stack->entries[i].to;
 		}
@@ -145,8 +147,10 @@ __noinline int count_path_in(struct path_row *row, const struct path_key *key,
 	if (row->owner != owner || row->key.ip != key->ip || row->key.address != key->address ||
 	    row->key.stack != key->stack || row->key.depth != key->depth)
 		return UNPLACED;
-	for_each_entry(i, stack) if (row->steps[i].from != stack->entries[i].from ||
-				     row->steps[i].to != stack->entries[i].to) return UNPLACED;
+	for (__u32 i = 0; has_entry(stack, i); i++)
+		if (row->steps[i].from != stack->entries[i].from ||
+		    row->steps[i].to != stack->entries[i].to)
+			return UNPLACED;
 	row->samples++;
 	return FOUND;
 }
@@ -154,8 +158,8 @@ __noinline int count_path_in(struct path_row *row, const struct path_key *key,
 __noinline __u64 hash_stack(const struct branch_stack *stack, __u64 hash)
 {
 	if (stack)
-		for_each_entry(i, stack) hash =
-			hash_mix(hash + stack->entries[i].from, stack->entries[i].to << 16);
+		for (__u32 i = 0; has_entry(stack, i); i++)
+			hash = hash_mix(hash + stack->entries[i].from, stack->entries[i].to << 16);
 	return hash;
 }
 
@@ -192,8 +196,9 @@ __noinline int is_corrupt(const struct branch_stack *stack)
 
 	if (!stack || stack->depth > MAX_BRANCHES)
 		return true;
-	for_each_entry(i, stack) stray |=
-		(stack->entries[i].from + (1ULL << 56)) | (stack->entries[i].to + (1ULL << 56));
+	for (__u32 i = 0; has_entry(stack, i); i++)
+		stray |= (stack->entries[i].from + (1ULL << 56)) |
+			 (stack->entries[i].to + (1ULL << 56));
 	return stray >> 57;
 }
 

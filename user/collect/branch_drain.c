@@ -39,9 +39,10 @@ struct runners {
 	uint32_t *tasks; /* of the profile, for each row; 0 until it is needed */
 };
 
+/* An owner counts the rows of both generations, whose size is a power of two. */
 static const struct runner_row *runner_of(const struct runners *runners, uint32_t owner)
 {
-	return &runners->rows[(owner - 1) % runners->count];
+	return &runners->rows[(owner - 1) & (runners->count - 1)];
 }
 
 static uint32_t task_of(struct drain *drain, const struct runners *runners, uint32_t owner)
