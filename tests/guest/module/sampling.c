@@ -131,7 +131,9 @@ static void deliver(struct perf_event *event, const struct sim_sample *sample,
 	struct perf_sample_data data;
 
 	local64_add(sample->period, &event->count);
-	if (is_large_pebs(&event->attr) && this_cpu_inc_return(cores.batched) % LARGE_PEBS_RECORDS)
+	/* Batched records reach a ring buffer, but bypass BPF. */
+	if (event->prog && is_large_pebs(&event->attr) &&
+	    this_cpu_inc_return(cores.batched) % LARGE_PEBS_RECORDS)
 		return;
 	regs.ip = sample->ip;
 	regs.cs = in_kernel ? __KERNEL_CS : __USER_CS;
