@@ -289,7 +289,7 @@ int collector_take(struct collector *c, struct profile *profile)
 	taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
 	c->cpu_time = cpu_time;
 	for (uint32_t cpu = 0; cpu < c->loader.cpu_count; cpu++)
-		if (taken->info.contents & CONTENT_MEM_CLASSES &&
+		if (taken->info.contents & CONTENT_CACHELINES &&
 		    cpulist_has(&c->events.online, cpu))
 			table_id(&taken->cpus, .number = cpu, .node = cpu_node(cpu));
 	profile_prune(taken, MOST_ACCESS_ROWS);
