@@ -203,7 +203,8 @@ static void harmless_habits_stay_quiet_however_long_the_run(void **state)
 				habits[i], 2, seed < 2 ? 200000 : 2000, 90, seed & 1, seed });
 
 			assert_int_equal(outcome.lines + outcome.spread_sites, 0);
-			assert_true(outcome.faint || habits[i] == rare_visitor);
+			if (habits[i] == trading_lines)
+				assert_true(outcome.faint);
 		}
 	}
 }

@@ -36,7 +36,7 @@ def overhead(tool: Command, spin: Path, perf: Path) -> None:
             [perf, "record", "-qN", "-e", "cpu-clock", "-F", RATE, "-o", f"{folder}/data", "--"]]
         rounds = [[float(output_of([*wrapper, spin, 1, 1]).split()[-1]) for wrapper in wrappers]
                   for _ in range(ROUNDS)]
-    bare, ours, theirs = map(statistics.median, zip(*rounds))
+    bare, ours, theirs = (statistics.median(taken[i] for taken in rounds) for i in range(3))
     row(f"CPU taken from a busy thread at {RATE} Hz",
         f"{ours - bare:.2f}%; perf record {theirs - bare:.2f}%", "within 0.3 points",
         ours - theirs <= 0.3)

@@ -183,10 +183,11 @@ static struct sum undo(struct tracer *t, uint8_t reg, int index)
 	const struct memory_operand *memory = &instruction->memory[0];
 	struct sum change;
 
+	if (!instruction->walks &&
+	    (instruction->destination != reg || instruction->destination_size != 8))
+		return unknown;
 	if (instruction->walks)
 		change = constant(memory->size);
-	else if (instruction->destination != reg || instruction->destination_size != 8)
-		return unknown;
 	else if (instruction->operation == OPERATION_ADD && instruction->source != reg)
 		change = source_before(t, index);
 	else if (instruction->operation == OPERATION_ADDRESS && memory->base == reg &&

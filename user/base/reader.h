@@ -67,7 +67,7 @@ static inline uint64_t read_unsigned(struct reader *reader, size_t size)
 /* Takes a string and its NUL; gives "" if there is no NUL. */
 static inline const char *read_string(struct reader *reader)
 {
-	size_t length = reader->left ? strnlen((const char *)reader->at, reader->left) : 0;
+	size_t length = reader->at ? strnlen((const char *)reader->at, reader->left) : 0;
 
 	return read_bytes(reader, length + 1) ?: "";
 }

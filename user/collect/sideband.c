@@ -117,7 +117,7 @@ int sideband_init(struct sideband *sideband, const struct target *target,
 	target_threads(target, &after);
 	sideband->partial |=
 		after.count != tids.count ||
-		(tids.count && memcmp(after.items, tids.items, tids.count * sizeof(pid_t)));
+		(tids.count && memcmp(after.items, tids.items, tids.count * sizeof(pid_t)) != 0);
 	return 0;
 }
 

@@ -6,24 +6,12 @@
 #include "profile/schema.h"
 
 const struct section *const profile_sections[] = {
-	&dsos_section,
-	&frames_section,
-	&codes_section,
-	&stacks_section,
-	&tasks_section,
-	&cpus_section,
-	&events_section,
-	&lines_section,
-	&parts_section,
-	&fields_section,
-	&accesses_section,
-	&sites_section,
-	&moments_section,
-	&hits_section,
-	&branches_section,
-	&steps_section,
-	&paths_section,
-	NULL,
+	&dsos_section,	  &frames_section,   &codes_section,
+	&stacks_section,  &tasks_section,    &cpus_section,
+	&events_section,  &lines_section,    &parts_section,
+	&fields_section,  &accesses_section, &sites_section,
+	&moments_section, &hits_section,     &branches_section,
+	&steps_section,	  &paths_section,    NULL,
 };
 
 struct string {
