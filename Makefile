@@ -63,7 +63,7 @@ $(eval $(call flavour,$(BUILD)/asan,$(CC),$$(SANITIZE)))
 $(eval $(call flavour,$(BUILD)/fuzz,$(CLANG),$$(SANITIZE) -fsanitize=fuzzer-no-link))
 
 $(BUILD)/gen/ready: tools/packages/build.txt
-	@tools/check-build-packages $(CC) $(CLANG) $(BPFTOOL)
+	@tools/check-build-packages '$(CC)' '$(CLANG)' '$(BPFTOOL)'
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/%.bpf.o: %.bpf.c | $(BUILD)/gen/ready
