@@ -137,7 +137,7 @@ char *labels_of(const struct profile *profile, const struct access *access, enum
 	const struct task *task = &profile->tasks.rows[access->task];
 	autofree char *data = escaped(data_label(profile, access));
 	autofree char *function = escaped(function_label(profile, access));
-	autofree char *program = label_escape(profile_text(profile, task->comm));
+	autofree char *program = label_escape(profile_text(profile, task->program ?: task->comm));
 	autofree char *cgroup = escaped(cgroup_label(profile_text(profile, task->cgroup)));
 
 	return xasprintf("verdict=\"%s\",data=\"%s\",function=\"%s\",program=\"%s\",cgroup=\"%s\"",

@@ -71,6 +71,7 @@ const struct command commands[COMMAND_COUNT] = {
 		.summary = "Sample all the time, serve metrics and keep a history",
 		.interval_ns = 60 * NS_PER_S,
 		.max_overhead = 0.25,
+		.memory_limit = 1ULL << 30,
 		.run = agent_run,
 	},
 	[COMMAND_DIFF] = {

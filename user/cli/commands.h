@@ -18,8 +18,9 @@ struct command {
 	const char *summary;
 	enum operands operands;
 	enum view view;
-	uint64_t interval_ns; /* the default */
-	double max_overhead;  /* likewise */
+	uint64_t interval_ns;  /* the default */
+	double max_overhead;   /* likewise */
+	uint64_t memory_limit; /* likewise */
 	command_function *run;
 };
 

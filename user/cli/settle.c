@@ -72,6 +72,8 @@ static void fill_defaults(struct options *options)
 		options->interval_ns = command->interval_ns;
 	if (!options->collect.max_overhead)
 		options->collect.max_overhead = command->max_overhead;
+	if (!options->agent.memory_limit)
+		options->agent.memory_limit = command->memory_limit;
 	if (options->command == COMMAND_REPORT && !options->inputs.count)
 		vec_push(&options->inputs, (char *)DEFAULT_PROFILE);
 	if (options->command == COMMAND_RECORD && !options->output)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "collect/callers.h"
 
 /* Past this many rows, new ones no longer name their thread, which bounds a long run's memory. */
@@ -18,6 +19,21 @@ static string_id cgroup_of_id(struct drain *drain, uint64_t id)
 			       .name = profile_string(drain->profile, name));
 	}
 	return drain->cgroups.rows[row].name;
+}
+
+/* 0 if the process has gone. */
+static string_id program_of(struct drain *drain, uint32_t pid)
+{
+	uint32_t row = table_find(&drain->programs.table, &pid);
+
+	if (!row) {
+		autofree char *name = file_text("/proc/%u/comm", pid);
+
+		row = table_id(
+			&drain->programs, .pid = pid,
+			.name = profile_string(drain->profile, name ? strtok(name, "\n") : NULL));
+	}
+	return drain->programs.rows[row].name;
 }
 
 uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin)
@@ -37,6 +53,8 @@ uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struc
 	if (profile->accesses.count + profile->hits.count > MOST_ROWS_BY_THREAD &&
 	    !table_find(&profile->tasks.table, &task))
 		task.tid = 0;
+	if (!table_find(&profile->tasks.table, &task))
+		task.program = tid == pid ? task.comm : program_of(drain, pid);
 	return table_intern(&profile->tasks.table, &task);
 }
 
@@ -177,6 +195,7 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 		*loader_counters(loader, cpu, generation) = (struct counters){};
 
 	table_init(&drain.cgroups.table, sizeof(struct cgroup_entry), sizeof(uint64_t));
+	table_init(&drain.programs.table, sizeof(struct program_entry), sizeof(uint32_t));
 	table_init(&drain.stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
 
 	int status = callers_drain(&drain) ||
@@ -187,6 +206,7 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 	vec_for_each(source, &plan->drains)
 		status = status ?: (*source)(&drain);
 	table_deinit(&drain.cgroups.table);
+	table_deinit(&drain.programs.table);
 	table_deinit(&drain.stacks.table);
 	return status ? -1 : 0;
 }

@@ -9,6 +9,11 @@ struct cgroup_entry {
 	string_id name;
 };
 
+struct program_entry {
+	uint32_t pid;
+	string_id name;
+};
+
 struct stack_node {
 	uint32_t id; /* as BPF gave it */
 	uint32_t caller;
@@ -22,6 +27,7 @@ struct drain {
 	struct profile *profile;
 	unsigned int generation;
 	TABLE(struct cgroup_entry) cgroups;
+	TABLE(struct program_entry) programs;
 	TABLE(struct stack_node) stacks;
 };
 

@@ -23,7 +23,8 @@ SECTION(stacks, REFERENCE(code, KEY, codes), REFERENCE(caller, KEY, stacks));
 #undef ROW
 
 #define ROW struct task
-SECTION(tasks, NUMBER(pid, KEY), NUMBER(tid, KEY), STRING(comm, KEY), STRING(cgroup, KEY));
+SECTION(tasks, NUMBER(pid, KEY), NUMBER(tid, KEY), STRING(comm, KEY), STRING(cgroup, KEY),
+	STRING(program, FIRST));
 #undef ROW
 
 #define ROW struct cpu

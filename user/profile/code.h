@@ -61,12 +61,13 @@ struct stack {
 	uint32_t caller; /* a stack */
 };
 
-/* The whole row is the key. */
 struct task {
 	uint32_t pid;
 	uint32_t tid; /* 0: threads of this process that were too many, or too brief, to list */
 	string_id comm;
 	string_id cgroup;
+	/* End of key. */
+	string_id program; /* the name of its process, if that is known; `comm` is the thread's */
 };
 
 struct cpu {
