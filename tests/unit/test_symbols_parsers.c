@@ -80,7 +80,7 @@ static void maps_lines(void **state)
 
 static void jit_maps_as_runtimes_write_them(void **state)
 {
-	autofclose FILE *file = file_of("1000 100 old\n"
+	autofclose FILE *file = file_of("\ufeff1000 100 old\n"
 					"0x0000000000001010 0x10 int Main.run(int[])\r\n"
 					"not an entry\n\n2000 -1 negative\n2000 10\n"
 					"3000\t8\tno newline");

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/diag.h"
 
 #define MAX_LINE 4096 /* a longer name is cut */
 #define MAX_FILE_BYTES (1ULL << 30)
+#define BYTE_ORDER_MARK "\ufeff"
 
 struct entry {
 	char line[MAX_LINE];
@@ -47,6 +49,8 @@ static bool parse_entry(struct entry *entry)
 {
 	char *at = entry->line;
 
+	if (!strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		at += strlen(BYTE_ORDER_MARK);
 	if (!parse_number(&at, &entry->start) || !parse_number(&at, &entry->size))
 		return false;
 	entry->name = at + strspn(at, " \t");
@@ -96,11 +100,26 @@ static void answer(FILE *file, const uint64_t *latest, size_t leaf, struct jit_s
 	}
 }
 
+static bool is_too_large(FILE *file)
+{
+	bool too_large = !fseeko(file, 0, SEEK_END) && ftello(file) > (off_t)MAX_FILE_BYTES;
+
+	rewind(file);
+	return too_large;
+}
+
 void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 {
 	autofree uint64_t *latest = xcalloc(2 * count, sizeof(*latest));
 	struct entry entry;
 
+	/* Later entries replace earlier ones, so the start of a map would give wrong names. */
+	if (is_too_large(file)) {
+		warning_once(
+			"a JIT map is past the limit of %llu MiB, so its code has no names. Have the runtime write a new one.",
+			MAX_FILE_BYTES >> 20);
+		return;
+	}
 	for (uint64_t at = 0, size; (size = read_line(file, entry.line, MAX_FILE_BYTES - at));
 	     at += size)
 		if (parse_entry(&entry))

@@ -1,5 +1,4 @@
-/* The /tmp/perf-PID.map in which a runtime lists its compiled code: "START SIZE NAME" lines, in
- * hex. */
+/* /tmp/perf-PID.map, a runtime's list of its compiled code: "START SIZE NAME" lines, in hex. */
 #pragma once
 
 #include <stdint.h>
@@ -13,6 +12,7 @@ struct jit_symbol {
 
 /*
  * Answers the questions, which are sorted by address, in one pass and without keeping the file in
- * memory. Runtimes reuse addresses, so of two entries the later wins. Bad lines are skipped.
+ * memory. Runtimes reuse addresses, so of two entries the later wins. Bad lines are skipped. A
+ * file past the limit answers nothing, with a warning.
  */
 void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count);
