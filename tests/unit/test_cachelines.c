@@ -181,7 +181,7 @@ static void keys_sort_lines_before_top_cuts_them(void **state)
 
 	autofree char *text = text_of(&profile, .top = 1);
 
-	assert_has(text, "(1 more line; --top 2 lists them)");
+	assert_has(text, "(1 more line; --top 2 lists all)");
 	assert_lacks(text, "backlog");
 }
 
@@ -192,10 +192,12 @@ static void fields_go_to_the_tables_that_have_them(void **state)
 	build_two_lines(&profile);
 	autofree char *both = text_of(&profile, .fields = "dcacheline,symbol,pid,cl_srcline");
 	autofree char *inner = text_of(&profile, .fields = "iaddr");
+	autofree char *threads = text_of(&profile, .fields = "threads,tid");
 
 	assert_has(both, "  #  Cacheline  Pid\n  0  0x7000     100\n");
 	assert_has(both, "    Offset  Symbol  Pid  Source\n       0x0  step    100  demo.c:55\n");
 	assert_has(inner, "Verdict");
+	assert_has(threads, "  #  Threads  Thread ids\n");
 	assert_has(inner, "    Offset  Code address\n       0x0  0x401112\n");
 }
 
@@ -266,6 +268,10 @@ static void display_chooses_what_percent_is_of(void **state)
 	assert_json(root, "cachelines/0/accesses/0/tids", "[102]");
 	assert_json(root, "cachelines/0/accesses/0/percent", "100.0");
 	assert_json(root, "cachelines/0/accesses/1/percent", "0.0");
+
+	autofree char *empty = text_of(&profile, .findings.display = DISPLAY_PEER);
+
+	assert_has(empty, "No cacheline is contended by peer hits.");
 }
 
 static void double_lines_place_accesses_in_128_bytes(void **state)
@@ -320,6 +326,30 @@ static void callers_stand_under_their_access(void **state)
 
 	assert_json(root, "cachelines/0/accesses/0/callers/0/function", "\"serve\"");
 	assert_has(text, "serve  io.c:20\n       0x8 ");
+
+	profile.info.cut_stacks = 3;
+	autofree char *cut = text_of(&profile);
+	autofree char *hidden = text_of(&profile, .no_callers = true);
+
+	assert_has(cut, "callers of 3 samples");
+	assert_lacks(hidden, "callers");
+}
+
+static void a_share_that_the_counts_do_not_give_is_explained(void **state)
+{
+	scoped_profile profile;
+
+	build_hardware(&profile);
+	uint32_t line = build_line(&profile, 0x8000, "rare");
+	uint32_t access = build_access(&profile, .line = line, .code = 1, .tid = 101, .cpu = 1,
+				       .samples = 100, .mem_class = LOCAL_HITM);
+	autofree char *even = text_of(&profile);
+
+	profile.accesses.rows[access].period *= 10;
+	autofree char *uneven = text_of(&profile);
+
+	assert_lacks(even, "weighted");
+	assert_has(uneven, "weighted");
 }
 
 static void every_key_renders_for_every_engine(void **state)
@@ -431,6 +461,7 @@ int main(void)
 		cmocka_unit_test(double_lines_place_accesses_in_128_bytes),
 		cmocka_unit_test(text_shows_only_the_sites_that_no_line_explains),
 		cmocka_unit_test(callers_stand_under_their_access),
+		cmocka_unit_test(a_share_that_the_counts_do_not_give_is_explained),
 		cmocka_unit_test(every_key_renders_for_every_engine),
 		cmocka_unit_test(wrong_keys_are_refused_at_both_levels),
 		cmocka_unit_test(options_hide_what_they_name),

@@ -107,6 +107,7 @@ static void code_is_named_by_the_best_that_is_known(void **state)
 	assert_text(code_label(&report, build_code(&profile, 0x1112, "step")), "step+0x12");
 	assert_text(code_label(&report, build_code(&profile, 0x1234, NULL)), "demo+0x1234");
 	assert_text(code_label(&report, nowhere), "0x7f00");
+	assert_text(mark_privilege("[kernel] 0xffffffff81000000", true), "[k] 0xffffffff81000000");
 	options.hide_addresses = true;
 	assert_text(code_label(&report, nowhere), "[unknown]");
 }
@@ -182,6 +183,25 @@ static void tables_align_by_terminal_columns(void **state)
 	assert_non_null(strstr(text, "\n\033[31m100\033[0m  \xe6"));
 }
 
+static int render_crowded_grid(FILE *out, const struct report *report)
+{
+	cleanup(grid_deinit) struct grid grid = { .options = report->options, .width = 10 };
+
+	grid_column(&grid, "A", GRID_SHRINK);
+	grid_column(&grid, "B", GRID_SHRINK);
+	grid_cell(&grid, STYLE_PLAIN, "[.] a_very_long_name");
+	grid_cell(&grid, STYLE_PLAIN, "next");
+	grid_print(out, &grid);
+	return 0;
+}
+
+static void crowded_columns_stay_apart(void **state)
+{
+	assert_text(render_to_string(render_crowded_grid, NULL, &(struct report_options){}),
+		    "A                 B\n"
+		    "[.] a_ver.._name  next\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -194,6 +214,7 @@ int main(void)
 		cmocka_unit_test(library_frames_give_way_to_the_users_own),
 		cmocka_unit_test(numbers_read_easily),
 		cmocka_unit_test(tables_align_by_terminal_columns),
+		cmocka_unit_test(crowded_columns_stay_apart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -59,9 +59,10 @@ CELL(symbol)
 {
 	uint32_t code = pair->codes[column->end];
 	autofree char *name = code_function(view->report, code);
+	autofree char *marked =
+		mark_privilege(name, view->report->profile->codes.rows[code].kernel);
 
-	grid_cell(grid, STYLE_PLAIN, "[%c] %s",
-		  view->report->profile->codes.rows[code].kernel ? 'k' : '.', name);
+	grid_cell(grid, STYLE_PLAIN, "%s", marked);
 }
 
 CELL(line)

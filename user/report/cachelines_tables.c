@@ -10,11 +10,11 @@
 
 #define NO_COLUMN SIZE_MAX
 
-static void add_title(struct grid *grid, const struct listing *listing,
-		      const struct dimension *dimension)
+static void add_title(struct grid *grid, const struct listing *listing, const struct keys *columns,
+		      size_t column)
 {
-	grid_column(grid, dimension_title(dimension, listing->metric),
-		    dimension_grid_flags(dimension));
+	grid_column(grid, listing_title(listing, columns, column),
+		    dimension_grid_flags(dimension_at(columns->index[column])));
 }
 
 static void add_cell(struct grid *grid, const struct dimension *dimension,
@@ -32,7 +32,7 @@ void print_line_table(FILE *out, const struct listing *listing, size_t count)
 	const struct keys *columns = &listing->line_columns;
 
 	for (size_t i = 0; i < columns->count; i++)
-		add_title(&grid, listing, dimension_at(columns->index[i]));
+		add_title(&grid, listing, columns, i);
 	for (size_t row = 0; row < count; row++)
 		for (size_t i = 0; i < columns->count; i++)
 			add_cell(&grid, dimension_at(columns->index[i]),
@@ -134,7 +134,7 @@ static void fill_access_table(struct access_table *table, const struct listing *
 		if (dimension_at(columns->index[i])->trait == trait_code)
 			table->code_column = i;
 		if (shows_column(table, i))
-			add_title(&table->grid, listing, dimension_at(columns->index[i]));
+			add_title(&table->grid, listing, columns, i);
 	}
 	vec_for_each(access, rows)
 		add_access(table, access);

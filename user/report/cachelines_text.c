@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "analyze/advice.h"
-#include "base/diag.h"
 #include "report/cachelines_tables.h"
 #include "report/evidence.h"
 #include "report/grid.h"
@@ -86,8 +85,8 @@ static void print_line(FILE *out, const struct listing *listing, const struct ta
 static void print_more(FILE *out, size_t shown, size_t count, const char *noun)
 {
 	if (count > shown)
-		fprintf(out, "  (%s more %s%s; --top %zu lists them)\n", commas(count - shown),
-			noun, plural(count - shown), count);
+		fprintf(out, "  (%s more %s%s; --top %zu lists all)\n", commas(count - shown), noun,
+			plural(count - shown), count);
 }
 
 static void print_lines(FILE *out, const struct listing *listing)
@@ -164,25 +163,6 @@ static void print_spread_sites(FILE *out, const struct listing *listing)
 	print_more(out, most, count, "site");
 }
 
-static void warn_of_unmeasured(const struct listing *listing)
-{
-	struct keys asked = listing->fields;
-	struct sentence names = {};
-
-	for (size_t i = 0; i < listing->sort.count; i++)
-		keys_add(&asked, listing->sort.index[i]);
-	for (size_t i = 0; i < asked.count; i++) {
-		const struct dimension *dimension = dimension_at(asked.index[i]);
-
-		if (!dimension_is_measured(dimension, listing->report->profile))
-			sentence_add(&names, "%s%s", names.length ? ", " : "", dimension->name);
-	}
-	if (names.length)
-		warning_once("left out, because only hardware memory sampling measures them: %s",
-			     names.text);
-	free(names.text);
-}
-
 static void print_footer(FILE *out, const struct listing *listing)
 {
 	const struct report_options *options = listing->report->options;
@@ -204,9 +184,9 @@ int cachelines_text(FILE *out, const struct report *report)
 
 	if (listing_init(&listing, report))
 		return -1;
-	warn_of_unmeasured(&listing);
 	print_header(out, report);
-	print_stack_losses(out, report);
+	if (listing.callers)
+		print_stack_losses(out, report);
 	if (report->options->stats) {
 		print_totals(out, report);
 	} else {

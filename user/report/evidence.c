@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/percent.h"
 #include "report/cells.h"
 #include "report/totals.h"
 
@@ -229,10 +230,19 @@ char *describe_coverage(const struct listing *listing)
 	return sentence_finish(&text);
 }
 
+/* Whether a line's share would surprise a reader who works it out from the counts. */
+static bool is_reweighted(const struct listing *listing, const struct tally *line)
+{
+	uint64_t all = counters_sum(listing->report->profile->info.totals, listing->metric);
+
+	return all &&
+	       fabs(line->percent - percent_of(counters_sum(line->mem, listing->metric), all)) >= 1;
+}
+
 char *describe_terms(const struct listing *listing, size_t shown)
 {
 	const struct profile *profile = listing->report->profile;
-	bool handoffs = false, probes = false, partial = false;
+	bool handoffs = false, probes = false, partial = false, weighted = false;
 	struct sentence text = {};
 
 	for (size_t i = 0; i < shown; i++) {
@@ -241,6 +251,7 @@ char *describe_terms(const struct listing *listing, size_t shown)
 		handoffs |= line->seen[SEEN_HANDOFFS] != 0;
 		probes |= line->seen[SEEN_PROBES] != 0;
 		partial |= profile->lines.rows[line->line->line].partial != 0;
+		weighted |= is_reweighted(listing, line);
 	}
 	if (handoffs)
 		sentence_add(&text,
@@ -250,6 +261,9 @@ char *describe_terms(const struct listing *listing, size_t shown)
 	if (partial)
 		sentence_add(&text,
 			     "Counts may be partial: they start when sharing is first seen. ");
+	if (weighted)
+		sentence_add(&text,
+			     "Shares are weighted by each sample's period; counts are not. ");
 	if (text.length)
 		text.text[text.length - 1] = '\0';
 	return sentence_finish(&text);
@@ -262,6 +276,9 @@ char *describe_no_findings(const struct listing *listing)
 			"No contended cachelines found, but there were too few samples to tell.");
 	if (listing->findings.sites.count)
 		return xstrdup("No single cacheline is hot enough to list.");
+	if (listing->metric && listing->report->options->findings.display != DISPLAY_TOTAL)
+		return xasprintf("No cacheline is contended by %s. Without -d, every HITM counts.",
+				 metric_noun(listing->metric));
 	if (listing->findings.faint_lines)
 		return xstrdup(
 			"No contended cachelines found. Some lines passed between CPUs, but too seldom or only in turns: --show-all lists them.");

@@ -125,6 +125,15 @@ static void shrink(struct grid *grid, const size_t *least)
 	}
 }
 
+/* The start of a cell that is never shortened: spaces, then a mark such as "[k] ". */
+static size_t margin_of(const char *text)
+{
+	size_t spaces = strspn(text, " ");
+
+	text += spaces;
+	return spaces + (text[0] == '[' && text[1] && text[2] == ']' && text[3] == ' ' ? 4 : 0);
+}
+
 /* Gives each column the width of its widest cell, and notes in `least` how far it could shrink. */
 static void measure(struct grid *grid, size_t *least)
 {
@@ -137,7 +146,8 @@ static void measure(struct grid *grid, size_t *least)
 		if (cell->note)
 			continue;
 		columns[i].width = MAX(columns[i].width, width);
-		least[i] = MAX(least[i], width - name + MIN(name, SHORTEST_NAME));
+		least[i] = MAX(least[i],
+			       width - name + MIN(name, margin_of(cell->text) + SHORTEST_NAME));
 	}
 	for (size_t i = 0; i < grid->columns.count; i++) {
 		if (!columns[i].width && columns[i].flags & GRID_OPTIONAL)
@@ -153,15 +163,6 @@ bool grid_fits(struct grid *grid)
 
 	measure(grid, least);
 	return !is_too_wide(grid);
-}
-
-/* The start of a cell that is never shortened: spaces, then a mark such as "[k] ". */
-static size_t margin_of(const char *text)
-{
-	size_t spaces = strspn(text, " ");
-
-	text += spaces;
-	return spaces + (text[0] == '[' && text[1] && text[2] == ']' && text[3] == ' ' ? 4 : 0);
 }
 
 static char *fit_cell(const struct grid *grid, const struct grid_cell *cell, size_t columns)

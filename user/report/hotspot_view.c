@@ -51,7 +51,7 @@ CELL(period)
 CELL(symbol)
 {
 	autofree char *name = link_function(view->report, &row->link);
-	autofree char *marked = xasprintf("[%c] %s", row->key.kernel ? 'k' : '.', name);
+	autofree char *marked = mark_privilege(name, row->key.kernel);
 
 	name_cell(grid, marked, row->key.inlined);
 }

@@ -130,6 +130,16 @@ static void choose_columns(struct keys *columns, const struct listing *listing, 
 	add_named(columns, listing, level == OF_LINES ? "dcacheline,data" : "data,code");
 }
 
+const char *listing_title(const struct listing *listing, const struct keys *columns, size_t column)
+{
+	const struct dimension *dimension = dimension_at(columns->index[column]);
+
+	/* By itself, either of these two is called "Threads". */
+	if (dimension->trait == trait_thread && keys_have(columns, dimension_index("threads")))
+		return "Thread ids";
+	return dimension_title(dimension, listing->metric);
+}
+
 /* Where a row stands under one key; lower comes first. Worked out once, before sorting. */
 struct standing {
 	double measure;
@@ -223,6 +233,25 @@ struct tally listing_site(const struct listing *listing, const struct site_findi
 	return judged_tally(listing, &site->judgement, NULL);
 }
 
+static void warn_of_unmeasured(const struct listing *listing)
+{
+	struct keys asked = listing->fields;
+	struct sentence names = {};
+
+	for (size_t i = 0; i < listing->sort.count; i++)
+		keys_add(&asked, listing->sort.index[i]);
+	for (size_t i = 0; i < asked.count; i++) {
+		const struct dimension *dimension = dimension_at(asked.index[i]);
+
+		if (!dimension_is_measured(dimension, listing->report->profile))
+			sentence_add(&names, "%s%s", names.length ? ", " : "", dimension->name);
+	}
+	if (names.length)
+		warning_once("these keys have no values without hardware memory sampling: %s",
+			     names.text);
+	free(names.text);
+}
+
 int listing_init(struct listing *listing, const struct report *report)
 {
 	struct keys order = {};
@@ -230,6 +259,7 @@ int listing_init(struct listing *listing, const struct report *report)
 	*listing = (struct listing){ .report = report };
 	if (parse_keys(listing, report->options))
 		return -1;
+	warn_of_unmeasured(listing);
 	findings_init(&listing->findings, report->profile, &report->options->findings);
 	listing->callers = access_callers_create(report);
 	listing->metric = ranking_metric(listing);

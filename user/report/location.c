@@ -63,6 +63,15 @@ char *code_function(const struct report *report, uint32_t code)
 	return name ? xstrdup(profile_text(profile, name)) : code_label(report, code);
 }
 
+char *mark_privilege(const char *function, bool kernel)
+{
+	static const char unnamed[] = "[kernel] ";
+
+	if (kernel && !strncmp(function, unnamed, strlen(unnamed)))
+		function += strlen(unnamed);
+	return xasprintf("[%c] %s", kernel ? 'k' : '.', function);
+}
+
 uint32_t code_own_frame(const struct report *report, uint32_t code)
 {
 	const struct profile *profile = report->profile;

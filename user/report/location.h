@@ -9,6 +9,9 @@ char *code_label(const struct report *report, uint32_t code);
 /* The real function that holds the code; without a name for it, as code_label(). */
 char *code_function(const struct report *report, uint32_t code);
 
+/* "[.] main", "[k] schedule", or for the kernel's unnamed code "[k] 0xffff...", as perf has it. */
+char *mark_privilege(const char *function, bool kernel);
+
 /*
  * The one frame to show for a code: the innermost that is not from a library's header, such as
  * <atomic> or core::sync::atomic. With --no-inline, the real function's. 0 if it has none.

@@ -37,7 +37,7 @@ static void build_lines(struct page *page)
 	for (size_t i = 0; i < columns.count; i++) {
 		const struct dimension *dimension = dimension_at(columns.index[i]);
 
-		grid_column(&page->grid, dimension_title(dimension, listing->metric),
+		grid_column(&page->grid, listing_title(listing, &columns, i),
 			    dimension_grid_flags(dimension));
 	}
 	for (size_t rank = 0; rank < count_listed(scene, listing->lines.count); rank++) {

@@ -110,7 +110,7 @@ static void add_accesses(struct page *page, const struct tally *line)
 		const struct dimension *dimension = dimension_at(listing->access_columns.index[i]);
 
 		if (shows_column(page->scene, dimension))
-			grid_column(&grid, dimension_title(dimension, listing->metric),
+			grid_column(&grid, listing_title(listing, &listing->access_columns, i),
 				    dimension_grid_flags(dimension));
 	}
 	vec_push(&page->rows, (struct row){ .key = titles });
