@@ -214,8 +214,10 @@ def test_record_turns_a_recording_into_a_profile(tmp_path, name, view):
 
 @needs_root
 def test_hardware_options_say_that_the_timer_ignores_them():
-    result = run("--engine", "timer", "-d", "rmt", "--duration", "50ms", "--", *SPIN)
+    result = run("--engine", "timer", "-d", "rmt", "-s", "rmt_hitm", "--format", "json",
+                 "--duration", "50ms", "--", *SPIN)
     assert result.stderr.count("-d has no effect") == 1
+    assert "without hardware memory sampling: rmt_hitm" in result.stderr
 
 
 @needs_root
@@ -234,6 +236,21 @@ def test_targets_filter_a_saved_profile(history):
     saved = history[0] / "1.data"
     assert report("-i", saved, view="profile")["rows"]
     assert not report("-i", saved, "-p", "1", view="profile")["rows"]
+
+
+@needs_root
+@pytest.mark.parametrize("target", [["-p", "1"], ["-G", "/no/such.service"]])
+def test_target_that_a_file_lacks_passes_no_gate(history, target):
+    assert "nothing of this target" in run("report", history[0], *target).stderr
+    result = run("report", history[0], *target, "--fail-on", "any", status=1)
+    assert "nothing of this target" in result.stderr and not result.stdout
+
+
+@needs_root
+def test_options_that_a_saved_profile_cannot_use_say_so(history):
+    saved = history[0] / "1.data"
+    assert "at record time" in run("profile", "-i", saved, "--symfs", "/").stderr
+    assert "cannot be searched" in run("profile", "-i", saved, "--symfs", saved / "no").stderr
 
 
 @needs_root

@@ -188,6 +188,8 @@ static void test_refusals(void **state)
 		{ "-p 0", "no process" },
 		{ "-p 99999999999999999999", "no process" },
 		{ "-C 3-1", "list of CPUs" },
+		{ "-G web -G db", "only once" },
+		{ "annotate main --symbol step", "only once" },
 		{ "-a -p 1", "one of them" },
 		{ "-u -k", "give neither" },
 		{ "--user nobody -p 1", "none follows" },
@@ -212,7 +214,7 @@ static void test_refusals(void **state)
 		{ "-i x --engine timer", "at record time" },
 		{ "-i x -- true", "one of them" },
 		{ "--since 1h", "-i" },
-		{ "report --since 1h --until 2h", "later than" },
+		{ "report --since 1h --until 2h", "later than --until (2026-01-31T07:30:00Z)" },
 		{ "report --since 01/02/2026", "2026-01-31" },
 		{ "diff a", "two profiles" },
 		{ "diff - -", "only once" },
@@ -225,6 +227,46 @@ static void test_refusals(void **state)
 		if (parse(cases[i][0]) == 0 || !strstr(captured_messages(), cases[i][1]))
 			fail_msg("'%s' should be refused with '%s', not: %s", cases[i][0],
 				 cases[i][1], captured_messages());
+}
+
+static void test_an_option_without_effect_says_so(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "--format html --fields pid", "--fields does not change" },
+		{ "--format folded -s pid", "--sort has no effect" },
+		{ "--format json --stats", "--stats has no effect" },
+		{ "--profile", "`bpfc2c profile` shows" },
+		{ "-j any_call", "`bpfc2c branches` shows" },
+		{ "report -e cycles", "--event has no effect" },
+		{ "report --profile --double-cl", "for the cacheline view" },
+		{ "profile --group", "`bpfc2c annotate` shows" },
+		{ "profile --format pprof --top 3", "every stack" },
+		{ "branches -g", "without --branch-history" },
+		{ "annotate -g", "shows no callers" },
+		{ "annotate main --top 3", "names one function" },
+		{ "annotate main --format folded", "--symbol has no effect" },
+		{ "-o report.HTML", "add --format html" },
+		{ "diff a b -o changes.json", "add --format json" },
+	};
+	static const char *const effective[] = {
+		"--format html --profile -s pid -o a.html",
+		"--format text -o a.json",
+		"--format folded --top 3 -g",
+		"-j any_call --branch-history",
+		"branches -g --branch-history",
+		"annotate --top 3 --group -d rmt",
+		"record --profile -j any_call -o a.json",
+		"report --no-color --stats",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		accept_line(cases[i][0]);
+		assert_message(cases[i][1]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(effective); i++) {
+		accept_line(effective[i]);
+		assert_string_equal(captured_messages(), "");
+	}
 }
 
 struct quantity {
@@ -314,6 +356,7 @@ int main(void)
 		cmocka_unit_test(test_gate_options),
 		cmocka_unit_test(test_contents),
 		cmocka_unit_test(test_refusals),
+		cmocka_unit_test(test_an_option_without_effect_says_so),
 		cmocka_unit_test(test_quantities),
 		cmocka_unit_test(test_moments),
 	};

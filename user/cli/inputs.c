@@ -24,6 +24,7 @@ struct reading {
 	struct profile *merged;
 	struct machine **machine;
 	bool several; /* one bad file is then no reason to give up */
+	bool found_target;
 	size_t merged_count, outside_count;
 	uint64_t first_ns, last_ns; /* of the profiles outside the time range */
 };
@@ -73,12 +74,26 @@ static int read_perfdata(struct reading *reading, FILE *file, const char *name,
 	    contents_check(options, name, held, true) < 0)
 		return -1;
 	name_profile(options, *reading->machine, profile);
+	reading->found_target |= profile_samples(profile) != 0;
 	return 0;
 }
 
-static int read_saved(const struct options *options, FILE *file, const char *name,
+/* A saved profile holds its names. Only a disassembly goes back to the binaries. */
+static void warn_of_symbol_options(const struct options *options)
+{
+	const struct machine_options *files = &options->machine;
+
+	if ((files->symfs || files->vmlinux || files->debuginfod) &&
+	    options->report.view != VIEW_ANNOTATE && options->command != COMMAND_TOP &&
+	    !format_is(options, "html"))
+		warning_once("--symfs, --vmlinux and --debuginfod do not change the names in a "
+			     "saved profile: they had to be given at record time");
+}
+
+static int read_saved(struct reading *reading, FILE *file, const char *name,
 		      struct profile *profile)
 {
+	const struct options *options = reading->options;
 	const struct collect_options *collect = &options->collect;
 	struct profile_filter filter = {
 		.pids = collect->target.pids,
@@ -101,6 +116,9 @@ static int read_saved(const struct options *options, FILE *file, const char *nam
 		warning_once(
 			"a saved profile is filtered by row: its sample totals, and its sites' "
 			"counts, still cover all that was recorded");
+	warn_of_symbol_options(options);
+	reading->found_target |= profile->accesses.count || profile->hits.count ||
+				 profile->branches.count || profile->paths.count;
 	return 0;
 }
 
@@ -163,7 +181,7 @@ static int read_file(struct reading *reading, const char *path, struct profile *
 	if (!memcmp(magic, PERFDATA_MAGIC, sizeof(magic)))
 		return read_perfdata(reading, file, name, profile);
 	if (!memcmp(magic, PROFILE_MAGIC, sizeof(magic)))
-		return read_saved(reading->options, file, name, profile);
+		return read_saved(reading, file, name, profile);
 	return not_a_profile(name, magic, size);
 }
 
@@ -274,6 +292,20 @@ static int nothing_read(const struct reading *reading)
 		    first, last);
 }
 
+/* A mistyped pid must not pass for a target without contention. */
+static int check_target_found(const struct reading *reading)
+{
+	const struct options *options = reading->options;
+	const struct target_options *target = &options->collect.target;
+
+	if (reading->found_target || !(target->pid_count || target->cgroup || target->cpus))
+		return 0;
+	diag_print(options->fail_on ? DIAG_ERROR : DIAG_WARNING,
+		   "the input holds nothing of this target, which may not have been sampled; "
+		   "leave out -p, -G and -C to see what it does hold");
+	return options->fail_on ? -1 : 0;
+}
+
 int inputs_read(const struct options *options, char *const *paths, size_t count,
 		struct profile *profile, struct machine **machine)
 {
@@ -292,5 +324,5 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 			return -1;
 		warning("skipped %s", *file);
 	}
-	return reading.merged_count ? 0 : nothing_read(&reading);
+	return reading.merged_count ? check_target_found(&reading) : nothing_read(&reading);
 }

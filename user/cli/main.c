@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/diag.h"
 #include "cli/help.h"
 #include "cli/output.h"
 
@@ -47,5 +48,7 @@ int main(int argc, char **argv)
 		return STATUS_USAGE;
 	if (options.help || options.version)
 		return print_about(&options);
+	if (options.machine.symfs && access(options.machine.symfs, X_OK) < 0)
+		warning("--symfs %s cannot be searched: %m", options.machine.symfs);
 	return commands[options.command].run(&options);
 }

@@ -38,14 +38,12 @@ static const char *const displays[] = {
 static const char *const orders[] = {
 	[ORDER_CALLER] = "caller",
 	[ORDER_CALLEE] = "callee",
-
 };
 
 static const char *const colors[] = {
 	[COLOR_WHEN_TERMINAL] = "auto",
 	[COLOR_ALWAYS] = "always",
 	[COLOR_NEVER] = "never",
-
 };
 
 static const char *const formats[] = { "text", "json", "html", "pprof", "folded" };
@@ -82,7 +80,7 @@ const struct option_spec option_table[] = {
 	  .commands = IN_SOURCES, .flags = OPTION_LIST,
 	  .help = "these processes, with all their threads" },
 	{ .name = "cgroup", .letter = 'G', .value = "CGROUP", AT(collect.target.cgroup, string),
-	  .commands = IN_SOURCES,
+	  .commands = IN_SOURCES, .flags = OPTION_ONCE,
 	  .help = "a cgroup, such as a service or a container" },
 	{ .name = "cpu", .alias = "cpus", .letter = 'C', .value = "CPUS",
 	  AT(collect.target.cpus, cpus), .commands = IN_SOURCES, .flags = OPTION_LIST,
@@ -162,7 +160,8 @@ const struct option_spec option_table[] = {
 
 	{ .heading = "Cachelines",
 	  .name = "display", .letter = 'd', .value = "HITMS",
-	  AT(report.findings.display, choice), CHOICES(displays), .commands = IN_C2C | IN(DIFF),
+	  AT(report.findings.display, choice), CHOICES(displays),
+	  .commands = IN_C2C | IN(ANNOTATE) | IN(DIFF),
 	  .help = "the hardware count that ranks lines" },
 	{ .name = "coalesce", .letter = 'c', .value = "KEY,...", AT(report.coalesce, keys),
 	  .commands = IN_C2C, .flags = OPTION_LIST,
@@ -185,7 +184,7 @@ const struct option_spec option_table[] = {
 	  .commands = IN_TABLES, .flags = OPTION_LIST,
 	  .help = "the columns" },
 	{ .name = "symbol", .letter = 's', .value = "SYMBOL", AT(report.symbol, string),
-	  .commands = IN(ANNOTATE),
+	  .commands = IN(ANNOTATE), .flags = OPTION_ONCE,
 	  .help = "the function to annotate; the default is the hottest" },
 	{ .name = "top", .value = "N", AT(report.top, number), RANGE(1, UINT32_MAX),
 	  .commands = IN_SCREENS | IN(DIFF),
@@ -228,6 +227,9 @@ const struct option_spec option_table[] = {
 	{ .name = "color", .alias = "colour", .value = "WHEN", .is_value = is_color,
 	  AT(color, color), CHOICES(colors), .commands = IN_SCREENS | IN(DIFF),
 	  .help = "colour the text" },
+	{ .name = "no-color", .alias = "no-colour", AT(color, no_color),
+	  .commands = IN_SCREENS | IN(DIFF),
+	  .help = "the same as --color never" },
 	{ .name = "stdio", .commands = IN_VIEWS | IN(DIFF),
 	  .help = "does nothing: reports are always printed, as with perf's --stdio" },
 	{ .name = "quiet", .letter = 'q', AT(quiet, flag), .commands = IN_SOURCES,

@@ -21,6 +21,7 @@ enum option_flag {
 	OPTION_SAMPLING = 1 << 0, /* means nothing for a file */
 	OPTION_READING = 1 << 1,  /* means nothing for a live run */
 	OPTION_LIST = 1 << 2,	  /* a value that ends in a comma goes on in the next word */
+	OPTION_ONCE = 1 << 3,	  /* a second would look like an addition, and replace the first */
 };
 
 struct option_spec {

@@ -115,6 +115,8 @@ static int apply_option(struct parser *parser, const struct option_spec *spec, c
 
 	if (!(spec->commands & 1U << options->command))
 		return misplaced_option(spec, name, options->command);
+	if (spec->flags & OPTION_ONCE && options->given[spec - option_table])
+		return fail("%s can be given only once", name);
 	if (!spec->value && attached)
 		return fail("%s takes no value, but was given '%s'", name, attached);
 	if (spec->value) {
@@ -213,10 +215,8 @@ static int parse_operand(struct parser *parser, char *word)
 		vec_push(&options->inputs, word);
 		return 0;
 	}
-	if (operands == OPERANDS_SYMBOL && !options->report.symbol && !ends_with(word, ".data")) {
-		options->report.symbol = word;
-		return 0;
-	}
+	if (operands == OPERANDS_SYMBOL && !options->report.symbol && !ends_with(word, ".data"))
+		return apply_option(parser, option_by_name("symbol"), "--symbol", word);
 	/* As with perf, the -- may be left out, where the word can be nothing but a program. */
 	if (1U << options->command & IN_SAMPLERS && !ends_with(word, ".data") &&
 	    (options->command == COMMAND_RECORD || strchr(word, '/')))

@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/diag.h"
 #include "cli/commands.h"
@@ -8,6 +6,16 @@
 #include "cli/output.h"
 #include "cli/source.h"
 #include "profile/file.h"
+#include "report/prose.h"
+
+static void announce(const struct profile *profile, const char *path)
+{
+	uint64_t samples = profile_samples(profile);
+
+	note("saved %s sample%s of %.1f s; `bpfc2c %s -i %s` shows the report", commas(samples),
+	     plural(samples), (double)profile->info.duration_ns / NS_PER_S,
+	     contents_command(profile->info.contents), path);
+}
 
 static int record(const struct options *options, struct source *source, struct output *output)
 {
@@ -19,9 +27,7 @@ static int record(const struct options *options, struct source *source, struct o
 	    profile_write(&profile, output->file, output->name) < 0 || output_commit(output) < 0)
 		return STATUS_FAILED;
 	if (output->is_file && !output->replacement.is_stream && !options->quiet)
-		note("saved %" PRIu64 " samples of %.1f s; `bpfc2c %s -i %s` shows them",
-		     profile_samples(&profile), (double)profile.info.duration_ns / NS_PER_S,
-		     contents_command(profile.info.contents), output->name);
+		announce(&profile, output->name);
 	gate_profile(&gate, &profile);
 	return gate_status(&gate);
 }

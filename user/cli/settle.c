@@ -2,20 +2,18 @@
 #include <string.h>
 
 #include "base/diag.h"
+#include "base/sort.h"
 #include "cli/contents.h"
+#include "cli/idle.h"
 #include "cli/option_table.h"
-
-static int compare_pids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
+#include "cli/units.h"
 
 static void settle_pids(struct options *options)
 {
 	struct target_options *target = &options->collect.target;
 	pid_t *pids = options->pids.items;
 
-	vec_sort(&options->pids, compare_pids);
+	vec_sort(&options->pids, compare_int);
 	vec_for_each(pid, &options->pids)
 		if (!target->pid_count || pids[target->pid_count - 1] != *pid)
 			pids[target->pid_count++] = *pid;
@@ -86,6 +84,15 @@ static void fill_defaults(struct options *options)
 	options->collect.contents = wanted_contents(options);
 }
 
+/* Shows how they were read: a bare time of day may have meant yesterday. */
+static int empty_range(const struct options *options)
+{
+	autofree char *since = moment_text(options->since_ns);
+	autofree char *until = moment_text(options->until_ns);
+
+	return fail("--since (%s) is later than --until (%s)", since, until);
+}
+
 static int check_source(const struct options *options)
 {
 	bool live = options->machine.live;
@@ -108,7 +115,7 @@ static int check_source(const struct options *options)
 	if (from_stdin > 1)
 		return fail("standard input can be read only once");
 	if (options->until_ns && options->since_ns > options->until_ns)
-		return fail("--since is later than --until");
+		return empty_range(options);
 	if (options->command == COMMAND_DIFF && options->inputs.count != 2)
 		return fail("`bpfc2c diff` needs two profiles, BEFORE and AFTER, but was given %zu",
 			    options->inputs.count);
@@ -160,5 +167,8 @@ static int check_report(const struct options *options)
 int options_settle(struct options *options)
 {
 	fill_defaults(options);
-	return check_source(options) < 0 || check_target(options) < 0 ? -1 : check_report(options);
+	if (check_source(options) < 0 || check_target(options) < 0 || check_report(options) < 0)
+		return -1;
+	warn_of_idle_options(options);
+	return 0;
 }

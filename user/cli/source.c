@@ -162,7 +162,7 @@ static enum source_event read_inputs(struct source *source, struct profile *prof
 }
 
 /* The engine is known only now: `auto` chose it, or a file names it. */
-static void warn_of_idle_options(const struct options *options, const struct profile *profile)
+static void warn_of_hardware_options(const struct options *options, const struct profile *profile)
 {
 	if (!(profile->info.contents & CONTENT_CACHELINES) ||
 	    profile->info.contents & CONTENT_MEM_CLASSES)
@@ -183,7 +183,7 @@ enum source_event source_next(struct source *source, struct profile *profile)
 		source->collector ? next_period(source, profile) : read_inputs(source, profile);
 
 	if (event == SOURCE_PROFILE)
-		warn_of_idle_options(source->options, profile);
+		warn_of_hardware_options(source->options, profile);
 	return event;
 }
 

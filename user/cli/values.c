@@ -253,6 +253,12 @@ int parse_color(const struct argument *argument)
 	return argument->text ? parse_choice(argument) : 0;
 }
 
+int parse_no_color(const struct argument *argument)
+{
+	FIELD(argument, unsigned int) = COLOR_NEVER;
+	return 0;
+}
+
 static int add_masks(const struct argument *argument, const char *separators, uint64_t *mask)
 {
 	const struct named_mask *masks = (const void *)argument->spec->choices.first;

@@ -5,7 +5,7 @@
 
 value_parser parse_flag, parse_clear;				 /* bool */
 value_parser parse_repeat, parse_number;			 /* unsigned int */
-value_parser parse_choice, parse_color;				 /* unsigned int: an index */
+value_parser parse_choice, parse_color, parse_no_color;		 /* unsigned int: an index */
 value_parser parse_time, parse_size, parse_moment;		 /* uint64_t */
 value_parser parse_percent;					 /* double */
 value_parser parse_string, parse_keys, parse_events, parse_cpus; /* const char * */
