@@ -65,12 +65,13 @@ static __always_inline bool is_target(const struct sample *sample)
 
 /*
  * A thread that started while we were attaching may have both inherited an event and been given
- * one. The first to fire counts, and the other is ignored.
+ * one. The first to fire counts, and the other is ignored. Events with different tags are never
+ * duplicates: they count different things, or on different CPUs.
  */
 static __always_inline bool is_duplicate(const struct sample *sample, struct task_struct *task,
-					 struct perf_event___kernel *event)
+					 struct perf_event___kernel *event, __u32 tag)
 {
-	__u64 thread = hash_mix(task->start_time, (__u64)sample->tid << 16 | sample->event);
+	__u64 thread = hash_mix(task->start_time, (__u64)sample->tid << 32 | tag);
 	void *root = BPF_CORE_READ(event, parent) ?: event;
 	__u32 index = thread % OWNER_SLOTS;
 	struct owner *owner = bpf_map_lookup_elem(&owners, &index);
@@ -110,8 +111,10 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 		struct perf_event___kernel *event = context.event;
 
 		/* Unlike an attach cookie, an attribute reaches inherited events. */
-		sample->event = BPF_CORE_READ(event, attr.sig_data);
-		if (events_overlap && is_duplicate(sample, task, event))
+		__u32 tag = BPF_CORE_READ(event, attr.sig_data);
+
+		sample->event = (__u16)tag;
+		if (events_overlap && is_duplicate(sample, task, event, tag))
 			return false;
 	}
 	sample->address_space = task->mm->context.ctx_id;

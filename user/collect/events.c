@@ -66,7 +66,8 @@ static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 	const struct target *target = spec->whole_cpu_only ? NULL : events->target;
 	struct perf_event_attr attr = spec->attr, leader = spec->leader;
 
-	attr.sig_data = index;
+	/* BPF's tag for the event: its place in the plan, and above that its CPU. */
+	attr.sig_data = index | (cpu + 1U) << 16;
 	attr.disabled = !spec->has_leader;
 	leader.disabled = true;
 
