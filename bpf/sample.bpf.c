@@ -10,6 +10,7 @@ const volatile struct settings settings = {};
 /* The loader writes these, and seldom. */
 volatile __u32 generation;
 volatile __u32 pid_level; /* the depth of the loader's pid namespace */
+volatile __u64 pid_namespace;
 volatile bool events_overlap;
 
 /* Updating a map of maps waits for every running program: so a drain knows that they have left. */
@@ -43,13 +44,28 @@ struct owner {
 
 ARRAY_MAP(owners, struct owner, OWNER_SLOTS);
 
-static __always_inline __u32 visible_id(struct task_struct *task)
+struct upid___owned {
+	int nr;
+	struct pid_namespace *ns;
+} __attribute__((preserve_access_index));
+
+/* A task's number at the depth of the loader's namespace; NULL if it has none so deep. */
+static __always_inline struct upid___owned *number_of(struct task_struct *task)
 {
 	/* By a probe read: Linux 6.1 allows no such arithmetic on a typed pointer. */
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *number = (void *)pid->numbers + pid_level * bpf_core_type_size(struct upid);
 
-	return BPF_CORE_READ(pid, level) < pid_level ? 0 : BPF_CORE_READ(number, nr);
+	if (BPF_CORE_READ(pid, level) < pid_level)
+		return NULL;
+	return (void *)pid->numbers + pid_level * bpf_core_type_size(struct upid);
+}
+
+/* 0 for a task outside the loader's namespace: another at the same depth uses the same numbers. */
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	struct upid___owned *number = number_of(task);
+
+	return (__u64)BPF_CORE_READ(number, ns) == pid_namespace ? BPF_CORE_READ(number, nr) : 0;
 }
 
 static __always_inline bool is_target(const struct sample *sample)
@@ -152,6 +168,12 @@ __noinline __u32 sample_row_tid(const struct sample *sample)
 SEC("raw_tp")
 int learn_pid_level(void *ctx)
 {
-	pid_level = bpf_get_current_task_btf()->thread_pid->level;
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	pid_level = task->thread_pid->level;
+
+	struct upid___owned *number = number_of(task);
+
+	pid_namespace = (__u64)BPF_CORE_READ(number, ns);
 	return 0;
 }
