@@ -2,7 +2,6 @@
 
 #include <malloc.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
@@ -30,6 +29,7 @@
 struct collector {
 	struct machine *machine;
 	struct target target;
+	struct cpu_watch cpus;
 	struct loader loader;
 	struct plan plan;
 	struct events events;
@@ -84,24 +84,24 @@ static void allow_all_descriptors(void)
 
 static int prepare(struct collector *c, const struct collect_options *options)
 {
-	struct cpulist online;
+	const struct cpulist *online = &c->cpus.online;
 
 	/* The command is forked first, so that it has none of our limits, descriptors or memory. */
 	if (features_require(false) || target_init(&c->target, &options->target))
 		return -1;
 	allow_all_descriptors();
-	online_cpus(&online);
+	cpu_watch_init(&c->cpus);
 
-	unsigned int cpu_count = cpulist_count(c->target.some_cpus ? &c->target.cpus : &online);
+	unsigned int cpu_count = cpulist_count(c->target.some_cpus ? &c->target.cpus : online);
 
 	if (loader_init(&c->loader) || plan_init(&c->plan, options, cpu_count, c->loader.bpf))
 		return -1;
 	loader_configure(&c->loader, &c->plan, &c->target, options);
 	if (loader_load(&c->loader, &c->target) ||
-	    processes_init(&c->processes, &c->target, &online, c->machine, c->loader.bpf) ||
+	    processes_init(&c->processes, &c->target, online, c->machine, c->loader.bpf) ||
 	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
 	    callers_init(&c->callers, &c->loader, &c->processes) ||
-	    events_open(&c->events, &c->plan.events, &c->target))
+	    events_open(&c->events, &c->plan.events, &c->target, online))
 		return -1;
 	c->loader.bpf->bss->events_overlap = c->events.overlap;
 	/* libbpf has just freed its copy of the kernel's types. */
@@ -142,6 +142,7 @@ void collector_destroy(struct collector *c)
 	meter_deinit(&c->meter);
 	plan_deinit(&c->plan);
 	loader_deinit(&c->loader);
+	cpu_watch_deinit(&c->cpus);
 	target_deinit(&c->target);
 	profile_deinit(&c->profile);
 	free(c);
@@ -169,14 +170,13 @@ static uint64_t keep_time(struct collector *c)
 
 static void follow_cpus(struct collector *c)
 {
-	struct cpulist online;
+	struct cpu_change change;
 
-	online_cpus(&online);
-	if (c->stopped || !memcmp(&online, &c->events.online, sizeof(online)))
+	if (c->stopped || !cpu_watch_update(&c->cpus, &change))
 		return;
-	note("the CPUs have changed: %u are online now.", cpulist_count(&online));
-	sideband_follow_cpus(&c->processes.sideband, &online);
-	events_follow_cpus(&c->events, &online);
+	note("the CPUs have changed: %u are online now.", cpulist_count(&c->cpus.online));
+	processes_follow_cpus(&c->processes, &change);
+	events_follow_cpus(&c->events, &change);
 }
 
 static int drain(struct collector *c)
@@ -288,10 +288,9 @@ int collector_take(struct collector *c, struct profile *profile)
 	taken->info.duration_ns = c->last_drain - c->period_start;
 	taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
 	c->cpu_time = cpu_time;
-	for (uint32_t cpu = 0; cpu < c->loader.cpu_count; cpu++)
-		if (taken->info.contents & CONTENT_CACHELINES &&
-		    cpulist_has(&c->events.online, cpu))
-			table_id(&taken->cpus, .number = cpu, .node = cpu_node(cpu));
+	for (uint32_t cpu = 0; cpu < c->cpus.count; cpu++)
+		if (taken->info.contents & CONTENT_CACHELINES && c->cpus.cpus[cpu].seen)
+			table_id(&taken->cpus, .number = cpu, .node = c->cpus.cpus[cpu].node);
 	profile_prune(taken, MOST_ACCESS_ROWS);
 	profile_deinit(profile);
 	*profile = *taken;

@@ -8,7 +8,6 @@
 
 #include "base/diag.h"
 #include "collect/features.h"
-#include "collect/topology.h"
 
 /* A process that never stops starting threads is covered by inheritance after this many passes. */
 #define MOST_PASSES 4
@@ -119,7 +118,7 @@ static int open_on_cpus(struct events *events, pid_t tid, const struct cpulist *
 }
 
 /* Lists the threads again until none is new: one may be started by a thread not yet reached. */
-static int open_on_threads(struct events *events)
+static int open_on_threads(struct events *events, const struct cpulist *online)
 {
 	autofree pid_list done = {};
 
@@ -131,7 +130,7 @@ static int open_on_threads(struct events *events)
 		vec_for_each(tid, &tids) {
 			if (known && bsearch(tid, done.items, known, sizeof(*tid), compare_pids))
 				continue;
-			if (events->target->some_cpus ? open_on_cpus(events, *tid, &events->online)
+			if (events->target->some_cpus ? open_on_cpus(events, *tid, online)
 						      : open_place(events, *tid, -1))
 				return -1;
 			events->overlap = pass > 0;
@@ -147,13 +146,13 @@ static int open_on_threads(struct events *events)
 	return 0;
 }
 
-int events_open(struct events *events, const event_specs *specs, const struct target *target)
+int events_open(struct events *events, const event_specs *specs, const struct target *target,
+		const struct cpulist *online)
 {
 	*events = (struct events){ .specs = specs, .target = target };
-	online_cpus(&events->online);
-	if (open_on_cpus(events, 0, &events->online))
+	if (open_on_cpus(events, 0, online))
 		return -1;
-	return target->scope == SCOPE_TASKS ? open_on_threads(events) : 0;
+	return target->scope == SCOPE_TASKS ? open_on_threads(events, online) : 0;
 }
 
 static void close_event(const struct open_event *event)
@@ -199,14 +198,13 @@ uint64_t events_cpu_time(const struct events *events)
 	return total;
 }
 
-void events_follow_cpus(struct events *events, const struct cpulist *online)
+void events_follow_cpus(struct events *events, const struct cpu_change *change)
 {
-	struct cpulist back;
 	size_t kept = 0;
 
 	vec_for_each(event, &events->open) {
 		if (follows_tasks(events, &events->specs->items[event->spec]) ||
-		    cpulist_has(online, event->cpu)) {
+		    !cpulist_has(&change->gone, event->cpu)) {
 			events->open.items[kept++] = *event;
 			continue;
 		}
@@ -214,10 +212,7 @@ void events_follow_cpus(struct events *events, const struct cpulist *online)
 		close_event(event);
 	}
 	events->open.count = kept;
-	for (size_t i = 0; i < ARRAY_SIZE(back.words); i++)
-		back.words[i] = online->words[i] & ~events->online.words[i];
-	events->online = *online;
 	/* A failure has been reported, and the other CPUs are still worth sampling. */
-	open_on_cpus(events, 0, &back);
+	open_on_cpus(events, 0, &change->come);
 	events_enable(events, events->enabled);
 }

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "collect/target.h"
+#include "collect/topology.h"
 
 struct bpf_program;
 
@@ -30,7 +31,6 @@ struct events {
 	const event_specs *specs;
 	const struct target *target;
 	VEC(struct open_event) open;
-	struct cpulist online;
 	bool enabled;
 	bool overlap;	      /* some thread may have an inherited event beside its own */
 	uint64_t closed_time; /* what events of CPUs that went away had counted */
@@ -44,13 +44,14 @@ int perf_open(const struct target *target, struct perf_event_attr attr, pid_t ti
 int perf_open_failed(const char *name, const struct perf_event_attr *attr);
 
 /* Opens them, disabled. Reports its own failure; close them either way. */
-int events_open(struct events *events, const event_specs *specs, const struct target *target);
+int events_open(struct events *events, const event_specs *specs, const struct target *target,
+		const struct cpulist *online);
 void events_close(struct events *events);
 
 void events_enable(struct events *events, bool enable);
 
 /* A CPU's events die when it goes offline. This opens new ones on those that have come back. */
-void events_follow_cpus(struct events *events, const struct cpulist *online);
+void events_follow_cpus(struct events *events, const struct cpu_change *change);
 
 /* The CPU time for which the target has been sampled; 0 if the events cannot tell. */
 uint64_t events_cpu_time(const struct events *events);

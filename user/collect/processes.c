@@ -170,6 +170,14 @@ void processes_update(struct processes *processes)
 	publish_changes(processes);
 }
 
+void processes_follow_cpus(struct processes *processes, const struct cpu_change *change)
+{
+	processes_update(processes);
+	sideband_follow_cpus(&processes->sideband, change);
+	/* Nobody was listening on a CPU when it came online. */
+	processes->records_lost = true;
+}
+
 static void scan(struct processes *processes, struct process *process)
 {
 	process->scanned = now_ns();

@@ -30,6 +30,8 @@ void processes_deinit(struct processes *processes);
 /* Reads from /proc those that the target has now. */
 void processes_scan(struct processes *processes);
 
+void processes_follow_cpus(struct processes *processes, const struct cpu_change *change);
+
 /* Applies the changes that have arrived. */
 void processes_update(struct processes *processes);
 

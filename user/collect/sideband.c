@@ -132,9 +132,8 @@ void sideband_deinit(struct sideband *sideband)
 	sideband->target = NULL;
 }
 
-void sideband_follow_cpus(struct sideband *sideband, const struct cpulist *online)
+void sideband_follow_cpus(struct sideband *sideband, const struct cpu_change *change)
 {
-	struct cpulist back = *online;
 	size_t kept = 0;
 
 	if (sideband->target->scope == SCOPE_TASKS) {
@@ -142,14 +141,13 @@ void sideband_follow_cpus(struct sideband *sideband, const struct cpulist *onlin
 		return;
 	}
 	vec_for_each(ring, &sideband->rings) {
-		if (cpulist_has(online, ring->cpu))
-			sideband->rings.items[kept++] = *ring;
-		else
+		if (cpulist_has(&change->gone, ring->cpu))
 			close_ring(sideband, ring);
-		back.words[ring->cpu / 64] &= ~(1ULL << ring->cpu % 64);
+		else
+			sideband->rings.items[kept++] = *ring;
 	}
 	sideband->rings.count = kept;
-	sideband->partial |= add_rings(sideband, &back, &(pid_list){}) != 0;
+	sideband->partial |= add_rings(sideband, &change->come, &(pid_list){}) != 0;
 }
 
 static void parse_mapping(struct reader *body, struct mapping *mapping)

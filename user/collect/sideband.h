@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/target.h"
+#include "collect/topology.h"
 
 enum change_kind {
 	CHANGE_MMAP,
@@ -37,7 +38,7 @@ int sideband_init(struct sideband *sideband, const struct target *target,
 		  const struct cpulist *online);
 void sideband_deinit(struct sideband *sideband);
 
-void sideband_follow_cpus(struct sideband *sideband, const struct cpulist *online);
+void sideband_follow_cpus(struct sideband *sideband, const struct cpu_change *change);
 
 /* Passes on what has arrived, in order of time. False if the kernel had to discard some. */
 bool sideband_read(struct sideband *sideband,
