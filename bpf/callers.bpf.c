@@ -287,7 +287,10 @@ __noinline __u32 walk_callers(struct bpf_perf_event_data *ctx, const struct samp
 	walk->asker.pid = sample->pid;
 	walk->count = 0;
 	if (is_kernel_address(sample->ip)) {
-		/* The flags skip one entry, which is the sampled instruction. */
+		/*
+		 * The flags skip one entry: the sampled instruction. In an event's own call chain
+		 * it is a marker, and the interrupted instruction follows: see drain_stack().
+		 */
 		long bytes = bpf_get_stack(ctx, walk->callers, most_callers * WORD, 1);
 
 		walk->count = bytes > 0 ? bytes / (__u64)WORD : 0;

@@ -109,6 +109,16 @@ static void add_path(struct drain *drain, const struct runners *runners, const s
 	const struct runner_row *runner = runner_of(runners, row->owner);
 	uint64_t address = row->key.address;
 	uint32_t pid = runner->pid, step;
+	struct stacked_samples stacked = {
+		.time = row->time,
+		.ip = row->key.ip,
+		/* A memory sample that is cut short is counted with its access. */
+		.count = address ? 0 : row->samples,
+		.pid = pid,
+		.stack = row->key.stack,
+		/* Memory events come first in a plan, and branch events last. */
+		.event = address ? 0 : drain->plan->events.count - 1,
+	};
 
 	if (!find_steps(drain, pid, row, &step)) {
 		drain->profile->info.unplaced += row->samples;
@@ -116,7 +126,7 @@ static void add_path(struct drain *drain, const struct runners *runners, const s
 	}
 	table_get(
 		&drain->profile->paths, .code = drain_code(drain, pid, row->time, row->key.ip),
-		.step = step, .stack = drain_stack(drain, pid, row->time, row->key.stack),
+		.step = step, .stack = drain_stack(drain, &stacked),
 		.task = task_of(drain, runners, row->owner),
 		.line = address ? drain_line(drain, pid, row->time, address, runner->address_space)
 				: 0,

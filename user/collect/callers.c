@@ -5,6 +5,8 @@
 
 /* Stacks share their outer frames, so a row needs few nodes of its own. */
 #define NODES_PER_ROW 4
+/* Further up, a frame of the sampled function more likely belongs to another call of it. */
+#define MOST_SKIDDED_CALLS 8
 #define EXPIRY_NS (100 * NS_PER_MS)
 /* Where new processes never stop coming, making rules may take a tenth of a CPU, after a burst. */
 #define REST_FACTOR 10
@@ -105,19 +107,55 @@ int callers_drain(struct drain *drain)
 	return loader_empty(DRAINED_MAP(drain, stacks), add_node, drain);
 }
 
-/* Processes share nodes, so an address gets its meaning only here, from the row's process. */
-uint32_t drain_stack(struct drain *drain, uint32_t pid, uint64_t time, uint32_t stack)
+/* NULL past the outermost caller. */
+static const struct stack_node *node_of(const struct drain *drain, uint32_t stack)
 {
-	uint64_t addresses[MAX_STACK_DEPTH];
-	uint32_t row, id = 0;
-	size_t depth = 0;
+	uint32_t row = table_find(&drain->stacks.table, &stack);
 
-	while (depth < MAX_STACK_DEPTH && (row = table_find(&drain->stacks.table, &stack))) {
-		addresses[depth++] = drain->stacks.rows[row].address;
-		stack = drain->stacks.rows[row].caller;
+	return row ? &drain->stacks.rows[row] : NULL;
+}
+
+/*
+ * Hardware names an instruction that ran a little before the interrupt from which the kernel
+ * unwinds. Its callers are those above its own function; if that has returned, they are lost.
+ */
+static const struct stack_node *undo_skid(struct drain *drain, const struct stacked_samples *row)
+{
+	const struct stack_node *node = node_of(drain, row->stack);
+	uint64_t start, end;
+
+	if (!machine_kernel_function(drain->processes->machine, row->ip, &start, &end))
+		start = end = 0;
+	for (int calls = 0; node && calls <= MOST_SKIDDED_CALLS; calls++) {
+		if (node->address >= start && node->address < end)
+			return node_of(drain, node->caller);
+		node = node_of(drain, node->caller);
 	}
+	drain->profile->info.cut_stacks += row->count;
+	return NULL;
+}
+
+static bool starts_at_interrupt(const struct drain *drain, const struct stacked_samples *row)
+{
+	return row->stack && is_kernel_address(row->ip) &&
+	       drain->plan->events.items[row->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+/* Processes share nodes, so an address gets its meaning only here, from the row's process. */
+uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row)
+{
+	const struct stack_node *node = starts_at_interrupt(drain, row)
+						? undo_skid(drain, row)
+						: node_of(drain, row->stack);
+	uint64_t addresses[MAX_STACK_DEPTH];
+	size_t depth = 0;
+	uint32_t id = 0;
+
+	for (; node && depth < MAX_STACK_DEPTH; node = node_of(drain, node->caller))
+		addresses[depth++] = node->address;
 	while (depth--)
 		id = table_id(&drain->profile->stacks,
-			      .code = drain_code(drain, pid, time, addresses[depth]), .caller = id);
+			      .code = drain_code(drain, row->pid, row->time, addresses[depth]),
+			      .caller = id);
 	return id;
 }

@@ -106,12 +106,18 @@ static void add_access(const void *row_key, const void *row_value, void *context
 	uint64_t time = value->origin.time;
 	uint32_t code = drain_code(drain, key->pid, time, key->ip);
 	uint32_t line = drain_line(drain, key->pid, time, value->address, key->object);
-	struct access *access =
-		table_get(&profile->accesses, .line = line, .offset = key->offset,
-			  .size = key->size, .kind = key->kind, .code = code,
-			  .stack = drain_stack(drain, key->pid, time, key->stack),
-			  .task = drain_task(drain, key->pid, key->tid, &value->origin),
-			  .cpu = key->cpu, .mem_class = key->mem_class, .ip = key->ip);
+	struct stacked_samples stacked = {
+		.time = time,
+		.ip = key->ip,
+		.count = value->seen[SEEN_SAMPLES],
+		.pid = key->pid,
+		.stack = key->stack,
+	};
+	struct access *access = table_get(
+		&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
+		.kind = key->kind, .code = code, .stack = drain_stack(drain, &stacked),
+		.task = drain_task(drain, key->pid, key->tid, &value->origin), .cpu = key->cpu,
+		.mem_class = key->mem_class, .ip = key->ip);
 
 	add_evidence(access->seen, value->seen);
 	access->period += value->period;
@@ -140,11 +146,9 @@ static void add_site(const void *row_key, const void *row_value, void *context)
 
 static uint32_t event_row(struct drain *drain, size_t index)
 {
-	const event_specs *specs = &drain->plan->events;
-
-	return table_id(&drain->profile->events,
-			.name = profile_string(drain->profile,
-					       specs->items[MIN(index, specs->count - 1)].name));
+	return table_id(
+		&drain->profile->events,
+		.name = profile_string(drain->profile, drain->plan->events.items[index].name));
 }
 
 static void add_hit(const void *row_key, const void *row_value, void *context)
@@ -153,10 +157,18 @@ static void add_hit(const void *row_key, const void *row_value, void *context)
 	const struct hit_value *value = row_value;
 	struct drain *drain = context;
 	uint64_t time = value->origin.time;
-	uint32_t event = event_row(drain, key->event);
+	struct stacked_samples stacked = {
+		.time = time,
+		.ip = key->ip,
+		.count = value->samples,
+		.pid = key->pid,
+		.stack = key->stack,
+		.event = MIN(key->event, drain->plan->events.count - 1),
+	};
+	uint32_t event = event_row(drain, stacked.event);
 	struct hit *hit = table_get(
 		&drain->profile->hits, .code = drain_code(drain, key->pid, time, key->ip),
-		.stack = drain_stack(drain, key->pid, time, key->stack),
+		.stack = drain_stack(drain, &stacked),
 		.task = drain_task(drain, key->pid, key->tid, &value->origin), .event = event);
 
 	hit->samples += value->samples;

@@ -20,6 +20,13 @@ struct stack_node {
 	uint64_t address;
 };
 
+/* A row of BPF's, as far as its callers are concerned. */
+struct stacked_samples {
+	uint64_t time, ip, count;
+	uint32_t pid, stack;
+	uint32_t event; /* in the plan */
+};
+
 struct drain {
 	struct loader *loader;
 	const struct plan *plan;
@@ -42,6 +49,6 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 /* For a source's own rows: the profile's ids of what their keys hold. */
 uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin);
 uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
-uint32_t drain_stack(struct drain *drain, uint32_t pid, uint64_t time, uint32_t stack);
+uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row);
 uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address,
 		    uint64_t address_space);

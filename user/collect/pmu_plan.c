@@ -75,12 +75,16 @@ static unsigned int branch_depth(const struct pmu *cores, size_t count)
 }
 
 /*
- * The kernel lets BPF walk a precise event's stack only if the event has call chains. And only if
- * it asks for registers are they those of the access, not of the interrupt that followed.
+ * Only an event with call chains has its kernel stack unwound from registers that belong together,
+ * and a precise one without them refuses the program. Only if it asks for registers does PEBS give
+ * those of the access, not of the interrupt that followed.
  */
-static void allow_callers(struct perf_event_attr *attr)
+void pmu_allow_callers(struct perf_event_attr *attr)
 {
-	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_INTR;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (!attr->precise_ip)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_INTR;
 	attr->sample_regs_intr = 1ULL << PERF_REG_X86_SP | 1ULL << PERF_REG_X86_BP;
 }
 
@@ -96,7 +100,7 @@ static struct event_spec *add_pebs_event(struct pmu_plan *plan, const struct pmu
 	event->attr.precise_ip = 2;
 	set_exclusions(&event->attr, options);
 	if (options->contents & CONTENT_CALLERS)
-		allow_callers(&event->attr);
+		pmu_allow_callers(&event->attr);
 	if (plan->depth)
 		set_branch_stack(&event->attr, options);
 	plan->count++;
@@ -133,6 +137,8 @@ static enum pmu_plan_result plan_ibs(struct pmu_plan *plan, const struct pmu *ib
 	plan->engine = "ibs";
 	plan->count = 1;
 	event->attr.sample_type = MEMORY_FIELDS;
+	if (options->contents & CONTENT_CALLERS)
+		pmu_allow_callers(&event->attr);
 	/* The latency filter also drops every store, so it is on only by request. */
 	if (!latency)
 		return PLAN_READY;

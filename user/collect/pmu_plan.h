@@ -30,3 +30,6 @@ enum pmu_plan_result pmu_plan_memory(struct pmu_plan *plan, const char *root,
 				     const struct collect_options *options);
 enum pmu_plan_result pmu_plan_branches(struct pmu_plan *plan, const char *root,
 				       const struct collect_options *options);
+
+/* What -g needs of an event whose IP comes from the hardware. Set its precision first. */
+void pmu_allow_callers(struct perf_event_attr *attr);

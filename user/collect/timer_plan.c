@@ -6,7 +6,7 @@
 #include "base/diag.h"
 #include "base/suggest.h"
 #include "collect/plan.h"
-#include "collect/pmu.h"
+#include "collect/pmu_plan.h"
 #include "sampler.skel.h"
 
 /* Off the round numbers, so as not to fall into step with a program's own timers. */
@@ -102,6 +102,10 @@ static int apply_modifiers(struct perf_event_attr *attr, const char *modifiers, 
 			    name);
 	attr->exclude_user |= strchr(modifiers, 'k') && !strchr(modifiers, 'u');
 	attr->exclude_kernel |= strchr(modifiers, 'u') && !strchr(modifiers, 'k');
+	if (attr->exclude_user && attr->exclude_kernel)
+		return fail(
+			"the event %s asks for the code that -u or -k leaves out. Give one of them.",
+			name);
 	for (const char *at = modifiers; *at; at++)
 		attr->precise_ip +=
 			*at == 'p' && attr->precise_ip < 3 && attr->type != PERF_TYPE_SOFTWARE;
@@ -163,9 +167,13 @@ static int add_named(struct plan *plan, const struct collect_options *options, c
 	if (plan->events.count >= MOST_EVENTS)
 		return fail("more than %d events were given. Give fewer.", MOST_EVENTS);
 	event.name = name;
-	if (apply_modifiers(&add_event(plan, options, &event, bpf)->attr, modifiers + !!*modifiers,
-			    name))
+
+	struct perf_event_attr *attr = &add_event(plan, options, &event, bpf)->attr;
+
+	if (apply_modifiers(attr, modifiers + !!*modifiers, name))
 		return -1;
+	if (attr->precise_ip && options->contents & CONTENT_CALLERS)
+		pmu_allow_callers(attr);
 	spread_over_cores(plan);
 	return 0;
 }
