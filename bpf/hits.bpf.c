@@ -1,5 +1,6 @@
 /* Samples by instruction, for `profile` and `annotate`. */
 #include "callers.h"
+#include "pace.h"
 
 ROW_MAPS(hits, struct hit_key, struct hit_value);
 
@@ -38,7 +39,7 @@ __noinline int count_hit(const struct sample *sample, __u64 ip)
 	return FATE_CODE;
 }
 
-/* Any event but a timer: its IP is taken as it comes. */
+/* A software event other than a timer: its IP is taken as it comes. */
 SEC("perf_event")
 int on_event(struct bpf_perf_event_data *ctx)
 {
@@ -48,5 +49,24 @@ int on_event(struct bpf_perf_event_data *ctx)
 		return 0;
 	sample_callers(ctx, &sample);
 	sample_end(&sample, count_hit(&sample, sample.ip));
+	return 0;
+}
+
+/* Likewise a hardware event, whose interrupts the kernel times. */
+SEC("perf_event")
+int on_counter(struct bpf_perf_event_data *ctx)
+{
+	struct sample sample = {};
+	struct pace *pace = own_pace();
+	int fate = FATE_DROPPED;
+
+	if (!sample_begin(ctx, &sample))
+		return 0;
+	if (pace_admit(pace, &sample)) {
+		sample_callers(ctx, &sample);
+		fate = count_hit(&sample, sample.ip);
+		pace_charge(pace, &sample);
+	}
+	sample_end(&sample, fate);
 	return 0;
 }

@@ -50,6 +50,14 @@ static int steer(struct drain *drain)
 	return 0;
 }
 
+void plan_pace(struct plan *plan, struct sampler *bpf)
+{
+	if (!plan->watch)
+		vec_push(&plan->drains, steer);
+	plan->watch = warn_of_trouble;
+	set_pace(bpf);
+}
+
 static void add_events(struct plan *plan, const struct pmu_plan *pmu, struct bpf_program *program,
 		       struct sampler *bpf)
 {
@@ -68,10 +76,7 @@ static void add_events(struct plan *plan, const struct pmu_plan *pmu, struct bpf
 		if (!memcmp(&event->cpus, &pmu->events[0].cpus, sizeof(event->cpus)))
 			plan->rate += frequency;
 	}
-	if (!plan->watch)
-		vec_push(&plan->drains, steer);
-	plan->watch = warn_of_trouble;
-	set_pace(bpf);
+	plan_pace(plan, bpf);
 }
 
 static int refuse(const struct survey *survey, const char *alternative)

@@ -45,3 +45,6 @@ int plan_branches(struct plan *plan, const struct collect_options *options, stru
 
 /* The events of -e, counted by instruction. With none, cpu-clock, which plan_timer() may share. */
 int plan_hits(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
+
+/* For any hardware event: keeps its handlers brief enough for the kernel. */
+void plan_pace(struct plan *plan, struct sampler *bpf);

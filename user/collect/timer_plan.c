@@ -86,6 +86,10 @@ static struct event_spec *add_event(struct plan *plan, const struct collect_opti
 	snprintf(spec.name, sizeof(spec.name), "%s", event->name);
 	plan->period_ns = plan->period_ns ?: NS_PER_S / frequency;
 	plan->rate += frequency;
+	if (event->type != PERF_TYPE_SOFTWARE) {
+		spec.program = bpf->progs.on_counter;
+		plan_pace(plan, bpf);
+	}
 	return vec_push(&plan->events, spec);
 }
 
