@@ -8,6 +8,7 @@
 #include "base/diag.h"
 #include "base/file.h"
 
+#define DEFAULT_SAMPLE_RATE_LIMIT 100000
 #define NEWER_KERNEL "Use a distribution kernel of Linux 6.1 or later."
 
 static bool capable(int capability)
@@ -24,6 +25,11 @@ long kernel_setting(const char *name, long fallback)
 	autofree char *text = file_text("/proc/sys/kernel/%s", name);
 
 	return text ? strtol(text, NULL, 10) : fallback;
+}
+
+unsigned int highest_sample_rate(void)
+{
+	return MAX(kernel_setting("perf_event_max_sample_rate", DEFAULT_SAMPLE_RATE_LIMIT), 1);
 }
 
 static bool has_privileges(void)

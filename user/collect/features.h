@@ -19,3 +19,6 @@ int features_require(bool slow_too);
 
 /* A kernel setting such as "perf_event_paranoid"; `fallback` if it cannot be read. */
 long kernel_setting(const char *name, long fallback);
+
+/* In Hz. The kernel lowers it by itself when interrupts are slow. */
+unsigned int highest_sample_rate(void);

@@ -35,16 +35,11 @@ static const struct job branch_job = {
 	(snprintf((survey)->problem, sizeof((survey)->problem), __VA_ARGS__), \
 	 (survey)->remedy = (advice), false)
 
-static unsigned int highest_rate(void)
-{
-	return MAX(kernel_setting("perf_event_max_sample_rate", PMU_DEFAULT_FREQUENCY), 1);
-}
-
 uint64_t interrupt_allowance_ns(void)
 {
 	long percent = kernel_setting("perf_cpu_time_max_percent", 0);
 
-	return percent > 0 && percent < 100 ? NS_PER_S / highest_rate() * percent / 100 : 0;
+	return percent > 0 && percent < 100 ? NS_PER_S / highest_sample_rate() * percent / 100 : 0;
 }
 
 static bool judge_plan(struct survey *survey, const struct job *job, enum pmu_plan_result result)
@@ -94,7 +89,7 @@ static bool judge_trial(struct survey *survey, const struct job *job, struct tri
 
 static bool survey_job(struct survey *survey, const struct job *job, struct collect_options options)
 {
-	unsigned int default_rate = MIN(PMU_DEFAULT_FREQUENCY, highest_rate());
+	unsigned int default_rate = MIN(PMU_DEFAULT_FREQUENCY, highest_sample_rate());
 	struct pmu_plan sample_plan;
 
 	*survey = (struct survey){};

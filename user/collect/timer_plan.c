@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/suggest.h"
+#include "collect/features.h"
 #include "collect/plan.h"
 #include "collect/pmu_plan.h"
 #include "sampler.skel.h"
@@ -68,7 +69,8 @@ static struct event_spec *add_event(struct plan *plan, const struct collect_opti
 				    const struct named_event *event, struct sampler *bpf)
 {
 	bool clock = event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
-	unsigned int frequency = options->frequency ?: DEFAULT_FREQUENCY;
+	unsigned int frequency =
+		options->frequency ?: MIN(DEFAULT_FREQUENCY, highest_sample_rate());
 	struct event_spec spec = {
 		.program = clock ? bpf->progs.on_timer : bpf->progs.on_event,
 		.attr = {
