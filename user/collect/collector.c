@@ -280,6 +280,7 @@ int collector_take(struct collector *c, struct profile *profile)
 {
 	uint64_t cpu_time = events_cpu_time(&c->events);
 
+	events_check_counters(&c->events);
 	machine_expire(c->machine, c->period_start);
 
 	int status = drain(c);

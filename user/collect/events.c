@@ -12,6 +12,13 @@
 /* A process that never stops starting threads is covered by inheritance after this many passes. */
 #define MOST_PASSES 4
 
+/* An event that runs for less than this share of the time takes turns with other users. */
+#define LEAST_RUNNING_PERCENT 90
+
+struct reading {
+	uint64_t count, enabled_ns, running_ns;
+};
+
 int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
 	      int leader_fd)
 {
@@ -67,6 +74,7 @@ static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 
 	/* BPF's tag for the event: its place in the plan, and above that its CPU. */
 	attr.sig_data = index | (cpu + 1U) << 16;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.disabled = !spec->has_leader;
 	leader.disabled = true;
 
@@ -85,7 +93,10 @@ static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 		return fail(
 			"cannot attach to the event %s: %m. `bpfc2c doctor` shows what this host can do.",
 			spec->name);
-	vec_push(&events->open, (struct open_event){ take_fd(fd), take_fd(leader_fd), cpu, index });
+	vec_push(&events->open, (struct open_event){ .fd = take_fd(fd),
+						     .leader_fd = take_fd(leader_fd),
+						     .cpu = cpu,
+						     .spec = index });
 	return 0;
 }
 
@@ -176,17 +187,25 @@ void events_enable(struct events *events, bool enable)
 		      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+/* All zeros if it cannot be read. */
+static struct reading read_event(const struct open_event *event)
+{
+	struct reading reading;
+
+	return read(event->fd, &reading, sizeof(reading)) == sizeof(reading) ? reading
+									     : (struct reading){};
+}
+
 /* A clock event counts the nanoseconds for which its target ran; on a whole CPU, idle ones too. */
 static uint64_t time_counted(const struct events *events, const struct open_event *event)
 {
 	const struct perf_event_attr *attr = &events->specs->items[event->spec].attr;
-	uint64_t count;
 
 	if (event->spec || attr->type != PERF_TYPE_SOFTWARE ||
 	    attr->config > PERF_COUNT_SW_TASK_CLOCK || attr->exclude_user || attr->exclude_kernel ||
 	    events->target->scope == SCOPE_CPUS)
 		return 0;
-	return read(event->fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
+	return read_event(event).count;
 }
 
 uint64_t events_cpu_time(const struct events *events)
@@ -196,6 +215,38 @@ uint64_t events_cpu_time(const struct events *events)
 	vec_for_each(event, &events->open)
 		total += time_counted(events, event);
 	return total;
+}
+
+/* A thread's event for some CPUs also waits whenever the thread is on another. */
+static bool waits_only_for_a_counter(const struct events *events, const struct event_spec *spec)
+{
+	return spec->attr.type != PERF_TYPE_SOFTWARE &&
+	       !(follows_tasks(events, spec) && (spec->some_cpus || events->target->some_cpus));
+}
+
+static void check_counter(struct events *events, uint32_t index)
+{
+	uint64_t enabled = 0, running = 0;
+
+	vec_for_each(event, &events->open) {
+		struct reading now = event->spec == index ? read_event(event) : (struct reading){};
+
+		if (!now.enabled_ns)
+			continue;
+		enabled += now.enabled_ns - take_or(event->enabled_ns, now.enabled_ns);
+		running += now.running_ns - take_or(event->running_ns, now.running_ns);
+	}
+	if (running < enabled / 100 * LEAST_RUNNING_PERCENT)
+		warning_once(
+			"the event %s had a counter for only %.0f%% of the time, and took fewer samples. Give fewer events, or stop whatever else uses the PMU, such as another profiler.",
+			events->specs->items[index].name, 100.0 * running / enabled);
+}
+
+void events_check_counters(struct events *events)
+{
+	for (uint32_t i = 0; i < events->specs->count; i++)
+		if (waits_only_for_a_counter(events, &events->specs->items[i]))
+			check_counter(events, i);
 }
 
 void events_follow_cpus(struct events *events, const struct cpu_change *change)

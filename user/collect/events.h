@@ -10,7 +10,7 @@ struct bpf_program;
 
 struct event_spec {
 	char name[64];
-	struct perf_event_attr attr; /* used as it is, but for size, inheritance and sig_data */
+	struct perf_event_attr attr; /* used as it is, but for what opening and reading it need */
 	struct bpf_program *program;
 	bool has_leader; /* it opens only in the group of `leader`, which takes no samples */
 	struct perf_event_attr leader;
@@ -25,6 +25,7 @@ struct open_event {
 	int fd, leader_fd; /* leader_fd is -1 if it has none */
 	int cpu;	   /* -1: any */
 	uint32_t spec;
+	uint64_t enabled_ns, running_ns; /* when last read */
 };
 
 struct events {
@@ -55,3 +56,6 @@ void events_follow_cpus(struct events *events, const struct cpu_change *change);
 
 /* The CPU time for which the target has been sampled; 0 if the events cannot tell. */
 uint64_t events_cpu_time(const struct events *events);
+
+/* Warns, once, of a hardware event that has often lacked a counter since the last call. */
+void events_check_counters(struct events *events);
