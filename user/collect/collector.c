@@ -2,13 +2,13 @@
 
 #include <malloc.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
 #include "collect/budget.h"
 #include "collect/callers.h"
+#include "collect/descriptors.h"
 #include "collect/drain.h"
 #include "collect/features.h"
 #include "collect/meter.h"
@@ -29,6 +29,7 @@
 struct collector {
 	struct machine *machine;
 	struct target target;
+	struct reserve reserve; /* held while we sample, and let go for each report */
 	struct cpu_watch cpus;
 	struct loader loader;
 	struct plan plan;
@@ -72,16 +73,6 @@ static void begin_period(struct collector *c, uint64_t start)
 	}
 }
 
-static void allow_all_descriptors(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files))
-		return;
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-}
-
 static int prepare(struct collector *c, const struct collect_options *options)
 {
 	const struct cpulist *online = &c->cpus.online;
@@ -89,7 +80,8 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	/* The command is forked first, so that it has none of our limits, descriptors or memory. */
 	if (features_require(false) || target_init(&c->target, &options->target))
 		return -1;
-	allow_all_descriptors();
+	descriptors_allow_all();
+	reserve_fill(&c->reserve);
 	cpu_watch_init(&c->cpus);
 
 	unsigned int cpu_count = cpulist_count(c->target.some_cpus ? &c->target.cpus : online);
@@ -142,6 +134,7 @@ void collector_destroy(struct collector *c)
 	meter_deinit(&c->meter);
 	plan_deinit(&c->plan);
 	loader_deinit(&c->loader);
+	reserve_release(&c->reserve);
 	cpu_watch_deinit(&c->cpus);
 	target_deinit(&c->target);
 	profile_deinit(&c->profile);
@@ -208,6 +201,7 @@ static int drain(struct collector *c)
 	processes_review(&c->processes);
 	machine_forget(c->machine, previous);
 	follow_cpus(c);
+	descriptors_check();
 	return 0;
 }
 
@@ -247,6 +241,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		[RULES] = { -1, POLLIN, 0 },
 	};
 
+	reserve_fill(&c->reserve);
 	for (;;) {
 		fds[RULES].fd = callers_fd(&c->callers);
 		wait_for(fds, ARRAY_SIZE(fds), c->events.enabled ? TICK_NS : RESTING_TICK_NS,
@@ -286,6 +281,7 @@ int collector_take(struct collector *c, struct profile *profile)
 	int status = drain(c);
 	struct profile *taken = &c->profile;
 
+	reserve_release(&c->reserve);
 	taken->info.duration_ns = c->last_drain - c->period_start;
 	taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
 	c->cpu_time = cpu_time;

@@ -1,0 +1,22 @@
+/* Sampling opens ever more files. It must not take the descriptors that its report will need. */
+#pragma once
+
+#include <stddef.h>
+
+#define RESERVED_DESCRIPTORS 16
+
+/* All zeros holds none. */
+struct reserve {
+	int fds[RESERVED_DESCRIPTORS];
+	size_t count;
+};
+
+/* Raises our limit as far as it goes. */
+void descriptors_allow_all(void);
+
+/* Warns, once, if too few are left to look into a new process. */
+void descriptors_check(void);
+
+/* Takes as many as it lacks and can get. */
+void reserve_fill(struct reserve *reserve);
+void reserve_release(struct reserve *reserve);
