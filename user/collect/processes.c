@@ -13,15 +13,15 @@
 
 /* Reading /proc/PID/maps takes the process's mmap lock, so it is not done more often than this. */
 #define RESCAN_NS (250 * NS_PER_MS)
-/* Samples of a process can be waiting in the maps for this long after its exit. */
-#define LINGER_NS (2 * NS_PER_S)
+/* A process that has left the target exits unheard, so all are looked for this often. */
+#define ROLL_CALL_NS (5 * NS_PER_S)
 
 struct process {
 	uint32_t pid;
 	bool changed, has_ranges;
-	bool sampled; /* since the last review */
+	bool sampled;	    /* since the last review */
+	bool leader_exited; /* its other threads may run on */
 	uint64_t scanned;
-	uint64_t leader_exited; /* a time; its other threads may run on */
 	UT_hash_handle hh;
 };
 
@@ -154,7 +154,7 @@ static void apply_change(const struct change *change, void *context)
 		apply_mapping(processes, process, &change->mapping);
 		return;
 	}
-	process->leader_exited = change->kind == CHANGE_EXIT ? processes->time : 0;
+	process->leader_exited = change->kind == CHANGE_EXIT;
 	if (change->kind == CHANGE_FORK)
 		machine_fork(processes->machine, change->pid, change->parent, processes->time);
 	else if (change->kind == CHANGE_EXEC)
@@ -240,13 +240,13 @@ void processes_review(struct processes *processes)
 	processes_update(processes);
 
 	bool deaf = take_or(processes->records_lost, false) || processes->sideband.partial;
-	uint64_t now = now_ns();
+	bool roll_call = deaf || now_ns() - processes->last_roll_call >= ROLL_CALL_NS;
 
+	if (roll_call)
+		processes->last_roll_call = now_ns();
 	HASH_ITER(hh, processes->by_pid, process, next) {
-		/* One that we met by a sample may have left the target, and its exit go unheard. */
-		bool suspect = deaf || process->leader_exited || process->scanned + LINGER_NS > now;
-
-		if (suspect && kill(process->pid, 0) && errno == ESRCH) {
+		if ((roll_call || process->leader_exited) && kill(process->pid, 0) &&
+		    errno == ESRCH) {
 			forget(processes, process);
 			continue;
 		}

@@ -17,8 +17,9 @@ struct processes {
 	struct process *by_pid;
 	VEC(uint32_t) changed; /* pids whose ranges BPF has yet to be told */
 	uint64_t time;	       /* of the last change */
-	bool code_replaced; /* rows would mix old and new code at one address; the caller clears it
-			     */
+	uint64_t last_roll_call;
+	/* Rows would mix old and new code at one address. The caller clears it. */
+	bool code_replaced;
 	bool records_lost;
 };
 
