@@ -19,6 +19,7 @@
 struct process {
 	uint32_t pid;
 	bool changed, has_ranges;
+	bool opaque;	    /* we may not read its mappings, so any address may be a device's */
 	bool sampled;	    /* since the last review */
 	bool leader_exited; /* its other threads may run on */
 	uint64_t scanned;
@@ -110,16 +111,19 @@ static void publish_ranges(struct processes *processes, struct process *process)
 {
 	int map = bpf_map__fd(processes->bpf->maps.process_ranges);
 	autofree candidate_list candidates = {};
-	struct ranges ranges = {};
+	struct ranges ranges = { .incomplete = process->opaque };
 
 	machine_visit(processes->machine, process->pid, add_candidate, &candidates);
 	choose_ranges(&ranges, &candidates, process->pid);
-	if (!candidates.count && process->has_ranges)
+
+	bool needed = candidates.count || process->opaque;
+
+	if (!needed && process->has_ranges)
 		bpf_map_delete_elem(map, &process->pid);
-	if (candidates.count && bpf_map_update_elem(map, &process->pid, &ranges, BPF_ANY))
+	if (needed && bpf_map_update_elem(map, &process->pid, &ranges, BPF_ANY))
 		warning_once(
 			"too many processes have shared mappings, so sharing between some of them is not seen. Narrow the target with -G or -p.");
-	process->has_ranges = candidates.count;
+	process->has_ranges = needed;
 	process->changed = false;
 }
 
@@ -155,10 +159,15 @@ static void apply_change(const struct change *change, void *context)
 		return;
 	}
 	process->leader_exited = change->kind == CHANGE_EXIT;
-	if (change->kind == CHANGE_FORK)
+	if (change->kind == CHANGE_FORK) {
+		const struct process *parent = find(processes, change->parent);
+
+		process->opaque = parent && parent->opaque;
 		machine_fork(processes->machine, change->pid, change->parent, processes->time);
-	else if (change->kind == CHANGE_EXEC)
+	} else if (change->kind == CHANGE_EXEC) {
+		process->opaque = false;
 		machine_exec(processes->machine, change->pid, processes->time);
+	}
 	if (change->kind != CHANGE_EXIT)
 		mark_changed(processes, process);
 }
@@ -184,13 +193,16 @@ static void scan(struct processes *processes, struct process *process)
 	processes->time = MAX(processes->time, process->scanned);
 
 	int error = -machine_scan(processes->machine, process->pid, processes->time);
+	bool refused = error == EACCES || error == EPERM;
 
-	if (error == EACCES || error == EPERM)
+	if (refused)
 		warning_once(
 			"cannot read the mappings of process %u, so its code has no names. Run it with sudo, or grant CAP_SYS_PTRACE.",
 			process->pid);
-	if (!error)
+	if (!error || refused) {
+		process->opaque = refused;
 		mark_changed(processes, process);
+	}
 	publish_changes(processes);
 }
 
