@@ -34,9 +34,13 @@ static char *find_mount(const char *type, const char *option)
 }
 
 /* The perf_event controller is in version 2 unless a version 1 hierarchy has claimed it. */
-static char *hierarchy(void)
+static const char *hierarchy(void)
 {
-	return find_mount("cgroup", "perf_event") ?: find_mount("cgroup2", NULL);
+	/* A host with many containers has thousands of mounts, so they are searched only once. */
+	static char *folder;
+
+	folder = folder ?: find_mount("cgroup", "perf_event") ?: find_mount("cgroup2", NULL);
+	return folder;
 }
 
 static bool is_cgroup(const char *folder)
@@ -50,7 +54,7 @@ static bool is_cgroup(const char *folder)
 
 char *cgroup_folder(const char *name)
 {
-	autofree char *root = hierarchy();
+	const char *root = hierarchy();
 
 	if (!root) {
 		(void)fail("-G needs a cgroup file system, and none is mounted. Use -p instead.");
@@ -72,7 +76,7 @@ char *cgroup_folder(const char *name)
 char *cgroup_of(pid_t pid)
 {
 	autofree char *text = file_text("/proc/%d/cgroup", pid);
-	autofree char *root = hierarchy();
+	const char *root = hierarchy();
 	const char *name = NULL;
 
 	for (char *rest = text, *line; root && (line = strsep(&rest, "\n"));) {
@@ -89,9 +93,19 @@ char *cgroup_of(pid_t pid)
 
 bool cgroup_is_root(const char *folder)
 {
-	autofree char *root = hierarchy();
+	const char *root = hierarchy();
 
 	return root && !strcmp(root, folder);
+}
+
+bool cgroup_has_lost(const char *folder, pid_t pid)
+{
+	autofree char *now = cgroup_of(pid);
+	size_t length = strlen(folder);
+
+	/* Version 1 shows the root for any process that is exiting. */
+	return now && !cgroup_is_root(now) &&
+	       (strncmp(now, folder, length) != 0 || (now[length] && now[length] != '/'));
 }
 
 /* Calls `visit` for the folder and those below it, deepest first. */

@@ -19,6 +19,9 @@ char *cgroup_of(pid_t pid);
 
 bool cgroup_is_root(const char *folder);
 
+/* Whether the process is known to be neither in the folder nor below it. */
+bool cgroup_has_lost(const char *folder, pid_t pid);
+
 /* Appends the processes in it and below it. */
 void cgroup_processes(const char *folder, pid_list *pids);
 

@@ -201,6 +201,7 @@ static int drain(struct collector *c)
 	processes_review(&c->processes);
 	machine_forget(c->machine, previous);
 	follow_cpus(c);
+	target_check_cgroup(&c->target);
 	descriptors_check();
 	return 0;
 }
@@ -254,8 +255,10 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 
 		uint64_t now = keep_time(c);
 
-		if (target_ended(&c->target))
+		if (target_ended(&c->target)) {
+			target_note_end(&c->target);
 			return COLLECTOR_TARGET_ENDED;
+		}
 		if (now >= deadline)
 			return COLLECTOR_DEADLINE;
 		if (drain_is_due(c, now) && drain(c))

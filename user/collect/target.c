@@ -216,3 +216,21 @@ bool target_ended(const struct target *target)
 			return false;
 	return true;
 }
+
+void target_note_end(const struct target *target)
+{
+	if (!target->child.name)
+		note("the target %s, so the run ends here.",
+		     target->pidfds.count ? "has exited" : "cgroup has been removed");
+}
+
+void target_check_cgroup(const struct target *target)
+{
+	if (target->scope != SCOPE_CGROUP)
+		return;
+	vec_for_each(pid, &target->pids)
+		if (cgroup_has_lost(target->cgroup, *pid))
+			warning_once(
+				"process %d has moved to another cgroup, and is no longer sampled. Run bpfc2c on it again, with -p or -G.",
+				*pid);
+}

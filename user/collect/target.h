@@ -37,4 +37,10 @@ void target_threads(const struct target *target, pid_list *tids);
 
 bool target_ended(const struct target *target);
 
+/* Says that it has ended, unless that was a command's doing, which is no news. */
+void target_note_end(const struct target *target);
+
+/* Warns, once, if a process that was asked for has left the cgroup through which it is sampled. */
+void target_check_cgroup(const struct target *target);
+
 int compare_pids(const void *a, const void *b);
