@@ -62,7 +62,7 @@ static void add_pair(struct drain *drain, const struct runners *runners, const s
 	struct branch key = {
 		.from = drain_code(drain, pid, row->time, row->from),
 		.to = drain_code(drain, pid, row->time, row->to),
-		.task = task_of(drain, runners, row->owner),
+		.task = drain_has_room(drain) ? task_of(drain, runners, row->owner) : 0,
 		.type = BRANCH_TYPE(row->flags),
 		.in_tx = !!(row->flags & BRANCH_IN_TRANSACTION),
 		.aborted = !!(row->flags & BRANCH_ABORTED),
@@ -120,7 +120,7 @@ static void add_path(struct drain *drain, const struct runners *runners, const s
 		.event = address ? 0 : drain->plan->events.count - 1,
 	};
 
-	if (!find_steps(drain, pid, row, &step)) {
+	if (!drain_has_room(drain) || !find_steps(drain, pid, row, &step)) {
 		drain->profile->info.unplaced += row->samples;
 		return;
 	}

@@ -2,11 +2,30 @@
 
 #include <string.h>
 
+#include "base/diag.h"
 #include "base/file.h"
 #include "collect/callers.h"
 
 /* Past this many rows, new ones no longer name their thread, which bounds a long run's memory. */
 #define MOST_ROWS_BY_THREAD 40000
+
+/* The rows that no pruning removes may number this many for each entry of a map, up to a limit. */
+#define LASTING_ROWS_PER_ENTRY 128
+#define MOST_LASTING_ROWS 4000000
+
+bool drain_has_room(const struct drain *drain)
+{
+	const struct profile *profile = drain->profile;
+	uint64_t rows = profile->hits.count + profile->paths.count + profile->sites.count +
+			profile->stacks.count + profile->tasks.count;
+
+	if (rows <
+	    MIN((uint64_t)drain->plan->map_entries * LASTING_ROWS_PER_ENTRY, MOST_LASTING_ROWS))
+		return true;
+	warning_once(
+		"the profile is full, so further code samples and branches lose their threads, callers and paths. For a long run, give --interval.");
+	return false;
+}
 
 static string_id cgroup_of_id(struct drain *drain, uint64_t id)
 {
@@ -135,9 +154,10 @@ static void add_site(const void *row_key, const void *row_value, void *context)
 	const struct site_key *key = row_key;
 	const struct site_value *value = row_value;
 	struct drain *drain = context;
+	uint64_t ip = drain_has_room(drain) ? key->ip : 0;
 	struct site *site =
 		table_get(&drain->profile->sites,
-			  .code = drain_code(drain, key->pid, value->time, key->ip), .ip = key->ip);
+			  .code = drain_code(drain, key->pid, value->time, key->ip), .ip = ip);
 
 	add_evidence(site->seen, value->seen);
 	site->kind |= key->kind;
@@ -166,11 +186,15 @@ static void add_hit(const void *row_key, const void *row_value, void *context)
 		.event = MIN(key->event, drain->plan->events.count - 1),
 	};
 	uint32_t event = event_row(drain, stacked.event);
-	struct hit *hit = table_get(
-		&drain->profile->hits, .code = drain_code(drain, key->pid, time, key->ip),
-		.stack = drain_stack(drain, &stacked),
-		.task = drain_task(drain, key->pid, key->tid, &value->origin), .event = event);
+	bool room = drain_has_room(drain);
+	struct hit *hit =
+		table_get(&drain->profile->hits, .code = drain_code(drain, key->pid, time, key->ip),
+			  .stack = room ? drain_stack(drain, &stacked) : 0,
+			  .task = room ? drain_task(drain, key->pid, key->tid, &value->origin) : 0,
+			  .event = event);
 
+	if (!room)
+		drain->profile->info.unplaced += value->samples;
 	hit->samples += value->samples;
 	hit->period += value->period;
 	drain->profile->events.rows[event].samples += value->samples;

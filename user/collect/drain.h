@@ -46,6 +46,9 @@ struct drain {
 int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
 		     unsigned int generation, struct profile *profile, struct counters *counters);
 
+/* False, with one warning, once the profile can take no more rows that name a thread or a stack. */
+bool drain_has_room(const struct drain *drain);
+
 /* For a source's own rows: the profile's ids of what their keys hold. */
 uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin);
 uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
