@@ -83,6 +83,13 @@ def test_code_with_more_rules_than_a_chunk_holds(tmp_path):
     assert share(tiny, lambda stack: stack[-3:-1] == ("main", "all")) > 0.25
 
 
+def test_old_rules_make_room_for_new_ones(program):
+    counts = stacks("-u", "-F", 5000, "--", program, "tour", 1000)
+    assert_no_invented_caller(counts)
+    sorting = Counter({stack: count for stack, count in counts.items() if "compare" in stack})
+    assert share(sorting, lambda stack: "main" in stack) > 0.25
+
+
 def test_kernel_stacks_continue_in_user_code(program):
     counts = stacks("--", program, "read", 600)
     assert_no_invented_caller(counts)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BPFC2C, ROOT, compile_program, needs_root, run, started
+from harness import (BPFC2C, ROOT, compile_program, needs_root, needs_two_cpus, run, started,
+                     user_lines)
 
 pytestmark = needs_root
 
@@ -93,6 +94,19 @@ def test_process_of_another_user(folder, their_process):
     assert "main" not in functions(folder, SAMPLING, "-p", their_process)
     assert "main" in functions(folder, SAMPLING | {"sys_ptrace", "dac_read_search"},
                                "-p", their_process)
+
+
+@needs_two_cpus
+def test_memory_of_unknown_mappings_is_not_probed(folder):
+    contend = compile_program("contend.c", folder / "contend")
+    contend.chmod(0o755)
+    with started(*as_user(THEM), contend, "steady", 60, stderr=subprocess.PIPE) as target:
+        target.stderr.readline()
+        blind, sighted = (
+            user_lines(json.loads(run_with(folder, granted, *BRIEFLY, "-p", target.pid).stdout))[0]
+            for granted in (SAMPLING, SAMPLING | {"sys_ptrace", "dac_read_search"}))
+    assert not blind["evidence"]["probes"] and sighted["evidence"]["probes"]
+    assert blind["verdict"] == "false-sharing"
 
 
 def test_capabilities_of_the_unit_are_enough(folder, their_process):

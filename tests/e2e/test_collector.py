@@ -16,6 +16,8 @@ from harness import (BPFC2C, BPFC2C_ASAN, KERNEL, compile_program, needs_root, n
 
 pytestmark = [needs_root, needs_two_cpus]
 
+PIPES = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
 
 @pytest.fixture(scope="module")
 def contend(tmp_path_factory):
@@ -36,13 +38,27 @@ def cgroup_mount():
     pytest.skip("no cgroup2 file system is mounted")
 
 
-@pytest.fixture
-def cgroup():
-    folder = cgroup_mount() / f"bpfc2c-test-{os.getpid()}"
+def empty_cgroup(name):
+    folder = cgroup_mount() / f"bpfc2c-{name}-{os.getpid()}"
     folder.mkdir()
     yield folder
-    eventually(lambda: not (folder / "cgroup.procs").read_text())
-    folder.rmdir()
+    if folder.exists():
+        eventually(lambda: not (folder / "cgroup.procs").read_text())
+        folder.rmdir()
+
+
+@pytest.fixture
+def cgroup():
+    yield from empty_cgroup("test")
+
+
+@pytest.fixture
+def elsewhere():
+    yield from empty_cgroup("other")
+
+
+def enter(folder, pid=0):
+    (folder / "cgroup.procs").write_text(str(pid))
 
 
 def eventually(condition):
@@ -52,21 +68,24 @@ def eventually(condition):
         time.sleep(0.02)
 
 
-def descriptors(pid, kind):
-    """The contents of the fdinfo of each descriptor that links to `kind`."""
-    found = []
+def links(pid):
+    found = {}
     for link in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(OSError):
-            if kind in os.readlink(link):
-                found.append(Path(f"/proc/{pid}/fdinfo/{link.name}").read_text())
+            found[link.name] = os.readlink(link)
     return found
+
+
+def descriptors(pid, kind):
+    """The contents of the fdinfo of each descriptor that links to `kind`."""
+    return [Path(f"/proc/{pid}/fdinfo/{fd}").read_text()
+            for fd, link in links(pid).items() if kind in link]
 
 
 @contextlib.contextmanager
 def sampling(*args):
     """A bpfc2c that prints one JSON line for each period, and has printed the first."""
-    with started(BPFC2C, "--format", "json", "--interval", "300ms", *args,
-                 stdout=subprocess.PIPE, stderr=subprocess.PIPE) as tool:
+    with started(BPFC2C, "--format", "json", "--interval", "300ms", *args, **PIPES) as tool:
         assert json.loads(tool.stdout.readline())
         yield tool
 
@@ -119,11 +138,41 @@ def test_too_few_descriptors(contend):
     assert "too few file descriptors" in result.stderr and "ulimit -n" in result.stderr
 
 
-def test_cgroup_by_name_and_as_a_process_has_it_to_itself(contend, cgroup):
-    def enter():
-        (cgroup / "cgroup.procs").write_text("0")
+def take_all_descriptors(pid):
+    """Lower the limit to the first descriptor that is free whenever we look."""
+    used = set(map(int, os.listdir(f"/proc/{pid}/fd")))
+    for _ in range(10):
+        time.sleep(0.01)
+        used &= set(map(int, os.listdir(f"/proc/{pid}/fd")))
+    limit = min(set(range(len(used) + 1)) - used)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (limit, limit))
 
-    with running(contend, "steady", preexec_fn=enter) as target:
+
+def test_descriptors_run_out_during_the_run(contend, cgroup):
+    with running(contend, "steady", preexec_fn=lambda: enter(cgroup)), \
+            started(BPFC2C, "--format", "json", "-G", cgroup, **PIPES) as tool:
+        eventually(lambda: any("contend" in link for link in links(tool.pid).values()))
+        take_all_descriptors(tool.pid)
+        assert re.search("descriptors have run out.*ulimit -n", tool.stderr.readline())
+        tool.terminate()
+        result = json.loads(tool.stdout.read())
+        assert tool.wait() == 0
+        assert "CPUs" not in tool.stderr.read()
+    assert len(assert_false_sharing(result)["cpus"]) == 2
+
+
+def test_any_limit_on_descriptors_gives_a_report_or_one_message():
+    statuses = set()
+    for limit in range(4, 160, 3):
+        result = run(f"--nofile={limit}", BPFC2C, "--", "true", binary="prlimit", status=None)
+        statuses.add(result.returncode)
+        if result.returncode:
+            assert result.stderr.count("\n") == 1 and "ulimit -n" in result.stderr, limit
+    assert statuses <= {0, 1} and 1 in statuses
+
+
+def test_cgroup_by_name_and_as_a_process_has_it_to_itself(contend, cgroup):
+    with running(contend, "steady", preexec_fn=lambda: enter(cgroup)) as target:
         for option in (["-G", cgroup.name], ["-G", f"{cgroup}/"], ["-p", target.pid]):
             line = assert_false_sharing(report(*option, "--duration", 0.4))
             assert line["accesses"][0]["cgroups"] == [f"/{cgroup.name}"]
@@ -191,7 +240,40 @@ def test_target_that_execs_and_then_dies_keeps_its_report(contend):
         time.sleep(0.2)
         target.kill()
         results = remaining_reports(tool)
+        assert tool.stderr.read().count("the target has exited") == 1
     assert_false_sharing(max(results, key=lambda result: result["samples"]["total"]))
+
+
+def test_cgroup_that_is_removed_ends_the_run(cgroup):
+    with sampling("-G", cgroup) as tool:
+        cgroup.rmdir()
+        assert remaining_reports(tool)
+        assert tool.stderr.read().count("cgroup has been removed") == 1
+
+
+def test_command_that_leaves_its_cgroup(elsewhere):
+    stderr = run("--", "sh", "-c", f"echo 0 >{elsewhere}/cgroup.procs").stderr
+    assert stderr.count("no longer sampled") == 1
+    assert "no longer sampled" not in run("--", "true").stderr
+
+
+def test_command_beside_a_pid_only_sets_the_time(contend):
+    with running(contend, "steady") as target:
+        result = report("-p", target.pid, "--", "sh", "-c", "sleep 0.5; exit 7", status=7)
+        assert target.poll() is None
+    assert assert_false_sharing(result)["pids"] == [target.pid]
+
+
+def test_full_profile_still_counts_each_instruction(contend):
+    with running(contend, "generated") as target, started(
+            BPFC2C, "profile", "--format", "json", "--map-entries", 16, "-p", target.pid,
+            "--duration", 60, **PIPES) as tool:
+        assert any(re.search("profile is full.*--interval", line) for line in tool.stderr)
+        tool.terminate()
+        result = json.loads(tool.stdout.read())
+    assert_accounted(result)
+    assert result["unplaced"]
+    assert sum(row["self"] for row in result["rows"]) == result["samples"]["code"]
 
 
 def test_two_copies_at_once(contend):
@@ -200,14 +282,28 @@ def test_two_copies_at_once(contend):
         assert_false_sharing(json.loads(first.stdout.readline()))
 
 
+def bpftool(*args):
+    return json.loads(subprocess.check_output(["/usr/sbin/bpftool", "-j", *map(str, args)]))
+
+
 def loaded(kind):
-    listing = subprocess.run(["/usr/sbin/bpftool", "-j", kind], capture_output=True, check=True)
-    return {entry["id"] for entry in json.loads(listing.stdout)}
+    return {entry["id"] for entry in bpftool(kind)}
 
 
 def own_objects(pid, kind):
     return {int(re.search(rf"{kind}_id:\s*(\d+)", info)[1])
             for info in descriptors(pid, f"bpf-{kind}")}
+
+
+def test_process_that_leaves_the_target_is_forgotten_when_it_exits(cgroup, elsewhere):
+    with started(BPFC2C, "-G", cgroup, stdout=subprocess.DEVNULL) as tool:
+        eventually(lambda: descriptors(tool.pid, "perf_event"))
+        [ranges] = [number for number in own_objects(tool.pid, "map")
+                    if bpftool("map", "show", "id", number)["name"] == "process_ranges"]
+        with started("sleep", 60, preexec_fn=lambda: enter(cgroup)) as target:
+            eventually(lambda: bpftool("map", "dump", "id", ranges))
+            enter(elsewhere, target.pid)
+        eventually(lambda: not bpftool("map", "dump", "id", ranges))
 
 
 def test_kill_9_leaves_nothing_loaded(contend):
@@ -249,10 +345,21 @@ def test_overhead_limit_samples_in_bursts(contend):
     assert result["samples"]["total"] < 2 * 2 * 999 / 2
 
 
+def test_overhead_limit_holds_across_periods(contend):
+    result = run("--format", "json", "--max-overhead", 0.02, "--interval", "250ms", "--", contend,
+                 "steady", 2)
+    periods = [json.loads(line) for line in result.stdout.splitlines()]
+    assert_false_sharing(periods[0])
+    resting = [period for period in periods if not period["samples"]["total"]]
+    assert len(resting) > len(periods) / 2
+    assert all(period["too_few_samples"] for period in resting)
+
+
 @pytest.mark.parametrize("wrapper, args, words", [
     ([], ["-p", 4194303], ["no process", "pgrep"]),
     ([], ["-G", "no/such/group"], ["no cgroup", "/proc/PID/cgroup"]),
     ([], ["--", "/no/such/program"], ["cannot run", "No such file"]),
+    ([], ["profile", "-u", "-e", "cpu-clock:k", "--", "true"], ["cpu-clock:k", "-u or -k"]),
     ([], ["--user", "no-such-user", "--", "true"], ["no user", "getent"]),
     (["setpriv", "--bounding-set=-all", "--inh-caps=-all"], ["--", "true"], ["CAP_BPF", "sudo"]),
     (["unshare", "--pid", "--fork"], ["--", "true"], ["pid namespace", "mount -t proc"]),

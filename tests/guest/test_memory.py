@@ -203,3 +203,43 @@ def test_a_limit_that_the_kernel_has_lowered(guest, sysctl):
     report = guest.report(f"-- {play(guest, INTEL)}")
     assert report["engine"] == "pebs"
     assert subset(report["totals"], TOTALS) == TOTALS
+
+
+def test_the_timer_keeps_under_a_lowered_limit(guest, sysctl):
+    sysctl("perf_cpu_time_max_percent", 25)
+    sysctl("perf_event_max_sample_rate", 500)
+    assert guest.report("--engine timer --duration 0.3 -- spin")["samples"]["total"] > 0
+    assert "lower -F" in guest.run("bpfc2c --engine timer -F 999 -- true", status=1).stderr
+
+
+def test_any_hardware_event_is_paced_but_no_software_one(guest, sysctl):
+    guest.use_pmu("skylake")
+    sysctl("perf_cpu_time_max_percent", 5)
+    sysctl("perf_event_max_sample_rate", 100000)
+    command = play(guest, [Sample(0, 500, "read_left")])
+    report = guest.report(f"-g -e cycles -- {command}", view="profile")
+    assert 0 < report["samples"]["dropped"] < report["samples"]["total"] == 500
+    assert report["stderr"].count("perf_cpu_time_max_percent") == 1
+    report = guest.report("-g -e cycles,page-faults -- play /dev/null", view="profile")
+    assert report["samples"]["total"] and not report["samples"]["dropped"]
+
+
+def test_a_counter_that_another_user_takes(guest):
+    """A CPU runs one IBS event at a time, and a pinned one comes first."""
+    guest.use_pmu("zen4")
+    assert "counter" not in guest.report("-a -- sleep 0.5")["stderr"]
+    report = guest.report(
+        "-a -- perf record -q -o rival --no-buildid --no-bpf-event -a -e ibs_op//D sleep 2")
+    assert report["stderr"].count("had a counter for only") == 1
+
+
+def test_samples_outlive_their_cpu(guest):
+    guest.use_pmu("skylake")
+    try:
+        report = guest.report("-- " + undrained(
+            f"{play(guest, INTEL)}; echo 0 >/sys/devices/system/cpu/cpu1/online;"
+            " kill -CONT $PPID; sleep 1"))
+    finally:
+        guest.run("echo 1 >/sys/devices/system/cpu/cpu1/online")
+    check_script(report)
+    assert report["stderr"].count("the CPUs have changed") == 1

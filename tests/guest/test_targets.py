@@ -64,3 +64,34 @@ def test_a_cpu_goes_offline_and_comes_back(guest, spinners):
     for step in lines[:3]:
         assert functions(json.loads(lines[2 + int(step)])) == {"spin_first", "spin_second"}
     assert result.stderr.count("the CPUs have changed") == 2
+
+
+def test_a_cpu_that_is_back_before_it_was_missed(guest, spinners):
+    result = guest.run(f"""
+        bpfc2c profile -a -u --format json --interval 1s -- sh -ec '
+            kill -STOP $PPID
+            echo 0 >/sys/devices/system/cpu/cpu1/online
+            echo 1 >/sys/devices/system/cpu/cpu1/online
+            taskset -p 2 {spinners[1]} >/dev/null
+            kill -CONT $PPID
+            until [ $(wc -l <reports) -ge 3 ]; do sleep 0.2; done' >reports
+        sed -n 3p reports""")
+    assert functions(json.loads(result.stdout)) == {"spin_first", "spin_second"}
+    assert result.stderr.count("the CPUs have changed") == 1
+
+
+def test_a_thread_moves_between_cpus_while_others_start(guest, spinners):
+    """With -C it has an event on each CPU, and neither is a duplicate of the other."""
+    report = json.loads(guest.run("""churn & trap "kill $!" EXIT
+        bpfc2c profile -u --format json -p $! -C 0,1 --duration 1.5""").stdout)
+    assert functions(report) == {"spin_first", "spin_second"}
+
+
+def test_another_pid_namespace_is_not_taken_for_ours(guest, spinners):
+    """Each spinner is pid 2 in its own namespace, and the two have their code at one address."""
+    report = json.loads(guest.run("""
+        unshare -pf sh -c 'spin second & until [ -e done ]; do sleep 0.1; done' &
+        unshare -pf --mount-proc sh -c 'spin first &
+            bpfc2c profile -a -u --format json --duration 1; touch done'
+        wait; rm done""").stdout)
+    assert functions(report) == {"spin_first"}

@@ -3,16 +3,20 @@
  *   mutex: producer() and consumer() fight over one mutex.
  *   sort:  main -> descend (four deep) -> qsort -> compare.
  *   read:  main -> drain -> read, which spends its time in the kernel.
+ *   tour:  as sort, after running more generated code than there is room for unwind rules.
  */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline, noclone))
 #define BATCH 1000
+#define TOUR_STOPS 1500
+#define TOUR_STRIDE (16 << 10)
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static volatile long stock;
@@ -74,6 +78,17 @@ static APART void drain(int fd)
 	stock += read(fd, buffer, sizeof(buffer));
 }
 
+static void tour(void)
+{
+	/* mov ecx, 1 << 21; 1: dec ecx; jnz 1b; ret */
+	static const char delay[] = "\xb9\x00\x00\x20\x00\xff\xc9\x75\xfc\xc3";
+	char *code = mmap(NULL, TOUR_STOPS * TOUR_STRIDE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	for (int stop = 0; stop < TOUR_STOPS; stop++)
+		((void (*)(void))memcpy(code + stop * TOUR_STRIDE, delay, sizeof(delay)))();
+}
+
 int main(int argc, char **argv)
 {
 	int zero = open("/dev/zero", O_RDONLY);
@@ -81,6 +96,8 @@ int main(int argc, char **argv)
 
 	if (argc != 3)
 		return 2;
+	if (!strcmp(argv[1], "tour"))
+		tour();
 	deadline_ms = now_ms() + strtol(argv[2], NULL, 10);
 	if (!strcmp(argv[1], "mutex")) {
 		pthread_create(&thread, NULL, producer, NULL);
@@ -88,10 +105,10 @@ int main(int argc, char **argv)
 		pthread_join(thread, NULL);
 	}
 	while (now_ms() < deadline_ms) {
-		if (!strcmp(argv[1], "sort"))
-			descend(4);
-		else
+		if (!strcmp(argv[1], "read"))
 			drain(zero);
+		else
+			descend(4);
 	}
 	return 0;
 }

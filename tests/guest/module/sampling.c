@@ -35,7 +35,8 @@ struct core {
 
 static DEFINE_PER_CPU(struct core, cores);
 
-/* The kernel exports neither. */
+/* The kernel exports none of these. */
+static typeof(perf_callchain) *unwind;
 static typeof(perf_event_overflow) *overflow;
 static typeof(perf_sample_event_took) *took;
 
@@ -106,6 +107,17 @@ static void fill_memory(struct perf_sample_data *data, struct perf_event *event,
 	data->sample_flags |= has;
 }
 
+/* The drivers unwind from the interrupt's registers, not from those of the sampled instruction. */
+static void fill_callchain(struct perf_sample_data *data, struct perf_event *event,
+			   struct pt_regs interrupted)
+{
+	data->callchain = unwind(event, &interrupted);
+	data->sample_flags |= PERF_SAMPLE_CALLCHAIN;
+#if !ONE_HARDWARE_CONTEXT
+	data->dyn_size += (1 + data->callchain->nr) * sizeof(u64);
+#endif
+}
+
 static bool is_large_pebs(const struct perf_event_attr *attr)
 {
 	return attr->precise_ip && !attr->freq && !(attr->wakeup_events && !attr->watermark);
@@ -135,12 +147,14 @@ static void deliver(struct perf_event *event, const struct sim_sample *sample,
 	if (event->prog && is_large_pebs(&event->attr) &&
 	    this_cpu_inc_return(cores.batched) % LARGE_PEBS_RECORDS)
 		return;
+	memset(&data, JUNK, sizeof(data));
+	perf_sample_data_init(&data, 0, sample->period);
+	if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		fill_callchain(&data, event, regs);
+
 	regs.ip = sample->ip;
 	regs.cs = in_kernel ? __KERNEL_CS : __USER_CS;
 	regs.flags |= PERF_EFLAGS_EXACT;
-
-	memset(&data, JUNK, sizeof(data));
-	perf_sample_data_init(&data, 0, sample->period);
 	fill_memory(&data, event, sample);
 	if (has_branch_stack(event) && !sim_pmu_of(event->pmu)->is_ibs)
 		fill_branches(&data, event, sample);
@@ -319,7 +333,8 @@ int sim_sampling_init(void)
 
 	overflow = find_function("perf_event_overflow");
 	took = find_function("perf_sample_event_took");
-	if (!overflow || !took)
+	unwind = find_function("perf_callchain");
+	if (!overflow || !took || !unwind)
 		return -ENOENT;
 	for_each_possible_cpu(cpu)
 	{
