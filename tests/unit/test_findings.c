@@ -5,7 +5,6 @@
 
 #include "analyze/findings.h"
 #include "base/clock.h"
-#include "collect/budget.h"
 #include "unit/builder.h"
 
 #define SEEDS 25
@@ -247,23 +246,6 @@ static void limits_are_said(void **state)
 	findings_deinit(&findings);
 }
 
-static void budget_is_kept_in_bursts(void **state)
-{
-	const uint64_t tick = 50 * NS_PER_MS, ticks = 12000;
-	uint64_t on = 0, bursts = 0;
-	struct budget budget;
-
-	budget_init(&budget, 0.25, 0.02);
-	for (uint64_t i = 0; i < ticks; i++) {
-		bool was_on = budget.on;
-
-		on += was_on;
-		bursts += budget_spend(&budget, tick, was_on ? 0.02 * tick : 0) && !was_on;
-	}
-	assert_in_range(on, ticks / 8 - 20, ticks / 8 + 20);
-	assert_in_range(on * tick / bursts, 250 * NS_PER_MS, 450 * NS_PER_MS);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -273,7 +255,6 @@ int main(void)
 		cmocka_unit_test(harmless_habits_stay_quiet_however_long_the_run),
 		cmocka_unit_test(pattern_over_many_lines_is_a_site),
 		cmocka_unit_test(limits_are_said),
-		cmocka_unit_test(budget_is_kept_in_bursts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

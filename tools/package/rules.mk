@@ -9,6 +9,7 @@ MAN_PAGE := share/man/man1/bpfc2c.1
 COMPLETION := share/bash-completion/completions/bpfc2c
 UNIT := lib/systemd/system/bpfc2c.service
 MANUAL := share/doc/bpfc2c
+DATA := share/bpfc2c
 
 .PHONY: install-support uninstall deb static check-package
 
@@ -29,11 +30,12 @@ install-support: $(PACKAGE_FILES)
 	install -D -m 644 $(PACKAGE)/completion.bash "$(DESTDIR)$(PREFIX)/$(COMPLETION)"
 	sed 's|@PREFIX@|$(PREFIX)|' tools/package/bpfc2c.service.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/$(UNIT)"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(MANUAL)" LICENSE $(wildcard README.md)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(DATA)" tools/package/prometheus-rules.yml
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(MANUAL)" LICENSE README.md
 	find docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/$(MANUAL)/{}" ';'
 
 uninstall: ## remove what `make install` put under $(DESTDIR)$(PREFIX)
-	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/bpfc2c $(MAN_PAGE) $(COMPLETION) $(UNIT) $(MANUAL)
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/bpfc2c $(MAN_PAGE) $(COMPLETION) $(UNIT) $(MANUAL) $(DATA)
 
 deb: all ## build a Debian package in build/
 	$(call say,DEB,$(DEB))

@@ -1,0 +1,173 @@
+/* The agent's labels and series, its address, and its budget. */
+#include <string.h>
+
+#include "agent/labels.h"
+#include "agent/listener.h"
+#include "agent/redact.h"
+#include "agent/series.h"
+#include "base/clock.h"
+#include "collect/budget.h"
+#include "unit/builder.h"
+#include "unit/messages.h"
+#include "unit/unit.h"
+
+static void expect_label(const char *field, const char *cgroup, const char *expected)
+{
+	struct profile profile cleanup(profile_deinit);
+
+	build_profile(&profile, "timer");
+
+	uint32_t id = build_access(&profile, .line = build_line(&profile, 0x1000, NULL),
+				   .code = build_code(&profile, 16, "serve /a.c:7|bump /a.h:3"),
+				   .field = field, .cgroup = cgroup, .samples = 1);
+	autofree char *labels = labels_of(&profile, &profile.accesses.rows[id], VERDICT_FALSE);
+
+	if (!strstr(labels, expected))
+		fail_msg("%s lacks %s", labels, expected);
+}
+
+static void labels_leave_out_what_a_restart_changes(void **state)
+{
+	expect_label("stats.hits", "/web",
+		     "verdict=\"false-sharing\",data=\"stats.hits\",function=\"serve\","
+		     "program=\"demo\",cgroup=\"/web\"");
+	expect_label("shards[31].slot2[4]", "/", "data=\"shards[].slot2[]\"");
+	expect_label("table+0x4f8", "/", "data=\"table\"");
+	expect_label(NULL, "/", "data=\"[private]\"");
+	expect_label(NULL, "/system.slice/docker-4f1c09aa7be2d3c5.scope",
+		     "\"/system.slice/docker-*.scope\"");
+	expect_label(NULL, "/kubepods/pod0b5d7e1c-3f4a-4c1e-9a77-5d2f6c8e9b10/ab34cd56ef78",
+		     "\"/kubepods/pod*/*\"");
+	expect_label(NULL, "/user-1000.slice/session-52.scope",
+		     "\"/user-1000.slice/session-*.scope\"");
+	expect_label(NULL, "/postgresql@15-main.service", "\"/postgresql@15-main.service\"");
+}
+
+static void label_values_are_escaped_and_cut_between_characters(void **state)
+{
+	char text[3 * MAX_LABEL_BYTES + 1] = {};
+	autofree char *quoted = label_escape("a\"b\\");
+
+	assert_string_equal(quoted, "a\\\"b\\\\");
+	for (char *end = text; end < text + sizeof(text) - 1;)
+		end = stpcpy(end, "€");
+
+	autofree char *cut = label_escape(text);
+
+	assert_in_range(strlen(cut), MAX_LABEL_BYTES - 2, MAX_LABEL_BYTES);
+	assert_string_equal(cut + strlen(cut) - strlen("€..."), "€...");
+}
+
+static void addresses_are_taken_out_of_names(void **state)
+{
+	autofree char *text = text_without_addresses("stub 0x7f3a11c0 table+0x48");
+
+	assert_string_equal(text, "stub 0x* table+0x48");
+}
+
+static uint64_t printed_total(const struct series_set *set, unsigned int *count)
+{
+	autofree char *text = NULL;
+	uint64_t total = 0;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	series_print(out, "metric", set);
+	fclose(out);
+	*count = 0;
+	for (const char *at = text; (at = strstr(at, "} ")); at++, ++*count)
+		total += strtoull(at + 1, NULL, 10);
+	return total;
+}
+
+static void series_keep_their_bound_and_every_sample(void **state)
+{
+	for (uint64_t seed = 0, round = 0; round < 20; round++) {
+		cleanup(series_deinit) struct series_set set = { .limit = 1 + round,
+								 .idle_ns = 10 };
+		uint64_t added = 0;
+		unsigned int count;
+
+		for (int i = 0; i < 200; i++) {
+			autofree char *labels = xasprintf("a=\"%d\"", (int)random_below(&seed, 30));
+			uint64_t samples = random_below(&seed, 1000);
+
+			series_add(&set, labels, samples, 100);
+			added += samples;
+		}
+		series_expire(&set, 110);
+		assert_int_equal(printed_total(&set, &count), added);
+		assert_int_equal(count, set.limit);
+		series_expire(&set, 111);
+		assert_int_equal(printed_total(&set, &count), set.overflow);
+		assert_int_equal(count, 1);
+	}
+}
+
+static void an_address_is_loopback_unless_it_says_otherwise(void **state)
+{
+	static const struct {
+		const char *given, *meant;
+		bool loopback;
+	} cases[] = {
+		{ "80", "127.0.0.1:80", true },		  { ":80", "127.0.0.1:80", true },
+		{ "localhost:80", "127.0.0.1:80", true }, { "[::1]:80", "[::1]:80", true },
+		{ "0.0.0.0:80", "0.0.0.0:80", false },	  { "[::]:80", "[::]:80", false },
+	};
+	static const char *const wrong[] = { "", "127.0.0.1", ":65536", "::1:80", "db7:80", ":-1" };
+	union endpoint endpoint;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_int_equal(endpoint_parse(&endpoint, cases[i].given), 0);
+
+		autofree char *text = endpoint_text(&endpoint);
+
+		assert_string_equal(text, cases[i].meant);
+		assert_int_equal(endpoint_is_loopback(&endpoint), cases[i].loopback);
+	}
+	capture_messages();
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++) {
+		assert_int_equal(endpoint_parse(&endpoint, wrong[i]), -1);
+		assert_message("not a numeric address and a port");
+	}
+}
+
+/* An hour on a busy CPU, with a report each minute that takes up to 60 ms. */
+static void the_budget_is_used_but_kept_and_comes_in_bursts(void **state)
+{
+	const uint64_t tick = 50 * NS_PER_MS, ticks = 3600 * NS_PER_S / tick;
+
+	for (uint64_t seed = 0, round = 0; round < 10; round++) {
+		double busy_share = 0.006 + 0.002 * round, spent = 0;
+		uint64_t ticks_on = 0, bursts = 0;
+		struct budget budget;
+
+		budget_init(&budget, 0.25, busy_share);
+		for (uint64_t i = 0; i < ticks; i++) {
+			bool was_on = budget.on;
+			double cost = was_on * busy_share * tick;
+
+			if (i % (ticks / 60) == 0)
+				cost += random_below(&seed, 60 * NS_PER_MS);
+			spent += cost;
+			ticks_on += was_on;
+			bursts += !budget_spend(&budget, tick, cost) && was_on;
+		}
+		assert_in_range(1e6 * spent / (ticks * tick), 2300, 2510);
+		assert_true(ticks_on * tick / bursts >= 250 * NS_PER_MS);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(labels_leave_out_what_a_restart_changes),
+		cmocka_unit_test(label_values_are_escaped_and_cut_between_characters),
+		cmocka_unit_test(addresses_are_taken_out_of_names),
+		cmocka_unit_test(series_keep_their_bound_and_every_sample),
+		cmocka_unit_test(an_address_is_loopback_unless_it_says_otherwise),
+		cmocka_unit_test(the_budget_is_used_but_kept_and_comes_in_bursts),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
