@@ -1,7 +1,6 @@
 """A command in a tmux of its own: keys in, the screen out."""
 import contextlib
 import os
-import os
 import re
 import shlex
 import signal
