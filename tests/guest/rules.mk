@@ -35,8 +35,11 @@ $(GUEST)/initramfs: $(BUILD)/bpfc2c $(GUEST_PROGRAMS) $(GUEST_TOOLS) \
 	$(call say,CPIO,$@)
 	$(Q)tests/guest/make-initramfs $@ $(filter-out tests/%,$^)
 
+# Before 8.1, QEMU can run a stale translation of code that the kernel is patching, and the guest
+# dies on the breakpoint that stood there. That failure alone is tried again.
 $(GUEST_KERNELS:%=test-guest-%): test-guest-%: $(GUEST)/initramfs
-	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/guest --kernel $* $(PYTEST_ARGS)
+	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/guest --kernel $* \
+		--reruns 2 --only-rerun 'Oops: int3' $(PYTEST_ARGS)
 
 test-guest: ## run the tests in QEMU, on Debian's 6.1 and 6.12 kernels
 	@$(SUBMAKE) -k --output-sync $(GUEST_KERNELS:%=test-guest-%)
