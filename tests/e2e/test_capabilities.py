@@ -27,6 +27,10 @@ def as_user(uid, capabilities=()):
             f"--bounding-set={granted}", f"--inh-caps={granted}", f"--ambient-caps={granted}"]
 
 
+def with_mount(arguments):
+    return "unshare", "--mount", "sh", "-c", f'mount {arguments} && exec "$@"', "sh"
+
+
 @pytest.fixture(scope="module")
 def folder():
     """Open to every user, unlike pytest's own, but for the folder `private`."""
@@ -43,9 +47,9 @@ def folder():
         yield public
 
 
-def run_with(folder, capabilities, *args, uid=US, **options):
-    setpriv, *flags = as_user(uid, capabilities)
-    return run(*flags, "./bpfc2c", *args, binary=setpriv, cwd=folder, **options)
+def run_with(folder, capabilities, *args, uid=US, wrapper=(), **options):
+    first, *rest = *wrapper, *as_user(uid, capabilities)
+    return run(*rest, "./bpfc2c", *args, binary=first, cwd=folder, **options)
 
 
 def functions(folder, capabilities, *args, **options):
@@ -96,15 +100,26 @@ def test_process_of_another_user(folder, their_process):
                                "-p", their_process)
 
 
+@pytest.mark.parametrize("how", ["noaccess", "invisible"])
+def test_hidden_process_is_not_called_missing(folder, their_process, how):
+    result = run_with(folder, SAMPLING, "-p", their_process, status=1,
+                      wrapper=with_mount(f"-t proc -o hidepid={how} proc /proc"))
+    assert "CAP_SYS_PTRACE" in result.stderr
+
+
 @needs_two_cpus
 def test_memory_of_unknown_mappings_is_not_probed(folder):
     contend = compile_program("contend.c", folder / "contend")
     contend.chmod(0o755)
+    (folder / "secret").touch(0)
     with started(*as_user(THEM), contend, "steady", 60, stderr=subprocess.PIPE) as target:
         target.stderr.readline()
+        # Newer kernels show a process's mappings to CAP_PERFMON.
+        covered = with_mount(f"--bind secret /proc/{target.pid}/maps")
         blind, sighted = (
-            user_lines(json.loads(run_with(folder, granted, *BRIEFLY, "-p", target.pid).stdout))[0]
-            for granted in (SAMPLING, SAMPLING | {"sys_ptrace", "dac_read_search"}))
+            user_lines(json.loads(run_with(folder, SAMPLING | {"sys_ptrace"}, *BRIEFLY,
+                                           "-p", target.pid, wrapper=wrapper).stdout))[0]
+            for wrapper in (covered, ()))
     assert not blind["evidence"]["probes"] and sighted["evidence"]["probes"]
     assert blind["verdict"] == "false-sharing"
 

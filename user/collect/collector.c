@@ -81,8 +81,9 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	if (features_require(false) || target_init(&c->target, &options->target))
 		return -1;
 	descriptors_allow_all();
+	if (cpu_watch_init(&c->cpus))
+		return -1;
 	reserve_fill(&c->reserve);
-	cpu_watch_init(&c->cpus);
 
 	unsigned int cpu_count = cpulist_count(c->target.some_cpus ? &c->target.cpus : online);
 

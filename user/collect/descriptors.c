@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/diag.h"
 
 /* Its folder in /proc, its root, its list of mappings, and a file that it maps. */
@@ -19,30 +20,44 @@ void descriptors_allow_all(void)
 	setrlimit(RLIMIT_NOFILE, &files);
 }
 
-static void fill_to(struct reserve *reserve, size_t count)
+static void hold(int *fds, size_t *count, size_t wanted)
 {
-	for (int fd; reserve->count < count && (fd = open("/", O_PATH | O_CLOEXEC)) >= 0;)
-		reserve->fds[reserve->count++] = fd;
+	for (int fd; *count < wanted && (fd = open("/", O_PATH | O_CLOEXEC)) >= 0;)
+		fds[(*count)++] = fd;
+}
+
+static void let_go(const int *fds, size_t *count)
+{
+	while (*count)
+		close(fds[--*count]);
+}
+
+bool descriptors_available(size_t wanted)
+{
+	autofree int *fds = xcalloc(wanted, sizeof(*fds));
+	size_t count = 0;
+
+	hold(fds, &count, wanted);
+
+	bool enough = count == wanted;
+
+	let_go(fds, &count);
+	return enough;
 }
 
 void descriptors_check(void)
 {
-	struct reserve trial = {};
-
-	fill_to(&trial, NEEDED_FOR_A_PROCESS);
-	if (trial.count < NEEDED_FOR_A_PROCESS)
+	if (!descriptors_available(NEEDED_FOR_A_PROCESS))
 		warning_once(
 			"file descriptors have run out. Sampling goes on, but new code and data may have no names. Raise the limit with `ulimit -n`.");
-	reserve_release(&trial);
 }
 
 void reserve_fill(struct reserve *reserve)
 {
-	fill_to(reserve, RESERVED_DESCRIPTORS);
+	hold(reserve->fds, &reserve->count, RESERVED_DESCRIPTORS);
 }
 
 void reserve_release(struct reserve *reserve)
 {
-	while (reserve->count)
-		close(reserve->fds[--reserve->count]);
+	let_go(reserve->fds, &reserve->count);
 }

@@ -1,6 +1,7 @@
 /* Sampling opens ever more files. It must not take the descriptors that its report will need. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define RESERVED_DESCRIPTORS 16
@@ -13,6 +14,8 @@ struct reserve {
 
 /* Raises our limit as far as it goes. */
 void descriptors_allow_all(void);
+
+bool descriptors_available(size_t wanted);
 
 /* Warns, once, if too few are left to look into a new process. */
 void descriptors_check(void);

@@ -7,6 +7,7 @@
 
 #include "base/diag.h"
 #include "collect/callers.h"
+#include "collect/descriptors.h"
 #include "collect/features.h"
 #include "collect/recipes.h"
 #include "collect/topology.h"
@@ -155,9 +156,18 @@ void loader_configure(struct loader *loader, const struct plan *plan, const stru
 	callers_configure(loader->bpf, plan, options);
 }
 
+/* One for each map and program, and a few for libbpf's probes of the kernel. */
+static size_t descriptors_to_load(const struct sampler *bpf)
+{
+	return bpf->skeleton->map_cnt + bpf->skeleton->prog_cnt + 4;
+}
+
 int loader_load(struct loader *loader, const struct target *target)
 {
-	int error = -sampler__load(loader->bpf);
+	/* A probe that gets no descriptor passes for a missing feature, and hides the cause. */
+	int error = descriptors_available(descriptors_to_load(loader->bpf))
+			    ? -sampler__load(loader->bpf)
+			    : EMFILE;
 
 	if (error)
 		return load_failed(error);

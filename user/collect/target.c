@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
 
@@ -65,6 +66,9 @@ static int add_process(struct target *target, pid_t id, bool watch)
 
 	if (!group && errno == EMFILE)
 		return fail("too few file descriptors. Raise the limit with `ulimit -n`.");
+	if (!group && (!kill(id, 0) || errno == EPERM))
+		return fail("/proc hides process %d. Run it with sudo, or grant CAP_SYS_PTRACE.",
+			    id);
 	if (!group)
 		return fail("there is no process with pid %d. Find it with `pgrep NAME`.", id);
 

@@ -1,10 +1,12 @@
 #include "collect/topology.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/diag.h"
 #include "base/file.h"
 
 #define CPUS "/sys/devices/system/cpu"
@@ -66,13 +68,16 @@ static uint64_t cpu_stint(uint32_t cpu)
 	return stat(path, &folder) ? 0 : folder.st_ino;
 }
 
-void cpu_watch_init(struct cpu_watch *watch)
+int cpu_watch_init(struct cpu_watch *watch)
 {
 	struct cpu_change all;
 
 	*watch = (struct cpu_watch){ .count = possible_cpus() };
 	watch->cpus = xcalloc(watch->count, sizeof(*watch->cpus));
-	cpu_watch_update(watch, &all);
+	if (cpu_watch_update(watch, &all))
+		return 0;
+	return fail("cannot read " CPUS "/online: %m. %s",
+		    errno == EMFILE ? "Raise the limit with `ulimit -n`." : "Mount sysfs on /sys.");
 }
 
 void cpu_watch_deinit(struct cpu_watch *watch)

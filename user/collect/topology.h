@@ -29,7 +29,7 @@ struct cpu_change {
 	struct cpulist gone, come;
 };
 
-void cpu_watch_init(struct cpu_watch *watch);
+int cpu_watch_init(struct cpu_watch *watch);
 void cpu_watch_deinit(struct cpu_watch *watch);
 
 /* False if nothing has changed since the last call, or if there is no telling. */

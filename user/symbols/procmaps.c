@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -57,6 +58,9 @@ int proc_open(uint32_t pid)
 	autofree char *name = xasprintf("%" PRIu32, pid);
 	int fd = open_if_running(name);
 
+	/* With hidepid, /proc denies that other users' processes exist. */
+	if (fd == -ESRCH && (pid_t)pid > 0 && (!kill((pid_t)pid, 0) || errno == EPERM))
+		return -EACCES;
 	if (fd != -ENOENT)
 		return fd;
 
