@@ -23,6 +23,7 @@ struct run {
 	uint32_t busy_percent; /* of each thread's samples that follow the habit */
 	bool probed;
 	uint64_t seed;
+	bool in_turn; /* the others wait for a thread that is interrupted */
 };
 
 struct last_sample {
@@ -70,7 +71,7 @@ static void take_sample(struct profile *profile, struct run *run, struct last_sa
 		return;
 
 	struct last_sample last = slots[use.line];
-	uint64_t changed = run->probed ? probe(run, thread, period, use.line) : 0;
+	uint64_t changed = run->probed && !run->in_turn ? probe(run, thread, period, use.line) : 0;
 	bool recent = last.use.kind && tick - last.tick <= HANDOFF_PERIODS * run->threads;
 	bool handoff = recent && last.thread != thread;
 	uint64_t seen[SEEN_COUNT] = {
@@ -158,12 +159,20 @@ static struct use count_beside_flags(uint32_t thread, uint32_t period, uint64_t 
 				     : (struct use){ 0, 8, 8, ACCESS_LOAD };
 }
 
+/* Each task has a busy field and a quiet one. */
+static struct use uneven_tasks_that_move(uint32_t thread, uint32_t period, uint64_t *seed)
+{
+	uint32_t task = (thread + period / 8) % 2;
+
+	return (struct use){ 0, task * 32 + (random_below(seed, 12) ? 0 : 8), 8, ACCESS_RMW };
+}
+
 /* With and without probes, on a line that has most of the samples and on one that has few. */
 static void expect_line(habit *each, uint32_t threads, enum verdict verdict)
 {
 	for (uint64_t seed = 0; seed < (threads > 8 ? 4 : SEEDS); seed++) {
-		struct outcome outcome = simulate(
-			(struct run){ each, threads, 1000, seed & 2 ? 90 : 15, seed & 1, seed });
+		struct outcome outcome = simulate((struct run){
+			each, threads, 1000, seed & 2 ? 90 : 15, seed & 1, .seed = seed });
 
 		assert_int_equal(outcome.lines, 1);
 		assert_int_equal(outcome.verdict, verdict);
@@ -184,6 +193,24 @@ static void two_threads_or_sixty_four(void **state)
 static void tasks_are_judged_not_threads(void **state)
 {
 	expect_line(tasks_that_move, 2, VERDICT_FALSE);
+	for (uint64_t seed = 0; seed < 4 * SEEDS; seed++) {
+		struct run run = { uneven_tasks_that_move, 2, 200, 90, true, .seed = seed };
+
+		assert_int_equal(simulate(run).verdict, VERDICT_FALSE);
+	}
+}
+
+static void brief_turns_are_not_called_false_sharing(void **state)
+{
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct run run = { own_byte, 2, 1000, 40, true, seed, .in_turn = true };
+		struct outcome outcome = simulate(run);
+
+		assert_int_equal(outcome.lines, 1);
+		assert_int_equal(outcome.verdict, VERDICT_UNKNOWN);
+		run.habit = one_counter;
+		assert_int_equal(simulate(run).verdict, VERDICT_TRUE);
+	}
 }
 
 static void padding_is_not_advised_where_it_cannot_help(void **state)
@@ -198,8 +225,9 @@ static void harmless_habits_stay_quiet_however_long_the_run(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(habits); i++) {
 		for (uint64_t seed = 0; seed < 6; seed++) {
-			struct outcome outcome = simulate((struct run){
-				habits[i], 2, seed < 2 ? 200000 : 2000, 90, seed & 1, seed });
+			struct outcome outcome =
+				simulate((struct run){ habits[i], 2, seed < 2 ? 200000 : 2000, 90,
+						       seed & 1, .seed = seed });
 
 			assert_int_equal(outcome.lines + outcome.spread_sites, 0);
 			if (habits[i] == trading_lines)
@@ -212,9 +240,9 @@ static void pattern_over_many_lines_is_a_site(void **state)
 {
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct outcome columns =
-			simulate((struct run){ own_column, 2, 2000, 90, seed & 1, seed });
+			simulate((struct run){ own_column, 2, 2000, 90, seed & 1, .seed = seed });
 		struct outcome cells =
-			simulate((struct run){ any_cell, 2, 2000, 90, seed & 1, seed });
+			simulate((struct run){ any_cell, 2, 2000, 90, seed & 1, .seed = seed });
 
 		assert_int_equal(columns.spread_sites, 1);
 		assert_int_equal(columns.verdict, VERDICT_FALSE);
@@ -251,6 +279,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(two_threads_or_sixty_four),
 		cmocka_unit_test(tasks_are_judged_not_threads),
+		cmocka_unit_test(brief_turns_are_not_called_false_sharing),
 		cmocka_unit_test(padding_is_not_advised_where_it_cannot_help),
 		cmocka_unit_test(harmless_habits_stay_quiet_however_long_the_run),
 		cmocka_unit_test(pattern_over_many_lines_is_a_site),

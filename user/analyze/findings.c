@@ -83,6 +83,11 @@ static void consider_line(struct findings *findings, const struct gathered *gath
 		judgement->doubt =
 			"The size of some accesses is unknown, so they may overlap after all. With the binaries (--symfs) their instructions can be decoded.";
 	} else if (!gathered->hardware && contention == CONTENTION_INFERRED) {
+		/* Threads that wait for each other on some other line may visit this one in turn.
+		 */
+		if (judgement->verdict == VERDICT_FALSE &&
+		    judgement->seen[SEEN_WRITES] < gathered->scale.least)
+			judgement->verdict = VERDICT_UNKNOWN;
 		judgement->doubt =
 			"It seldom changed while a sampled thread stood still: the threads wait for each other, or take turns of under a sampling period.";
 	}

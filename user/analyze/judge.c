@@ -41,7 +41,7 @@ struct group {
 	line_mask bytes, then_writes;
 	double samples, weight;
 	double handoffs, overlaps, writes_seen, own_writes_seen;
-	struct test in_time, by_thread;
+	struct test probes, in_time, by_thread;
 };
 
 struct thread {
@@ -70,6 +70,8 @@ struct court {
 	struct byte_counts all;
 	double received[MOST_BYTES]; /* loads of bytes that only other threads write */
 	double samples, write_samples, writes_seen;
+	struct test probes; /* of all groups */
+	line_mask seen_changing;
 	unsigned int writer_count;
 	struct byte_roles roles;
 };
@@ -140,6 +142,7 @@ static void hear(struct court *court, const struct placed_access *placed)
 	court->writer_count += group->writes && !thread->writes;
 	*(group->writes ? &thread->writes : &thread->loads) |= group->bytes;
 	thread->saw_change |= changed;
+	court->seen_changing |= changed;
 	thread->samples += samples;
 	table_get(&court->shares, .group = group_id, .thread = thread_id)->samples += samples;
 
@@ -213,6 +216,32 @@ static bool collides(struct test test)
 	return test.seen >= MAX(2, test.bar);
 }
 
+static bool all_but_absent(struct test test, double part)
+{
+	return falls_short(test) && test.seen < part * test.expected;
+}
+
+static void test_probes(struct court *court)
+{
+	table_for_each(id, &court->groups) {
+		struct group *group = &court->groups.rows[id];
+		double writes = busiest_byte(court->all.writes, group);
+
+		group->probes = test_of(group->own_writes_seen,
+					group->writes_seen * writes / MAX(court->write_samples, 1),
+					PROBES_COLLIDE);
+		court->probes = both(court->probes, group->probes);
+	}
+}
+
+/* Bytes with few samples go by the whole line, provided that probes can see their writes. */
+static bool probes_never_collide(const struct court *court, const struct group *group)
+{
+	return all_but_absent(group->probes, MINOR) ||
+	       (!group->probes.seen && group->bytes & court->seen_changing &&
+		all_but_absent(court->probes, MINOR * MINOR));
+}
+
 static enum role role_alone(const struct court *court, struct group *group)
 {
 	double writes = busiest_byte(court->all.writes, group);
@@ -220,9 +249,7 @@ static enum role role_alone(const struct court *court, struct group *group)
 	double received = busiest_byte(court->received, group);
 	struct test handoffs = test_of(group->overlaps, group->handoffs * rivals / court->samples,
 				       HANDOFFS_COLLIDE);
-	struct test probes =
-		test_of(group->own_writes_seen,
-			group->writes_seen * writes / MAX(court->write_samples, 1), PROBES_COLLIDE);
+	struct test probes = group->probes;
 
 	if (!(group->bytes & court->roles.written))
 		return court->write_samples + court->writes_seen >= READ_ONLY_PROOF
@@ -234,8 +261,7 @@ static enum role role_alone(const struct court *court, struct group *group)
 			  : received >= group->samples / 2 && received >= 2)
 		return ROLE_CONTESTED;
 	/* A task that changes threads collides with itself in a handoff, but never in a probe. */
-	if (falls_short(probes) && probes.seen < MINOR * probes.expected &&
-	    handoffs.seen < MAX(SURPRISE, handoffs.bar))
+	if (probes_never_collide(court, group) && handoffs.seen < MAX(SURPRISE, handoffs.bar))
 		return ROLE_BYSTANDER;
 	if (collides(handoffs) || (collides(probes) && probes.seen >= MINOR * group->writes_seen))
 		return ROLE_CONTESTED;
@@ -283,6 +309,7 @@ static line_mask bytes_in_role(const struct court *court, enum role role)
 static void assign_roles(struct court *court)
 {
 	compare_threads(court);
+	test_probes(court);
 	table_for_each(id, &court->groups)
 		court->groups.rows[id].role = role_alone(court, &court->groups.rows[id]);
 	judge_the_rest(court);
