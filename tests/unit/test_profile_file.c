@@ -13,6 +13,7 @@
 #include "unit/builder.h"
 #include "unit/messages.h"
 #include "unit/random_profile.h"
+#include "unit/saved.h"
 #include "unit/unit.h"
 
 #define ROUNDS 40
@@ -231,7 +232,7 @@ static void assert_file_holds(const struct profile *profile)
 	cleanup(profile_deinit) struct profile loaded;
 
 	profile_init(&loaded);
-	assert_int_equal(profile_load(&loaded, PATH), 0);
+	load_saved(&loaded, PATH);
 	assert_int_equal(profile_print(&loaded), profile_print(profile));
 	assert_int_equal(files_in_folder(), 1);
 }
@@ -253,11 +254,10 @@ static void a_file_is_private_and_never_written_through_a_link(void **state)
 	assert_int_equal(profile_save(&first, "link"), -1);
 	assert_message("symbolic link");
 	unlink("link");
-	assert_int_equal(replacement_check("./"), -1);
+	assert_int_equal(profile_save(&first, "./"), -1);
 	assert_message("is a directory");
-	assert_int_equal(replacement_check("missing/file"), -1);
+	assert_int_equal(profile_save(&first, "missing/file"), -1);
 	assert_message("No such file");
-	assert_int_equal(replacement_check("new"), 0);
 	assert_file_holds(&second);
 }
 

@@ -6,6 +6,7 @@
 
 #include "profile/file.h"
 #include "unit/random_profile.h"
+#include "unit/saved.h"
 #include "unit/unit.h"
 
 #define FIXTURE "tests/fixtures/version-1.data"
@@ -154,7 +155,7 @@ static void version_1_still_says_the_same(void **state)
 
 	build_fixture(&built);
 	profile_init(&loaded);
-	assert_int_equal(profile_load(&loaded, FIXTURE), 0);
+	load_saved(&loaded, FIXTURE);
 	assert_string_equal(profile_text(&loaded, loaded.fields.rows[2].name), "counters.errors");
 	assert_int_equal(loaded.accesses.rows[2].seen[SEEN_SAMPLES], 1001);
 	assert_int_equal(profile_samples(&loaded), 2775);

@@ -130,15 +130,3 @@ int profile_save(const struct profile *profile, const char *path)
 		return -1;
 	return replacement_commit(&replacement);
 }
-
-int profile_load(struct profile *profile, const char *path)
-{
-	autofclose FILE *file = fopen(path, "re");
-	char magic[PROFILE_MAGIC_SIZE] = {};
-
-	if (!file || (!fread(magic, sizeof(magic), 1, file) && ferror(file)))
-		return fail("cannot read %s: %s.", path, strerror(errno));
-	if (memcmp(magic, PROFILE_MAGIC, sizeof(magic)) != 0)
-		return fail("%s is not a saved profile. `bpfc2c record` makes one.", path);
-	return profile_read(profile, file, path);
-}

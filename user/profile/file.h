@@ -14,6 +14,3 @@ int profile_read(struct profile *profile, FILE *file, const char *name);
 
 /* Replaces `path` atomically with a file of mode 0600, never through a symbolic link. */
 int profile_save(const struct profile *profile, const char *path);
-
-/* Reads the file at `path` into an empty profile. */
-int profile_load(struct profile *profile, const char *path);

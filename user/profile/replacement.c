@@ -146,13 +146,3 @@ void replacement_deinit(struct replacement *replacement)
 	fclose_indirect(&replacement->file);
 	close_indirect(&replacement->directory);
 }
-
-int replacement_check(const char *path)
-{
-	cleanup(replacement_deinit) struct replacement trial;
-
-	if (inspect(&trial, path))
-		return -1;
-	/* The reader of a pipe would take a trial for the whole. */
-	return trial.is_stream ? 0 : open_file(&trial);
-}

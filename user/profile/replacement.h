@@ -25,6 +25,3 @@ void replacement_deinit(struct replacement *replacement);
 
 /* Whether a file of this name is a draft whose writer was killed. */
 bool replacement_is_abandoned(const char *name);
-
-/* Whether `path` could be replaced now. It changes nothing. */
-int replacement_check(const char *path);
