@@ -25,7 +25,7 @@ void copier_deinit(struct copier *copier)
 	free(copier->strings);
 }
 
-string_id copier_string(struct copier *copier, string_id id)
+static string_id copier_string(struct copier *copier, string_id id)
 {
 	if (id && !copier->strings[id])
 		copier->strings[id] = profile_string(copier->into, profile_text(copier->from, id));

@@ -14,8 +14,6 @@ struct copier {
 void copier_init(struct copier *copier, struct profile *into, const struct profile *from);
 void copier_deinit(struct copier *copier);
 
-string_id copier_string(struct copier *copier, string_id id);
-
 /* The info of `from`, in the ids of `into`. */
 struct profile_info copier_info(struct copier *copier);
 

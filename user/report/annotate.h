@@ -27,8 +27,5 @@ int annotate_visit(const struct report *report, annotation_visitor *visit, void 
 void annotate_visit_hottest(const struct report *report, size_t most, annotation_visitor *visit,
 			    void *context);
 
-/* The whole JSON of the annotate view; NULL after an error. docs/annotate.md has its members. */
-json_t *annotate_tree(const struct report *report);
-
-/* Its "annotations", for another view to embed: as annotate_visit_hottest() finds them. */
+/* The JSON's "annotations", for another view to embed: as annotate_visit_hottest() finds them. */
 json_t *annotations_json(const struct report *report, size_t most);

@@ -132,22 +132,15 @@ json_t *annotations_json(const struct report *report, size_t most)
 	return list;
 }
 
-json_t *annotate_tree(const struct report *report)
+int annotate_json(FILE *out, const struct report *report)
 {
 	cleanup(json_decrefp) json_t *list = json_array();
 
 	if (annotate_visit(report, add_annotation, list) < 0)
-		return NULL;
+		return -1;
 
 	json_t *root = envelope_json(report, "annotate");
 
 	json_put(root, "annotations", take(list));
-	return root;
-}
-
-int annotate_json(FILE *out, const struct report *report)
-{
-	json_t *root = annotate_tree(report);
-
-	return root ? envelope_print(out, report, root) : -1;
+	return envelope_print(out, report, root);
 }

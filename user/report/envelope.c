@@ -48,7 +48,8 @@ json_t *decimal_json(double value)
 	return json_real(round(value * 1000) / 1000) ?: json_null();
 }
 
-json_t *time_json(uint64_t unix_ns)
+/* RFC 3339; null for 0. */
+static json_t *time_json(uint64_t unix_ns)
 {
 	time_t seconds = unix_ns / NS_PER_S;
 	struct tm parts;

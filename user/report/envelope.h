@@ -30,5 +30,4 @@ void code_json_add(json_t *object, const struct report *report, uint32_t code, u
 json_t *address_json(const struct report *report, uint64_t address); /* "0x1f", or null if hidden */
 json_t *string_json(const struct report *report, string_id string);  /* null for 0 */
 json_t *count_json(uint64_t count);
-json_t *decimal_json(double value);  /* to three places; null if it is not finite */
-json_t *time_json(uint64_t unix_ns); /* RFC 3339; null for 0 */
+json_t *decimal_json(double value); /* to three places; null if it is not finite */

@@ -70,7 +70,6 @@ int hotspots_json(FILE *out, const struct report *report)
 		json_array_append_new(rows, row_json(&view, rank));
 	json_put(root, "event", string_json(report, event->name));
 	json_put(root, "event_samples", count_json(view.model.total.samples));
-	json_put(root, "cut_stacks", count_json(report->profile->info.cut_stacks));
 	json_put(root, "rows", rows);
 	hotspot_view_deinit(&view);
 	return envelope_print(out, report, root);

@@ -41,8 +41,7 @@ static int trace_hits(struct tracer *tracer)
 			       &tracer->chains);
 		emit(tracer, (struct trace){ .task = hit->task,
 					     .samples = hit->samples,
-					     .weight = hit->period,
-					     .hit = hit });
+					     .weight = hit->period });
 	}
 	return 0;
 }

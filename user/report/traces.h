@@ -19,8 +19,7 @@ struct trace {
 	uint32_t task;
 	uint64_t samples; /* for a branch, how often it was seen */
 	uint64_t weight;  /* the samples' period, or else their number */
-	/* The row that it comes from, of which one is set, or for a path none. */
-	const struct hit *hit;
+	/* The row that it comes from, if that is one of these. */
 	const struct branch *branch;
 	const struct access *access;
 	/* Of an access. */
