@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/metric.h"
 #include "symbols/binary.h"
 #include "symbols/machine.h"
 
@@ -87,28 +88,18 @@ static int count_events(struct annotation_index *index, const struct annotation_
 	return 0;
 }
 
-static const char *choose_contention(struct annotation_index *index, enum display display)
+static const char *contention_name(uint32_t metric, enum display display)
 {
-	static const struct {
-		uint32_t mask;
-		const char *name;
-	} measures[] = {
-		[DISPLAY_TOTAL] = { MEM_ANY_HITM, "HITM" },
-		[DISPLAY_LOCAL] = { MEM_BIT(MEM_HITM_LOCAL), "Lcl HITM" },
-		[DISPLAY_REMOTE] = { MEM_BIT(MEM_HITM_REMOTE), "Rmt HITM" },
-		[DISPLAY_PEER] = { MEM_ANY_PEER, "Peer" },
+	static const char *const names[] = {
+		[DISPLAY_TOTAL] = "HITM",
+		[DISPLAY_LOCAL] = "Lcl HITM",
+		[DISPLAY_REMOTE] = "Rmt HITM",
+		[DISPLAY_PEER] = "Peer",
 	};
-	const struct profile_info *info = &index->profile->info;
 
-	if (!(info->contents & CONTENT_MEM_CLASSES))
+	if (!metric)
 		return "Handoffs";
-	if (display == DISPLAY_TOTAL && info->totals[MEM_TRANSFER] &&
-	    !info->totals[MEM_HITM_LOCAL] && !info->totals[MEM_HITM_REMOTE]) {
-		index->contention = MEM_BIT(MEM_TRANSFER);
-		return "Transfers";
-	}
-	index->contention = measures[display].mask;
-	return measures[display].name;
+	return metric == MEM_BIT(MEM_TRANSFER) ? "Transfers" : names[display];
 }
 
 static struct weighed access_weight(const struct access *access)
@@ -130,9 +121,11 @@ struct weighed access_contention(const struct annotation_index *index, const str
 static void count_accesses(struct annotation_index *index, enum display display)
 {
 	const struct profile *profile = index->profile;
-	const char *name = choose_contention(index, display);
+	uint32_t metric = ranking_metric(profile, display);
+	const char *name = contention_name(metric, display);
 	uint32_t contention = index->columns.count, loads = contention + 1, stores = loads + 1;
 
+	index->contention = metric;
 	vec_push(&index->columns, (struct annotation_column){ name, .kind = COLUMN_CONTENTION });
 	vec_push(&index->columns, (struct annotation_column){ "Loads", .kind = COLUMN_LOADS });
 	vec_push(&index->columns, (struct annotation_column){ "Stores", .kind = COLUMN_STORES });

@@ -2,13 +2,11 @@
 
 #include <string.h>
 
+#include "analyze/metric.h"
+
 uint64_t displayed_count(const struct gathered *gathered, const uint64_t *mem)
 {
-	uint64_t count = 0;
-
-	for (uint32_t bits = gathered->displayed; bits; bits &= bits - 1)
-		count += mem[__builtin_ctz(bits)];
-	return count;
+	return counters_sum(mem, gathered->displayed);
 }
 
 static double weight_of(const struct gathered *gathered, const struct access *access)
@@ -21,12 +19,6 @@ static double weight_of(const struct gathered *gathered, const struct access *ac
 
 static void choose_metric(struct gathered *gathered, enum display display)
 {
-	static const uint32_t counters[] = {
-		[DISPLAY_TOTAL] = MEM_ANY_HITM,
-		[DISPLAY_LOCAL] = MEM_BIT(MEM_HITM_LOCAL),
-		[DISPLAY_REMOTE] = MEM_BIT(MEM_HITM_REMOTE),
-		[DISPLAY_PEER] = MEM_ANY_PEER,
-	};
 	const struct profile *profile = gathered->profile;
 	const struct profile_info *info = &profile->info;
 
@@ -34,11 +26,8 @@ static void choose_metric(struct gathered *gathered, enum display display)
 		gathered->whole = profile_samples(profile) - info->fates[FATE_CODE];
 		return;
 	}
-	gathered->displayed = counters[display];
-	gathered->by_transfers = display == DISPLAY_TOTAL && info->totals[MEM_TRANSFER] &&
-				 !displayed_count(gathered, info->totals);
-	if (gathered->by_transfers)
-		gathered->displayed = MEM_BIT(MEM_TRANSFER);
+	gathered->displayed = ranking_metric(profile, display);
+	gathered->by_transfers = gathered->displayed == MEM_BIT(MEM_TRANSFER);
 	gathered->weighted = true;
 	table_for_each(id, &profile->accesses)
 		gathered->weighted &= profile->accesses.rows[id].period != 0;

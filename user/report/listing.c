@@ -3,26 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/metric.h"
 #include "base/diag.h"
 
 /* Rows that differ in these are never one access. */
 #define ALWAYS_APART "offset,size,kind"
-
-static uint32_t ranking_metric(const struct listing *listing)
-{
-	static const uint32_t metrics[] = {
-		[DISPLAY_TOTAL] = MEM_ANY_HITM,
-		[DISPLAY_LOCAL] = MEM_BIT(MEM_HITM_LOCAL),
-		[DISPLAY_REMOTE] = MEM_BIT(MEM_HITM_REMOTE),
-		[DISPLAY_PEER] = MEM_ANY_PEER,
-	};
-
-	if (!has_mem_classes(listing->report->profile))
-		return 0;
-	if (listing->findings.by_transfers)
-		return MEM_BIT(MEM_TRANSFER);
-	return metrics[listing->report->options->findings.display];
-}
 
 static int parse_coalesce(struct keys *keys, const char *typed)
 {
@@ -262,7 +247,7 @@ int listing_init(struct listing *listing, const struct report *report)
 	warn_of_unmeasured(listing);
 	findings_init(&listing->findings, report->profile, &report->options->findings);
 	listing->callers = access_callers_create(report);
-	listing->metric = ranking_metric(listing);
+	listing->metric = ranking_metric(report->profile, report->options->findings.display);
 	choose_columns(&listing->line_columns, listing, OF_LINES);
 	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
 

@@ -53,16 +53,6 @@ static const char *const fate_labels[FATE_COUNT] = {
 	[FATE_CODE] = "taken for code or branches",
 };
 
-uint64_t counters_sum(const uint64_t counters[MEM_COUNTER_COUNT], uint32_t mask)
-{
-	uint64_t sum = 0;
-
-	for (int i = 0; i < MEM_COUNTER_COUNT; i++)
-		if (mask & MEM_BIT(i))
-			sum += counters[i];
-	return sum;
-}
-
 json_t *counters_json(const uint64_t counters[MEM_COUNTER_COUNT])
 {
 	json_t *object = json_object();

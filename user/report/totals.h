@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "analyze/metric.h"
 #include "report/report.h"
 
 /* As perf c2c adds them up. */
@@ -10,8 +11,6 @@
 #define MEM_LLC_MISSES                                                                  \
 	(MEM_BIT(MEM_DRAM_LOCAL) | MEM_BIT(MEM_DRAM_REMOTE) | MEM_BIT(MEM_REMOTE_HIT) | \
 	 MEM_BIT(MEM_HITM_REMOTE))
-
-uint64_t counters_sum(const uint64_t counters[MEM_COUNTER_COUNT], uint32_t mask);
 
 /* {"records", "loads", "hitm_local"...}: every counter. */
 json_t *counters_json(const uint64_t counters[MEM_COUNTER_COUNT]);

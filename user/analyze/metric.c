@@ -1,0 +1,29 @@
+#include "analyze/metric.h"
+
+uint32_t ranking_metric(const struct profile *profile, enum display display)
+{
+	static const uint32_t metrics[] = {
+		[DISPLAY_TOTAL] = MEM_ANY_HITM,
+		[DISPLAY_LOCAL] = MEM_BIT(MEM_HITM_LOCAL),
+		[DISPLAY_REMOTE] = MEM_BIT(MEM_HITM_REMOTE),
+		[DISPLAY_PEER] = MEM_ANY_PEER,
+	};
+	const struct profile_info *info = &profile->info;
+
+	if (!(info->contents & CONTENT_MEM_CLASSES))
+		return 0;
+	if (display == DISPLAY_TOTAL && info->totals[MEM_TRANSFER] &&
+	    !counters_sum(info->totals, MEM_ANY_HITM))
+		return MEM_BIT(MEM_TRANSFER);
+	return metrics[display];
+}
+
+uint64_t counters_sum(const uint64_t counters[MEM_COUNTER_COUNT], uint32_t mask)
+{
+	uint64_t sum = 0;
+
+	for (int i = 0; i < MEM_COUNTER_COUNT; i++)
+		if (mask & MEM_BIT(i))
+			sum += counters[i];
+	return sum;
+}

@@ -1,0 +1,12 @@
+/* Which of the counters of memory sampling list and rank the lines. */
+#pragma once
+
+#include "analyze/findings.h"
+
+/*
+ * A mask of enum mem_counter; 0 without memory sampling. Where hardware reported transfers but no
+ * HITM, those stand in for DISPLAY_TOTAL.
+ */
+uint32_t ranking_metric(const struct profile *profile, enum display display);
+
+uint64_t counters_sum(const uint64_t counters[MEM_COUNTER_COUNT], uint32_t mask);
