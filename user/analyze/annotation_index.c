@@ -222,11 +222,7 @@ int annotation_index_init(struct annotation_index *index, const struct profile *
 	if (memory)
 		count_accesses(index, choice->display);
 	count_functions(index);
-	index->ranking = xcalloc(index->functions.count + 1, sizeof(*index->ranking));
-	table_for_each(id, &index->functions)
-		index->ranking[id - 1] = id;
-	qsort_r(index->ranking, index->functions.count, sizeof(*index->ranking), hottest_first,
-		index);
+	index->ranking = table_ranking(&index->functions.table, hottest_first, index);
 	return 0;
 }
 

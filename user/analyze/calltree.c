@@ -66,14 +66,11 @@ static int lightest_first(const void *left, const void *right, void *rows)
 void calltree_sort(struct calltree *tree)
 {
 	struct call_node *nodes = tree->nodes.rows;
-	autofree uint32_t *order = xcalloc(tree->nodes.count + 1, sizeof(*order));
+	autofree uint32_t *order = table_ranking(&tree->nodes.table, lightest_first, nodes);
 
 	tree->first_root = 0;
-	table_for_each(id, &tree->nodes) {
-		order[id - 1] = id;
+	table_for_each(id, &tree->nodes)
 		nodes[id].first_child = 0;
-	}
-	qsort_r(order, tree->nodes.count, sizeof(*order), lightest_first, nodes);
 	for (uint32_t i = 0; i < tree->nodes.count; i++) {
 		struct call_node *node = &nodes[order[i]];
 		uint32_t *head =

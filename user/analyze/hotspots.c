@@ -107,11 +107,7 @@ void hotspots_init(struct hotspots *hotspots, const struct profile *profile,
 		if (profile->hits.rows[id].event == options->event)
 			add_hit(hotspots, id, &chain);
 
-	hotspots->ranking = xcalloc(hotspots->spots.count + 1, sizeof(*hotspots->ranking));
-	table_for_each(id, &hotspots->spots)
-		hotspots->ranking[id - 1] = id;
-	qsort_r(hotspots->ranking, hotspots->spots.count, sizeof(*hotspots->ranking), hottest_first,
-		hotspots);
+	hotspots->ranking = table_ranking(&hotspots->spots.table, hottest_first, hotspots);
 }
 
 void hotspots_deinit(struct hotspots *hotspots)

@@ -119,10 +119,7 @@ void pairs_init(struct pairs *pairs, const struct profile *profile,
 			MAX(pairs->total.mispredicted, profile->info.mispredicted);
 	}
 
-	pairs->ranking = xcalloc(pairs->groups.count + 1, sizeof(*pairs->ranking));
-	table_for_each(id, &pairs->groups)
-		pairs->ranking[id - 1] = id;
-	qsort_r(pairs->ranking, pairs->groups.count, sizeof(*pairs->ranking), hottest_first, pairs);
+	pairs->ranking = table_ranking(&pairs->groups.table, hottest_first, pairs);
 }
 
 void pairs_deinit(struct pairs *pairs)

@@ -173,3 +173,15 @@ void table_intern_batch(struct table *table, const void *rows, size_t count, uin
 	for (size_t i = 0; i < count; i++)
 		ids[i] = intern_hashed(table, (const char *)rows + i * table->row_size, hashes[i]);
 }
+
+uint32_t *table_ranking(const struct table *table,
+			int (*compare)(const void *left, const void *right, void *context),
+			void *context)
+{
+	uint32_t *ids = xcalloc(table->count, sizeof(*ids));
+
+	table_for_each(id, table)
+		ids[id - 1] = id;
+	qsort_r(ids, table->count, sizeof(*ids), compare, context);
+	return ids;
+}

@@ -43,6 +43,11 @@ uint32_t table_intern(struct table *table, const void *row);
 /* table_intern() for each of up to TABLE_BATCH rows. Quicker on a table that outgrows the cache. */
 void table_intern_batch(struct table *table, const void *rows, size_t count, uint32_t *ids);
 
+/* Every id, in the order of a qsort_r() comparator of ids. The caller frees them. */
+uint32_t *table_ranking(const struct table *table,
+			int (*compare)(const void *left, const void *right, void *context),
+			void *context);
+
 static inline void *table_row(const struct table *table, uint32_t id)
 {
 	return (char *)table->rows + (size_t)id * table->row_size;
