@@ -36,9 +36,7 @@ static json_t *source_json(const struct report *names, const struct source_row *
 	const struct frame *frame = &names->profile->frames.rows[row->frame];
 	json_t *object = json_object();
 
-	json_put(object, "function", string_json(names, frame->function));
-	json_put(object, "file", string_json(names, frame->file));
-	json_put(object, "line", frame->line ? json_integer(frame->line) : json_null());
+	source_json_add(object, names, frame->function, frame->file, frame->line);
 	json_put(object, "depth", json_integer(row->depth));
 	json_put(object, "inlined", json_boolean(row->depth));
 	json_put(object, "text", text_json(row->text));

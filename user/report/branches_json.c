@@ -13,9 +13,7 @@ static json_t *group_json(const struct report *report, const struct spot *key)
 	if (key->function || key->file) {
 		json_t *frame = json_object();
 
-		json_put(frame, "function", string_json(report, key->function));
-		json_put(frame, "file", string_json(report, key->file));
-		json_put(frame, "line", key->line ? json_integer(key->line) : json_null());
+		source_json_add(frame, report, key->function, key->file, key->line);
 		json_put(frame, "inlined", json_false());
 		json_array_append_new(frames, frame);
 	}

@@ -156,9 +156,7 @@ static void frame_json_add(json_t *object, const struct report *report, const st
 
 	if (report->options->no_source)
 		spot.file = spot.line = 0;
-	json_put(object, "function", string_json(report, spot.function));
-	json_put(object, "file", string_json(report, spot.file));
-	json_put(object, "line", spot.line ? json_integer(spot.line) : json_null());
+	source_json_add(object, report, spot.function, spot.file, spot.line);
 	json_put(object, "inlined", json_boolean(spot.inlined));
 	json_put(object, "dso", string_json(report, profile->dsos.rows[spot.dso].name));
 	json_put(object, "ip", address_json(report, profile->codes.rows[link->code].ip));

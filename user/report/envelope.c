@@ -113,6 +113,14 @@ int envelope_print(FILE *out, const struct report *report, json_t *root)
 	return 0;
 }
 
+void source_json_add(json_t *object, const struct report *report, string_id function,
+		     string_id file, uint32_t line)
+{
+	json_put(object, "function", string_json(report, function));
+	json_put(object, "file", string_json(report, file));
+	json_put(object, "line", line ? json_integer(line) : json_null());
+}
+
 static json_t *frames_json(const struct report *report, uint32_t code)
 {
 	const struct frame *frames = report->profile->frames.rows;
@@ -127,10 +135,8 @@ static json_t *frames_json(const struct report *report, uint32_t code)
 
 		json_t *object = json_object();
 
-		json_put(object, "function", string_json(report, frame->function));
-		json_put(object, "file", string_json(report, source ? frame->file : 0));
-		json_put(object, "line",
-			 source && frame->line ? json_integer(frame->line) : json_null());
+		source_json_add(object, report, frame->function, source ? frame->file : 0,
+				source ? frame->line : 0);
 		json_put(object, "inlined", json_boolean(frame->outer));
 		json_array_append_new(list, object);
 	}

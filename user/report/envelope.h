@@ -27,6 +27,10 @@ json_t *code_json(const struct report *report, uint32_t code, uint64_t ip);
 /* Adds the members of CODE to an object. */
 void code_json_add(json_t *object, const struct report *report, uint32_t code, uint64_t ip);
 
+/* Adds "function", "file" and "line", each null if it is 0. */
+void source_json_add(json_t *object, const struct report *report, string_id function,
+		     string_id file, uint32_t line);
+
 json_t *address_json(const struct report *report, uint64_t address); /* "0x1f", or null if hidden */
 json_t *string_json(const struct report *report, string_id string);  /* null for 0 */
 json_t *count_json(uint64_t count);
