@@ -195,3 +195,23 @@ int branch_view_init(struct branch_view *view, const struct report *report, size
 	view->count = MIN(options->top ?: most, view->model.groups.count);
 	return 0;
 }
+
+static bool is_figure(const struct branch_column *column)
+{
+	return !column->end_key && !column->pair_key;
+}
+
+void branch_view_cells(struct grid *grid, const struct branch_view *view, const struct pair *pair,
+		       bool figures_only)
+{
+	for (size_t i = 0; i < view->columns.count; i++) {
+		const struct branch_column *column = &branch_columns[view->columns.index[i]];
+
+		if (figures_only && !is_figure(column))
+			continue;
+		if (pair)
+			column->fill(grid, view, pair, column);
+		else
+			grid_column(grid, column->title, column->flags);
+	}
+}

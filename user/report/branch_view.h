@@ -28,6 +28,10 @@ extern const struct branch_column branch_columns[];
 /* Shows `most` pairs unless --top is given. After a failure there is nothing to release. */
 int branch_view_init(struct branch_view *view, const struct report *report, size_t most);
 
+/* Adds a pair's cells to a grid; without a pair, the columns that they go in. */
+void branch_view_cells(struct grid *grid, const struct branch_view *view, const struct pair *pair,
+		       bool figures_only);
+
 static inline const struct pair *branch_view_row(const struct branch_view *view, size_t rank)
 {
 	return &view->model.groups.rows[view->model.ranking[rank]];

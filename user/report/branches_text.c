@@ -14,34 +14,13 @@ struct source {
 	VEC(const struct pair *) shown;
 };
 
-static bool is_figure(const struct branch_column *column)
-{
-	return !column->end_key && !column->pair_key;
-}
-
-/* Adds the titles if there is no pair. */
-static void add_cells(struct grid *grid, const struct branch_view *view, const struct pair *pair,
-		      bool figures_only)
-{
-	for (size_t i = 0; i < view->columns.count; i++) {
-		const struct branch_column *column = &branch_columns[view->columns.index[i]];
-
-		if (figures_only && !is_figure(column))
-			continue;
-		if (pair)
-			column->fill(grid, view, pair, column);
-		else
-			grid_column(grid, column->title, column->flags);
-	}
-}
-
 static void print_flat(FILE *out, const struct branch_view *view)
 {
 	cleanup(grid_deinit) struct grid grid = { .options = view->report->options, .indent = 1 };
 
-	add_cells(&grid, view, NULL, false);
+	branch_view_cells(&grid, view, NULL, false);
 	for (size_t rank = 0; rank < view->count; rank++)
-		add_cells(&grid, view, branch_view_row(view, rank), false);
+		branch_view_cells(&grid, view, branch_view_row(view, rank), false);
 	grid_print(out, &grid);
 }
 
@@ -52,7 +31,7 @@ static void add_end(struct grid *grid, const struct branch_view *view, const str
 	uint32_t code = pair->codes[end];
 	cleanup(places_free) place_list places = code_places(report, code);
 
-	add_cells(grid, view, pair, true);
+	branch_view_cells(grid, view, pair, true);
 	grid_cell(grid, STYLE_PLAIN, "%s", branch_type_name(pair->type) ?: "");
 	if (report->options->hide_addresses)
 		grid_cell(grid, STYLE_PLAIN, "%s", "");
@@ -87,7 +66,7 @@ static void print_nested(FILE *out, const struct branch_view *view)
 	}
 	qsort(sources.rows + 1, sources.count, sizeof(struct source), hottest_first);
 
-	add_cells(&grid, view, NULL, true);
+	branch_view_cells(&grid, view, NULL, true);
 	grid_column(&grid, "Type", GRID_OPTIONAL);
 	grid_column(&grid, "Address", GRID_RIGHT | GRID_OPTIONAL);
 	grid_column(&grid, "", GRID_RIGHT);

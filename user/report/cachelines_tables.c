@@ -17,14 +17,6 @@ static void add_title(struct grid *grid, const struct listing *listing, const st
 		    dimension_grid_flags(dimension_at(columns->index[column])));
 }
 
-static void add_cell(struct grid *grid, const struct dimension *dimension,
-		     const struct tally *tally)
-{
-	autofree char *text = dimension_text(dimension, tally);
-
-	grid_cell(grid, dimension_style(dimension, tally), "%s", text);
-}
-
 void print_line_table(FILE *out, const struct listing *listing, size_t count)
 {
 	cleanup(grid_deinit) struct grid grid = { .options = listing->report->options,
@@ -35,8 +27,8 @@ void print_line_table(FILE *out, const struct listing *listing, size_t count)
 		add_title(&grid, listing, columns, i);
 	for (size_t row = 0; row < count; row++)
 		for (size_t i = 0; i < columns->count; i++)
-			add_cell(&grid, dimension_at(columns->index[i]),
-				 &listing->lines.items[row]);
+			dimension_cell(&grid, dimension_at(columns->index[i]),
+				       &listing->lines.items[row]);
 	grid_print(out, &grid);
 }
 
@@ -110,7 +102,7 @@ static void add_access(struct access_table *table, const struct tally *access)
 
 	for (size_t i = 0; i < columns->count; i++) {
 		if (i != table->code_column)
-			add_cell(&table->grid, dimension_at(columns->index[i]), access);
+			dimension_cell(&table->grid, dimension_at(columns->index[i]), access);
 		else if (shows_column(table, i))
 			grid_place(&table->grid, STYLE_PLAIN, &places.items[0]);
 	}

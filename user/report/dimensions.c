@@ -248,13 +248,20 @@ enum style verdict_style(enum verdict verdict)
 	return styles[verdict];
 }
 
-enum style dimension_style(const struct dimension *dimension, const struct tally *tally)
+static enum style dimension_style(const struct dimension *dimension, const struct tally *tally)
 {
 	if (dimension->flags & IS_PERCENT)
 		return percent_style(dimension_measure(dimension, tally));
 	if (dimension->trait == trait_verdict)
 		return verdict_style(tally->line->judgement.verdict);
 	return dimension->trait == trait_field ? STYLE_CYAN : STYLE_PLAIN;
+}
+
+void dimension_cell(struct grid *grid, const struct dimension *dimension, const struct tally *tally)
+{
+	autofree char *text = dimension_text(dimension, tally);
+
+	grid_cell(grid, dimension_style(dimension, tally), "%s", text);
 }
 
 unsigned int dimension_grid_flags(const struct dimension *dimension)

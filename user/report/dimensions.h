@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/suggest.h"
+#include "report/grid.h"
 #include "report/prose.h"
 #include "report/traits.h"
 
@@ -48,7 +49,10 @@ double dimension_measure(const struct dimension *dimension, const struct tally *
 /* The text of a cell; "" if nothing is known. The caller frees it. */
 char *dimension_text(const struct dimension *dimension, const struct tally *tally);
 
-enum style dimension_style(const struct dimension *dimension, const struct tally *tally);
+/* Adds that text to a grid, in its colour. */
+void dimension_cell(struct grid *grid, const struct dimension *dimension,
+		    const struct tally *tally);
+
 enum style verdict_style(enum verdict verdict);
 
 /* The flags for grid_column(). */

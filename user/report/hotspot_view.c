@@ -103,7 +103,16 @@ CELL(tid)
 	grid_cell(grid, STYLE_PLAIN, "%u", row->task.tid);
 }
 
-const struct hotspot_column hotspot_columns[] = {
+struct hotspot_column {
+	const char *name, *title;
+	unsigned int flags; /* enum grid_flags */
+	unsigned int key;   /* what it groups by; 0 for a figure */
+	bool self;	    /* as a sort key, it ranks by Self */
+	void (*fill)(struct grid *grid, const struct hotspot_view *view, const struct hotspot *row);
+	const char *alias_of; /* perf's other name for a column, which sets nothing else */
+};
+
+static const struct hotspot_column hotspot_columns[] = {
 	{ "children", "Children", GRID_RIGHT, .fill = children_cell },
 	{ "self", "Self", GRID_RIGHT, .self = true, .fill = self_cell },
 	{ "samples", "Samples", GRID_RIGHT, .self = true, .fill = samples_cell },
@@ -213,4 +222,20 @@ void hotspot_view_deinit(struct hotspot_view *view)
 		calltree_deinit(&view->callers[i]);
 	free(take(view->callers));
 	hotspots_deinit(&view->model);
+}
+
+void hotspot_view_titles(struct grid *grid, const struct hotspot_view *view)
+{
+	for (size_t i = 0; i < view->columns.count; i++) {
+		const struct hotspot_column *column = &hotspot_columns[view->columns.index[i]];
+
+		grid_column(grid, column->title, column->flags);
+	}
+}
+
+void hotspot_view_cells(struct grid *grid, const struct hotspot_view *view,
+			const struct hotspot *row)
+{
+	for (size_t i = 0; i < view->columns.count; i++)
+		hotspot_columns[view->columns.index[i]].fill(grid, view, row);
 }

@@ -29,15 +29,10 @@ static void add_callers(struct grid *grid, const struct hotspot_view *view, size
 static void print_table(FILE *out, const struct hotspot_view *view)
 {
 	cleanup(grid_deinit) struct grid grid = { .options = view->report->options, .indent = 1 };
-	const struct keys *columns = &view->columns;
 
-	for (size_t i = 0; i < columns->count; i++)
-		grid_column(&grid, hotspot_columns[columns->index[i]].title,
-			    hotspot_columns[columns->index[i]].flags);
+	hotspot_view_titles(&grid, view);
 	for (size_t rank = 0; rank < view->count; rank++) {
-		for (size_t i = 0; i < columns->count; i++)
-			hotspot_columns[columns->index[i]].fill(&grid, view,
-								hotspot_view_row(view, rank));
+		hotspot_view_cells(&grid, view, hotspot_view_row(view, rank));
 		if (view->callers)
 			add_callers(&grid, view, rank);
 	}

@@ -62,14 +62,11 @@ static void build_functions(struct page *page)
 	page_say_empty(page, "No code samples.");
 	if (functions_init(&view, &flow, page) < 0)
 		return;
-	for (size_t i = 0; i < view.columns.count; i++)
-		grid_column(&page->grid, hotspot_columns[view.columns.index[i]].title,
-			    hotspot_columns[view.columns.index[i]].flags);
+	hotspot_view_titles(&page->grid, &view);
 	for (size_t rank = 0; rank < view.count; rank++) {
 		const struct hotspot *spot = hotspot_view_row(&view, rank);
 
-		for (size_t i = 0; i < view.columns.count; i++)
-			hotspot_columns[view.columns.index[i]].fill(&page->grid, &view, spot);
+		hotspot_view_cells(&page->grid, &view, spot);
 		vec_push(&page->rows, (struct row){ hotspot_key(page->scene, spot), rank,
 						    .code = spot->link.code });
 	}
@@ -168,19 +165,13 @@ static void build_branches(struct page *page)
 	flow_report_init(&flow, page->scene);
 	if (branch_view_init(&view, &flow.report, SIZE_MAX) < 0)
 		return;
-	for (size_t i = 0; i < view.columns.count; i++)
-		grid_column(&page->grid, branch_columns[view.columns.index[i]].title,
-			    branch_columns[view.columns.index[i]].flags);
+	branch_view_cells(&page->grid, &view, NULL, false);
 	for (size_t rank = 0; rank < view.count; rank++) {
 		const struct pair *pair = branch_view_row(&view, rank);
 		uint32_t from = pair->codes[END_FROM], to = pair->codes[END_TO];
 		uint64_t key = key_mix(code_key(page->scene, from), code_key(page->scene, to));
 
-		for (size_t i = 0; i < view.columns.count; i++) {
-			const struct branch_column *column = &branch_columns[view.columns.index[i]];
-
-			column->fill(&page->grid, &view, pair, column);
-		}
+		branch_view_cells(&page->grid, &view, pair, false);
 		vec_push(&page->rows, (struct row){ key, .item = to, .code = from });
 	}
 	page->heading = page_lay_out(page, &page->grid, 0);

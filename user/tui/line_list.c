@@ -44,12 +44,8 @@ static void build_lines(struct page *page)
 		const struct tally *line = &listing->lines.items[rank];
 		uint64_t code = tally_busiest(line, trait_code).value;
 
-		for (size_t i = 0; i < columns.count; i++) {
-			const struct dimension *dimension = dimension_at(columns.index[i]);
-			autofree char *text = dimension_text(dimension, line);
-
-			grid_cell(&page->grid, dimension_style(dimension, line), "%s", text);
-		}
+		for (size_t i = 0; i < columns.count; i++)
+			dimension_cell(&page->grid, dimension_at(columns.index[i]), line);
 		vec_push(&page->rows, (struct row){ line_key(scene, line->line->line), rank,
 						    .code = code == TRAIT_UNKNOWN ? 0 : code });
 	}

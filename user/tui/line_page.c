@@ -85,10 +85,9 @@ static void add_access(struct page *page, struct grid *grid, const struct tally 
 
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct dimension *dimension = dimension_at(columns->index[i]);
-		autofree char *text = dimension_text(dimension, access);
 
 		if (shows_column(scene, dimension))
-			grid_cell(grid, dimension_style(dimension, access), "%s", text);
+			dimension_cell(grid, dimension, access);
 	}
 	if (scene->options.coalesce)
 		key = key_mix(key, page->rows.count);
