@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/text.h"
+
 /* A site stays excused if one sample in this many more is on other data. */
 #define STRAY_RATIO 20
 
@@ -22,7 +24,7 @@ static bool name_covers(const char *name, const char *text)
 		return true;
 	/* "session" and "struct session" both name "(struct session).hits". */
 	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
-		if (strncmp(text, wrappers[i], strlen(wrappers[i])) != 0)
+		if (!starts_with(text, wrappers[i]))
 			continue;
 		text += strlen(wrappers[i]);
 		if (starts_with_name(text, name))

@@ -84,3 +84,8 @@ size_t text_fit(const char *text, size_t columns)
 	advance(&end, columns);
 	return end - text;
 }
+
+bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}

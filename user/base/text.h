@@ -1,6 +1,7 @@
 /* Names come from other people's programs and files, and may hold any bytes. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -14,3 +15,5 @@ size_t text_width(const char *text);
 
 /* The length in bytes of the longest start of printable text that fits in `columns`. */
 size_t text_fit(const char *text, size_t columns);
+
+bool starts_with(const char *text, const char *start);

@@ -4,6 +4,7 @@
 
 #include "base/cpulist.h"
 #include "base/sort.h"
+#include "base/text.h"
 #include "profile/merge.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
@@ -18,7 +19,7 @@ struct sieve {
 
 bool is_in_cgroup(const char *path, const char *cgroup)
 {
-	if (!strncmp(cgroup, CGROUP_MOUNT, strlen(CGROUP_MOUNT)))
+	if (starts_with(cgroup, CGROUP_MOUNT))
 		cgroup += strlen(CGROUP_MOUNT);
 	cgroup += strspn(cgroup, "/");
 	path += strspn(path, "/");

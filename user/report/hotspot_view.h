@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/hotspots.h"
+#include "base/percent.h"
 #include "report/callers.h"
 #include "report/grid.h"
 #include "report/keys.h"
@@ -31,5 +32,5 @@ static inline const struct hotspot *hotspot_view_row(const struct hotspot_view *
 
 static inline double hotspot_percent(const struct hotspot_view *view, const struct weighed *sum)
 {
-	return view->model.total.weight ? 100.0 * sum->weight / view->model.total.weight : 0;
+	return percent_of(sum->weight, view->model.total.weight);
 }

@@ -67,7 +67,7 @@ char *mark_privilege(const char *function, bool kernel)
 {
 	static const char unnamed[] = "[kernel] ";
 
-	if (kernel && !strncmp(function, unnamed, strlen(unnamed)))
+	if (kernel && starts_with(function, unnamed))
 		function += strlen(unnamed);
 	return xasprintf("[%c] %s", kernel ? 'k' : '.', function);
 }

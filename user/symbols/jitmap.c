@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "base/text.h"
 
 #define MAX_LINE 4096 /* a longer name is cut */
 #define MAX_FILE_BYTES (1ULL << 30)
@@ -49,7 +50,7 @@ static bool parse_entry(struct entry *entry)
 {
 	char *at = entry->line;
 
-	if (!strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+	if (starts_with(at, BYTE_ORDER_MARK))
 		at += strlen(BYTE_ORDER_MARK);
 	if (!parse_number(&at, &entry->start) || !parse_number(&at, &entry->size))
 		return false;

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define MAX_SYMBOLS (4 << 20)
 #define MAX_LINE 1024
 #define PAGE 4096
@@ -25,7 +27,7 @@ static bool is_mark(const char *name)
 		if (!strcmp(name, whole[i]))
 			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (!strncmp(name, starts[i], strlen(starts[i])))
+		if (starts_with(name, starts[i]))
 			return true;
 	for (size_t i = 0; name[1] == '_' && i < ARRAY_SIZE(ends); i++)
 		if (length > strlen(ends[i]) && !strcmp(name + length - strlen(ends[i]), ends[i]))
@@ -69,7 +71,7 @@ static void read_symbol(struct kallsyms *kallsyms, char *line)
 		return;
 	kallsyms->hidden = !symbol.address && !kallsyms->symbols.count;
 	/* Each function of a kernel with call padding has a second symbol, for the padding. */
-	if (!symbol.address || tolower((unsigned char)*type) == 'a' || !strncmp(name, "__pfx_", 6))
+	if (!symbol.address || tolower((unsigned char)*type) == 'a' || starts_with(name, "__pfx_"))
 		return;
 	if (!strcmp(name, "_text"))
 		kallsyms->text = symbol.address;

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "symbols/machine_state.h"
 
 #define RECORDED_KERNEL "[kernel.kallsyms]"
@@ -45,7 +46,7 @@ void kernel_deinit(struct kernel *kernel)
 
 static bool is_module(const struct mapping *mapping)
 {
-	return mapping && strncmp(mapping->path, "[kernel", strlen("[kernel")) != 0 &&
+	return mapping && !starts_with(mapping->path, "[kernel") &&
 	       (mapping->path[0] == '[' || strstr(mapping->path, ".ko"));
 }
 
@@ -53,7 +54,7 @@ void kernel_mapped(struct kernel *kernel, const struct mapping *mapping)
 {
 	size_t length = strlen(RECORDED_KERNEL);
 
-	if (kernel->live || strncmp(mapping->path, RECORDED_KERNEL, length) != 0)
+	if (kernel->live || !starts_with(mapping->path, RECORDED_KERNEL))
 		return;
 	if (mapping->build_id_size)
 		kernel->build_id = build_id_from(mapping->build_id, mapping->build_id_size);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "symbols/machine_state.h"
 #include "symbols/procmaps.h"
 
@@ -168,11 +169,6 @@ static int change_proc_fd(struct change *change)
 		change->proc_fd = process_visit(change->machine, change->process);
 	change->visited = true;
 	return change->proc_fd;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
 }
 
 /* Shared anonymous memory has a path, but it leads to no file. */

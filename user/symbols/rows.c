@@ -1,6 +1,7 @@
 /* From an address in a process to a row of the profile, and from a dso's row back to its file. */
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "symbols/machine_state.h"
 
 /* A file's mappings: headers, code, constants, relocated constants, data, and gaps between. */
@@ -107,7 +108,7 @@ static bool is_jit(const struct region *region)
 		return region->mapping.prot & PROT_EXEC && region->path[1] != 'v';
 	if (!region->image)
 		return true;
-	return !strncmp(region->path, "/memfd:", strlen("/memfd:")) && !image_binary(region->image);
+	return starts_with(region->path, "/memfd:") && !image_binary(region->image);
 }
 
 uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,

@@ -17,6 +17,7 @@
 #include "arch/trap.h"
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "base/sort.h"
 #include "symbols/origin.h"
 
 /* For the signal handler, which can be given no argument. Set only in the worker. */
@@ -140,16 +141,11 @@ static void filter_system_calls(void)
 	      &(struct sock_fprog){ ARRAY_SIZE(rules), rules });
 }
 
-static int compare_descriptors(const void *left, const void *right)
-{
-	return COMPARE(*(const int *)left, *(const int *)right);
-}
-
 static bool close_others(int *keep, size_t count)
 {
 	int next = 0;
 
-	qsort(keep, count, sizeof(*keep), compare_descriptors);
+	qsort(keep, count, sizeof(*keep), compare_int);
 	for (size_t i = 0; i < count; i++) {
 		if (keep[i] > next && close_range(next, keep[i] - 1, 0))
 			return false;
