@@ -130,8 +130,7 @@ static int heaviest_use_first(const void *left, const void *right)
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->name, b->name);
 }
 
-/* A store that hardware sampled has no HITM of its own, so it is its line that must be contended.
- */
+/* A sampled store has no HITM of its own, so it is its line that must be contended. */
 static void add_data(struct annotation *annotation)
 {
 	const struct profile *profile = annotation->index->profile;

@@ -51,8 +51,7 @@ static int64_t start_at(const struct planner *planner, const struct party *party
 	return part->flags & PART_FLOATING ? 0 : (int64_t)((uint64_t)part->start + party->base);
 }
 
-/* The number of parts that two parties have in common. The two halves of a double line share none
- * by id. */
+/* How many parts two parties have in common. The halves of a double line share none by id. */
 static int shared_levels(const struct planner *planner, const struct party *a,
 			 const struct party *b)
 {

@@ -1,5 +1,4 @@
-/* Runs a function on symbols instead of numbers, until what each instruction sees stops changing.
- */
+/* Runs a function on symbols, not numbers, until what each instruction sees stops changing. */
 #include "arch/dataflow.h"
 
 #include <string.h>

@@ -134,8 +134,7 @@ static void find_dominators(struct flowgraph *graph)
 		changed = false;
 		for (size_t i = 1; i < graph->order.count; i++) {
 			struct vertex *vertex = &vertices[graph->order.items[i]];
-			/* The first predecessor is the one that found it, and so ranks before it.
-			 */
+			/* The first predecessor found it, and so ranks before it. */
 			uint32_t dominator = vertex->predecessors.items[0];
 
 			vec_for_each(from, &vertex->predecessors)

@@ -1,5 +1,4 @@
-/* A value as a constant plus multiples of a few unknowns. Arithmetic wraps, as a register's does.
- */
+/* A value as a constant plus multiples of a few unknowns. Arithmetic wraps, as in a register. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,4 @@
-/* A system call that a seccomp filter has turned into a signal, as the handler's context holds it.
- */
+/* A system call that seccomp has turned into a signal, as the handler's context holds it. */
 #pragma once
 
 #include <linux/audit.h>

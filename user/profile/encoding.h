@@ -17,8 +17,7 @@ enum column_coding {
 
 typedef VEC(uint8_t) byte_vec;
 
-/* Appends the sections to `out`. False if the profile is past a limit, so that it would not load.
- */
+/* Appends the sections to `out`. False if the profile is past a limit, and would not load. */
 bool profile_encode(const struct profile *profile, byte_vec *out);
 
 /*

@@ -20,8 +20,7 @@ json_t *envelope_json(const struct report *report, const char *view);
 /* Prints the object and a newline, and releases it. */
 int envelope_print(FILE *out, const struct report *report, json_t *root);
 
-/* CODE: {"ip", "dso", "build_id", "symbol", "frames"...}. An `ip` of 0 stands for the code's own.
- */
+/* CODE: {"ip", "dso", "build_id", "symbol", "frames"...}. An `ip` of 0 means the code's own. */
 json_t *code_json(const struct report *report, uint32_t code, uint64_t ip);
 
 /* Adds the members of CODE to an object. */

@@ -6,8 +6,7 @@
 
 #include "symbols/binary_state.h"
 
-/* libdw's own mark for "looked for, and missing". Without it, it would open any file of that name.
- */
+/* libdw's own mark for "looked for, and missing". Without it, any file of that name opens. */
 #define NO_SHARED_DWARF ((Dwarf *)-1)
 
 #define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
@@ -95,8 +94,7 @@ static bool decompress_zstd(struct binary_names *names, Elf_Scn *section, GElf_S
 	return gelf_update_shdr(section, header);
 }
 
-/* libdw would do this itself, but would silently go on without a section that it had no room for.
- */
+/* libdw would do this itself, but would silently skip a section that it had no room for. */
 static bool decompress(struct binary_names *names, Elf *elf, Elf_Scn *section)
 {
 	GElf_Chdr compression;

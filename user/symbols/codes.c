@@ -157,8 +157,7 @@ static void name_batch(const struct batch *batch)
 	}
 	if (batch->profile->dsos.rows[batch->dso].kind == DSO_KERNEL)
 		name_from_kallsyms(batch);
-	/* One file's debug information at a time, unless naming the data would only read it again.
-	 */
+	/* One file's debug information at a time, unless naming the data needs it again. */
 	if (binary && !batch->image->names_data)
 		binary_drop_names(binary);
 	/* What goes wrong from here on is not this file's fault. */

@@ -61,8 +61,7 @@ bool go_table_of_elf(struct go_table *table, Elf *elf)
 
 	if (!bytes.left)
 		bytes = elf_section_bytes(elf, ".data.rel.ro.gopclntab", MAX_TABLE_BYTES);
-	/* Go's code is first in .text only if Go's own linker laid it out, and that writes no
-	 * .init. */
+	/* Go's code is first in .text only with Go's own linker, which writes no .init. */
 	if (bytes.left && !elf_section(elf, ".init", &header) && elf_section(elf, ".text", &header))
 		text = header.sh_addr;
 	return go_table_parse(table, bytes, text);

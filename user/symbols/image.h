@@ -75,8 +75,7 @@ void image_capture(struct image *image, const struct mapping *mapping, uint64_t 
 /* The captured file, or else a copy of it that can be found. NULL if there is none. */
 struct binary *image_binary(struct image *image);
 
-/* Makes the next image_binary() search again, if the file has been written to since it was opened.
- */
+/* Makes the next image_binary() search again, if the file was written to since it was opened. */
 void image_revalidate(struct image *image);
 
 /* Frees what has been parsed. */

@@ -77,8 +77,7 @@ static bool adopt(struct image *image, int candidate, uint64_t time)
 	return true;
 }
 
-/* With our own rights, since a program need not be readable to run. Its identity is then checked.
- */
+/* With our own rights: a program need not be readable to run. Its identity is then checked. */
 static int open_by_path(const struct image *image)
 {
 	return origin_open(&(struct origin){ .root = image->origin.root }, image->path);

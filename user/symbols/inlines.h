@@ -6,7 +6,7 @@
 
 struct inlines;
 
-/* It remembers each unit that it has read. It must not outlive the binary's names, or the profile.
+/* It remembers each unit that it has read. It must not outlive the binary's names or the profile.
  */
 struct inlines *inlines_create(struct binary *binary, struct profile *profile);
 void inlines_destroy(struct inlines *inlines);
@@ -14,6 +14,5 @@ void inlines_destroy(struct inlines *inlines);
 /* The innermost frame; 0 if nothing is known. `symbol` is the one that holds it, or NULL. */
 uint32_t inlines_frame(struct inlines *inlines, uint64_t address, const char *symbol);
 
-/* The profile's string for a symbol, demangled. `name` must stay in place: it is the cache's key.
- */
+/* The profile's string for a symbol, demangled. `name` is the cache's key, so must stay put. */
 string_id inlines_name(struct inlines *inlines, const char *name);

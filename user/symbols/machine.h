@@ -109,8 +109,7 @@ bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *sta
 /* The kernel's function or variable that holds a run-time address; `symbol` has one too. */
 bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf_symbol *symbol);
 
-/* Whether the samples come from the build of the kernel that runs now, so its BTF describes them.
- */
+/* Whether the samples come from the running kernel's build, so that its BTF describes them. */
 bool machine_runs_this_kernel(struct machine *machine);
 
 /* Keeps a copy of one function of the running kernel, while there is room: no file has its code. */

@@ -102,8 +102,7 @@ static uint32_t jit_dso(struct machine *machine, struct profile *profile, struct
 /* Some runtimes write their code into a memfd, to map it once writable and once executable. */
 static bool is_jit(const struct region *region)
 {
-	/* Plain anonymous memory counts whatever its rights: they may change while code is patched.
-	 */
+	/* Plain anonymous memory counts whatever its rights, which patching may change. */
 	if (!region->image && region->path[0] == '[')
 		return region->mapping.prot & PROT_EXEC && region->path[1] != 'v';
 	if (!region->image)
@@ -161,8 +160,7 @@ static bool place_in_file(struct machine *machine, struct profile *profile,
 	if (!segment)
 		return false;
 
-	/* The code may be that of a library that has been unloaded, with other memory in its place.
-	 */
+	/* The code may be an unloaded library's, with other memory in its place. */
 	uint64_t stored_end = segment->p_vaddr + segment->p_filesz;
 	const struct region *stored = space_find(space, bias + MIN(address, stored_end - 1));
 
@@ -266,8 +264,7 @@ struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t
 	return image_binary(region->image);
 }
 
-/* The image of a dso that a saved profile names. Only its build-id or its identity can prove a
- * file. */
+/* The image of a saved profile's dso. Only its build-id or its identity can prove a file. */
 static struct image *image_from_row(struct machine *machine, const struct profile *profile,
 				    uint32_t dso, uint64_t key)
 {

@@ -174,8 +174,7 @@ static bool drop_privileges(void)
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
 
-	/* Without CAP_SETUID, or in a namespace with one user, the user stays; the rest still goes.
-	 */
+	/* Without CAP_SETUID, or in a namespace with one user, the user stays; the rest goes. */
 	if (!geteuid() &&
 	    (setgroups(0, NULL) | setresgid(NOBODY, NOBODY, NOBODY) |
 	     setresuid(NOBODY, NOBODY, NOBODY)) &&

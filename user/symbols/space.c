@@ -1,5 +1,4 @@
-/* A treap whose nodes are copied on write. A function that takes a tree takes over its reference.
- */
+/* A treap whose nodes are copied on write. A function given a tree takes over its reference. */
 #include "symbols/space.h"
 
 #include <string.h>

@@ -5,8 +5,7 @@
 struct symbolize_options {
 	/* Read no debug information. */
 	bool symbols_only;
-	/* Parse in a child that has no privileges and at most this many bytes; 0: in this process.
-	 */
+	/* Parse in a child with no privileges and at most this many bytes; 0: in this process. */
 	uint64_t worker_memory;
 	/* How long that child may take; 0: a minute. */
 	unsigned int worker_ms;

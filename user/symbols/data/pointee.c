@@ -17,8 +17,7 @@ bool pointee_route(const struct pointee *pointee, int64_t size, enum descent des
 	if (pointee->offset + size <= end->start + end->size ||
 	    (end->member && end->member->bitfield_bytes))
 		return true;
-	/* One access may take in several fields, but bytes that are read as words are raw storage.
-	 */
+	/* One access may take in several fields, but bytes read as words are raw storage. */
 	return pointee->offset == end->start && (end->member || end->size > 1);
 }
 
