@@ -101,8 +101,7 @@ enum contention line_contention(const struct profile *profile, struct scale scal
 		return CONTENTION_SHOWN;
 	if (seen[SEEN_HANDOFFS] < scale.least || has_one_owner(profile, &finding->judgement))
 		return CONTENTION_NONE;
-	/* A thread that waits for the interrupted one, at a barrier or a full queue, writes
-	 * nothing. */
+	/* A thread that waits for the interrupted one, as at a barrier, writes nothing. */
 	if (probes_object(seen))
 		return seen[SEEN_SIMULTANEOUS] >= MAX(2 * scale.least, AGAINST_PROBES * chance)
 			       ? CONTENTION_INFERRED

@@ -83,8 +83,7 @@ static void consider_line(struct findings *findings, const struct gathered *gath
 		judgement->doubt =
 			"The size of some accesses is unknown, so they may overlap after all. With the binaries (--symfs) their instructions can be decoded.";
 	} else if (!gathered->hardware && contention == CONTENTION_INFERRED) {
-		/* Threads that wait for each other on some other line may visit this one in turn.
-		 */
+		/* Threads that wait for each other elsewhere may visit this line in turn. */
 		if (judgement->verdict == VERDICT_FALSE &&
 		    judgement->seen[SEEN_WRITES] < gathered->scale.least)
 			judgement->verdict = VERDICT_UNKNOWN;
@@ -142,7 +141,7 @@ void findings_init(struct findings *findings, const struct profile *profile,
 	struct gathered gathered cleanup(gathered_deinit);
 
 	gathered_init(&gathered, profile, options);
-	*findings = (struct findings){ .by_transfers = gathered.by_transfers };
+	*findings = (struct findings){};
 	table_for_each(id, &gathered.groups)
 		consider_line(findings, &gathered, &gathered.groups.rows[id], options->show_all);
 	vec_sort(&findings->lines, compare_lines);

@@ -76,8 +76,7 @@ struct findings {
 	VEC(struct line_finding) lines; /* hottest first */
 	VEC(struct site_finding) sites; /* hottest first */
 	bool faint_lines;		/* some have signs of sharing, but too few to be listed */
-	bool by_transfers;    /* hardware reported no HITM, so MEM_TRANSFER ranks the lines */
-	bool too_few_samples; /* an empty list proves nothing */
+	bool too_few_samples;		/* an empty list proves nothing */
 	double blind_share; /* of samples that were undecoded, lost their address or were dropped */
 	VEC(char *) warnings; /* sentences on what limits this report, each with its remedy */
 };

@@ -27,7 +27,6 @@ static void choose_metric(struct gathered *gathered, enum display display)
 		return;
 	}
 	gathered->displayed = ranking_metric(profile, display);
-	gathered->by_transfers = gathered->displayed == MEM_BIT(MEM_TRANSFER);
 	gathered->weighted = true;
 	table_for_each(id, &profile->accesses)
 		gathered->weighted &= profile->accesses.rows[id].period != 0;

@@ -17,7 +17,7 @@ struct line_group {
 struct gathered {
 	const struct profile *profile;
 	struct scale scale;
-	bool hardware, by_transfers;
+	bool hardware;
 	uint32_t displayed; /* a mask of the enum mem_counter that ranks hardware samples */
 	double whole;	    /* what a percentage is of */
 	bool weighted;	    /* by period */

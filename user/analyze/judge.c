@@ -255,8 +255,7 @@ static enum role role_alone(const struct court *court, struct group *group)
 		return court->write_samples + court->writes_seen >= READ_ONLY_PROOF
 			       ? ROLE_BYSTANDER
 			       : ROLE_UNDECIDED;
-	/* Data that flows from a writer to a reader is shared, however far apart they are in time.
-	 */
+	/* Data that flows from a writer to a reader is shared, however far apart in time. */
 	if (group->writes ? court->writer_count == 1 && received >= MINOR * group->samples
 			  : received >= group->samples / 2 && received >= 2)
 		return ROLE_CONTESTED;
@@ -316,8 +315,7 @@ static void assign_roles(struct court *court)
 
 	line_mask contested = bytes_in_role(court, ROLE_CONTESTED);
 
-	/* What leads straight to a contested write only takes the miss that the write would have.
-	 */
+	/* What leads straight to a contested write only takes that write's miss. */
 	table_for_each(id, &court->groups) {
 		struct group *group = &court->groups.rows[id];
 
