@@ -99,6 +99,14 @@ static void test_commands_and_operands(void **state)
 	accept_line("annotate -g main -- ./a");
 	assert_string_equal(options.report.symbol, "main");
 
+	accept_line("annotate ./server 8");
+	assert_null(options.report.symbol);
+	assert_string_equal(options.collect.target.command[0], "./server");
+
+	accept_line("annotate net/http.Serve ./server");
+	assert_string_equal(options.report.symbol, "net/http.Serve");
+	assert_string_equal(options.collect.target.command[0], "./server");
+
 	accept_line("help diff");
 	assert_true(options.help);
 	assert_int_equal(options.command, COMMAND_DIFF);

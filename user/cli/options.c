@@ -202,6 +202,12 @@ static int stray_word(const struct parser *parser, const char *word)
 		    word);
 }
 
+/* A symbol may hold a slash too, as Go's net/http.Serve does. */
+static bool is_program_path(const char *word)
+{
+	return strchr(word, '/') && (strchr("./", *word) || access(word, X_OK) == 0);
+}
+
 static int parse_operand(struct parser *parser, char *word)
 {
 	struct options *options = parser->options;
@@ -215,7 +221,8 @@ static int parse_operand(struct parser *parser, char *word)
 		vec_push(&options->inputs, word);
 		return 0;
 	}
-	if (operands == OPERANDS_SYMBOL && !options->report.symbol && !ends_with(word, ".data"))
+	if (operands == OPERANDS_SYMBOL && !options->report.symbol && !ends_with(word, ".data") &&
+	    !is_program_path(word))
 		return apply_option(parser, option_by_name("symbol"), "--symbol", word);
 	/* As with perf, the -- may be left out, where the word can be nothing but a program. */
 	if (1U << options->command & IN_SAMPLERS && !ends_with(word, ".data") &&
