@@ -229,6 +229,8 @@ def test_damaged_file_in_a_history_is_skipped(history, tmp_path):
     assert "skipped" in result.stderr and "0.data" in result.stderr
     assert "notes" not in result.stderr
     assert json.loads(result.stdout)["samples"] == report(whole, view="report")["samples"]
+    gated = run("report", tmp_path, "--fail-on", "any", status=1, binary=BPFC2C_ASAN)
+    assert "cannot judge" in gated.stderr and not gated.stdout
 
 
 @needs_root

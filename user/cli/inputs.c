@@ -322,6 +322,8 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 			continue;
 		if (!reading.several)
 			return -1;
+		if (options->fail_on)
+			return fail("--fail-on cannot judge the rest without %s", *file);
 		warning("skipped %s", *file);
 	}
 	return reading.merged_count ? check_target_found(&reading) : nothing_read(&reading);
