@@ -192,6 +192,16 @@ def test_history_is_merged_by_time_range(history):
 
 
 @needs_root
+def test_file_that_is_given_twice_counts_once(history, tmp_path):
+    folder, _ = history
+    (tmp_path / "latest.data").symlink_to(folder / "2.data")
+    result = run("report", folder, folder / "1.data", tmp_path, "--format", "json",
+                 binary=BPFC2C_ASAN)
+    assert "twice" in result.stderr
+    assert json.loads(result.stdout)["samples"] == report(folder, view="report")["samples"]
+
+
+@needs_root
 def test_record_merges_a_history_but_never_over_its_input(history, tmp_path):
     folder, _ = history
     merged = tmp_path / "merged.data"

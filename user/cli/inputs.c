@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <search.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -277,6 +278,38 @@ static void free_files(string_list *files)
 	vec_free(files);
 }
 
+static int compare_identities(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+/* A file that is named twice, or beside its folder, or through a link, must count once. */
+static void drop_repeats(string_list *files)
+{
+	void *seen = NULL;
+	size_t kept = 0;
+
+	vec_for_each(file, files) {
+		struct stat status;
+
+		if (strcmp(*file, "-") != 0 && stat(*file, &status) == 0) {
+			autofree char *identity = xasprintf("%ju:%ju", (uintmax_t)status.st_dev,
+							    (uintmax_t)status.st_ino);
+
+			if (tfind(identity, &seen, compare_identities)) {
+				warning_once("%s is among the inputs twice; each file counts once",
+					     *file);
+				free(*file);
+				continue;
+			}
+			tsearch(take(identity), &seen, compare_identities);
+		}
+		files->items[kept++] = *file;
+	}
+	files->count = kept;
+	tdestroy(seen, free);
+}
+
 static int nothing_read(const struct reading *reading)
 {
 	if (!reading->outside_count)
@@ -316,6 +349,7 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 	for (size_t i = 0; i < count; i++)
 		if (list_files(&files, paths[i]) < 0)
 			return -1;
+	drop_repeats(&files);
 	reading.several = files.count > 1;
 	vec_for_each(file, &files) {
 		if (add_file(&reading, *file) == 0)
