@@ -285,6 +285,9 @@ def test_recording_of_branches_names_its_command():
     (b"PERF", "cut short"),
     (b'{"version": 1}', "JSON report"),
     (b"\x1f\x8b\x08\0\0\0\0\0", "gzip"),
+    (b"\x7fELF\2\1\1\0", "`bpfc2c -- PROGRAM`"),
+    (b"<!DOCTYPE html>", "HTML report"),
+    (b"bpfc2c: timer engine", "text report"),
     (b"anything else", "neither"),
 ])
 def test_file_of_another_kind(tmp_path, contents, message):

@@ -148,7 +148,10 @@ static int not_a_profile(const char *name, const char *magic, size_t size)
 		  "is compressed with xz; unpack it first" },
 		{ "BZh", "is compressed with bzip2; unpack it first" },
 		{ "{", "looks like a JSON report; only what `bpfc2c record` saves can be read" },
-		{ "\177ELF", "is a program; to run one, put -- before it" },
+		{ "<!", "looks like an HTML report; only what `bpfc2c record` saves can be read" },
+		{ "bpfc2c: ",
+		  "looks like a text report; only what `bpfc2c record` saves can be read" },
+		{ "\177ELF", "is a program; `bpfc2c -- PROGRAM` runs and samples one" },
 		{ "2ELIFREP", "is a perf.data of a big-endian host, which cannot be read" },
 	};
 
@@ -157,7 +160,7 @@ static int not_a_profile(const char *name, const char *magic, size_t size)
 	if (!memcmp(magic, PROFILE_MAGIC, size) || !memcmp(magic, PERFDATA_MAGIC, size))
 		return fail("%s is cut short at offset %zu", name, size);
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (!strncmp(magic, known[i].start, strlen(known[i].start)))
+		if (!memcmp(magic, known[i].start, strlen(known[i].start)))
 			return fail("%s %s", name, known[i].what);
 	return fail("%s is neither a saved profile nor a perf.data", name);
 }
