@@ -50,11 +50,39 @@ static int misplaced_option(const struct option_spec *spec, const char *name,
 	return fail("%s does not apply to %s; it is for: %s", name, title, others);
 }
 
+/* What does the job of an option that people know from perf and other tools; else NULL. */
+static const char *counterpart(const char *name)
+{
+	static const char *const known[][2] = {
+		{ "--json", "use --format json" },
+		{ "--html", "use --format html" },
+		{ "--pprof", "use --format pprof" },
+		{ "--folded", "use --format folded" },
+		{ "--tui", "use `bpfc2c top`" },
+		{ "--no-children", "to rank by Self, use -s +self" },
+		{ "--show-nr-samples", "use --fields +samples" },
+		{ "-n", "use --fields +samples, or --top N" },
+		{ "--percent-limit", "use --top N" },
+		{ "--force", "leave it out: a file of any owner is read" },
+		{ "-f", "leave it out: a file of any owner is read" },
+		{ "--tid", "-p takes a process, and -c tid tells its threads apart" },
+		{ "-t", "-p takes a process, and --duration a time" },
+		{ "-I", "use --interval" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (!strcmp(name, known[i][0]))
+			return known[i][1];
+	return NULL;
+}
+
 static int unknown_option(const char *name, enum command_id command)
 {
 	const char *typed = name + strspn(name, "-"), *word = commands[command].name;
 	const char *names[MAX_OPTIONS] = {};
 
+	if (1U << command & IN_VIEWS && counterpart(name))
+		return fail("unknown option %s; %s", name, counterpart(name));
 	for (const struct option_spec *spec = option_table; spec->name; spec++)
 		if (spec->commands & 1U << command)
 			names[spec - option_table] = spec->name;
