@@ -257,6 +257,7 @@ static void test_an_option_without_effect_says_so(void **state)
 		{ "annotate -g", "shows no callers" },
 		{ "annotate main --top 3", "names one function" },
 		{ "annotate main --format folded", "--symbol has no effect" },
+		{ "-o lines.pb.gz", "add --format pprof" },
 		{ "-o report.HTML", "add --format html" },
 		{ "diff a b -o changes.json", "add --format json" },
 	};

@@ -1,5 +1,6 @@
 #include "cli/idle.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/diag.h"
@@ -79,7 +80,8 @@ static void warn_of_extension(const struct options *options)
 {
 	const char *dot = strrchr(options->output ?: "", '.');
 	struct words formats = option_by_name("format")->choices;
-	int index = dot ? words_find(formats, dot + 1) : -1;
+	bool is_pprof = dot && !fnmatch("*.pb.gz", options->output, FNM_CASEFOLD);
+	int index = dot ? words_find(formats, is_pprof ? "pprof" : dot + 1) : -1;
 
 	if (index >= 0 && !format_is(options, words_at(formats, index)) &&
 	    !option_given(options, "format"))
