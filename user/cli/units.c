@@ -191,7 +191,9 @@ static bool take_date(const char **text, struct tm *tm)
 	}
 	if (take_word(text, "today"))
 		return true;
-	if (!take_fields(text, "%Y-%m-%d", tm))
+	/* Without hyphens it is the stamp in the name of a history's file. */
+	if (!take_fields(text, "%Y-%m-%d", tm) && !(strspn(*text, DIGITS) == strlen("20260131") &&
+						    take_fields(text, "%Y%m%dT%H%M%S", tm)))
 		return false;
 
 	struct tm normal = *tm;
@@ -216,7 +218,7 @@ static bool scan_calendar(const char *text, time_t now, time_t *seconds)
 		return false;
 	if (!take_fields(&text, " %H:%M:%S", &tm) && !take_fields(&text, " %H:%M", &tm) && !dated)
 		return false;
-	if (*text == '.')
+	if (*text == '.' || *text == ',')
 		text += 1 + strspn(text + 1, DIGITS);
 	tm.tm_gmtoff = 0;
 	tm.tm_isdst = -1;
