@@ -43,6 +43,11 @@ def test_each_command_has_help_within_100_columns(command):
     assert max(map(len, lines)) <= 100
 
 
+@pytest.mark.parametrize("command", ["diff", "doctor"])
+def test_help_lists_only_the_formats_of_the_command(command):
+    assert "what to write: text, json\n" in run("help", command).stdout
+
+
 @pytest.mark.parametrize("wrong, message", [
     (["-s", "ofset"], "offset"),
     (["--duration", "soon"], "500ms"),

@@ -63,6 +63,7 @@ def test_completion_offers_the_options_of_each_command(prefix, command):
 def test_completion_offers_commands_and_values(prefix):
     assert completions(prefix, "") == set(COMMANDS[1:])
     assert completions(prefix, "--format j") == {"json"}
+    assert completions(prefix, "diff --format ") == {"text", "json"}
     assert completions(prefix, "--engine = t") == {"timer"}
     assert completions(prefix, "diff --fail-on mixed,f") == {"mixed,false-sharing"}
     assert completions(prefix, "report -k sh", cwd=prefix) == {"share"}

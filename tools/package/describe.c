@@ -52,7 +52,7 @@ static void print_manual_options(void)
 {
 	for (const struct option_spec *spec = option_table; spec->name; spec++) {
 		autofree char *synopsis = option_synopsis(spec, IN_ALL);
-		autofree char *description = option_description(spec);
+		autofree char *description = option_description(spec, IN_ALL);
 		autofree char *title = xasprintf("\\fB%s%s%s\\fR", synopsis,
 						 spec->alias ? ", --" : "", spec->alias ?: "");
 
@@ -66,15 +66,17 @@ static void print_manual_options(void)
 }
 
 /* What bash should offer as the option's value: "file", "words a b c" and so on. */
-static void print_value_kind(const struct option_spec *spec)
+static void print_value_kind(const struct option_spec *spec, enum command_id command)
 {
+	struct words choices = option_choices(spec, 1U << command);
+
 	if (!spec->value) {
 		fputs("none", stdout);
-	} else if (spec->choices.count) {
+	} else if (choices.count) {
 		fputs("words", stdout);
-		for (size_t i = 0; i < spec->choices.count; i++)
-			if (words_at(spec->choices, i))
-				printf(" %s", words_at(spec->choices, i));
+		for (size_t i = 0; i < choices.count; i++)
+			if (words_at(choices, i))
+				printf(" %s", words_at(choices, i));
 	} else {
 		fputs(spec->is_value ? "none" : spec->value, stdout);
 	}
@@ -89,11 +91,11 @@ static void print_completion_options(void)
 				continue;
 			if (spec->letter && option_by_letter(spec->letter, id) == spec) {
 				printf("\t\t\t[-%c]='", spec->letter);
-				print_value_kind(spec);
+				print_value_kind(spec, id);
 				puts("'");
 			}
 			printf("\t\t\t[--%s]='", spec->name);
-			print_value_kind(spec);
+			print_value_kind(spec, id);
 			puts("'");
 		}
 		puts("\t\t)\n\t\t;;");

@@ -15,12 +15,12 @@ char *option_synopsis(const struct option_spec *spec, unsigned int in_commands)
 			 spec->value ? before : "", spec->value ?: "", spec->is_value ? "]" : "");
 }
 
-char *option_description(const struct option_spec *spec)
+char *option_description(const struct option_spec *spec, unsigned int in_commands)
 {
 	if (!spec->choices.count)
 		return xstrdup(spec->help);
 
-	autofree char *choices = words_join(spec->choices);
+	autofree char *choices = words_join(option_choices(spec, in_commands));
 
 	return xasprintf("%s: %s", spec->help, choices);
 }
@@ -28,7 +28,7 @@ char *option_description(const struct option_spec *spec)
 static void print_option(FILE *out, const struct option_spec *spec, enum command_id command)
 {
 	autofree char *synopsis = option_synopsis(spec, 1U << command);
-	autofree char *description = option_description(spec);
+	autofree char *description = option_description(spec, 1U << command);
 	int column = fprintf(out, "%*s%s", synopsis[1] == '-' ? 6 : 2, "", synopsis);
 
 	for (const char *rest = description; *rest; column = 0) {

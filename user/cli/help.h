@@ -11,4 +11,4 @@ void help_print(FILE *out, enum command_id id);
 char *option_synopsis(const struct option_spec *spec, unsigned int in_commands);
 
 /* The option's help, with its choices. The caller frees it. */
-char *option_description(const struct option_spec *spec);
+char *option_description(const struct option_spec *spec, unsigned int in_commands);

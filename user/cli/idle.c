@@ -79,7 +79,7 @@ static void warn_if_idle(const struct options *options, const char *name)
 static void warn_of_extension(const struct options *options)
 {
 	const char *dot = strrchr(options->output ?: "", '.');
-	struct words formats = option_by_name("format")->choices;
+	struct words formats = option_choices(option_by_name("format"), 1U << options->command);
 	bool is_pprof = dot && !fnmatch("*.pb.gz", options->output, FNM_CASEFOLD);
 	int index = dot ? words_find(formats, is_pprof ? "pprof" : dot + 1) : -1;
 

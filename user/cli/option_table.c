@@ -46,6 +46,7 @@ static const char *const colors[] = {
 	[COLOR_NEVER] = "never",
 };
 
+/* diff and doctor write only the first two. */
 static const char *const formats[] = { "text", "json", "html", "pprof", "folded" };
 
 static const struct named_mask branch_kinds[] = {
@@ -294,6 +295,15 @@ const struct option_spec *option_by_name(const char *name)
 		if (!strcmp(spec->name, name) || (spec->alias && !strcmp(spec->alias, name)))
 			return spec;
 	return NULL;
+}
+
+struct words option_choices(const struct option_spec *spec, unsigned int in_commands)
+{
+	struct words choices = spec->choices;
+
+	if (choices.first == formats && !(in_commands & IN_VIEWS))
+		choices.count = 2;
+	return choices;
 }
 
 bool format_is(const struct options *options, const char *name)

@@ -50,3 +50,6 @@ const struct option_spec *option_by_letter(char letter, enum command_id command)
 
 /* By long name or alias, without the dashes; NULL if there is none. */
 const struct option_spec *option_by_name(const char *name);
+
+/* The option's choices that any of these commands takes. */
+struct words option_choices(const struct option_spec *spec, unsigned int in_commands);
