@@ -44,6 +44,7 @@ def test_manual_page_has_every_option_and_no_warning(prefix):
     page = output_of("man", "--warnings", "-l", prefix / "share/man/man1/bpfc2c.1",
                      env={"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8"})
     assert page.startswith("BPFC2C(1)")
+    assert "The letter means this only for: report, diff." in page
     listed = set(re.findall(r"(?<![\w-])--?\w[\w-]*", page))
     for command in COMMANDS:
         assert f"bpfc2c {command}" in page

@@ -35,12 +35,13 @@ static void print_manual_commands(void)
 	}
 }
 
-static void print_manual_scope(const struct option_spec *spec)
+static void print_manual_scope(const char *label, unsigned int in_commands)
 {
-	const char *separator = ".br\nFor: ";
+	const char *separator = "";
 
+	print_roff(".br\n", label);
 	for (int id = 0; id < COMMAND_COUNT; id++) {
-		if (!(spec->commands & 1U << id))
+		if (!(in_commands & 1U << id))
 			continue;
 		printf("%s%s", separator, *commands[id].name ? commands[id].name : "bpfc2c");
 		separator = ", ";
@@ -61,7 +62,10 @@ static void print_manual_options(void)
 		print_roff(".TP\n", title);
 		print_roff("", description);
 		if (spec->commands != IN_ALL)
-			print_manual_scope(spec);
+			print_manual_scope("For:", spec->commands);
+		if (spec->letter_commands)
+			print_manual_scope("The letter means this only for:",
+					   spec->letter_commands);
 	}
 }
 
