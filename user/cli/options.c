@@ -59,7 +59,7 @@ static const char *counterpart(const char *name)
 		{ "--pprof", "use --format pprof" },
 		{ "--folded", "use --format folded" },
 		{ "--tui", "use `bpfc2c top`" },
-		{ "--no-children", "to rank by Self, use -s +self" },
+		{ "--no-children", "`bpfc2c profile -s +self` ranks by Self" },
 		{ "--show-nr-samples", "use --fields +samples" },
 		{ "-n", "use --fields +samples, or --top N" },
 		{ "--percent-limit", "use --top N" },
