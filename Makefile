@@ -38,6 +38,11 @@ TEST_SUITES :=
 .SECONDARY:
 .PHONY: all install test lint clean help
 
+# These goals clean, or start a make of their own, so no other goal may build beside them.
+ifneq ($(and $(word 2,$(MAKECMDGOALS)),$(filter clean demo test test-guest bench,$(MAKECMDGOALS))),)
+.NOTPARALLEL:
+endif
+
 include $(sort $(wildcard user/*/rules.mk user/*/*/rules.mk tests/*/rules.mk tools/*/rules.mk))
 
 all: $(BUILD)/bpfc2c ## build build/bpfc2c
