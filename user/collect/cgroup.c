@@ -98,6 +98,13 @@ bool cgroup_is_root(const char *folder)
 	return root && !strcmp(root, folder);
 }
 
+bool cgroup_is_version_2(const char *folder)
+{
+	struct statfs fs;
+
+	return !statfs(folder, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC;
+}
+
 bool cgroup_has_lost(const char *folder, pid_t pid)
 {
 	autofree char *now = cgroup_of(pid);

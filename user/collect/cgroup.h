@@ -18,6 +18,7 @@ char *cgroup_folder(const char *name);
 char *cgroup_of(pid_t pid);
 
 bool cgroup_is_root(const char *folder);
+bool cgroup_is_version_2(const char *folder);
 
 /* Whether the process is known to be neither in the folder nor below it. */
 bool cgroup_has_lost(const char *folder, pid_t pid);

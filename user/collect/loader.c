@@ -83,6 +83,12 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 	settings->rows_per_cpu = rows / plan->cpu_count;
 }
 
+/* A BPF map can hold a cgroup only of version 2. */
+static enum task_filter filter_for(const struct target *target)
+{
+	return target->cgroup && cgroup_is_version_2(target->cgroup) ? FILTER_CGROUP : FILTER_PIDS;
+}
+
 static void configure(struct sampler *bpf, const struct plan *plan, const struct target *target,
 		      const struct collect_options *options)
 {
@@ -91,7 +97,7 @@ static void configure(struct sampler *bpf, const struct plan *plan, const struct
 	vec_for_each(spec, &plan->events) {
 		bpf_program__set_autoload(spec->program, true);
 		if (spec->whole_cpu_only && target->scope != SCOPE_CPUS)
-			settings->filter = target->cgroup ? FILTER_CGROUP : FILTER_PIDS;
+			settings->filter = filter_for(target);
 	}
 	bpf_program__set_autoload(bpf->progs.replay_miss,
 				  bpf_program__autoload(bpf->progs.on_timer));
