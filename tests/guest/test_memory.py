@@ -144,6 +144,16 @@ def test_amd_where_perf_events_are_in_cgroup_version_1(guest):
         old.power_off()
 
 
+def test_precise_cycles_on_amd(guest):
+    """The kernel hands them to IBS."""
+    guest.use_pmu("zen4")
+    command = play(guest, [Sample(0, 70, "read_left", data_src=script.NO_MEMORY),
+                           Sample(1, 9, script.KERNEL_CODE, data_src=script.NO_MEMORY)])
+    for options, total in [("-e cycles:ppp", 79), ("-u -g -e cycles:p", 70)]:
+        assert guest.report(f"{options} -- {command}", view="profile")["samples"]["total"] == total
+    assert "-u or -k" in guest.run("bpfc2c profile -e cycles:up -- true", status=1).stderr
+
+
 def test_perf_c2c_agrees(guest):
     guest.use_pmu("skylake")
     command = play(guest, INTEL)

@@ -1,5 +1,6 @@
 /* The sources that need no PMU: the timer engine, and events counted by instruction. */
 #include <ctype.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@
 /* Off the round numbers, so as not to fall into step with a program's own timers. */
 #define DEFAULT_FREQUENCY 999
 #define MOST_EVENTS 64
+#define IBS_PRECISION 2
 
 #define SOFTWARE(name, id)                                   \
 	{                                                    \
@@ -76,6 +78,7 @@ static struct event_spec *add_event(struct plan *plan, const struct collect_opti
 		.attr = {
 			.type = event->type,
 			.config = event->config,
+			.disabled = true,
 			.freq = true,
 			.sample_freq = frequency,
 			.exclude_user = options->exclude_user,
@@ -138,6 +141,28 @@ static int find_event(struct named_event *event, const char *name)
 	return 0;
 }
 
+/* AMD's core PMU hands a precise event to IBS, which refuses what the core would take. */
+static int suit_to_ibs(struct event_spec *spec, const struct collect_options *options)
+{
+	struct perf_event_attr *attr = &spec->attr;
+	struct pmu ibs;
+
+	if (!attr->precise_ip || !pmu_find(&ibs, PMU_SYSFS, "ibs_op"))
+		return 0;
+	/* BPF does the excluding, and alike for all events. */
+	if (attr->exclude_user != options->exclude_user ||
+	    attr->exclude_kernel != options->exclude_kernel)
+		return fail("on AMD, the precise event %s takes no u or k. Give -u or -k instead.",
+			    spec->name);
+	attr->exclude_user = attr->exclude_kernel = attr->exclude_guest = false;
+	attr->precise_ip = MIN(+attr->precise_ip, IBS_PRECISION);
+
+	autoclose int trial = perf_open(NULL, *attr, gettid(), -1, -1);
+
+	spec->whole_cpu_only = trial < 0 && errno == EINVAL;
+	return 0;
+}
+
 /* A hybrid CPU has a PMU for each kind of core, and a plain event would count on only one. */
 static void spread_over_cores(struct plan *plan)
 {
@@ -174,9 +199,10 @@ static int add_named(struct plan *plan, const struct collect_options *options, c
 		return fail("more than %d events were given. Give fewer.", MOST_EVENTS);
 	event.name = name;
 
-	struct perf_event_attr *attr = &add_event(plan, options, &event, bpf)->attr;
+	struct event_spec *added = add_event(plan, options, &event, bpf);
+	struct perf_event_attr *attr = &added->attr;
 
-	if (apply_modifiers(attr, modifiers + !!*modifiers, name))
+	if (apply_modifiers(attr, modifiers + !!*modifiers, name) || suit_to_ibs(added, options))
 		return -1;
 	if (attr->precise_ip && options->contents & CONTENT_CALLERS)
 		pmu_allow_callers(attr);

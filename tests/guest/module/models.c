@@ -140,6 +140,16 @@ static int init_core(const struct sim_pmu *sim, struct perf_event *event)
 	return 0;
 }
 
+/* The core then starts again, with the new type. */
+static int forward_to_ibs(struct perf_event *event)
+{
+	if (event->attr.precise_ip > 2 || event->attr.type != PERF_TYPE_HARDWARE ||
+	    event->attr.config != PERF_COUNT_HW_CPU_CYCLES)
+		return -EOPNOTSUPP;
+	event->attr.type = chosen->pmus[1].pmu.type;
+	return -ENOENT;
+}
+
 static int event_init(struct perf_event *event)
 {
 	const struct sim_pmu *sim = sim_pmu_of(event->pmu);
@@ -149,7 +159,11 @@ static int event_init(struct perf_event *event)
 		return -ENOENT;
 	if (sim->only_cpu >= 0 && event->cpu >= 0 && event->cpu != sim->only_cpu)
 		return -ENOENT;
-	return sim->is_ibs ? init_ibs(event) : init_core(sim, event);
+	if (sim->is_ibs)
+		return init_ibs(event);
+	if (event->attr.precise_ip && chosen->pmus[1].is_ibs)
+		return forward_to_ibs(event);
+	return init_core(sim, event);
 }
 
 static bool runs_on(struct pmu *pmu, int cpu)
