@@ -11,10 +11,11 @@ NODE_BYTES = 512 << 20
 
 
 class Guest:
-    """Two CPUs, each with a NUMA node of its own. The vendor is Intel, as perf c2c requires."""
+    """Two sockets, each a NUMA node. The vendor is Intel, as perf c2c requires."""
 
-    def __init__(self, kernel):
+    def __init__(self, kernel, cores=1):
         self.kernel = kernel
+        self.cores = cores  # in each socket
         self.console = FOLDER / kernel / "console.log"
         self.qemu = None
         self.port = None
@@ -25,12 +26,13 @@ class Guest:
         ours, theirs = socket.socketpair()
         nodes = [word for node in (0, 1) for word in (
             "-object", f"memory-backend-ram,id=ram{node},size={NODE_BYTES}",
-            "-numa", f"node,cpus={node},memdev=ram{node}")]
+            "-numa", f"node,memdev=ram{node},"
+                     f"cpus={node * self.cores}-{(node + 1) * self.cores - 1}")]
         with ours, theirs:
             self.qemu = subprocess.Popen([
                 "setpriv", "--pdeathsig", "KILL",
                 "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-nodefaults", "-no-reboot",
-                "-display", "none", "-cpu", "Nehalem", "-smp", "2,sockets=2",
+                "-display", "none", "-cpu", "Nehalem", "-smp", f"{2 * self.cores},sockets=2",
                 "-m", f"{2 * NODE_BYTES}B", *nodes,
                 "-kernel", FOLDER / self.kernel / "vmlinux", "-initrd", FOLDER / "initramfs",
                 "-append", "console=ttyS0 quiet panic=-1 oops=panic mitigations=off nowatchdog "

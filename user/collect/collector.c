@@ -41,6 +41,7 @@ struct collector {
 	struct budget budget; /* its share is 0 if there is no limit */
 	struct profile profile;
 	uint64_t samples, dropped; /* drained so far */
+	uint64_t forgiven_rows;	   /* in this generation's maps, but in no CPU's count */
 	uint64_t period_start, last_drain, last_tick;
 	uint64_t cpu_time;		 /* at the start of the period */
 	uint64_t elapsed_ns, sampled_ns; /* since the start of the run */
@@ -179,6 +180,7 @@ static int drain(struct collector *c)
 	struct counters counters;
 
 	c->last_drain = keep_time(c);
+	c->forgiven_rows = 0;
 	c->processes.code_replaced = false;
 
 	unsigned int generation = loader_switch(&c->loader);
@@ -207,14 +209,25 @@ static int drain(struct collector *c)
 	return 0;
 }
 
-static bool drain_is_due(const struct collector *c, uint64_t now)
+static uint64_t rows_in_use(const struct collector *c)
 {
-	uint64_t rows = 0;
+	uint64_t rows = c->forgiven_rows;
 
 	for (unsigned int cpu = 0; cpu < c->loader.cpu_count; cpu++)
 		rows += loader_counters(&c->loader, cpu, c->loader.bpf->bss->generation)->rows;
+	return rows;
+}
+
+/* No CPU is charged for more than the mean, so that a busy one can use the rows of idle ones. */
+static void share_rows(struct collector *c)
+{
+	c->forgiven_rows += loader_forgive_rows(&c->loader, rows_in_use(c) / c->plan.cpu_count);
+}
+
+static bool drain_is_due(const struct collector *c, uint64_t now)
+{
 	return now - c->last_drain >= DRAIN_NS * (c->events.enabled ? 1 : 4) ||
-	       rows > c->plan.map_entries / 2 || c->processes.code_replaced;
+	       rows_in_use(c) > c->plan.map_entries / 2 || c->processes.code_replaced;
 }
 
 static void wait_for(struct pollfd *fds, size_t count, uint64_t longest, uint64_t deadline)
@@ -264,6 +277,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 			return COLLECTOR_DEADLINE;
 		if (drain_is_due(c, now) && drain(c))
 			return COLLECTOR_FAILED;
+		share_rows(c);
 		if (fds[WAKE].revents)
 			return COLLECTOR_WOKEN;
 	}

@@ -199,6 +199,22 @@ void loader_sum(const struct loader *loader, unsigned int generation, struct cou
 	}
 }
 
+uint64_t loader_forgive_rows(struct loader *loader, uint64_t most)
+{
+	uint64_t forgiven = 0;
+
+	for (unsigned int cpu = 0; cpu < loader->cpu_count; cpu++) {
+		__u64 *rows = &loader_counters(loader, cpu, loader->bpf->bss->generation)->rows;
+		uint64_t count = __atomic_load_n(rows, __ATOMIC_RELAXED);
+
+		if (count <= most)
+			continue;
+		__atomic_fetch_sub(rows, count - most, __ATOMIC_RELAXED);
+		forgiven += count - most;
+	}
+	return forgiven;
+}
+
 unsigned int loader_switch(struct loader *loader)
 {
 	struct sampler *bpf = loader->bpf;

@@ -27,6 +27,12 @@ static inline struct counters *loader_counters(const struct loader *loader, unsi
 /* The sum over all CPUs, for one generation. */
 void loader_sum(const struct loader *loader, unsigned int generation, struct counters *sum);
 
+/*
+ * BPF economises on a CPU that has used much of its share of the rows. This takes the rows of each
+ * CPU that are above `most` off its count for the current generation, and returns how many.
+ */
+uint64_t loader_forgive_rows(struct loader *loader, uint64_t most);
+
 /* Moves BPF to the other generation, waits until it has left this one, and returns this one. */
 unsigned int loader_switch(struct loader *loader);
 

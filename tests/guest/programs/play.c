@@ -1,7 +1,9 @@
 /*
  * Plays a script of samples through the simulated PMU, one thread for each CPU.
  *
- *   play SCRIPT
+ *   play SCRIPT [CPU CPU]
+ *
+ * The two CPUs, if given, play the parts of the script's CPUs 0 and 1.
  *
  * Each line is hexadecimal: a CPU, a repeat count, then the words of a struct sim_sample up to its
  * last branch. The samples name the functions and the data below.
@@ -50,7 +52,7 @@ ACCESSOR static void write_right(struct pair *pair, int value)
 
 struct player {
 	pthread_t thread;
-	unsigned int cpu;
+	unsigned int part, cpu;
 	const char *script;
 };
 
@@ -62,7 +64,7 @@ static void play_line(const struct player *player, int device, char *line)
 
 	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
 		words[i] = strtoull(line, &line, 16);
-	while (cpu == player->cpu && repeats--)
+	while (cpu == player->part && repeats--)
 		if (write(device, words, sizeof(words)) < 0)
 			err(1, "/dev/simpmu");
 }
@@ -90,12 +92,16 @@ int main(int argc, char **argv)
 {
 	struct player players[CPUS];
 
-	if (argc != 2)
-		errx(2, "usage: play SCRIPT");
+	if (argc != 2 && argc != 2 + CPUS)
+		errx(2, "usage: play SCRIPT [CPU CPU]");
 	/* A page has a physical address only once it has been written. */
 	apart.left = together.left = alone.left = 1;
 	for (unsigned int cpu = 0; cpu < CPUS; cpu++) {
-		players[cpu] = (struct player){ .cpu = cpu, .script = argv[1] };
+		players[cpu] = (struct player){
+			.part = cpu,
+			.cpu = argc > 2 ? strtoul(argv[2 + cpu], NULL, 10) : cpu,
+			.script = argv[1],
+		};
 		if (pthread_create(&players[cpu].thread, NULL, play, &players[cpu]))
 			errx(1, "cannot start a thread");
 	}
