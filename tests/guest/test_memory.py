@@ -264,3 +264,12 @@ def test_samples_outlive_their_cpu(guest):
         guest.run("echo 1 >/sys/devices/system/cpu/cpu1/online")
     check_script(report)
     assert report["stderr"].count("the CPUs have changed") == 1
+
+
+def test_throttled_loads_behind_a_leader_resume(guest, sysctl):
+    """On Linux 6.12 a tick ends the throttling of a group's leader only."""
+    guest.use_pmu("sapphire")
+    sysctl("perf_cpu_time_max_percent", 25)
+    sysctl("perf_event_max_sample_rate", 1000)
+    command = play(guest, [Sample(0, 16, "read_left", "apart", script.LOCAL_HITM, 50)])
+    assert guest.report(f"-a -- timeout 20 {command}")["totals"]["loads"] == 16

@@ -204,6 +204,7 @@ static int drain(struct collector *c)
 	processes_review(&c->processes);
 	machine_forget(c->machine, previous);
 	follow_cpus(c);
+	events_unthrottle(&c->events);
 	target_check_cgroup(&c->target);
 	descriptors_check();
 	return 0;

@@ -187,6 +187,22 @@ void events_enable(struct events *events, bool enable)
 		      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+/*
+ * The tick of Linux 6.12 ends the throttling only of a group's leader. A member stays stopped until
+ * it is scheduled anew, which on a whole CPU is never, or until its rate is set.
+ */
+void events_unthrottle(const struct events *events)
+{
+	uint64_t limit = highest_sample_rate();
+
+	vec_for_each(event, &events->open) {
+		uint64_t rate = MIN(events->specs->items[event->spec].attr.sample_freq, limit);
+
+		if (events->enabled && event->leader_fd >= 0)
+			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &rate);
+	}
+}
+
 /* All zeros if it cannot be read. */
 static struct reading read_event(const struct open_event *event)
 {

@@ -51,6 +51,9 @@ void events_close(struct events *events);
 
 void events_enable(struct events *events, bool enable);
 
+/* Restarts the events that the kernel may have throttled and would not restart by itself. */
+void events_unthrottle(const struct events *events);
+
 /* A CPU's events die when it goes offline. This opens new ones on those that have come back. */
 void events_follow_cpus(struct events *events, const struct cpu_change *change);
 
