@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* The input names files, and none of this host's should be read for it. */
 	struct machine *machine = machine_create(&(struct machine_options){ .symfs = "/dev/null" });
 	autofclose FILE *file = fmemopen((void *)(data + magic_size), size - magic_size, "r");
-	struct perfdata_options options = { .contents = ~0U, .exclude_kernel = choices >> 61 == 0 };
+	struct perfdata_options options = { .contents = ~0U,
+					    .filter.exclude_kernel = choices >> 61 == 0 };
 	cleanup(profile_deinit) struct profile profile;
 	unsigned int held;
 

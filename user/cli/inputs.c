@@ -50,6 +50,18 @@ int merge_bounded(struct profile *into, const struct profile *from, enum merge_m
 	return 0;
 }
 
+static struct profile_filter filter_of(const struct collect_options *collect)
+{
+	return (struct profile_filter){
+		.pids = collect->target.pids,
+		.pid_count = collect->target.pid_count,
+		.cpus = collect->target.cpus,
+		.cgroup = collect->target.cgroup,
+		.exclude_user = collect->exclude_user,
+		.exclude_kernel = collect->exclude_kernel,
+	};
+}
+
 static int read_perfdata(struct reading *reading, FILE *file, const char *name,
 			 struct profile *profile)
 {
@@ -59,12 +71,7 @@ static int read_perfdata(struct reading *reading, FILE *file, const char *name,
 		.contents = collect->contents,
 		.pool_branches = options->command == COMMAND_BRANCHES && !options->report.sort &&
 				 !options->report.fields,
-		.pids = collect->target.pids,
-		.pid_count = collect->target.pid_count,
-		.cpus = collect->target.cpus,
-		.cgroup = collect->target.cgroup,
-		.exclude_user = collect->exclude_user,
-		.exclude_kernel = collect->exclude_kernel,
+		.filter = filter_of(collect),
 	};
 	unsigned int held = 0;
 
@@ -95,15 +102,7 @@ static int read_saved(struct reading *reading, FILE *file, const char *name,
 		      struct profile *profile)
 {
 	const struct options *options = reading->options;
-	const struct collect_options *collect = &options->collect;
-	struct profile_filter filter = {
-		.pids = collect->target.pids,
-		.pid_count = collect->target.pid_count,
-		.cpus = collect->target.cpus,
-		.cgroup = collect->target.cgroup,
-		.exclude_user = collect->exclude_user,
-		.exclude_kernel = collect->exclude_kernel,
-	};
+	struct profile_filter filter = filter_of(&options->collect);
 
 	if (profile_read(profile, file, name) < 0 ||
 	    contents_check(options, name, profile->info.contents, false) < 0)

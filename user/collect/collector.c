@@ -43,8 +43,7 @@ struct collector {
 	uint64_t samples, dropped; /* drained so far */
 	uint64_t forgiven_rows;	   /* in this generation's maps, but in no CPU's count */
 	uint64_t period_start, last_drain, last_tick;
-	uint64_t cpu_time;		 /* at the start of the period */
-	uint64_t elapsed_ns, sampled_ns; /* since the start of the run */
+	uint64_t cpu_time; /* at the start of the period */
 	uint64_t stopped;
 };
 
@@ -149,11 +148,8 @@ static uint64_t keep_time(struct collector *c)
 	uint64_t now = c->stopped ?: now_ns(), elapsed = now - c->last_tick;
 
 	c->last_tick = now;
-	c->elapsed_ns += elapsed;
-	if (c->events.enabled) {
-		c->sampled_ns += elapsed;
+	if (c->events.enabled)
 		c->profile.info.sampled_ns += elapsed;
-	}
 	if (c->budget.share > 0 && !c->stopped) {
 		double cost = meter_read(&c->meter, &c->loader, c->plan.cpu_count);
 
@@ -324,7 +320,6 @@ void collector_status(const struct collector *c, struct collector_status *status
 		.dropped = c->dropped + waiting.fates[FATE_DROPPED],
 		.map_bytes = loader_map_bytes(&c->loader),
 		.cost_ns = c->meter.cost_ns,
-		.duty = c->elapsed_ns ? (double)c->sampled_ns / c->elapsed_ns : 1,
 		.cpu_count = c->plan.cpu_count,
 	};
 }

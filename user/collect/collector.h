@@ -42,7 +42,6 @@ struct collector_status {
 	uint64_t samples, dropped;
 	uint64_t map_bytes;
 	uint64_t cost_ns; /* CPU time that sampling took, interrupts included; 0 if not measured */
-	double duty;	  /* the share of the time that sampling has been on */
 	unsigned int cpu_count;
 };
 

@@ -62,11 +62,11 @@ static int check_usable(const struct reading *reading)
 			source->name);
 	if (!tally->samples_read)
 		return 0;
-	if (tally->options->cpus && !(tally->fields_seen & PERF_SAMPLE_CPU))
+	if (tally->options->filter.cpus && !(tally->fields_seen & PERF_SAMPLE_CPU))
 		return fail(
 			"-C cannot be used: %s does not say on which CPU a sample was taken. Record it with `perf record --sample-cpu`.",
 			source->name);
-	if (tally->options->cgroup && !(tally->fields_seen & PERF_SAMPLE_CGROUP))
+	if (tally->options->filter.cgroup && !(tally->fields_seen & PERF_SAMPLE_CGROUP))
 		return fail(
 			"-G cannot be used: %s does not say in which cgroup a sample was taken. Record it with `perf record --all-cgroups`.",
 			source->name);

@@ -1,21 +1,15 @@
 /* The perf.data reader. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "profile/filter.h"
 #include "symbols/machine.h"
 
 #define PERFDATA_MAGIC "PERFILE2"
 
 struct perfdata_options {
-	unsigned int contents; /* what to aggregate, as a mask of enum profile_content */
-	bool pool_branches;    /* give branches a task with only a comm: far fewer rows */
-	/* Only samples that pass all of these are counted. */
-	const pid_t *pids; /* ascending */
-	size_t pid_count;
-	const char *cpus;
-	const char *cgroup;
-	bool exclude_user, exclude_kernel;
+	unsigned int contents;	      /* what to aggregate, as a mask of enum profile_content */
+	bool pool_branches;	      /* give branches a task with only a comm: far fewer rows */
+	struct profile_filter filter; /* only the samples that pass it are counted */
 };
 
 /*

@@ -24,7 +24,7 @@ void tally_init(struct tally *tally, struct recording *recording,
 	threads_init(&tally->threads, machine, profile, recording->host);
 	sharing_init(&tally->sharing, &tally->threads);
 	table_init(&tally->counters.table, sizeof(struct counter), offsetof(struct counter, value));
-	cpulist_parse(&tally->wanted_cpus, options->cpus ?: "");
+	cpulist_parse(&tally->wanted_cpus, options->filter.cpus ?: "");
 }
 
 void tally_deinit(struct tally *tally)
@@ -82,17 +82,18 @@ static bool is_wanted(const struct tally *tally, const struct file_sample *field
 {
 	const struct perfdata_options *options = tally->options;
 
-	if (fields->in_kernel ? options->exclude_kernel : options->exclude_user)
+	if (fields->in_kernel ? options->filter.exclude_kernel : options->filter.exclude_user)
 		return false;
-	if (options->cpus && !cpulist_has(&tally->wanted_cpus, fields->cpu))
+	if (options->filter.cpus && !cpulist_has(&tally->wanted_cpus, fields->cpu))
 		return false;
-	if (options->pid_count &&
-	    !bsearch(&fields->pid, options->pids, options->pid_count, sizeof(pid_t), compare_int))
+	if (options->filter.pid_count &&
+	    !bsearch(&fields->pid, options->filter.pids, options->filter.pid_count, sizeof(pid_t),
+		     compare_int))
 		return false;
-	return !options->cgroup ||
+	return !options->filter.cgroup ||
 	       is_in_cgroup(profile_text(tally->profile,
 					 threads_cgroup_path(&tally->threads, fields->cgroup)),
-			    options->cgroup);
+			    options->filter.cgroup);
 }
 
 static void note_when_and_where(struct tally *tally, const struct file_sample *fields)
