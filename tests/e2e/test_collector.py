@@ -359,6 +359,7 @@ def test_overhead_limit_holds_across_periods(contend):
     ([], ["-p", 4194303], ["no process", "pgrep"]),
     ([], ["-G", "no/such/group"], ["no cgroup", "/proc/PID/cgroup"]),
     ([], ["--", "/no/such/program"], ["cannot run", "No such file"]),
+    ([], ["--", "LANG=C", "true"], ["cannot run", "sh -c"]),
     ([], ["profile", "-u", "-e", "cpu-clock:k", "--", "true"], ["cpu-clock:k", "-u or -k"]),
     ([], ["--user", "no-such-user", "--", "true"], ["no user", "getent"]),
     (["setpriv", "--bounding-set=-all", "--inh-caps=-all"], ["--", "true"], ["CAP_BPF", "sudo"]),
@@ -373,6 +374,12 @@ def test_one_message_with_the_cause_and_the_remedy(wrapper, args, words):
     result = run(*command[1:], binary=command[0], status=1)
     assert result.stderr.count("\n") == 1 and not result.stdout
     assert all(word in result.stderr for word in words), result.stderr
+
+
+@pytest.mark.parametrize("events, words", [
+    ("{cpu-clock,page-fualts}:u", "page-faults"), ("ldlat-loads", "Leave it out")])
+def test_unknown_event_is_wrong_usage(events, words):
+    assert words in run("profile", "-e", events, "--", "true", status=2).stderr
 
 
 def test_stress_ng_shares_a_line_between_processes():

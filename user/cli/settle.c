@@ -7,6 +7,7 @@
 #include "cli/idle.h"
 #include "cli/option_table.h"
 #include "cli/units.h"
+#include "collect/plan.h"
 
 static void settle_pids(struct options *options)
 {
@@ -139,7 +140,7 @@ static int check_target(const struct options *options)
 			    "for both, give neither");
 	if (collect->load_latency && collect->engine == ENGINE_TIMER)
 		return fail("-l needs hardware sampling: the timer engine measures no latency");
-	return 0;
+	return options->machine.live && collect->events ? plan_check_events(collect->events) : 0;
 }
 
 static int check_report(const struct options *options)

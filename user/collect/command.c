@@ -86,8 +86,10 @@ int child_release(struct child *child)
 	if (TEMP_FAILURE_RETRY(read(gate, &error, sizeof(error))) != sizeof(error))
 		return 0;
 	waitpid(take_or(child->pid, 0), NULL, 0);
-	return fail("cannot run %s: %s. Check its path and permissions; sudo may change PATH.",
-		    child->name, strerror(error));
+	return fail("cannot run %s: %s. %s", child->name, strerror(error),
+		    strpbrk(child->name, "= ")
+			    ? "No shell reads the command: for that, write -- sh -c 'COMMAND'."
+			    : "Check its path and permissions; sudo may change PATH.");
 }
 
 static bool reap(struct child *child)

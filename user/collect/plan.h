@@ -43,6 +43,9 @@ int plan_memory(struct plan *plan, const struct collect_options *options, struct
 /* Branch pairs, and paths if they are among the contents. */
 int plan_branches(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
 
+/* Reports the first name in the list of -e that is no event. */
+int plan_check_events(const char *events);
+
 /* The events of -e, counted by instruction. With none, cpu-clock, which plan_timer() may share. */
 int plan_hits(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
 

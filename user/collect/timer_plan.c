@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "collect/features.h"
 #include "collect/plan.h"
 #include "collect/pmu_plan.h"
@@ -14,6 +15,7 @@
 /* Off the round numbers, so as not to fall into step with a program's own timers. */
 #define DEFAULT_FREQUENCY 999
 #define MOST_EVENTS 64
+#define EVENT_SEPARATORS "{}, \t"
 #define IBS_PRECISION 2
 
 #define SOFTWARE(name, id)                                   \
@@ -133,6 +135,11 @@ static int find_event(struct named_event *event, const char *name)
 		return 0;
 	}
 
+	if (starts_with(name, "ldlat-") || starts_with(name, "mem-"))
+		return fail(
+			"-e takes no memory event such as %s: they are chosen for you. Leave it out.",
+			name);
+
 	int index = words_choose(WORDS_OF(named_events, name), name, "-e", "event");
 
 	if (index < 0)
@@ -210,6 +217,19 @@ static int add_named(struct plan *plan, const struct collect_options *options, c
 	return 0;
 }
 
+int plan_check_events(const char *events)
+{
+	autofree char *list = xstrdup(events);
+	struct named_event event;
+
+	for (char *rest = list, *word; (word = strsep(&rest, EVENT_SEPARATORS));) {
+		*strchrnul(word, ':') = '\0';
+		if (*word && find_event(&event, word))
+			return -1;
+	}
+	return 0;
+}
+
 int plan_hits(struct plan *plan, const struct collect_options *options, struct sampler *bpf)
 {
 	autofree char *list = xstrdup(options->events ?: "cpu-clock");
@@ -222,7 +242,7 @@ int plan_hits(struct plan *plan, const struct collect_options *options, struct s
 		*close = '\0';
 	}
 	/* Each event samples by itself, so a group's braces change nothing. */
-	for (char *rest = list, *word; (word = strsep(&rest, "{}, \t"));) {
+	for (char *rest = list, *word; (word = strsep(&rest, EVENT_SEPARATORS));) {
 		autofree char *name =
 			xasprintf("%s%s", word, strchr(word, ':') ? "" : group_modifiers);
 
