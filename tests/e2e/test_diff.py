@@ -1,4 +1,6 @@
 """The demo against its fixed twin, and against a rebuild of itself."""
+import shutil
+
 import pytest
 
 from harness import (BPFC2C_ASAN, ROOT, compile_program, needs_root, needs_two_cpus, report, run,
@@ -41,9 +43,10 @@ def test_a_rebuild_under_another_name_matches(saved):
     assert changes(saved["demo"], saved["demo"]) == [("unchanged", "traffic")]
 
 
-def test_two_runs_merge_into_one_line(saved):
+def test_two_runs_merge_into_one_line(saved, tmp_path):
+    again = shutil.copy(saved["demo"], tmp_path)
     one, = user_lines(report(saved["demo"], view="report"))
-    both, = user_lines(report(saved["demo"], saved["demo"], view="report"))
+    both, = user_lines(report(saved["demo"], again, view="report"))
     assert both["samples"] == 2 * one["samples"]
 
 
