@@ -349,7 +349,8 @@ def test_overhead_limit_holds_across_periods(contend):
     result = run("--format", "json", "--max-overhead", 0.02, "--interval", "250ms", "--", contend,
                  "steady", 2)
     periods = [json.loads(line) for line in result.stdout.splitlines()]
-    assert_false_sharing(periods[0])
+    line = assert_false_sharing(periods[0])
+    assert line["evidence"]["probes"]
     resting = [period for period in periods if not period["samples"]["total"]]
     assert len(resting) > len(periods) / 2
     assert all(period["too_few_samples"] for period in resting)

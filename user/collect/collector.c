@@ -97,6 +97,9 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	    events_open(&c->events, &c->plan.events, &c->target, online))
 		return -1;
 	c->loader.bpf->bss->events_overlap = c->events.overlap;
+	/* At the first kernel sample, this would hold up the recipes and use up a burst. */
+	if (options->max_overhead > 0 && !options->exclude_kernel)
+		machine_list_kernel(c->machine);
 	/* libbpf has just freed its copy of the kernel's types. */
 	malloc_trim(0);
 	meter_init(&c->meter, &c->loader, options->max_overhead > 0);

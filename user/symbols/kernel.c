@@ -287,6 +287,11 @@ bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf
 	       (!module || kernel->live || was_in_module(machine, address, module));
 }
 
+void machine_list_kernel(struct machine *machine)
+{
+	kallsyms_of(&machine->kernel);
+}
+
 bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *start, uint64_t *end)
 {
 	struct elf_symbol symbol;

@@ -103,6 +103,9 @@ struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t
 struct binary *machine_binary_of(struct machine *machine, const struct profile *profile,
 				 uint32_t dso);
 
+/* Reads the kernel's symbols now, which takes some 100 ms, rather than on first use. */
+void machine_list_kernel(struct machine *machine);
+
 /* The bounds of the running kernel's function that holds `ip`. */
 bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *start, uint64_t *end);
 
