@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Callable
 
 from .catalog import Sharing
 from .host import use_separate_cores
@@ -80,12 +81,16 @@ def postgresql(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
     return report, (blind < MAX_BLIND, f"{blind:.1%} unseen (target: under {MAX_BLIND:.0%})")
 
 
-def memcached(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+def memcached(options: argparse.Namespace, file: Path, keys: int = 100) -> tuple[Json, Check]:
     seconds = options.seconds or 10
-    with busy_memcached() as pid:
+    with busy_memcached(keys) as pid:
         report, _ = sample(options.bpfc2c, ["-p", pid, "--duration", seconds], seconds, file)
     count = len(findings(report))
     return report, (count > 0, f"{count} findings (target: some, as all clients use the same keys)")
+
+
+def hot_keys(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+    return memcached(options, file, keys=5)
 
 
 def cpython(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
@@ -106,7 +111,9 @@ def go(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
                                          "findings are on stacks (target: none)", *wrong]))
 
 
-PARTS = {part.__name__: part for part in (postgresql, memcached, cpython, go)}
+PARTS: dict[str, Callable[[argparse.Namespace, Path], tuple[Json, Check]]] = {
+    "postgresql": postgresql, "memcached": memcached, "hot-keys": hot_keys, "cpython": cpython,
+    "go": go}
 
 
 def main() -> int:

@@ -91,11 +91,11 @@ def busy_postgresql(seconds: float) -> Iterator[str]:
                     raise failure("pgbench stopped early", folder)
 
 
-def load_memcached(path: Path, stop: threading.Event) -> None:
-    """Send batches of sets and gets on 100 keys, one batch at a time."""
-    keys = [b"key%d" % number for number in range(100)]
+def load_memcached(path: Path, stop: threading.Event, key_count: int) -> None:
+    """Send batches of sets and 500 gets, one batch at a time."""
+    keys = [b"key%d" % number for number in range(key_count)]
     sets = b"".join(b"set %s 0 0 5 noreply\r\nvalue\r\n" % key for key in keys[::5])
-    batch = sets + b"get %s\r\n" % b" ".join(keys * 5)
+    batch = sets + b"get %s\r\n" % b" ".join(keys * (500 // key_count))
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(STARTUP_SECONDS)
         connection.connect(str(path))
@@ -109,14 +109,15 @@ def load_memcached(path: Path, stop: threading.Event) -> None:
 
 
 @contextmanager
-def busy_memcached() -> Iterator[int]:
+def busy_memcached(key_count: int) -> Iterator[int]:
     """The process id of a server that is kept busy until the block ends."""
     with server_folder() as folder:
         path, stop = folder / "socket", threading.Event()
         with background(["memcached", "-s", path, "-t", CLIENTS, "-m", 64], folder) as server:
             await_file(server, path)
             with ThreadPoolExecutor(CLIENTS) as pool:
-                clients = [pool.submit(load_memcached, path, stop) for _ in range(CLIENTS)]
+                clients = [pool.submit(load_memcached, path, stop, key_count)
+                           for _ in range(CLIENTS)]
                 try:
                     yield server.pid
                 finally:
