@@ -97,7 +97,9 @@ static void read_varying_fields(struct file_sample *sample, const struct perf_ev
 {
 	uint64_t type = attr->sample_type;
 
-	sample->counts = sample->callchain = sample->branches = reader_of(NULL, 0);
+	sample->counts = (struct reader){};
+	sample->callchain = (struct reader){};
+	sample->branches = (struct reader){};
 	sample->has_bad_branches = false;
 	if (type & PERF_SAMPLE_READ)
 		read_counts(sample, body, attr->read_format);

@@ -77,7 +77,7 @@ static void close_run(struct order *order)
 }
 
 /* False at the end of the run, or if the file has changed since it was first read. */
-static bool peek_next(const struct run *run, struct record *record)
+static inline bool peek_next(const struct run *run, struct record *record)
 {
 	record->offset = run->offset + (run->is_unpacked ? 0 : run->done);
 	return run->bytes && record_peek(reader_of(run->bytes + run->done, run->size - run->done),
@@ -94,32 +94,53 @@ static void drop_first(struct order *order, struct run *run)
 		heap_replace_first(order, &order->heap.items[order->heap.count]);
 }
 
-static void deliver_oldest(struct order *order)
+/* The runs of many CPUs take turns, which the processor's own prefetcher does not follow. */
+static void prefetch_run(const struct run *run)
 {
-	struct run run = order->heap.items[0];
+	for (uint32_t at = run->done + 64; at < MIN(run->done + 256, run->size); at += 64)
+		__builtin_prefetch(run->bytes + at);
+}
+
+/* The run that comes second, or one that is later than any. */
+static struct run runner_up(const struct order *order)
+{
+	struct run next = { .time = UINT64_MAX, .sequence = UINT64_MAX };
+
+	for (size_t child = 1; child < MIN(order->heap.count, 3); child++)
+		if (is_before(&order->heap.items[child], &next))
+			next = order->heap.items[child];
+	return next;
+}
+
+/* Delivers the oldest record, and those after it in its run that are due by `time`. */
+static void deliver_oldest(struct order *order, uint64_t time)
+{
+	struct run run = order->heap.items[0], rival = runner_up(order);
 	struct record record = { .is_unpacked = run.is_unpacked };
 
 	if (!run.bytes) {
 		run.bytes = source_copy(order->source, run.offset, run.size);
 		order->held_bytes += run.size;
 	}
-	if (peek_next(&run, &record)) {
+	for (bool more = peek_next(&run, &record); more;) {
 		order->handle(order->context, &record);
 		run.done += record.header.size;
+		more = peek_next(&run, &record);
+		run.time = more ? events_time_of(order->events, &record) : 0;
+		if (more && (run.time > time || !is_before(&run, &rival))) {
+			prefetch_run(&run);
+			heap_replace_first(order, &run);
+			return;
+		}
 	}
-	if (peek_next(&run, &record)) {
-		run.time = events_time_of(order->events, &record);
-		heap_replace_first(order, &run);
-	} else {
-		drop_first(order, &run);
-	}
+	drop_first(order, &run);
 }
 
 static void deliver_until(struct order *order, uint64_t time)
 {
 	close_run(order);
 	while (order->heap.count && order->heap.items[0].time <= time)
-		deliver_oldest(order);
+		deliver_oldest(order, time);
 }
 
 static void make_room(struct order *order)
@@ -128,7 +149,7 @@ static void make_room(struct order *order)
 		warning("%s has rounds of over %lu MiB, so some records are taken out of order and may get the wrong names. Record it to a file, without -z.",
 			order->source->name, MAX_HELD_BYTES >> 21);
 	while (order->held_bytes > MAX_HELD_BYTES / 2)
-		deliver_oldest(order);
+		deliver_oldest(order, UINT64_MAX);
 }
 
 static bool continues_run(const struct order *order, const struct record *record, uint64_t time)

@@ -62,8 +62,13 @@ static const struct thread *find_thread(const struct threads *threads, uint32_t 
 
 struct thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid)
 {
-	struct thread *thread = table_get(&threads->all, .pid = pid, .tid = tid);
+	uint32_t *recent = &threads->recent[tid % RECENT_THREADS];
+	struct thread *thread = &threads->all.rows[*recent];
 
+	if (thread->process && thread->tid == tid && thread->pid == pid)
+		return thread;
+	*recent = table_id(&threads->all, .pid = pid, .tid = tid);
+	thread = &threads->all.rows[*recent];
 	if (!thread->process) {
 		const struct process *process = process_of(threads, pid);
 

@@ -9,6 +9,8 @@
 #include "perfdata/host.h"
 #include "symbols/machine.h"
 
+#define RECENT_THREADS 1024
+
 /* Addresses whose code rows differ only in their offsets. */
 struct code_span {
 	uint64_t start, size;
@@ -61,6 +63,7 @@ struct threads {
 	bool has_mappings;
 	TABLE(struct process) processes;
 	TABLE(struct thread) all;
+	uint32_t recent[RECENT_THREADS]; /* rows of `all`, by the low bits of the tid */
 	TABLE(struct cgroup) cgroups;
 	struct page *pages;
 	struct cached_code *codes;
