@@ -18,6 +18,7 @@ import recordings
 from recordings import Shape
 
 HERE = Path(__file__).resolve().parent
+RECORDINGS = HERE.parents[2] / "shared" / "recordings"
 RUNS = 3
 MEMORY_SAMPLES = 2_000_000
 BRANCH_SAMPLES = 3_000_000 // recordings.BRANCH_DEPTH
@@ -26,9 +27,9 @@ WIDE = Shape(lines=1_000_000, instructions=100_000, threads=1600, processes=100)
 # Debian's build with debug information: a large program, which its own library keeps busy.
 CPYTHON = Path("/usr/bin/python3.11d")
 CPYTHON_WORK = """
-import ast, inspect, pickle, re, time, typing, zlib
+import ast, inspect, pickle, re, sys, time, typing
 source = inspect.getsource(typing)
-while time.process_time() < 5:
+while time.process_time() < float(sys.argv[1]):
     compile(pickle.loads(pickle.dumps(ast.parse(source))), "typing", "exec")
     sorted(re.findall(r"\\w+", source), key=str.lower)
 """
@@ -102,6 +103,34 @@ class Bench:
                             cost_of([self.bpfc2c, "branches", "-i", path]),
                             cost_of([self.perf, "report", "-b", "--stdio", "-i", path], runs=1))
 
+    def inflated(self) -> Iterator[Row]:
+        """Real recordings, with each sample repeated to reach the same sizes."""
+        if not RECORDINGS.exists():
+            yield Row("Real recordings", "skipped: they are not beside the checkout", "", None)
+            return
+        path = self.folder / "inflated.data"
+        cost_of([RECORDINGS / "inflate", RECORDINGS / "mem-zen4-ibs-ring.data", path, 73], runs=1)
+        ours = cost_of([self.bpfc2c, "report", "-i", path])
+        perfs = cost_of([self.perf, "c2c", "report", "--stdio", "-i", path])
+        yield speed_row("`report`, 2 million samples of a real Zen 4 recording", ours, perfs)
+        yield memory_row("Its memory", ours, perfs)
+        cost_of([RECORDINGS / "inflate", RECORDINGS / "lbr-skx-propeller1.data", path, 26], runs=1)
+        yield speed_row("`branches`, 3 million entries of a real Skylake recording",
+                        cost_of([self.bpfc2c, "branches", "-i", path]),
+                        cost_of([self.perf, "report", "-b", "--stdio", "-i", path]))
+
+    def size(self) -> Iterator[Row]:
+        """Both tools sample the same minute, in which the demo and CPython share the CPUs."""
+        ours, perfs = self.folder / "minute.bpfc2c", self.folder / "minute.data"
+        cost_of([self.bpfc2c, "record", "--engine", "timer", "-o", ours, "--",
+                 self.perf, "record", "-N", "-e", "cpu-clock", "-F", 999, "-o", perfs, "--",
+                 "sh", "-c", 'timeout 60 "$0" -c "$1" 60 & "$2" 60; wait',
+                 sys.executable, CPYTHON_WORK, self.bpfc2c.parent / "demo" / "demo"], runs=1)
+        small, large = ours.stat().st_size, perfs.stat().st_size
+        yield Row("Saved profile of a busy minute",
+                  f"1/{large / small:.0f} ({small / 1e3:.1f} kB; perf {large / 1e6:.1f} MB)",
+                  "1/100", large >= 100 * small)
+
     def source(self) -> Iterator[Row]:
         work = "Source lines with inlining, 5,000 samples of CPython"
         if not CPYTHON.exists():
@@ -109,7 +138,7 @@ class Bench:
             return
         path = self.folder / "cpython.data"
         cost_of([self.perf, "record", "-N", "-e", "cpu-clock:u", "-F", 999, "-o", path, "--",
-                 CPYTHON, "-c", CPYTHON_WORK], runs=1)
+                 CPYTHON, "-c", CPYTHON_WORK, 5], runs=1)
         keys: Command = ["--inline", "-s", "sym,srcline", "-i", path]
         yield speed_row(work, cost_of([self.bpfc2c, "profile", "--top", 1_000_000, *keys]),
                         cost_of([self.perf, "report", "--stdio", *keys]))
@@ -126,8 +155,8 @@ class Bench:
 
 
 GROUPS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    "report": Bench.report, "branches": Bench.branches, "source": Bench.source,
-    "scaling": Bench.scaling}
+    "report": Bench.report, "branches": Bench.branches, "inflated": Bench.inflated,
+    "source": Bench.source, "size": Bench.size, "scaling": Bench.scaling}
 
 
 def main() -> None:
