@@ -123,8 +123,10 @@ static void read_varying_fields(struct file_sample *sample, const struct perf_ev
 	sample->cgroup = read_if(body, type & PERF_SAMPLE_CGROUP);
 }
 
-bool sample_parse(struct file_sample *sample, const struct perf_event_attr *attr,
-		  const struct record *record)
+/* Flattened, so that the reader stays in registers. */
+__attribute__((flatten)) bool sample_parse(struct file_sample *sample,
+					   const struct perf_event_attr *attr,
+					   const struct record *record)
 {
 	unsigned int mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct reader body = record->body;
