@@ -193,6 +193,19 @@ static void store_before_an_atomic_is_credited(void **state)
 	assert_int_equal(r.access[1].ip, -11);
 }
 
+static void store_after_private_data_is_credited(void **state)
+{
+	struct recipe local = ASSEMBLE("mov rax, [rsp + 8]; 9: mov [rdi], rax; ret");
+	struct recipe shared = ASSEMBLE("mov rax, [rsi]; 9: mov [rdi], rax; ret");
+	struct recipe load = ASSEMBLE("mov rax, [rsp + 8]; 9: mov rdx, [rdi]; ret");
+
+	assert_int_equal(local.access_count, 2);
+	assert_int_equal(ADDRESS(local, 1, [RDI] = 0x1000), 0x1000);
+	assert_int_equal(local.access[1].ip, 0);
+	assert_int_equal(shared.access_count, 1);
+	assert_int_equal(load.access_count, 1);
+}
+
 static void footprint_sees_the_write_that_follows(void **state)
 {
 	/* mov eax, [rdi+16]; test eax, eax; jnz +0; lock cmpxchg [rdi], edx; ret */
@@ -365,6 +378,7 @@ int main(void)
 		cmocka_unit_test(relative_and_thread_addresses),
 		cmocka_unit_test(string_instructions),
 		cmocka_unit_test(store_before_an_atomic_is_credited),
+		cmocka_unit_test(store_after_private_data_is_credited),
 		cmocka_unit_test(footprint_sees_the_write_that_follows),
 		cmocka_unit_test(recipes_agree_with_the_cpu),
 		cmocka_unit_test(majority_finds_the_previous_instruction),

@@ -60,6 +60,31 @@ static int nearest_access(const struct block *block, int index)
 	return -1;
 }
 
+static bool is_in_frame(const struct memory_operand *memory)
+{
+	return memory->base == REGISTER_STACK ||
+	       (memory->base == REGISTER_FRAME && memory->displacement < 0);
+}
+
+static bool is_threads_own(const struct memory_operand *memory)
+{
+	return is_in_frame(memory) || memory->segment != SEGMENT_NONE;
+}
+
+/*
+ * A plain store seldom stalls by itself: it fills the store queue, and some other access waits. So
+ * where the time went to the thread's own data, a store that is about to run is a suspect too.
+ */
+static int imminent_store(const struct block *block, int first)
+{
+	const struct instruction *current = &block->at[block->current];
+
+	if (!current->memory_count || current->memory[0].kind != ACCESS_STORE ||
+	    is_threads_own(&current->memory[0]))
+		return -1;
+	return is_threads_own(&block->at[first].memory[0]) ? block->current : -1;
+}
+
 /* A store retires before it lands, so the next atomic or fence waits in its place. */
 static int pending_store(const struct block *block, int fence)
 {
@@ -67,9 +92,7 @@ static int pending_store(const struct block *block, int fence)
 		const struct instruction *store = &block->at[i];
 		const struct memory_operand *memory = &store->memory[0];
 
-		if (store->memory_count && memory->kind & ACCESS_STORE &&
-		    memory->base != REGISTER_STACK &&
-		    !(memory->base == REGISTER_FRAME && memory->displacement < 0))
+		if (store->memory_count && memory->kind & ACCESS_STORE && !is_in_frame(memory))
 			return i;
 	}
 	return -1;
@@ -97,7 +120,8 @@ void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 	recipe->fate = block.at[slow].uses_stack ? FATE_PRIVATE : FATE_NO_ACCESS;
 	if (first < 0)
 		return;
-
+	if (store < 0)
+		store = imminent_store(&block, first);
 	if (block.at[first].memory[0].segment == SEGMENT_CPU)
 		recipe->fate = FATE_PRIVATE;
 	else if (!add_access(recipe, &block, first, 0))
