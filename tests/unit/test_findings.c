@@ -23,7 +23,8 @@ struct run {
 	uint32_t busy_percent; /* of each thread's samples that follow the habit */
 	bool probed;
 	uint64_t seed;
-	bool in_turn; /* the others wait for a thread that is interrupted */
+	uint64_t unsampled; /* bytes whose accesses get no sample, though probes see them change */
+	bool in_turn;	    /* the others wait for a thread that is interrupted */
 };
 
 struct last_sample {
@@ -66,6 +67,8 @@ static void take_sample(struct profile *profile, struct run *run, struct last_sa
 	uint32_t thread = tick % run->threads, period = tick / run->threads;
 	struct use use = draw(run, thread, period);
 
+	if (use.kind && bytes_of(use) & run->unsampled)
+		use.kind = 0;
 	profile->info.fates[FATE_PRIVATE] += !use.kind;
 	if (!use.kind)
 		return;
@@ -200,6 +203,15 @@ static void tasks_are_judged_not_threads(void **state)
 	}
 }
 
+static void unsampled_neighbour_is_not_taken_for_true_sharing(void **state)
+{
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct run run = { tasks_that_move, 2, 1000, 90, true, seed, .unsampled = 0xff00 };
+
+		assert_int_equal(simulate(run).verdict, VERDICT_FALSE);
+	}
+}
+
 static void brief_turns_are_not_called_false_sharing(void **state)
 {
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
@@ -279,6 +291,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(two_threads_or_sixty_four),
 		cmocka_unit_test(tasks_are_judged_not_threads),
+		cmocka_unit_test(unsampled_neighbour_is_not_taken_for_true_sharing),
 		cmocka_unit_test(brief_turns_are_not_called_false_sharing),
 		cmocka_unit_test(padding_is_not_advised_where_it_cannot_help),
 		cmocka_unit_test(harmless_habits_stay_quiet_however_long_the_run),

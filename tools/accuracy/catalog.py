@@ -100,7 +100,8 @@ WORKLOADS = {
         "globals": (Sharing.FALSE, "go-O2* go-O0"),
         "pool": (Sharing.FALSE, "go-O2"),
         "results": (Sharing.FALSE, "go-O2 go-O0"),
-        "shards": (Sharing.FALSE, "go-O2"),
+        # Go checks the cache for nil by reading its first byte, which is the first shard's lock.
+        "shards": (Sharing.PARTLY, "go-O2"),
         "mutex": (Sharing.LOCK, "go-O2"),
     },
 }

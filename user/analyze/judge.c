@@ -234,12 +234,18 @@ static void test_probes(struct court *court)
 	}
 }
 
-/* Bytes with few samples go by the whole line, provided that probes can see their writes. */
-static bool probes_never_collide(const struct court *court, const struct group *group)
+/* A task that changes threads collides with itself in a handoff, but never in a probe. */
+static bool only_collides_with_itself(const struct court *court, const struct group *group,
+				      struct test handoffs)
 {
-	return all_but_absent(group->probes, MINOR) ||
-	       (!group->probes.seen && group->bytes & court->seen_changing &&
-		all_but_absent(court->probes, MINOR * MINOR));
+	bool nowhere = all_but_absent(court->probes, MINOR * MINOR);
+	/* Where no probe collides, overlaps must be many beside the writes to other bytes. */
+	double many = MAX(MAX(SURPRISE, handoffs.bar), nowhere ? MINOR * group->writes_seen : 0);
+	/* Bytes with few samples go by the whole line, if probes can see their writes. */
+	bool not_here = all_but_absent(group->probes, MINOR) ||
+			(nowhere && !group->probes.seen && group->bytes & court->seen_changing);
+
+	return not_here && handoffs.seen < many;
 }
 
 static enum role role_alone(const struct court *court, struct group *group)
@@ -259,8 +265,7 @@ static enum role role_alone(const struct court *court, struct group *group)
 	if (group->writes ? court->writer_count == 1 && received >= MINOR * group->samples
 			  : received >= group->samples / 2 && received >= 2)
 		return ROLE_CONTESTED;
-	/* A task that changes threads collides with itself in a handoff, but never in a probe. */
-	if (probes_never_collide(court, group) && handoffs.seen < MAX(SURPRISE, handoffs.bar))
+	if (only_collides_with_itself(court, group, handoffs))
 		return ROLE_BYSTANDER;
 	if (collides(handoffs) || (collides(probes) && probes.seen >= MINOR * group->writes_seen))
 		return ROLE_CONTESTED;
