@@ -39,7 +39,7 @@ $(GUEST)/initramfs: $(BUILD)/bpfc2c $(GUEST_PROGRAMS) $(GUEST_TOOLS) \
 # dies on the breakpoint that stood there. That failure alone is tried again.
 $(GUEST_KERNELS:%=test-guest-%): test-guest-%: $(GUEST)/initramfs
 	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/guest --kernel $* \
-		--reruns 2 --only-rerun 'Oops: int3' $(PYTEST_ARGS)
+		-r fEsR --reruns 3 --only-rerun 'Oops: int3' $(PYTEST_ARGS)
 
 test-guest: ## run the tests in QEMU, on Debian's 6.1 and 6.12 kernels
 	@$(SUBMAKE) -k --output-sync $(GUEST_KERNELS:%=test-guest-%)
