@@ -2,12 +2,12 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <uthash.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "base/pid.h"
 #include "maps.h"
 #include "sampler.skel.h"
 
@@ -257,8 +257,8 @@ void processes_review(struct processes *processes)
 	if (roll_call)
 		processes->last_roll_call = now_ns();
 	HASH_ITER(hh, processes->by_pid, process, next) {
-		if ((roll_call || process->leader_exited) && kill(process->pid, 0) &&
-		    errno == ESRCH) {
+		if ((roll_call || process->leader_exited) && process->pid &&
+		    !pid_exists(process->pid)) {
 			forget(processes, process);
 			continue;
 		}

@@ -5,12 +5,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
 
 #include "base/diag.h"
 #include "base/file.h"
+#include "base/pid.h"
 #include "collect/events.h"
 #include "collect/topology.h"
 
@@ -66,7 +66,7 @@ static int add_process(struct target *target, pid_t id, bool watch)
 
 	if (!group && errno == EMFILE)
 		return fail("too few file descriptors. Raise the limit with `ulimit -n`.");
-	if (!group && (!kill(id, 0) || errno == EPERM))
+	if (!group && pid_exists(id))
 		return fail("/proc hides process %d. Run it with sudo, or grant CAP_SYS_PTRACE.",
 			    id);
 	if (!group)

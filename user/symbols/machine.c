@@ -1,10 +1,10 @@
 /* The history of each process's mappings. rows.c turns addresses into rows. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
+#include "base/pid.h"
 #include "base/text.h"
 #include "symbols/machine_state.h"
 #include "symbols/procmaps.h"
@@ -305,8 +305,7 @@ int machine_scan(struct machine *machine, uint32_t pid, uint64_t time)
 
 static bool still_runs(const struct machine *machine, const struct process *process)
 {
-	return machine->live && process->pid && process->pid <= INT32_MAX &&
-	       (!kill(process->pid, 0) || errno != ESRCH);
+	return machine->live && pid_exists((pid_t)process->pid);
 }
 
 static void forget_versions(struct process *process, uint64_t time)

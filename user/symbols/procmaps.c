@@ -4,9 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#include "base/pid.h"
 
 /* The kernel writes a newline in a path as \012, and escapes nothing else. */
 static void restore_newlines(char *path)
@@ -59,7 +60,7 @@ int proc_open(uint32_t pid)
 	int fd = open_if_running(name);
 
 	/* With hidepid, /proc denies that other users' processes exist. */
-	if (fd == -ESRCH && (pid_t)pid > 0 && (!kill((pid_t)pid, 0) || errno == EPERM))
+	if (fd == -ESRCH && pid_exists((pid_t)pid))
 		return -EACCES;
 	if (fd != -ENOENT)
 		return fd;
