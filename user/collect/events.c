@@ -193,13 +193,16 @@ void events_enable(struct events *events, bool enable)
  */
 void events_unthrottle(const struct events *events)
 {
-	uint64_t limit = highest_sample_rate();
+	uint64_t limit = 0;
 
 	vec_for_each(event, &events->open) {
+		if (!events->enabled || event->leader_fd < 0)
+			continue;
+		limit = limit ?: highest_sample_rate();
+
 		uint64_t rate = MIN(events->specs->items[event->spec].attr.sample_freq, limit);
 
-		if (events->enabled && event->leader_fd >= 0)
-			ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &rate);
+		ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &rate);
 	}
 }
 
