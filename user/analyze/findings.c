@@ -3,6 +3,7 @@
 #include "analyze/contention.h"
 #include "analyze/gather.h"
 #include "analyze/judge.h"
+#include "analyze/metric.h"
 #include "analyze/sites.h"
 
 /* As perf c2c does, hardware hides a line with under this share of the displayed counter. */
@@ -26,7 +27,7 @@ const char *verdict_name(enum verdict verdict)
 static bool hardware_lists(const struct gathered *gathered, const struct line_finding *finding,
 			   bool show_all)
 {
-	uint64_t count = displayed_count(gathered, finding->judgement.mem);
+	uint64_t count = counters_sum(finding->judgement.mem, gathered->displayed);
 
 	return count && (show_all || finding->judgement.percent >= LEAST_PERCENT);
 }

@@ -4,11 +4,6 @@
 
 #include "analyze/metric.h"
 
-uint64_t displayed_count(const struct gathered *gathered, const uint64_t *mem)
-{
-	return counters_sum(mem, gathered->displayed);
-}
-
 static double weight_of(const struct gathered *gathered, const struct access *access)
 {
 	if (!gathered->hardware)

@@ -31,8 +31,6 @@ void gathered_init(struct gathered *gathered, const struct profile *profile,
 		   const struct findings_options *options);
 void gathered_deinit(struct gathered *gathered);
 
-uint64_t displayed_count(const struct gathered *gathered, const uint64_t *mem);
-
 /* Copies and sorts the accesses, and sums them. The caller frees `judgement->accesses`. */
 void judgement_init(struct judgement *judgement, const struct gathered *gathered,
 		    const struct placed_access *accesses, size_t count);

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <search.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -280,36 +279,31 @@ static void free_files(string_list *files)
 	vec_free(files);
 }
 
-static int compare_identities(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
+struct identity {
+	uint64_t device, inode;
+};
 
 /* A file that is named twice, or beside its folder, or through a link, must count once. */
 static void drop_repeats(string_list *files)
 {
-	void *seen = NULL;
+	TABLE(struct identity) seen;
 	size_t kept = 0;
 
+	table_init(&seen.table, sizeof(struct identity), sizeof(struct identity));
 	vec_for_each(file, files) {
+		uint32_t known = seen.count;
 		struct stat status;
 
-		if (strcmp(*file, "-") != 0 && stat(*file, &status) == 0) {
-			autofree char *identity = xasprintf("%ju:%ju", (uintmax_t)status.st_dev,
-							    (uintmax_t)status.st_ino);
-
-			if (tfind(identity, &seen, compare_identities)) {
-				warning_once("%s is among the inputs twice; each file counts once",
-					     *file);
-				free(*file);
-				continue;
-			}
-			tsearch(take(identity), &seen, compare_identities);
+		if (strcmp(*file, "-") != 0 && stat(*file, &status) == 0 &&
+		    table_id(&seen, status.st_dev, status.st_ino) <= known) {
+			warning_once("%s is among the inputs twice; each file counts once", *file);
+			free(*file);
+			continue;
 		}
 		files->items[kept++] = *file;
 	}
 	files->count = kept;
-	tdestroy(seen, free);
+	table_deinit(&seen.table);
 }
 
 static int nothing_read(const struct reading *reading)

@@ -80,20 +80,19 @@ void tally_add_events(struct tally *tally)
 
 static bool is_wanted(const struct tally *tally, const struct file_sample *fields)
 {
-	const struct perfdata_options *options = tally->options;
+	const struct profile_filter *filter = &tally->options->filter;
 
-	if (fields->in_kernel ? options->filter.exclude_kernel : options->filter.exclude_user)
+	if (fields->in_kernel ? filter->exclude_kernel : filter->exclude_user)
 		return false;
-	if (options->filter.cpus && !cpulist_has(&tally->wanted_cpus, fields->cpu))
+	if (filter->cpus && !cpulist_has(&tally->wanted_cpus, fields->cpu))
 		return false;
-	if (options->filter.pid_count &&
-	    !bsearch(&fields->pid, options->filter.pids, options->filter.pid_count, sizeof(pid_t),
-		     compare_int))
+	if (filter->pid_count &&
+	    !bsearch(&fields->pid, filter->pids, filter->pid_count, sizeof(pid_t), compare_int))
 		return false;
-	return !options->filter.cgroup ||
+	return !filter->cgroup ||
 	       is_in_cgroup(profile_text(tally->profile,
 					 threads_cgroup_path(&tally->threads, fields->cgroup)),
-			    options->filter.cgroup);
+			    filter->cgroup);
 }
 
 static void note_when_and_where(struct tally *tally, const struct file_sample *fields)
