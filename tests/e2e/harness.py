@@ -36,6 +36,10 @@ def report(*args, view=None, **options):
     return json.loads(run(*([view] if view else []), "--format", "json", *args, **options).stdout)
 
 
+def with_mount(arguments):
+    return "unshare", "--mount", "sh", "-c", f'mount {arguments} && exec "$@"', "sh"
+
+
 def user_lines(result):
     """The listed cachelines, less the kernel's own sharing."""
     return [line for line in result["cachelines"] if int(line["address"], 16) < KERNEL]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import (BPFC2C, ROOT, compile_program, needs_root, needs_two_cpus, run, started,
-                     user_lines)
+                     user_lines, with_mount)
 
 pytestmark = needs_root
 
@@ -25,10 +25,6 @@ def as_user(uid, capabilities=()):
     granted = ",".join(["-all", *(f"+{name}" for name in capabilities)])
     return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", "--no-new-privs",
             f"--bounding-set={granted}", f"--inh-caps={granted}", f"--ambient-caps={granted}"]
-
-
-def with_mount(arguments):
-    return "unshare", "--mount", "sh", "-c", f'mount {arguments} && exec "$@"', "sh"
 
 
 @pytest.fixture(scope="module")

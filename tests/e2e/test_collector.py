@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import (BPFC2C, BPFC2C_ASAN, KERNEL, compile_program, needs_root, needs_two_cpus,
-                     report, run, started, user_lines)
+                     report, run, started, user_lines, with_mount)
 
 pytestmark = [needs_root, needs_two_cpus]
 
@@ -163,7 +163,7 @@ def test_descriptors_run_out_during_the_run(contend, cgroup):
 
 def test_any_limit_on_descriptors_gives_a_report_or_one_message():
     statuses = set()
-    for limit in range(4, 120):
+    for limit in range(4, 160):
         result = run(f"--nofile={limit}", BPFC2C, "--", "true", binary="prlimit", status=None)
         statuses.add(result.returncode)
         if result.returncode:
@@ -365,10 +365,8 @@ def test_overhead_limit_holds_across_periods(contend):
     ([], ["--user", "no-such-user", "--", "true"], ["no user", "getent"]),
     (["setpriv", "--bounding-set=-all", "--inh-caps=-all"], ["--", "true"], ["CAP_BPF", "sudo"]),
     (["unshare", "--pid", "--fork"], ["--", "true"], ["pid namespace", "mount -t proc"]),
-    (["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"],
-     ["--", "true"], ["BTF", "CONFIG_DEBUG_INFO_BTF"]),
-    (["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/devices && exec "$@"', "sh"],
-     ["--", "true"], ["cpu/online", "sysfs"]),
+    (with_mount("-t tmpfs none /sys/kernel/btf"), ["--", "true"], ["BTF", "CONFIG_DEBUG_INFO_BTF"]),
+    (with_mount("-t tmpfs none /sys/devices"), ["--", "true"], ["cpu/online", "sysfs"]),
 ])
 def test_one_message_with_the_cause_and_the_remedy(wrapper, args, words):
     command = [*wrapper, BPFC2C, *args]
