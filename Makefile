@@ -39,7 +39,8 @@ TEST_SUITES :=
 .PHONY: all install test lint clean help
 
 # These goals clean, or start a make of their own, so no other goal may build beside them.
-ifneq ($(and $(word 2,$(MAKECMDGOALS)),$(filter clean demo test test-guest bench,$(MAKECMDGOALS))),)
+SOLO_GOALS := clean demo test test-guest bench check-package
+ifneq ($(and $(word 2,$(MAKECMDGOALS)),$(filter $(SOLO_GOALS),$(MAKECMDGOALS))),)
 .NOTPARALLEL:
 endif
 
