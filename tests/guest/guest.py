@@ -13,9 +13,10 @@ NODE_BYTES = 512 << 20
 class Guest:
     """Two sockets, each a NUMA node. The vendor is Intel, as perf c2c requires."""
 
-    def __init__(self, kernel, cores=1):
+    def __init__(self, kernel, cores=1, arguments=""):
         self.kernel = kernel
         self.cores = cores  # in each socket
+        self.arguments = arguments  # for the kernel's command line
         self.console = FOLDER / kernel / "console.log"
         self.qemu = None
         self.port = None
@@ -36,7 +37,8 @@ class Guest:
                 "-m", f"{2 * NODE_BYTES}B", *nodes,
                 "-kernel", FOLDER / self.kernel / "vmlinux", "-initrd", FOLDER / "initramfs",
                 "-append", "console=ttyS0 quiet panic=-1 oops=panic mitigations=off nowatchdog "
-                           "no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0",
+                           "no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 "
+                           + self.arguments,
                 "-serial", f"file:{self.console}",
                 "-chardev", f"socket,id=port,fd={theirs.fileno()}", "-serial", "chardev:port",
             ], pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)

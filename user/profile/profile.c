@@ -5,13 +5,30 @@
 #include "base/text.h"
 #include "profile/schema.h"
 
+#define ROW struct caveat
+static SECTION(caveats, STRING(kind, KEY), STRING(text, FIRST), NUMBER(blind, OR));
+#undef ROW
+
 const struct section *const profile_sections[] = {
-	&dsos_section,	  &frames_section,   &codes_section,
-	&stacks_section,  &tasks_section,    &cpus_section,
-	&events_section,  &lines_section,    &parts_section,
-	&fields_section,  &accesses_section, &sites_section,
-	&moments_section, &hits_section,     &branches_section,
-	&steps_section,	  &paths_section,    NULL,
+	&dsos_section,
+	&frames_section,
+	&codes_section,
+	&stacks_section,
+	&tasks_section,
+	&cpus_section,
+	&events_section,
+	&lines_section,
+	&parts_section,
+	&fields_section,
+	&accesses_section,
+	&sites_section,
+	&moments_section,
+	&hits_section,
+	&branches_section,
+	&steps_section,
+	&paths_section,
+	&caveats_section,
+	NULL,
 };
 
 struct string {
@@ -91,6 +108,17 @@ const char *profile_text(const struct profile *profile, string_id id)
 uint32_t profile_string_count(const struct profile *profile)
 {
 	return profile->strings->by_id.count;
+}
+
+void profile_add_caveat(struct profile *profile, const char *kind, bool blind, const char *text)
+{
+	struct caveat caveat = {
+		.kind = profile_string(profile, kind),
+		.text = profile_string(profile, text),
+		.blind = blind,
+	};
+
+	section_add(&caveats_section, profile, &caveat);
 }
 
 uint64_t profile_samples(const struct profile *profile)

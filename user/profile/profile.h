@@ -39,6 +39,14 @@ struct profile_info {
 	uint64_t lost;	     /* samples that never reached us, so they have no fate */
 };
 
+/* Something that the run did not look at. Reports show it beside the findings. */
+struct caveat {
+	string_id kind; /* a stable name for programs: "one-cpu" */
+	/* End of key. */
+	string_id text; /* whole sentences: what was not seen, and what to do about it */
+	uint32_t blind; /* the target may have sharing that was not seen, so no gate may pass */
+};
+
 /* A row refers only to tables above its own, and to earlier rows of its own. */
 struct profile {
 	struct strings *strings;
@@ -60,6 +68,7 @@ struct profile {
 	TABLE(struct branch) branches;
 	TABLE(struct step) steps;
 	TABLE(struct path) paths;
+	TABLE(struct caveat) caveats;
 };
 
 void profile_init(struct profile *profile);
@@ -76,6 +85,9 @@ const char *profile_text(const struct profile *profile, string_id id);
 
 /* The highest string id. */
 uint32_t profile_string_count(const struct profile *profile);
+
+/* Records a caveat. Of several with one kind, the first one's text is kept. */
+void profile_add_caveat(struct profile *profile, const char *kind, bool blind, const char *text);
 
 /* The sum of all fates. */
 uint64_t profile_samples(const struct profile *profile);
