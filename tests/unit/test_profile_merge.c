@@ -225,13 +225,88 @@ static void pruning_gives_up_buddies_then_weak_lines_then_rows(void **state)
 	build_prunable(&profile);
 	profile_prune(&profile, 4);
 	assert_true(line_at(&profile, 0x1000) && !line_at(&profile, 0x2040));
-	profile_prune(&profile, 3);
+	assert_int_equal(profile.caveats.count, 0);
+	profile_prune(&profile, 2);
 	assert_int_equal(profile.lines.count, 1);
+	assert_string_equal(profile_text(&profile, profile.caveats.rows[1].kind), "pruned");
 	assert_int_equal(samples_on(&profile, line_at(&profile, 0x2000)), 200);
 	assert_false(profile.lines.rows[1].partial);
 	profile_prune(&profile, 1);
 	assert_int_equal(profile.accesses.count, 1);
 	assert_true(profile.lines.rows[1].partial);
+}
+
+/* Line `index` is the stronger the lower that is, however many rows it has. */
+static void build_ranked_line(struct profile *profile, uint32_t index, uint32_t rows)
+{
+	uint32_t line = build_line(profile, 0x1000 * (index + 1), NULL);
+
+	for (uint32_t row = 0; row < rows; row++)
+		build_access(profile, .line = line, .tid = 101 + row, .samples = 100,
+			     .handoffs = row ? 0 : 100 - index);
+}
+
+static uint32_t rows_of_ranked_line(const struct profile *profile, uint32_t index)
+{
+	uint32_t line = line_at(profile, 0x1000 * (index + 1)), rows = 0;
+
+	table_for_each(id, &profile->accesses)
+		rows += profile->accesses.rows[id].line == line;
+	return rows;
+}
+
+static void a_line_that_does_not_fit_leaves_room_for_cooler_ones(void **state)
+{
+	/* The rows of three lines, strongest first, before and after pruning to 32. */
+	static const uint32_t cases[][2][3] = {
+		{ { 99, 2, 3 }, { 27, 2, 3 } },
+		{ { 20, 20, 2 }, { 20, 10, 2 } },
+		{ { 30, 20, 2 }, { 30, 0, 2 } },
+		{ { 99, 99, 2 }, { 16, 14, 2 } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		cleanup(profile_deinit) struct profile profile;
+
+		build_profile(&profile, "timer");
+		for (uint32_t line = 0; line < 3; line++)
+			build_ranked_line(&profile, line, cases[i][0][line]);
+		profile_prune(&profile, 32);
+		for (uint32_t line = 0; line < 3; line++)
+			assert_int_equal(rows_of_ranked_line(&profile, line), cases[i][1][line]);
+	}
+}
+
+static void pruning_drops_no_shared_line_that_there_was_room_for(void **state)
+{
+	for (uint64_t round = 0, seed = 21; round < ROUNDS; round++) {
+		cleanup(profile_deinit) struct profile profile;
+		uint32_t most = 1 + random_below(&seed, 100), room = most, rows[12];
+		bool lost = false;
+
+		build_profile(&profile, "timer");
+		for (uint32_t i = 0; i < ARRAY_SIZE(rows); i++) {
+			rows[i] = 1 + random_below(&seed, random_below(&seed, 6) ? 4 : 100);
+			build_ranked_line(&profile, i, rows[i]);
+		}
+		profile_prune(&profile, most);
+		assert_valid(&profile);
+		assert_true(rows_of_ranked_line(&profile, 0) >= MIN(rows[0], (most + 1) / 2));
+		for (uint32_t i = 0; i < ARRAY_SIZE(rows); i++) {
+			uint32_t kept = rows_of_ranked_line(&profile, i);
+			uint32_t line = line_at(&profile, 0x1000 * (i + 1));
+
+			/* It is whole if the stronger lines left room for it. */
+			assert_true(kept <= room && (kept == rows[i]) == (rows[i] <= room));
+			/* If not, it does not shut the weaker ones out. */
+			if (kept < rows[i] && room > 1 && i + 1 < ARRAY_SIZE(rows))
+				assert_true(kept < room);
+			assert_int_equal(profile.lines.rows[line].partial, kept && kept < rows[i]);
+			lost |= kept < rows[i];
+			room -= kept;
+		}
+		assert_int_equal(profile.caveats.count, lost);
+	}
 }
 
 static void pruning_keeps_any_profile_valid_and_within_bounds(void **state)
@@ -261,6 +336,8 @@ int main(void)
 		cmocka_unit_test(only_engines_that_measure_alike_merge),
 		cmocka_unit_test(pruning_drops_quiet_lines_and_what_only_they_needed),
 		cmocka_unit_test(pruning_gives_up_buddies_then_weak_lines_then_rows),
+		cmocka_unit_test(a_line_that_does_not_fit_leaves_room_for_cooler_ones),
+		cmocka_unit_test(pruning_drops_no_shared_line_that_there_was_room_for),
 		cmocka_unit_test(pruning_keeps_any_profile_valid_and_within_bounds),
 	};
 

@@ -16,11 +16,12 @@ int profile_merge(struct profile *into, const struct profile *from, enum merge_m
 
 /*
  * Removes the lines that show no sign of sharing (no handoff, probed write, HITM, peer hit or
- * transfer), then the weakest until at most `most_accesses` rows are left, and then every row
- * that nothing refers to. Totals do not change; ids do.
+ * transfer), then others until at most `most_accesses` rows are left, and then every row that
+ * nothing refers to. Totals do not change; ids do. If any sharing is lost, a caveat says so.
  *
- * Room that is left over goes to the other halves of the kept lines' 128-byte pairs. A line that
- * alone needs over half of the room keeps its busiest rows, and becomes partial. A path outlives
- * its line.
+ * The strongest lines choose first. One that does not fit keeps its busiest rows, and becomes
+ * partial, but leaves the weaker lines what they need, up to half of the room. When little room is
+ * left, it is passed over instead. What then remains goes to the other halves of the kept lines'
+ * 128-byte pairs. A path outlives its line.
  */
 void profile_prune(struct profile *profile, uint32_t most_accesses);

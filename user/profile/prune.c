@@ -2,6 +2,9 @@
 #include "profile/copier.h"
 #include "profile/merge.h"
 
+/* A line is cut to size only while over 1/16 of the room is free: a few rows would misstate it. */
+#define LEAST_ROOM_TO_CUT 16
+
 /* Rows of these sections say nothing by themselves, so they live only while referred to. */
 static const struct section *const dictionaries[] = {
 	&dsos_section,	&frames_section, &codes_section, &stacks_section,
@@ -12,6 +15,7 @@ struct marks {
 	bool *kept[MAX_SECTIONS]; /* by id */
 	int count;		  /* of sections */
 	int lines, accesses;	  /* indices of those sections */
+	bool loses_sharing;	  /* some row of a line that shows sharing is not kept */
 };
 
 struct ranked {
@@ -79,24 +83,40 @@ static uint32_t buddy_of(const struct profile *profile, uint32_t line)
 	return table_find(&profile->lines.table, &key);
 }
 
+/* Marks the lines that show sharing, strongest first, and gives the room that is left. */
+static uint32_t mark_shared_lines(struct profile *profile, struct marks *marks,
+				  const struct ranked *ranked, uint32_t most_accesses)
+{
+	const struct ranked *end = ranked;
+	uint32_t room = most_accesses, wanted = 0; /* by the lines that are still to come */
+
+	for (; end < ranked + profile->lines.count && end->strength; end++)
+		wanted += end->rows;
+	marks->loses_sharing = wanted > room;
+	for (const struct ranked *line = ranked; line < end; line++) {
+		uint32_t rows = line->rows;
+
+		wanted -= rows;
+		if (rows > room) {
+			if (room <= most_accesses / LEAST_ROOM_TO_CUT)
+				continue;
+			rows = room - MIN(wanted, room / 2);
+			cut_line(profile, marks, line->id, rows);
+		}
+		marks->kept[marks->lines][line->id] = true;
+		room -= rows;
+	}
+	return room;
+}
+
 static void mark_lines(struct profile *profile, struct marks *marks, uint32_t most_accesses)
 {
 	autofree struct ranked *ranked = rank_lines(profile);
-	const struct ranked *end = ranked + profile->lines.count, *line = ranked;
+	uint32_t room = mark_shared_lines(profile, marks, ranked, most_accesses);
 	bool *kept = marks->kept[marks->lines];
-	uint32_t room = most_accesses;
 
-	for (; line < end && line->strength && line->rows <= room; line++) {
-		kept[line->id] = true;
-		room -= line->rows;
-	}
-	if (line < end && line->strength && room > most_accesses / 2) {
-		kept[line->id] = true;
-		cut_line(profile, marks, line->id, room);
-		return;
-	}
-	for (; line < end; line++) {
-		if (line->rows <= room && kept[buddy_of(profile, line->id)]) {
+	for (const struct ranked *line = ranked; line < ranked + profile->lines.count; line++) {
+		if (!line->strength && line->rows <= room && kept[buddy_of(profile, line->id)]) {
 			kept[line->id] = true;
 			room -= line->rows;
 		}
@@ -208,6 +228,10 @@ void profile_prune(struct profile *profile, uint32_t most_accesses)
 
 	profile_init(&pruned);
 	copy_marked(&pruned, profile, &marks);
+	if (marks.loses_sharing)
+		profile_add_caveat(
+			&pruned, "pruned", false,
+			"More accesses showed signs of sharing than a profile holds, so some of the weaker lines and accesses are left out. A narrower target or a shorter period keeps them.");
 	profile_deinit(profile);
 	*profile = pruned;
 }
