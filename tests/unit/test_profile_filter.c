@@ -42,6 +42,7 @@ static void test_each_target_keeps_its_rows(void **state)
 		assert_int_equal(profile.lines.count, 1);
 		assert_int_equal(profile.lines.rows[1].address, 64);
 		assert_int_equal(profile.sites.count, 1);
+		assert_int_equal(profile.caveats.count, 1);
 		assert_int_equal(profile.events.rows[profile.hits.rows[1].event].samples,
 				 filters[i].cpus ? 30 : 10);
 	}

@@ -145,7 +145,12 @@ bool profile_filter(struct profile *profile, const struct profile_filter *filter
 	changed |= sift(&sieve, &profile->hits.table, keep_hit);
 	changed |= sift(&sieve, &profile->branches.table, keep_branch);
 	changed |= sift(&sieve, &profile->paths.table, keep_path);
-	if (changed)
-		profile_prune(profile, UINT32_MAX);
-	return changed;
+	if (!changed)
+		return false;
+	profile_prune(profile, UINT32_MAX);
+	if (profile->info.contents & CONTENT_CACHELINES)
+		profile_add_caveat(
+			profile, "filtered", false,
+			"This saved profile was filtered by row. Its sample totals, and the counts of its sites, still cover all that was recorded.");
+	return true;
 }
