@@ -1,15 +1,19 @@
 /*
- * Every release must open tests/fixtures/version-1.data and find in it what is built here. So the
- * file is never written again once released; `test_profile_fixture --write PATH` made it.
+ * Every release must open the profiles that release 0.1.0 saved, so those files are never written
+ * again. version-1.data holds what is built here; the others are real recordings.
  */
 #include <string.h>
+#include <zstd.h>
 
+#include "base/reader.h"
 #include "profile/file.h"
 #include "unit/random_profile.h"
 #include "unit/saved.h"
 #include "unit/unit.h"
 
 #define FIXTURE "tests/fixtures/version-1.data"
+#define RELEASED "tests/fixtures/0.1.0/"
+#define RELEASED_TABLES 17 /* its sections, less `info` and `strings` */
 #define START_NS 1769851800000000000
 #define TEXT 0x55cf596ee000
 #define HITM \
@@ -162,27 +166,109 @@ static void version_1_still_says_the_same(void **state)
 	assert_int_equal(profile_print(&loaded), profile_print(&built));
 }
 
-static int write_fixture(const char *path)
+/* The rest reads the bytes as docs/profile-format.md gives them, without the product's decoder. */
+static uint64_t read_number(struct reader *reader)
 {
-	cleanup(profile_deinit) struct profile profile;
+	uint64_t value = 0, byte = 0x80;
 
-	build_fixture(&profile);
-	for (const struct section *const *section = profile_sections; *section; section++) {
-		if (!section_table(*section, &profile)->count) {
-			fprintf(stderr, "the fixture has no %s\n", (*section)->name);
-			return EXIT_FAILURE;
-		}
+	for (int shift = 0; byte & 0x80; shift += 7) {
+		byte = read_u8(reader);
+		value |= (byte & 0x7f) << shift;
 	}
-	return profile_save(&profile, path) ? EXIT_FAILURE : EXIT_SUCCESS;
+	return value;
 }
 
-int main(int argc, char **argv)
+static void assert_column_loaded(const struct profile *profile, const struct section *section,
+				 uint64_t rows, struct reader *body)
+{
+	const char *name = read_string(body);
+	uint64_t element = read_number(body), is_delta = read_number(body), value = 0;
+	struct reader values = read_part(body, read_number(body));
+	const struct column *column = section->columns;
+
+	while (column->name && strcmp(column->name, name) != 0)
+		column++;
+	if (!column->name || element >= column->count)
+		fail_msg("%s.%s[%ju] is no longer read", section->name, name, (uintmax_t)element);
+	for (uint32_t id = 1; id <= rows; id++) {
+		const void *row = section == &info_section
+					  ? (const void *)&profile->info
+					  : table_row(section_table(section, profile), id);
+		uint64_t number = read_number(&values);
+
+		value = is_delta ? value + (number >> 1 ^ -(number & 1)) : number;
+		if (column_get(column, row, element) != value)
+			fail_msg("%s.%s[%ju] of row %u has changed", section->name, name,
+				 (uintmax_t)element, id);
+	}
+	assert_false(values.left || values.overrun);
+}
+
+/* No two saved rows have one key, so each keeps its id, and references keep their values. */
+static void assert_section_loaded(const struct profile *profile, const char *name,
+				  struct reader body, bool *has_rows)
+{
+	const struct section *section = &info_section;
+	uint64_t rows = read_number(&body);
+	int index = section_index(name);
+
+	if (index == TARGET_STRINGS) {
+		for (string_id id = 1; id <= rows; id++)
+			assert_string_equal(profile_text(profile, id), read_string(&body));
+	} else if (index != TARGET_NONE) {
+		section = profile_sections[index];
+		assert_int_equal(section_table(section, profile)->count, rows);
+		has_rows[index] |= rows != 0;
+	} else {
+		assert_string_equal(name, section->name);
+	}
+	while (body.left)
+		assert_column_loaded(profile, section, rows, &body);
+	assert_false(body.overrun);
+}
+
+static void assert_loaded_whole(const char *path, bool *has_rows)
+{
+	static uint8_t packed[1 << 16], plain[1 << 20];
+	cleanup(profile_deinit) struct profile profile;
+	autofclose FILE *file = fopen(path, "re");
+
+	profile_init(&profile);
+	load_saved(&profile, path);
+	assert_int_equal(fseek(file, PROFILE_MAGIC_SIZE + sizeof(uint32_t), SEEK_SET), 0);
+
+	size_t size = ZSTD_decompress(plain, sizeof(plain), packed,
+				      fread(packed, 1, sizeof(packed), file));
+
+	assert_false(ZSTD_isError(size));
+	for (struct reader bytes = reader_of(plain, size); bytes.left;) {
+		const char *name = read_string(&bytes);
+
+		assert_section_loaded(&profile, name, read_part(&bytes, read_number(&bytes)),
+				      has_rows);
+	}
+}
+
+static void every_value_that_the_first_release_saved_loads(void **state)
+{
+	bool has_rows[MAX_SECTIONS] = {};
+	int covered = 0;
+
+	assert_loaded_whole(RELEASED "cachelines.data", has_rows);
+	assert_loaded_whole(RELEASED "profile.data", has_rows);
+	assert_loaded_whole(RELEASED "hardware.data", has_rows);
+	for (int index = 0; index < MAX_SECTIONS; index++)
+		covered += has_rows[index];
+	assert_int_equal(covered, RELEASED_TABLES);
+	assert_loaded_whole(FIXTURE, has_rows);
+}
+
+int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(version_1_still_says_the_same),
+		cmocka_unit_test(every_value_that_the_first_release_saved_loads),
 	};
 
-	if (argc == 3 && !strcmp(argv[1], "--write"))
-		return write_fixture(argv[2]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
