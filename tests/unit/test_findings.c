@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "analyze/findings.h"
+#include "analyze/contention.h"
 #include "base/clock.h"
 #include "unit/builder.h"
 
@@ -264,6 +264,21 @@ static void pattern_over_many_lines_is_a_site(void **state)
 	}
 }
 
+static void a_run_that_is_not_too_short_lists_what_it_vouches_for(void **state)
+{
+	uint32_t enough = timer_samples_needed(), listed = 0, listed_early = 0;
+
+	for (uint64_t seed = 0; seed < 200; seed++) {
+		struct run run = { own_byte, 2, enough / 2, FINDABLE_PERCENT, .seed = seed };
+
+		listed += simulate(run).lines;
+		run.periods = 150;
+		listed_early += simulate(run).lines;
+	}
+	assert_in_range(listed, 160, 200);
+	assert_in_range(listed_early, 0, 100);
+}
+
 static void limits_are_said(void **state)
 {
 	struct profile profile cleanup(profile_deinit);
@@ -272,17 +287,18 @@ static void limits_are_said(void **state)
 	build_profile(&profile, "timer");
 	profile.info.fates[FATE_PRIVATE] = 20;
 	findings_init(&findings, &profile, &(struct findings_options){});
-	assert_true(findings.too_few_samples);
+	assert_true(has_too_few_samples(&profile));
 	findings_deinit(&findings);
 
 	profile.info.fates[FATE_PRIVATE] = 600;
 	profile.info.fates[FATE_ADDRESS_LOST] = 400;
 	profile.info.cpu_time_ns = 4 * NS_PER_S;
 	findings_init(&findings, &profile, &(struct findings_options){});
-	assert_false(findings.too_few_samples);
-	assert_int_equal(findings.warnings.count, 2);
-	assert_non_null(strstr(findings.warnings.items[0], "40% of the samples"));
-	assert_non_null(strstr(findings.warnings.items[1], "Only 25% of the target's CPU time"));
+	assert_false(has_too_few_samples(&profile));
+	assert_int_equal(findings.caveats.count, 2);
+	assert_non_null(strstr(findings.caveats.items[0].text, "40% of the samples"));
+	assert_non_null(
+		strstr(findings.caveats.items[1].text, "Only 25% of the target's CPU time"));
 	findings_deinit(&findings);
 }
 
@@ -296,6 +312,7 @@ int main(void)
 		cmocka_unit_test(padding_is_not_advised_where_it_cannot_help),
 		cmocka_unit_test(harmless_habits_stay_quiet_however_long_the_run),
 		cmocka_unit_test(pattern_over_many_lines_is_a_site),
+		cmocka_unit_test(a_run_that_is_not_too_short_lists_what_it_vouches_for),
 		cmocka_unit_test(limits_are_said),
 	};
 

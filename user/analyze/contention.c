@@ -1,5 +1,7 @@
 #include "analyze/contention.h"
 
+#include <math.h>
+
 #include "analyze/judge.h"
 
 /*
@@ -36,6 +38,20 @@ struct scale scale_of(const struct profile *profile)
 		periods = MIN(periods,
 			      (double)(info->sampled_ns ?: info->duration_ns) / info->period_ns);
 	return (struct scale){ MAX(periods, 1), MAX(LEAST_SIGNS, SIGNS_PER_PERIOD * periods) };
+}
+
+/*
+ * The hardest case is two CPUs that use the line evenly through the run, with no help from probes.
+ * A sample on the line is then a handoff if the line had a recent one, and that was the other
+ * CPU's. A Poisson count whose mean is half as much again as LEAST_SIGNS reaches it nine times in
+ * ten.
+ */
+uint64_t timer_samples_needed(void)
+{
+	double share = FINDABLE_PERCENT / 100.0;
+	double handoffs_per_sample = share * (1 - pow(1 - share, 2 * HANDOFF_PERIODS)) / 2;
+
+	return ceil(1.5 * LEAST_SIGNS / handoffs_per_sample);
 }
 
 static void tally_init(tally_table *tallies, const struct profile *profile,

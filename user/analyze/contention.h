@@ -11,6 +11,12 @@ struct scale {
 
 struct scale scale_of(const struct profile *profile);
 
+/* A report without findings vouches that no contended line has this share of the samples. */
+#define FINDABLE_PERCENT 5
+
+/* The samples that it takes to list such a line, nine times in ten. */
+uint64_t timer_samples_needed(void);
+
 enum contention {
 	CONTENTION_NONE,
 	CONTENTION_INFERRED, /* from samples close in time, though probes saw the line hold still */

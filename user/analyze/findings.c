@@ -8,9 +8,6 @@
 
 /* As perf c2c does, hardware hides a line with under this share of the displayed counter. */
 #define LEAST_PERCENT 0.1
-/* Under this many samples in all, even a line with half of them may go unlisted. */
-#define ENOUGH_SAMPLES 100
-#define MANY_BLIND 0.25
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -102,40 +99,6 @@ static int compare_lines(const void *a, const void *b)
 		       COMPARE(x->address, y->address) ?: COMPARE(x->line, y->line);
 }
 
-static void warn_of_limits(struct findings *findings, const struct gathered *gathered)
-{
-	const struct profile_info *info = &gathered->profile->info;
-	uint64_t samples = profile_samples(gathered->profile) - info->fates[FATE_CODE];
-	uint64_t blind = info->fates[FATE_UNDECODED] + info->fates[FATE_ADDRESS_LOST] +
-			 info->fates[FATE_DROPPED];
-	uint64_t due =
-		info->period_ns && !gathered->hardware ? info->cpu_time_ns / info->period_ns : 0;
-	uint64_t seen = gathered->hardware ? info->totals[MEM_LOADS] + info->totals[MEM_STORES]
-					   : samples - blind;
-
-	findings->blind_share = samples ? (double)blind / samples : 0;
-	findings->too_few_samples = seen < ENOUGH_SAMPLES;
-	if (findings->too_few_samples)
-		vec_push(
-			&findings->warnings,
-			xstrdup("There are too few samples to rule out contention. Sample while the target is busy, for longer, or with a higher -F."));
-	else if (findings->blind_share >= MANY_BLIND)
-		vec_push(
-			&findings->warnings,
-			xasprintf(
-				"%.0f%% of the samples gave no address, and contention among them is not seen. %s",
-				100 * findings->blind_share,
-				info->fates[FATE_DROPPED] * 2 > blind
-					? "Most were dropped: give a higher --map-entries or a lower -F."
-					: "Hardware memory sampling, on bare metal, has no such gap."));
-	if (due >= ENOUGH_SAMPLES && samples < due / 2)
-		vec_push(
-			&findings->warnings,
-			xasprintf(
-				"Only %.0f%% of the target's CPU time was sampled: its threads may be too brief for a timer each. Run it under bpfc2c, or sample its cgroup with -G.",
-				100.0 * samples / due));
-}
-
 void findings_init(struct findings *findings, const struct profile *profile,
 		   const struct findings_options *options)
 {
@@ -147,7 +110,7 @@ void findings_init(struct findings *findings, const struct profile *profile,
 		consider_line(findings, &gathered, &gathered.groups.rows[id], options->show_all);
 	vec_sort(&findings->lines, compare_lines);
 	find_sites(findings, &gathered);
-	warn_of_limits(findings, &gathered);
+	findings->caveats = list_caveats(profile, true);
 }
 
 void findings_deinit(struct findings *findings)
@@ -156,9 +119,7 @@ void findings_deinit(struct findings *findings)
 		free(line->judgement.accesses);
 	vec_for_each(site, &findings->sites)
 		free(site->judgement.accesses);
-	vec_for_each(warning, &findings->warnings)
-		free(*warning);
 	vec_free(&findings->lines);
 	vec_free(&findings->sites);
-	vec_free(&findings->warnings);
+	caveats_free(&findings->caveats);
 }

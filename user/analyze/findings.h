@@ -1,7 +1,7 @@
 /* Which lines and instructions are contended, and how. docs/verdicts.md gives the rules. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analyze/caveats.h"
 
 enum verdict {
 	VERDICT_UNKNOWN,
@@ -76,9 +76,7 @@ struct findings {
 	VEC(struct line_finding) lines; /* hottest first */
 	VEC(struct site_finding) sites; /* hottest first */
 	bool faint_lines;		/* some have signs of sharing, but too few to be listed */
-	bool too_few_samples;		/* an empty list proves nothing */
-	double blind_share; /* of samples that were undecoded, lost their address or were dropped */
-	VEC(char *) warnings; /* sentences on what limits this report, each with its remedy */
+	caveat_list caveats;
 };
 
 void findings_init(struct findings *findings, const struct profile *profile,

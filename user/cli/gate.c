@@ -47,7 +47,18 @@ static void gate_site(struct gate *gate, const struct excuses *excuses,
 		       profile_text(profile, code->symbol ?: profile->dsos.rows[code->dso].name));
 }
 
-void gate_profile(struct gate *gate, const struct profile *profile)
+/* Without an offence, a blind caveat is what fails the gate. */
+static void gate_caveats(struct gate *gate, const caveat_list *caveats)
+{
+	vec_for_each(caveat, caveats) {
+		if (!caveat->blind || !gate->options->fail_on || gate->offences)
+			continue;
+		diag_print(DIAG_ERROR, "--fail-on: could not tell. %s", caveat->text);
+		gate->blind = true;
+	}
+}
+
+static void gate_findings(struct gate *gate, const struct profile *profile, bool whole_run)
 {
 	if (!gate->options->fail_on || gate->offences)
 		return;
@@ -59,7 +70,6 @@ void gate_profile(struct gate *gate, const struct profile *profile)
 	listed.show_all = false;
 	findings_init(&findings, profile, &listed);
 	load_excuses(&excuses, gate, profile, &findings);
-	gate->conclusive |= !findings.too_few_samples;
 	vec_for_each(line, &findings.lines)
 		gate_line(gate, &excuses, line);
 
@@ -69,6 +79,18 @@ void gate_profile(struct gate *gate, const struct profile *profile)
 	vec_for_each(site, &findings.sites)
 		if (site->spread || !named_lines)
 			gate_site(gate, &excuses, site);
+	if (whole_run)
+		gate_caveats(gate, &findings.caveats);
+}
+
+void gate_period(struct gate *gate, const struct profile *profile)
+{
+	gate_findings(gate, profile, false);
+}
+
+void gate_profile(struct gate *gate, const struct profile *profile)
+{
+	gate_findings(gate, profile, true);
 }
 
 void gate_diff(struct gate *gate, const struct diff *diff)
@@ -77,7 +99,6 @@ void gate_diff(struct gate *gate, const struct diff *diff)
 	cleanup(excuses_deinit) struct excuses excuses;
 
 	load_excuses(&excuses, gate, diff->profiles[AFTER], after);
-	gate->conclusive = !after->too_few_samples;
 	vec_for_each(change, &diff->lines.list)
 		if (change->worse)
 			vec_for_each(member, &change->sides[AFTER]->members)
@@ -88,6 +109,7 @@ void gate_diff(struct gate *gate, const struct diff *diff)
 			vec_for_each(member, &change->sides[AFTER]->members)
 				if (after->sites.items[*member].spread)
 					gate_site(gate, &excuses, &after->sites.items[*member]);
+	gate_caveats(gate, &after->caveats);
 }
 
 int gate_status(const struct gate *gate)
@@ -96,9 +118,5 @@ int gate_status(const struct gate *gate)
 		note("--fail-on: and %zu more", gate->offences - MOST_NAMED);
 	if (gate->offences)
 		return STATUS_FOUND;
-	if (gate->conclusive || !gate->options->fail_on)
-		return STATUS_OK;
-	diag_print(DIAG_ERROR, "--fail-on: there were too few samples to tell; "
-			       "give the target more work, sample for longer, or raise -F");
-	return STATUS_FAILED;
+	return gate->blind ? STATUS_FAILED : STATUS_OK;
 }

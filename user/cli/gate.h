@@ -7,13 +7,19 @@
 struct gate {
 	const struct options *options;
 	size_t offences;
-	bool conclusive; /* some profile had enough samples */
+	bool blind; /* the run may have had offences that were not seen */
 };
 
-/* Judges every line and site, and names the offenders. Does nothing without --fail-on. */
+/*
+ * Judges a whole run: names its offenders, or else the reasons why it may have unseen ones. Does
+ * nothing without --fail-on.
+ */
 void gate_profile(struct gate *gate, const struct profile *profile);
 
-/* The same, for what is new or worse. */
+/* Names the offenders of one period. Its caveats count in the sum of all, for gate_profile(). */
+void gate_period(struct gate *gate, const struct profile *profile);
+
+/* As gate_profile(), for what is new or worse. */
 void gate_diff(struct gate *gate, const struct diff *diff);
 
 /* The exit status for all that was judged. */

@@ -25,10 +25,7 @@ static int show_profile(struct show *show, const struct profile *profile)
 		shape.color = wants_color(options, fileno(out));
 		fputs(follows ? "\n" : "", out);
 	}
-	if (format_render(options->format, out, &report) < 0 || output_commit(show->output) < 0)
-		return -1;
-	gate_profile(&show->gate, profile);
-	return 0;
+	return format_render(options->format, out, &report) < 0 ? -1 : output_commit(show->output);
 }
 
 static int show_periods(struct show *show)
@@ -41,6 +38,7 @@ static int show_periods(struct show *show)
 	while ((event = source_next(show->source, &period)) == SOURCE_PROFILE) {
 		if (show_profile(show, &period) < 0)
 			return -1;
+		gate_period(&show->gate, &period);
 		/* Periods too short to judge one by one may be enough together. */
 		if (show->options->fail_on && merge_bounded(&whole, &period, MATCH_IDENTITY) < 0)
 			return -1;
@@ -56,7 +54,10 @@ static int show_whole(struct show *show)
 	cleanup(profile_deinit) struct profile profile;
 
 	profile_init(&profile);
-	return source_merge(show->source, &profile) < 0 ? -1 : show_profile(show, &profile);
+	if (source_merge(show->source, &profile) < 0 || show_profile(show, &profile) < 0)
+		return -1;
+	gate_profile(&show->gate, &profile);
+	return 0;
 }
 
 int show_run(const struct options *options)

@@ -240,14 +240,14 @@ json_t *cachelines_tree(const struct listing *listing)
 		json_array_append_new(lines, line_json(listing, &listing->lines.items[i]));
 	for (size_t i = 0; i < MIN(top, findings->sites.count); i++)
 		json_array_append_new(sites, site_json(listing, &findings->sites.items[i]));
-	vec_for_each(warning, &findings->warnings)
-		json_array_append_new(warnings, json_string(*warning));
+	vec_for_each(caveat, &findings->caveats)
+		json_array_append_new(warnings, json_string(caveat->text));
 
 	json_put(root, "totals",
 		 has_mem_classes(profile) ? counters_json(profile->info.totals) : json_null());
 	json_put(root, "percent_of", json_string(metric_noun(listing->metric)));
-	json_put(root, "blind_percent", decimal_json(100 * findings->blind_share));
-	json_put(root, "too_few_samples", json_boolean(findings->too_few_samples));
+	json_put(root, "blind_percent", decimal_json(100 * unseen_share(profile)));
+	json_put(root, "too_few_samples", json_boolean(has_too_few_samples(profile)));
 	json_put(root, "warnings", warnings);
 	json_put(root, "cacheline_count", count_json(listing->lines.count));
 	json_put(root, "cachelines", lines);

@@ -174,8 +174,6 @@ static void print_footer(FILE *out, const struct listing *listing)
 	print_paragraph(out, options, 0, STYLE_PLAIN, "", coverage);
 	if (*terms)
 		print_paragraph(out, options, 0, STYLE_PLAIN, "", terms);
-	vec_for_each(warning, &listing->findings.warnings)
-		print_paragraph(out, options, 0, STYLE_YELLOW, "Warning: ", *warning);
 }
 
 int cachelines_text(FILE *out, const struct report *report)

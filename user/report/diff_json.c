@@ -11,8 +11,7 @@ static json_t *side_json(const struct diff_report *report, enum side side)
 	json_object_del(object, "version");
 	json_object_del(object, "view");
 	json_put(object, "file", json_string(report->names[side]));
-	json_put(object, "too_few_samples",
-		 json_boolean(report->diff->findings[side].too_few_samples));
+	json_put(object, "too_few_samples", json_boolean(has_too_few_samples(one.profile)));
 	return object;
 }
 

@@ -8,17 +8,17 @@
 
 static void print_side(FILE *out, const struct diff_report *report, enum side side)
 {
-	const struct profile *profile = report->diff->profiles[side];
+	struct report one = side_report(report, side);
+	const struct profile *profile = one.profile;
 	uint64_t samples = profile_samples(profile);
-	autofree char *text = xasprintf(
-		"%s: %s, %.1f s, %s sample%s%s", report->names[side],
-		profile_text(profile, profile->info.engine),
-		(double)profile->info.duration_ns / NS_PER_S, commas(samples), plural(samples),
-		report->diff->findings[side].too_few_samples ? ": too few to rule anything out"
-							     : "");
+	autofree char *text = xasprintf("%s: %s, %.1f s, %s sample%s", report->names[side],
+					profile_text(profile, profile->info.engine),
+					(double)profile->info.duration_ns / NS_PER_S,
+					commas(samples), plural(samples));
 
 	print_paragraph(out, report->options, 0, STYLE_BOLD,
 			side == BEFORE ? "Before: " : "After:  ", text);
+	print_caveats(out, &one);
 }
 
 static void add_change_cell(struct grid *grid, const struct change *change)
@@ -120,13 +120,22 @@ static void print_counts(FILE *out, const char *label, const struct changes *cha
 void diff_text(FILE *out, const struct diff_report *report)
 {
 	const struct diff *diff = report->diff;
+	bool blind_before = blind_reason(&diff->findings[BEFORE].caveats);
+	bool blind_after = blind_reason(&diff->findings[AFTER].caveats);
 
 	print_side(out, report, BEFORE);
 	print_side(out, report, AFTER);
 	print_changes(out, report, &diff->lines, "Cacheline", line_subject);
 	print_changes(out, report, &diff->sites, "Site", site_subject);
 	fputc('\n', out);
-	print_counts(out, "Contended cachelines", &diff->lines);
+	if (diff->lines.list.count || !(blind_before || blind_after))
+		print_counts(out, "Contended cachelines", &diff->lines);
 	if (diff->sites.list.count)
 		print_counts(out, "Contended sites", &diff->sites);
+	if (blind_before)
+		fputs("Could not tell what was contended before, so what appeared may not be new.\n",
+		      out);
+	if (blind_after)
+		fputs("Could not tell what is contended after, so what is not listed may still be there.\n",
+		      out);
 }

@@ -76,6 +76,17 @@ static json_t *samples_json(const struct profile *profile)
 	return samples;
 }
 
+static json_t *caveats_json(const struct report *report)
+{
+	cleanup(caveats_free) caveat_list caveats = report_caveats(report);
+	json_t *list = json_array();
+
+	vec_for_each(caveat, &caveats)
+		json_array_append_new(list, json_pack("{ss ss sb}", "kind", caveat->kind, "text",
+						      caveat->text, "blind", caveat->blind));
+	return list;
+}
+
 json_t *envelope_json(const struct report *report, const char *view)
 {
 	const struct profile *profile = report->profile;
@@ -99,6 +110,7 @@ json_t *envelope_json(const struct report *report, const char *view)
 	json_put(root, "lost", count_json(info->lost));
 	json_put(root, "unplaced", count_json(info->unplaced));
 	json_put(root, "cut_stacks", count_json(info->cut_stacks));
+	json_put(root, "caveats", caveats_json(report));
 	return root;
 }
 

@@ -225,8 +225,7 @@ char *describe_coverage(const struct listing *listing)
 		sentence_add(&text, "%s had a data address, %s touched no memory and ",
 			     percentage(each * (fates[FATE_SHARED] + fates[FATE_PRIVATE])),
 			     percentage(each * fates[FATE_NO_ACCESS]));
-	sentence_add(&text, "%s could not be seen into.",
-		     percentage(100 * listing->findings.blind_share));
+	sentence_add(&text, "%s could not be seen into.", percentage(100 * unseen_share(profile)));
 	return sentence_finish(&text);
 }
 
@@ -269,13 +268,23 @@ char *describe_terms(const struct listing *listing, size_t shown)
 	return sentence_finish(&text);
 }
 
+/* Without its full stop. */
+static size_t first_sentence_length(const char *text)
+{
+	const char *stop = strstr(text, ". ") ?: strrchr(text, '.');
+
+	return stop && (!stop[1] || stop[1] == ' ') ? (size_t)(stop - text) : strlen(text);
+}
+
 char *describe_no_findings(const struct listing *listing)
 {
-	if (listing->findings.too_few_samples)
-		return xstrdup(
-			"No contended cachelines found, but there were too few samples to tell.");
+	const char *reason = blind_reason(&listing->findings.caveats);
+
 	if (listing->findings.sites.count)
 		return xstrdup("No single cacheline is hot enough to list.");
+	if (reason)
+		return xasprintf("Could not tell whether any cacheline is contended. %.*s.",
+				 (int)first_sentence_length(reason), reason);
 	if (listing->metric && listing->report->options->findings.display != DISPLAY_TOTAL)
 		return xasprintf("No cacheline is contended by %s. Without -d, every HITM counts.",
 				 metric_noun(listing->metric));

@@ -104,6 +104,14 @@ static char *describe_losses(const struct profile_info *info)
 	return info->lost ? xasprintf("%s, %s more lost", start, commas(info->lost)) : take(start);
 }
 
+void print_caveats(FILE *out, const struct report *report)
+{
+	cleanup(caveats_free) caveat_list caveats = report_caveats(report);
+
+	vec_for_each(caveat, &caveats)
+		print_paragraph(out, report->options, 0, STYLE_YELLOW, "Warning: ", caveat->text);
+}
+
 void print_header(FILE *out, const struct report *report)
 {
 	const struct profile *profile = report->profile;
@@ -115,4 +123,5 @@ void print_header(FILE *out, const struct report *report)
 					plural(samples), losses);
 
 	print_paragraph(out, report->options, 0, STYLE_BOLD, "bpfc2c: ", text);
+	print_caveats(out, report);
 }

@@ -24,8 +24,12 @@ enum style percent_style(double percent);
 void print_styled(FILE *out, const struct report_options *options, enum style style,
 		  const char *text);
 
-/* "bpfc2c: timer engine (this VM has no memory sampling), 2.0 s, 3,974 samples, none dropped" */
+/*
+ * "bpfc2c: timer engine (this VM has no memory sampling), 2.0 s, 3,974 samples, none dropped",
+ * and under it the caveats.
+ */
 void print_header(FILE *out, const struct report *report);
+void print_caveats(FILE *out, const struct report *report);
 
 /*
  * Prints `label` in its style at column `indent`, then the text, broken at spaces to fit the

@@ -49,6 +49,13 @@ struct report {
 	struct machine *machine; /* finds binaries and sources to annotate; may be NULL */
 };
 
+static inline caveat_list report_caveats(const struct report *report)
+{
+	return list_caveats(report->profile,
+			    report->options->view == VIEW_CACHELINES &&
+				    report->profile->info.contents & CONTENT_CACHELINES);
+}
+
 /* Reports its own failure. The caller checks `out` for write errors. */
 typedef int render_function(FILE *out, const struct report *report);
 

@@ -134,12 +134,12 @@ static void draw_warning(const struct browser *browser, struct area *area)
 {
 	const message_list *messages = &browser->messages;
 	const struct findings *findings = &browser->scene.listing.findings;
-	bool limited = findings->warnings.count && !browser->depth &&
+	bool limited = findings->caveats.count && !browser->depth &&
 		       browser->lists[browser->list].type->contents & CONTENT_CACHELINES;
-	const char *newest = messages->count > browser->messages_read
-				     ? messages->items[messages->count - 1]
-			     : limited ? findings->warnings.items[0]
-				       : NULL;
+	const char *newest =
+		messages->count > browser->messages_read ? messages->items[messages->count - 1]
+		: limited ? blind_reason(&findings->caveats) ?: findings->caveats.items[0].text
+			  : NULL;
 
 	if (!newest)
 		return;

@@ -117,7 +117,9 @@ static void build_sites(struct page *page)
 			 (struct row){ code_key(scene, site->code), rank, .code = site->code });
 	}
 	page->heading = page_lay_out(page, &page->grid, 0);
-	page_say_empty(page, "No instruction was seen to contend.");
+	page_say_empty(page, blind_reason(&findings->caveats)
+				     ? "Could not tell whether any instruction contends."
+				     : "No instruction was seen to contend.");
 }
 
 static void preview_site(FILE *out, const struct page *page, const struct row *row)

@@ -59,8 +59,6 @@ static void build_messages(struct page *page)
 		autofree char *coverage = describe_coverage(&scene->listing);
 
 		print_paragraph(out, &scene->options, 0, STYLE_PLAIN, "", coverage);
-		vec_for_each(text, &scene->listing.findings.warnings)
-			print_paragraph(out, &scene->options, 0, STYLE_YELLOW, "Warning: ", *text);
 	}
 	vec_for_each(text, scene->messages)
 		print_paragraph(out, &scene->options, 0, STYLE_YELLOW, "Warning: ", *text);

@@ -133,7 +133,8 @@ function cachelineHeadline(report) {
   const found = [report.cacheline_count > 0 && counted(report.cacheline_count, 'contended cacheline'),
     spread > 0 && counted(spread, 'contended site')].filter(Boolean);
   if (found.length) return found.join(' and ');
-  return report.too_few_samples ? 'Too few samples to tell' : 'No contended cachelines found';
+  return report.caveats.some((caveat) => caveat.blind)
+    ? 'Could not tell whether any cacheline is contended' : 'No contended cachelines found';
 }
 
 function cachelinesView(report, charts) {

@@ -47,7 +47,7 @@ function drawPage({ report, charts }) {
   const facts = [...factsOf(report), ...view.facts ?? []].filter(Boolean);
   const main = fill(document.querySelector('main'),
     el('h1', null, view.headline), el('p', { class: 'quiet' }, facts.join(' \u00b7 ')),
-    report.warnings?.map((warning) => remark('Warning', warning, 'warning')),
+    report.caveats.map((caveat) => remark('Warning', caveat.text, 'warning')),
     view.sections, flameSection(charts.flame), annotationSection(charts.annotations, false));
   fill(document.querySelector('nav'), [...main.querySelectorAll('section')]
     .map((part) => el('a', { href: `#${part.id}` }, part.dataset.title)));
