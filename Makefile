@@ -12,7 +12,8 @@ Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-8s %s\n' $(1) $(2))
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
-LIBRARIES := libbpf libdw libelf jansson libzstd zlib liblzma libprotobuf-c libmicrohttpd ncursesw
+LIBRARIES := libbpf libdw libelf jansson libzstd zlib liblzma libprotobuf-c libmicrohttpd ncursesw \
+	libseccomp libmd
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes
 ALL_CPPFLAGS = -D_GNU_SOURCE -DBPFC2C_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-isystem $(BUILD)/gen $(CPPFLAGS)
