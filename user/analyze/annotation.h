@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/annotation_index.h"
+#include "symbols/source_file.h"
 
 /* An instruction is hot when it has this percentage of any one column. */
 #define HOT_PERCENT 0.5
@@ -13,7 +14,7 @@
 struct source_row {
 	uint32_t frame; /* in the annotation's `names` */
 	uint32_t depth; /* 0 in the function itself, 1 in what was inlined into it... */
-	char *text;	/* printable; NULL if it could not be read */
+	char *text;	/* printable; NULL if it could not be read, or may have been edited */
 };
 
 struct annotated_instruction {
@@ -47,6 +48,10 @@ struct annotation {
 	unsigned int lane_count;
 	string_id unread_source; /* in `names`: the function's own file, if it was not read */
 	int unread_error;	 /* why, as an errno */
+	string_id edited_source; /* the first file whose text is left out as it may be edited */
+	enum source_match edited_match;
+	bool has_source_text;
+	enum source_match source_match; /* the worst of the files whose text is shown */
 };
 
 struct annotation_options {

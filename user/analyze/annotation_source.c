@@ -24,6 +24,7 @@ struct source_files {
 	struct binary *binary; /* NULL if no text is to be read */
 	TABLE(struct source_file) files;
 	size_t budget;
+	struct source_stamp *stamps; /* by path; read once some file has been */
 };
 
 /*
@@ -57,6 +58,37 @@ static void name_instructions(struct annotation *annotation)
 	}
 }
 
+/* Keeps the text only if it can stand for what was compiled. Gives an errno, or 0. */
+static int read_file(struct source_files *sources, struct source_file *file)
+{
+	struct annotation *annotation = sources->annotation;
+	const char *path = profile_text(&annotation->names, file->path);
+	autoclose int fd = binary_open_named(sources->binary, path);
+	int status = fd < 0 ? fd : source_text_read(&file->text, fd, sources->budget);
+
+	if (status < 0)
+		return -status;
+	sources->budget -= file->text.size;
+	if (!sources->stamps)
+		sources->stamps = source_stamps(annotation->index->machine, &annotation->names,
+						annotation->instructions.items[0].code);
+
+	enum source_match match = source_match(sources->binary, &sources->stamps[file->path], path,
+					       fd, file->text.bytes, file->text.size);
+
+	if (match < SOURCE_NEWER) {
+		annotation->has_source_text = true;
+		annotation->source_match = MAX(annotation->source_match, match);
+		return 0;
+	}
+	source_text_deinit(&file->text);
+	if (!annotation->edited_source) {
+		annotation->edited_source = file->path;
+		annotation->edited_match = match;
+	}
+	return 0;
+}
+
 static char *read_line(struct source_files *sources, const struct frame *frame)
 {
 	struct annotation *annotation = sources->annotation;
@@ -66,13 +98,8 @@ static char *read_line(struct source_files *sources, const struct frame *frame)
 
 	struct source_file *file = table_get(&sources->files, .path = frame->file);
 
-	if (!take_or(file->tried, true)) {
-		autoclose int fd = binary_open_named(sources->binary,
-						     profile_text(&annotation->names, frame->file));
-
-		file->error = fd < 0 ? -fd : -source_text_read(&file->text, fd, sources->budget);
-		sources->budget -= file->text.size;
-	}
+	if (!take_or(file->tried, true))
+		file->error = read_file(sources, file);
 	if (file->error && !frame->outer && !annotation->unread_source) {
 		annotation->unread_source = frame->file;
 		annotation->unread_error = file->error;
@@ -137,4 +164,5 @@ void annotation_add_source(struct annotation *annotation, const struct annotatio
 	table_for_each(id, &sources.files)
 		source_text_deinit(&sources.files.rows[id].text);
 	table_deinit(&sources.files.table);
+	free(sources.stamps);
 }

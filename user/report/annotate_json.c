@@ -1,6 +1,7 @@
 /* Annotations as JSON. docs/annotate.md lists the members. */
 #include "arch/instruction.h"
 #include "report/annotate.h"
+#include "report/annotation_rows.h"
 #include "report/envelope.h"
 
 static json_t *text_json(const char *text)
@@ -41,6 +42,17 @@ static json_t *source_json(const struct report *names, const struct source_row *
 	json_put(object, "inlined", json_boolean(row->depth));
 	json_put(object, "text", text_json(row->text));
 	return object;
+}
+
+static json_t *source_check_json(const struct annotation *annotation)
+{
+	static const char *const checks[] = {
+		[SOURCE_VERIFIED] = "checksum",
+		[SOURCE_DATED] = "date",
+		[SOURCE_CHOSEN] = "none",
+	};
+
+	return text_json(annotation->has_source_text ? checks[annotation->source_match] : NULL);
 }
 
 static json_t *bytes_json(const uint8_t *bytes, size_t size)
@@ -102,6 +114,7 @@ static void add_annotation(const struct annotation *annotation, const struct rep
 		&annotation->index->functions.rows[annotation->function];
 	const struct dso *dso = &report->profile->dsos.rows[function->dso];
 	json_t *object = json_object(), *hot = json_array(), *instructions = json_array();
+	autofree char *missing = describe_missing_source(annotation, report->options);
 
 	vec_for_each(at, &annotation->hot)
 		json_array_append_new(hot, json_integer(*at));
@@ -115,6 +128,8 @@ static void add_annotation(const struct annotation *annotation, const struct rep
 	json_put(object, "address", address_json(report, annotation->address));
 	json_put(object, "size", count_json(annotation->size));
 	json_put(object, "columns", columns_json(annotation));
+	json_put(object, "source_check", source_check_json(annotation));
+	json_put(object, "source_note", text_json(missing));
 	json_put(object, "hot", hot);
 	json_put(object, "instructions", instructions);
 	json_array_append_new(list, object);

@@ -81,6 +81,11 @@ void print_annotation_titles(FILE *out, const struct annotation_rows *rows)
 	print_bar(out, rows);
 	print_styled(out, rows->options, STYLE_BOLD,
 		     rows->show_samples ? "Samples" : "Percent of this function");
+	if (rows->annotation->source_match != SOURCE_VERIFIED)
+		print_styled(out, rows->options, STYLE_PLAIN,
+			     rows->annotation->source_match == SOURCE_DATED
+				     ? ". Source checked by date only"
+				     : ". Source is newer than the binary");
 }
 
 static void print_figures(FILE *out, const struct annotation_rows *rows,
@@ -237,6 +242,12 @@ char *describe_missing_source(const struct annotation *annotation,
 				 annotation->unread_error == ENOENT
 					 ? " --symfs DIR looks for it under DIR."
 					 : "");
+	if (annotation->edited_source)
+		return xasprintf(
+			annotation->edited_match == SOURCE_DIFFERS
+				? "No source text from a file that is not the one compiled: %s. --symfs DIR looks for the original under DIR."
+				: "No source text from a file that is newer than the binary: %s. If it has not been edited, --symfs / shows it.",
+			profile_text(&annotation->names, annotation->edited_source));
 	vec_for_each(instruction, &annotation->instructions)
 		if (instruction->source.count)
 			return NULL;

@@ -3,6 +3,9 @@
 // As in the text report.
 const heatOf = (percent) => (percent >= 5 ? 'hot' : percent >= 0.5 ? 'warm' : 'quiet');
 
+// Source text that no checksum has verified, by the report's `source_check`.
+const UNVERIFIED_SOURCE = { date: 'Source checked by date only.', none: 'Source is newer than the binary.' };
+
 function sourceRow(annotation, source) {
   const where = [source.inlined && source.function, sourceOf(source)].filter(Boolean).join(' ');
   return el('tr', { class: 'source' },
@@ -46,6 +49,8 @@ function annotationTable(annotation) {
       annotation.hot.length > 0
         && el('button', { class: 'control', type: 'button', onclick: nextHot }, 'Next hot line  ( n )'),
       quiet('Each column is a percentage of that event\u2019s samples in this function.')),
+    [UNVERIFIED_SOURCE[annotation.source_check], annotation.source_note].filter(Boolean)
+      .map((note) => el('p', { class: 'source-note' }, note)),
     el('div', { class: 'scroll' }, el('table', { class: 'annotation', 'aria-label': annotation.function },
       el('thead', null, el('tr', null, titles, el('th', { class: 'number', scope: 'col' }, 'Address'),
         el('th', { scope: 'col' }, 'Code'))),
