@@ -5,6 +5,7 @@
 #include "base/diag.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "collect/command.h"
 
 /* A file that we open must never become standard output by taking a closed one's number. */
 static void fill_standard_descriptors(void)
@@ -14,7 +15,7 @@ static void fill_standard_descriptors(void)
 			exit(STATUS_FAILED);
 }
 
-/* Turns these into errors of write(). Blocked, not ignored, which a command would inherit. */
+/* Turns these into errors of write(). */
 static void block_write_signals(void)
 {
 	sigset_t signals;
@@ -42,6 +43,7 @@ int main(int argc, char **argv)
 {
 	cleanup(options_deinit) struct options options = {};
 
+	child_save_signals();
 	fill_standard_descriptors();
 	block_write_signals();
 	if (argc < 1 || options_parse(&options, argv + 1, clock_ns(CLOCK_REALTIME)) < 0)

@@ -1,13 +1,7 @@
 /* Control groups, in the hierarchy that perf events can be bound to. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-#include "base/vec.h"
-
-typedef VEC(pid_t) pid_list;
+#include "collect/process_tree.h"
 
 /* Each function that gives a folder gives NULL if there is none; the caller frees it. */
 

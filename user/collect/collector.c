@@ -266,6 +266,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		processes_update(&c->processes);
 		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);
+		child_reap(&c->target.child);
 
 		uint64_t now = keep_time(c);
 
@@ -329,5 +330,9 @@ void collector_status(const struct collector *c, struct collector_status *status
 
 int collector_end_command(struct collector *c, int signal)
 {
-	return child_end(&c->target.child, signal);
+	autofree pid_list known = {};
+
+	if (c->target.own_cgroup.folder)
+		cgroup_processes(c->target.own_cgroup.folder, &known);
+	return child_end(&c->target.child, signal, &known);
 }

@@ -78,7 +78,7 @@ int collector_take(struct collector *collector, struct profile *profile);
 void collector_status(const struct collector *collector, struct collector_status *status);
 
 /*
- * Waits for the command, first sending it `signal` if it still runs. Returns its status as a shell
- * would; 0 if there is no command, or if it ended by `signal`.
+ * Waits for the command. If it still runs, it and its descendants first get `signal`, unless that
+ * was sent to them too. Returns its status as a shell would; 0 if there is none, or if we ended it.
  */
 int collector_end_command(struct collector *collector, int signal);

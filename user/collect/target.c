@@ -1,6 +1,5 @@
 #include "collect/target.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -13,19 +12,6 @@
 #include "base/pid.h"
 #include "collect/events.h"
 #include "collect/topology.h"
-
-int compare_pids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
-static bool has_pid(const pid_list *pids, pid_t pid)
-{
-	vec_for_each(other, pids)
-		if (*other == pid)
-			return true;
-	return false;
-}
 
 static int choose_cpus(struct target *target, const char *text)
 {
@@ -176,25 +162,10 @@ void target_deinit(struct target *target)
 	free(target->cgroup);
 }
 
-static void add_numbered_entries(const char *path, pid_list *ids)
-{
-	DIR *folder = opendir(path);
-
-	if (!folder)
-		return;
-	for (struct dirent *entry; (entry = readdir(folder));) {
-		pid_t id = strtol(entry->d_name, NULL, 10);
-
-		if (id > 0)
-			vec_push(ids, id);
-	}
-	closedir(folder);
-}
-
 void target_processes(const struct target *target, pid_list *pids)
 {
 	if (target->scope == SCOPE_CPUS)
-		add_numbered_entries("/proc", pids);
+		list_processes(pids);
 	else if (target->scope == SCOPE_CGROUP)
 		cgroup_processes(target->cgroup, pids);
 	else
@@ -204,11 +175,8 @@ void target_processes(const struct target *target, pid_list *pids)
 
 void target_threads(const struct target *target, pid_list *tids)
 {
-	vec_for_each(pid, &target->pids) {
-		autofree char *path = xasprintf("/proc/%d/task", *pid);
-
-		add_numbered_entries(path, tids);
-	}
+	vec_for_each(pid, &target->pids)
+		list_threads(*pid, tids);
 }
 
 bool target_ended(const struct target *target)

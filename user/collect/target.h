@@ -42,5 +42,3 @@ void target_note_end(const struct target *target);
 
 /* Warns, once, if a process that was asked for has left the cgroup through which it is sampled. */
 void target_check_cgroup(const struct target *target);
-
-int compare_pids(const void *a, const void *b);
