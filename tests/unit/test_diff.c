@@ -168,6 +168,34 @@ static void test_names_that_excuse(void **state)
 		assert_int_equal(profile_status(VERDICT_FALSE, others[i]), STATUS_FOUND);
 }
 
+static void test_a_name_may_leave_out_what_qualifies_it(void **state)
+{
+	static const char *const matching[] = { "sent",	       "se*",
+						"stats",       "stats.sent",
+						"slots.stats", "slots[].stats.sent",
+						"slots[3]",    "net::slots",
+						"run",	       "pool<int>::run" };
+	static const char *const others[] = { "ent", "sen", "slots[4]", "slots.sent",
+					      "net", "job", "int" };
+	uint32_t line = build_line(&after, 0x1000, "net::slots");
+
+	for (uint32_t i = 0; i < 2; i++)
+		build_access(&after, .line = line, .offset = 8 * i, .tid = 101 + i, .cpu = i,
+			     .code = build_code(&after, 16, "pool<int>::run(net::job) /src/a.cc:7"),
+			     .field = i ? "net::slots[3].stats.sent" : "net::slots[3].stats.lost",
+			     .samples = 500, .handoffs = 500);
+	fill_up(&after);
+	for (size_t i = 0; i < ARRAY_SIZE(matching); i++) {
+		capture_messages();
+		assert_int_equal(profile_status(VERDICT_FALSE, matching[i]), STATUS_OK);
+		assert_string_equal(captured_messages(), "");
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		assert_int_equal(profile_status(VERDICT_FALSE, others[i]), STATUS_FOUND);
+		assert_message("matches no variable");
+	}
+}
+
 static void test_an_excused_neighbour_hides_no_other_pair(void **state)
 {
 	build_pair(&after, 0x1000, "s", "s.a", "s.b", 1000);
@@ -190,6 +218,7 @@ int main(void)
 		with_profiles(test_a_new_verdict_is_worse),
 		with_profiles(test_too_few_samples_prove_nothing),
 		with_profiles(test_names_that_excuse),
+		with_profiles(test_a_name_may_leave_out_what_qualifies_it),
 		with_profiles(test_an_excused_neighbour_hides_no_other_pair),
 	};
 

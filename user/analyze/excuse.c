@@ -3,31 +3,44 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/text.h"
-
 /* A site stays excused if one sample in this many more is on other data. */
 #define STRAY_RATIO 20
 
 /* Whether `text` is `name`, or a part of it: "name.field", "name[3]", "name+0x8", "name(int)". */
 static bool starts_with_name(const char *text, const char *name)
 {
-	size_t length = strlen(name);
-
-	return !strncmp(text, name, length) && (!text[length] || strchr(".[+()<", text[length]));
+	if (!fnmatch(name, text, 0))
+		return true;
+	for (; *name; name++, text++) {
+		/* "slots.n" and "slots[].n" both name "slots[3].n". */
+		while (*text == '[' && *name == '.' && strchr(text, ']'))
+			text = strchr(text, ']') + 1;
+		if (*name == ']')
+			text += strspn(text, "0123456789.");
+		if (*name != *text)
+			return false;
+	}
+	return !*text || strchr(".[+()<", *text);
 }
 
+/*
+ * A name may leave out what qualifies it: "hits" names "(struct session).hits", and "run" names
+ * "pool::run(int)". Parameters and template arguments are not searched.
+ */
 static bool name_covers(const char *name, const char *text)
 {
-	static const char *const wrappers[] = { "(", "struct ", "class ", "union " };
+	int depth = 0;
 
-	if (starts_with_name(text, name) || !fnmatch(name, text, 0))
+	if (starts_with_name(text, name))
 		return true;
-	/* "session" and "struct session" both name "(struct session).hits". */
-	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
-		if (!starts_with(text, wrappers[i]))
-			continue;
-		text += strlen(wrappers[i]);
-		if (starts_with_name(text, name))
+	for (const char *at = text; *at; at++) {
+		bool wraps = at == text && *at == '(';
+
+		if (strchr("(<[", *at) && !wraps)
+			depth++;
+		else if (strchr(")>]", *at) && depth)
+			depth--;
+		else if (!depth && (wraps || strchr(". :", *at)) && starts_with_name(at + 1, name))
 			return true;
 	}
 	return false;
@@ -67,6 +80,16 @@ static bool access_is_named(const struct excuses *excuses, const struct placed_a
 
 	return is_named(excuses, profile->fields.rows[access->field].name) ||
 	       line_is_named(excuses, access->line) || code_is_named(excuses, access->code);
+}
+
+bool name_matches_an_access(const struct profile *profile, char *name)
+{
+	struct excuses one = { profile, &name, 1, NULL };
+
+	table_for_each(id, &profile->accesses)
+		if (access_is_named(&one, &(struct placed_access){ .access = id }))
+			return true;
+	return false;
 }
 
 bool line_is_excused(const struct excuses *excuses, const struct line_finding *line)

@@ -18,6 +18,8 @@ void excuses_init(struct excuses *excuses, const struct profile *profile,
 		  const struct findings *findings, char *const *names, size_t count);
 void excuses_deinit(struct excuses *excuses);
 
+bool name_matches_an_access(const struct profile *profile, char *name);
+
 /* A line is excused if its verdict would not hold without the named accesses. */
 bool line_is_excused(const struct excuses *excuses, const struct line_finding *line);
 

@@ -58,6 +58,15 @@ static void gate_caveats(struct gate *gate, const caveat_list *caveats)
 	}
 }
 
+static void warn_of_unmatched(const struct gate *gate, const struct profile *profile)
+{
+	vec_for_each(name, &gate->options->ignore)
+		if (!name_matches_an_access(profile, *name))
+			warning("--ignore: '%s' matches no variable, field, type, function or line id "
+				"that was seen to be shared",
+				*name);
+}
+
 static void gate_findings(struct gate *gate, const struct profile *profile, bool whole_run)
 {
 	if (!gate->options->fail_on || gate->offences)
@@ -90,6 +99,7 @@ void gate_period(struct gate *gate, const struct profile *profile)
 
 void gate_profile(struct gate *gate, const struct profile *profile)
 {
+	warn_of_unmatched(gate, profile);
 	gate_findings(gate, profile, true);
 }
 
@@ -98,6 +108,7 @@ void gate_diff(struct gate *gate, const struct diff *diff)
 	const struct findings *after = &diff->findings[AFTER];
 	cleanup(excuses_deinit) struct excuses excuses;
 
+	warn_of_unmatched(gate, diff->profiles[AFTER]);
 	load_excuses(&excuses, gate, diff->profiles[AFTER], after);
 	vec_for_each(change, &diff->lines.list)
 		if (change->worse)
