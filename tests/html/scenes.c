@@ -57,6 +57,12 @@ static void scene_empty(struct profile *profile)
 	profile->info.fates[FATE_PRIVATE] = 4000;
 }
 
+static void scene_blind(struct profile *profile)
+{
+	scene_empty(profile);
+	profile_add_caveat(profile, "one-cpu", true, "The target had one CPU.");
+}
+
 static void add_hardware_line(struct profile *profile, uint64_t address, const char *data,
 			      uint32_t first_tid)
 {
@@ -132,6 +138,7 @@ static const struct {
 } scenes[] = {
 	{ "timer", scene_timer }, { "empty", scene_empty },	{ "hardware", scene_hardware },
 	{ "large", scene_large }, { "hostile", scene_hostile }, { "spread", scene_spread },
+	{ "blind", scene_blind },
 };
 
 int main(int argc, char **argv)

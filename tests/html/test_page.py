@@ -36,6 +36,11 @@ def test_an_empty_report_says_so(show, scene):
     assert "No contended cachelines found" in text and "4,000 samples" in text
 
 
+def test_a_blind_report_says_why_it_could_not_tell(show, scene):
+    text = show("report", "-i", scene("blind")).one("main").text
+    assert text.startswith("Could not tell") and "The target had one CPU." in text
+
+
 def test_a_site_that_is_spread_over_lines_has_its_verdict_and_stride(show, scene):
     sites = show("report", "-i", scene("spread")).table("#sites")
     assert sites["Verdict"] + sites["Lines"] + sites["Stride"] == ["false sharing", "64", "64"]

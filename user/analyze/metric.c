@@ -12,10 +12,14 @@ uint32_t ranking_metric(const struct profile *profile, enum display display)
 
 	if (!(info->contents & CONTENT_MEM_CLASSES))
 		return 0;
-	if (display == DISPLAY_TOTAL && info->totals[MEM_TRANSFER] &&
-	    !counters_sum(info->totals, MEM_ANY_HITM))
+	if (display != DISPLAY_TOTAL || counters_sum(info->totals, MEM_ANY_HITM))
+		return metrics[display];
+
+	uint64_t peers = counters_sum(info->totals, MEM_ANY_PEER);
+
+	if (info->totals[MEM_TRANSFER] > peers)
 		return MEM_BIT(MEM_TRANSFER);
-	return metrics[display];
+	return peers ? MEM_ANY_PEER : MEM_ANY_HITM;
 }
 
 uint64_t counters_sum(const uint64_t counters[MEM_COUNTER_COUNT], uint32_t mask)

@@ -4,8 +4,8 @@
 #include "analyze/findings.h"
 
 /*
- * A mask of enum mem_counter; 0 without memory sampling. Where hardware reported transfers but no
- * HITM, those stand in for DISPLAY_TOTAL.
+ * A mask of enum mem_counter; 0 without memory sampling. Where hardware reported no HITM, peer hits
+ * or other transfers stand in for DISPLAY_TOTAL, whichever are more.
  */
 uint32_t ranking_metric(const struct profile *profile, enum display display);
 

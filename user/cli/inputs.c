@@ -347,6 +347,9 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 			return -1;
 	drop_repeats(&files);
 	reading.several = files.count > 1;
+
+	bool skipped = false;
+
 	vec_for_each(file, &files) {
 		if (add_file(&reading, *file) == 0)
 			continue;
@@ -355,6 +358,10 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 		if (options->fail_on)
 			return fail("--fail-on cannot judge the rest without %s", *file);
 		warning("skipped %s", *file);
+		skipped = true;
 	}
+	if (skipped)
+		profile_add_caveat(reading.merged, "skipped-file", true,
+				   "Some of the files given could not be used, and are left out.");
 	return reading.merged_count ? check_target_found(&reading) : nothing_read(&reading);
 }

@@ -21,6 +21,7 @@ void host_destroy(struct recorded_host *host)
 	vec_free(&host->blocks);
 	free(host->name);
 	free(host->release);
+	free(host->architecture);
 	free(host);
 }
 
@@ -34,6 +35,12 @@ void host_read_release(struct recorded_host *host, struct reader *feature)
 {
 	free(host->release);
 	host->release = xstrdup(read_feature_string(feature));
+}
+
+void host_read_architecture(struct recorded_host *host, struct reader *feature)
+{
+	free(host->architecture);
+	host->architecture = xstrdup(read_feature_string(feature));
 }
 
 void host_read_clock(struct recorded_host *host, struct reader *feature)

@@ -23,7 +23,7 @@ struct node_blocks {
 };
 
 struct recorded_host {
-	char *name, *release;
+	char *name, *release, *architecture;
 	bool has_clock;
 	uint64_t clock_offset_ns; /* from a sample's time to the Unix epoch's, modulo 2^64 */
 	struct cpulist cpus;	  /* those whose node is known */
@@ -40,6 +40,7 @@ void host_destroy(struct recorded_host *host);
 /* Each reads the header feature of that name, and sets the reader's `overrun` if it is damaged. */
 void host_read_name(struct recorded_host *host, struct reader *feature);
 void host_read_release(struct recorded_host *host, struct reader *feature);
+void host_read_architecture(struct recorded_host *host, struct reader *feature);
 void host_read_clock(struct recorded_host *host, struct reader *feature);
 void host_read_cpu_topology(struct recorded_host *host, struct reader *feature);
 void host_read_numa_topology(struct recorded_host *host, struct reader *feature);

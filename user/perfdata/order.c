@@ -1,12 +1,10 @@
 #include "perfdata/order.h"
 
-#include "base/diag.h"
-
 /* Any record fits, since its size has 16 bits. */
 #define RUN_BYTES (64 << 10)
 /* Past this, runs that can be read again stay in the file until their turn. */
 #define COMFORTABLE_BYTES (4 << 20)
-/* Past this, the oldest records go early. It is two full rounds of 1,024 CPUs' default buffers. */
+/* Past this, reading stops. It is two full rounds of 1,024 CPUs' default buffers. */
 #define MAX_HELD_BYTES (1UL << 30)
 
 void order_init(struct order *order, struct source *source, struct events *events,
@@ -143,13 +141,9 @@ static void deliver_until(struct order *order, uint64_t time)
 		deliver_oldest(order, time);
 }
 
-static void make_room(struct order *order)
+bool order_is_full(const struct order *order)
 {
-	if (!take_or(order->overflowed, true))
-		warning("%s has rounds of over %lu MiB, so some records are taken out of order and may get the wrong names. Record it to a file, without -z.",
-			order->source->name, MAX_HELD_BYTES >> 21);
-	while (order->held_bytes > MAX_HELD_BYTES / 2)
-		deliver_oldest(order, UINT64_MAX);
+	return order->held_bytes > MAX_HELD_BYTES;
 }
 
 static bool continues_run(const struct order *order, const struct record *record, uint64_t time)
@@ -173,8 +167,6 @@ void order_add(struct order *order, const struct record *record)
 	}
 	if (!continues_run(order, record, time)) {
 		close_run(order);
-		if (order->held_bytes > MAX_HELD_BYTES)
-			make_room(order);
 		run->time = time;
 		run->offset = record->offset;
 		run->is_unpacked = record->is_unpacked;

@@ -31,7 +31,6 @@ struct order {
 	uint64_t open_end_time;
 	size_t held_bytes;
 	uint64_t newest_time, round_time; /* the newest of all, and as of the last round's end */
-	bool overflowed;
 };
 
 void order_init(struct order *order, struct source *source, struct events *events,
@@ -42,3 +41,6 @@ void order_deinit(struct order *order);
 void order_add(struct order *order, const struct record *record);
 void order_end_round(struct order *order);
 void order_finish(struct order *order);
+
+/* Whether it holds as much as it may. More records could not be kept in order. */
+bool order_is_full(const struct order *order);

@@ -37,6 +37,12 @@ static bool route_record(void *context, const struct record *record)
 		reading->has_trace = true;
 	else
 		recording_describe(&reading->recording, record);
+	if (order_is_full(&reading->order)) {
+		source_damage(
+			&reading->recording.source, record->offset,
+			"one round of it is too large to put in order, as can happen with a pipe or -z");
+		return false;
+	}
 	if (reading->tally.threads.clock < MAX_CHANGES &&
 	    reading->tally.threads.all.count < MAX_FILE_ROWS)
 		return true;
@@ -112,12 +118,26 @@ static void describe_run(const struct reading *reading, struct profile *profile)
 
 	info->engine = profile_string(profile, "perf.data");
 	info->host = profile_string(profile, host->name);
+	if (host->architecture && strcmp(host->architecture, "x86_64") != 0)
+		info->architecture = profile_string(profile, host->architecture);
 	info->duration_ns = info->sampled_ns = tally->last_time - tally->first_time;
 	if (host->has_clock && tally->first_time && start_ns <= INT64_MAX)
 		info->start_ns = start_ns;
 	for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++)
 		if (cpulist_has(&host->cpus, cpu) || cpulist_has(&tally->sampled_cpus, cpu))
 			table_id(&profile->cpus, .number = cpu, .node = host->node_of[cpu]);
+}
+
+static void add_caveats(const struct reading *reading, struct profile *profile)
+{
+	if (reading->recording.source.is_damaged)
+		profile_add_caveat(
+			profile, "cut-file", true,
+			"Only part of the recording could be read. Copy or record it again.");
+	if (reading->has_trace)
+		profile_add_caveat(
+			profile, "unused-trace", false,
+			"The recording also holds a hardware trace, which is not used. `perf inject --itrace` makes samples of it.");
 }
 
 static void warn_of_unused(const struct reading *reading, unsigned int wanted)
@@ -142,6 +162,7 @@ static bool finish(struct reading *reading, struct profile *profile, unsigned in
 	sharing_emit(&reading->tally.sharing);
 	describe_run(reading, profile);
 	describe_events(reading, profile);
+	add_caveats(reading, profile);
 	info->contents = held & wanted;
 	if (!(info->contents & CONTENT_CACHELINES)) {
 		info->fates[FATE_CODE] += take_or(info->fates[FATE_NO_ACCESS], 0);

@@ -21,8 +21,9 @@ enum profile_content {
 
 struct profile_info {
 	string_id host;
-	string_id engine; /* "timer", "pebs", "ibs", "lbr" or "perf.data" */
-	string_id reason; /* why that engine: "this VM has no memory sampling" */
+	string_id engine;	/* "timer", "pebs", "ibs", "lbr" or "perf.data" */
+	string_id reason;	/* why that engine: "this VM has no memory sampling" */
+	string_id architecture; /* as uname gives it: "aarch64"; 0 for x86-64, the one we decode */
 	uint32_t contents;
 	uint64_t start_ns; /* since the Unix epoch; 0 if unknown */
 	uint64_t duration_ns;
