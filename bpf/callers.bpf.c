@@ -4,6 +4,7 @@
  */
 #include "callers.h"
 #include "stacks.h"
+#include "vma.h"
 
 #define WORD 8
 #define USER_CODE_64 0x33
@@ -19,9 +20,18 @@ struct {
 	__uint(max_entries, MISS_QUEUE_SIZE);
 } unwind_misses SEC(".maps");
 
+/*
+ * One word for each CPU, which user memory is read into. With hardened usercopy, Linux 6.1 to 6.3
+ * check a destination in vmalloc memory, such as an interrupt's stack, under a lock that the
+ * interrupted code may hold. These values come from the slab allocator, whose check takes no lock.
+ */
+HASH_MAP(slab_words, __u32, __u64, BPF_F_NO_PREALLOC);
+
 const volatile __u32 most_callers = MAX_STACK_DEPTH - 1;
 
 struct walk {
+	struct sample sample;
+	struct vma stack, code; /* the mappings that were last read */
 	struct unwind_miss asker;
 	/* Of the frame that has been reached. */
 	__u64 ip, sp, bp;
@@ -88,12 +98,24 @@ __noinline int find_rule(struct walk *walk, __u64 address)
 	return chunk->key.address == key.address && chunk->key.address_space == key.address_space;
 }
 
-static __always_inline __u64 read_word(__u64 address)
+/* 0 if it cannot be read. Registers and stacks can hold any address, a device's among them. */
+__noinline __u64 read_word(const struct sample *sample, __u64 address, struct vma *last)
 {
-	__u64 word;
+	if (!sample || !last)
+		return 0;
 
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
+	__u32 cpu = sample->cpu;
+	__u64 *word = bpf_map_lookup_elem(&slab_words, &cpu);
+
+	if (!word || !is_ordinary(sample, address, WORD, last))
+		return 0;
+	bpf_probe_read_user(word, WORD, (void *)address);
+	return *word;
+}
+
+static __always_inline __u64 read_stack(struct walk *walk, __u64 address)
+{
+	return read_word(&walk->sample, address, &walk->stack);
 }
 
 enum call {
@@ -104,9 +126,9 @@ enum call {
 };
 
 /* What precedes a return address. Whatever is not a call shows that the walk has gone astray. */
-__noinline int call_before(__u64 return_address, __u64 entry)
+static __always_inline int call_before(struct walk *walk, __u64 return_address, __u64 entry)
 {
-	__u64 code = read_word(return_address - WORD);
+	__u64 code = read_word(&walk->sample, return_address - WORD, &walk->code);
 
 	if ((__u8)(code >> 24) == 0xe8)
 		return return_address + (__s32)(code >> 32) == entry ? CALL_HERE : CALL_ELSEWHERE;
@@ -124,20 +146,20 @@ __noinline int call_before(__u64 return_address, __u64 entry)
  */
 static __always_inline bool follow_chain(struct walk *walk)
 {
-	__u64 top = read_word(walk->sp), frame = walk->bp;
+	__u64 top = read_stack(walk, walk->sp), frame = walk->bp;
 
-	if (walk->innermost && call_before(top, walk->entry) == CALL_HERE) {
+	if (walk->innermost && call_before(walk, top, walk->entry) == CALL_HERE) {
 		walk->ip = top;
 		walk->sp += WORD;
 		return true;
 	}
 	if (frame % WORD || frame - walk->sp > LARGEST_CHAINED_FRAME)
 		return false;
-	walk->ip = read_word(frame + WORD);
-	walk->bp = read_word(frame);
+	walk->ip = read_stack(walk, frame + WORD);
+	walk->bp = read_stack(walk, frame);
 	walk->sp = frame + 2 * WORD;
 
-	int call = call_before(walk->ip, walk->entry);
+	int call = call_before(walk, walk->ip, walk->entry);
 
 	return call != CALL_NONE && (call != CALL_ELSEWHERE || !walk->entry);
 }
@@ -159,10 +181,10 @@ static __always_inline bool follow_rule(struct walk *walk)
 	if (rule->frame_slot != FRAME_KEPT)
 		walk->bp = rule->frame_slot == FRAME_LOST
 				   ? 0
-				   : read_word(base + rule->frame_slot * WORD);
-	walk->ip = read_word(base - WORD);
+				   : read_stack(walk, base + rule->frame_slot * WORD);
+	walk->ip = read_stack(walk, base - WORD);
 	walk->sp = base;
-	return call_before(walk->ip, 0) != CALL_NONE;
+	return call_before(walk, walk->ip, 0) != CALL_NONE;
 }
 
 /* Moves to the caller's frame. */
@@ -218,26 +240,25 @@ static __always_inline enum step enter_user_stack(struct bpf_perf_event_data *ct
 						  struct walk *walk, __u64 sampled)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct pt_regs regs;
+	const volatile struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
 
-	bpf_probe_read_kernel(&regs, sizeof(regs), (void *)bpf_task_pt_regs(task));
-	if (!task->mm || !regs.rip)
+	if (!task->mm || !regs->rip)
 		return STEP_END;
-	if ((__u16)regs.cs != USER_CODE_64)
+	if ((__u16)regs->cs != USER_CODE_64)
 		return STEP_CUT;
-	walk->ip = regs.rip;
-	walk->sp = regs.rsp;
-	walk->bp = regs.rbp;
+	walk->ip = regs->rip;
+	walk->sp = regs->rsp;
+	walk->bp = regs->rbp;
 	walk->innermost = true;
 	if (is_kernel_address(sampled)) {
-		bool in_system_call = (__s64)regs.orig_rax >= 0;
+		bool in_system_call = (__s64)regs->orig_rax >= 0;
 
 		if (walk->count < most_callers)
-			*caller_slot(walk, walk->count++) = regs.rip - in_system_call;
+			*caller_slot(walk, walk->count++) = regs->rip - in_system_call;
 		return STEP_TAKEN;
 	}
 	/* Another stack pointer than the interrupt's is the one that hardware saved with the IP. */
-	if (ctx->regs.rsp != regs.rsp && !is_kernel_address(ctx->regs.rsp)) {
+	if (ctx->regs.rsp != regs->rsp && !is_kernel_address(ctx->regs.rsp)) {
 		walk->ip = sampled;
 		walk->sp = ctx->regs.rsp;
 		walk->bp = ctx->regs.rbp;
@@ -285,6 +306,8 @@ __noinline __u32 walk_callers(struct bpf_perf_event_data *ctx, const struct samp
 	walk->asker.key.address_space = sample->address_space;
 	walk->asker.time = sample->origin.time;
 	walk->asker.pid = sample->pid;
+	walk->sample = *sample;
+	walk->stack = walk->code = (struct vma){};
 	walk->count = 0;
 	if (is_kernel_address(sample->ip)) {
 		/*

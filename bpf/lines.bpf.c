@@ -1,5 +1,5 @@
 /* Cachelines, for every engine: identity, handoffs, admission, and the rows that count them. */
-#include "sampler.h"
+#include "vma.h"
 
 /* An access this close to the stack pointer is to the thread's own frames. */
 #define RED_ZONE 128
@@ -14,7 +14,6 @@
 /* Beside those bits: the line had a recent sample, from whichever thread. */
 #define REVISIT (1U << SEEN_COUNT)
 
-HASH_MAP(process_ranges, __u32, struct ranges, BPF_F_NO_PREALLOC);
 ARRAY_MAP(slots, struct padded_slot, 1);
 /* Admitted lines and sites: a hash, with the tick of the last sign in its low bits. */
 ARRAY_MAP(tags, __u64, 1);
@@ -23,52 +22,33 @@ ROW_MAPS(sites, struct site_key, struct site_value);
 
 struct place {
 	__u64 object, position;
-	__u64 hash;
 	__u8 space;
 	bool readable; /* a probe can do no harm */
 };
 
+/* False if no mapping is known to hold the address, which then counts as private. */
 __noinline int find_place(const struct sample *sample, __u64 address, struct place *place)
 {
+	struct vma vma = {};
+
 	if (!sample || !place)
-		return 0;
-
-	__u32 pid = sample->pid;
-
+		return false;
 	*place = (struct place){ .position = address & ~(LINE_SIZE - 1ULL) };
 	if (is_kernel_address(address)) {
-		/* Never probed: a kernel address may be a device's register. */
 		place->space = SPACE_KERNEL;
-		return 0;
+		return true;
 	}
-
-	const struct ranges *ranges = bpf_map_lookup_elem(&process_ranges, &pid);
-	__u64 at = 0;
-
 	place->object = sample->address_space;
-	place->readable = !ranges || !ranges->incomplete;
-	if (!ranges)
-		return 0;
-		/* A binary search with no branch for the verifier to follow. */
-#pragma unroll
-	for (__u32 step = MAX_RANGES / 2; step; step /= 2) {
-		__u64 above = (address - ranges->range[(at + step) % MAX_RANGES].start) >> 63;
-
-		barrier_var(above);
-		at += (1 - above) * step;
-	}
-
-	const struct range *range = &ranges->range[at % MAX_RANGES];
-
-	if (address < range->start || address >= range->end)
-		return 0;
-	place->readable = !(range->offset & RANGE_DEVICE);
-	if (range->offset & RANGE_SHARED) {
+	if (!find_vma(sample, address, &vma))
+		return false;
+	/* In kernel mode, reading user memory can take a lock that the interrupted code holds. */
+	place->readable = vma.ordinary && !is_kernel_address(sample->ip) && !sample->late;
+	if (vma.object) {
 		place->space = SPACE_SHARED;
-		place->object = range->object;
-		place->position += (range->offset & ~RANGE_FLAGS) - range->start;
+		place->object = vma.object;
+		place->position += vma.offset - vma.start;
 	}
-	return 0;
+	return true;
 }
 
 static __always_inline __u64 distance(__u64 a, __u64 b)
@@ -235,10 +215,13 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 
 	if (!sample || !touch)
 		return FATE_DROPPED;
-	find_place(sample, touch->address, &place);
+
+	bool by_timer = !touch->mem_class;
+
+	if (!find_place(sample, touch->address, &place) && by_timer)
+		return FATE_ADDRESS_LOST;
 
 	__u64 time = sample->origin.time, changed = 0;
-	bool by_timer = !touch->mem_class;
 	struct slot now = {
 		.line = hash_mix(hash_mix(0, place.object), place.position | place.space),
 		.time = time,
@@ -249,7 +232,7 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 		.own_stack = touch->address - (sample->sp - RED_ZONE) < RED_ZONE + NEAR_STACK,
 	};
 
-	if (by_timer && place.readable && !sample->late)
+	if (by_timer && place.readable)
 		changed = probe_into(&now, touch->address);
 
 	__u32 seen = take_slot(&now, changed);

@@ -99,6 +99,17 @@ static __always_inline bool is_duplicate(const struct sample *sample, struct tas
 	return owner->event != root;
 }
 
+/* A program can jump to a kernel address, and be interrupted before the jump faults. */
+static __always_inline __u64 sampled_ip(const struct bpf_perf_event_data *ctx)
+{
+	bool in_kernel = !(ctx->regs.cs & 3);
+	__u64 ip = ctx->regs.rip;
+
+	if (is_kernel_address(ip) == in_kernel)
+		return ip;
+	return in_kernel ? -1ULL : 0;
+}
+
 __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *sample)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -109,7 +120,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 		return false;
 	*sample = (struct sample){
 		.origin.time = bpf_ktime_get_ns(),
-		.ip = ctx->regs.rip,
+		.ip = sampled_ip(ctx),
 		.sp = ctx->regs.rsp,
 		.period = ctx->sample_period,
 		.pid = pid_level ? visible_id(task->group_leader) : task->tgid,
@@ -134,6 +145,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 			return false;
 	}
 	sample->address_space = task->mm->context.ctx_id;
+	sample->mm = (__u64)task->mm;
 	/* Plain loads: the helpers for these two take a tenth of a memory sample's time. */
 	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;
 	__builtin_memcpy(sample->origin.comm, __builtin_assume_aligned(task->comm, 8), COMM_SIZE);

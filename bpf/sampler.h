@@ -100,7 +100,7 @@ struct touch {
 	bool admit; /* even if the line shows no sign of sharing */
 };
 
-/* Counts an access in its line's rows. Gives FATE_SHARED, FATE_PRIVATE or FATE_DROPPED. */
+/* Counts an access in its line's rows, and gives its fate. */
 int count_touch(const struct sample *sample, const struct touch *touch);
 
 /* Counts the sample at an instruction. Gives FATE_CODE or FATE_DROPPED. */

@@ -4,6 +4,7 @@
  */
 #include "callers.h"
 #include "recipe.h"
+#include "vma.h"
 
 #define PAGE_SIZE 4096
 #define USER_CODE_64 0x33
@@ -34,21 +35,42 @@ struct {
 	struct recipe recipe;
 } OWN_LINES late;
 
-static __always_inline long read_memory(void *into, __u32 size, __u64 address)
+/* By the mode of the sample, never by the address, which the target's registers supply. */
+static __always_inline long read_memory(const struct sample *sample, void *into, __u32 size,
+					__u64 address)
 {
-	if (is_kernel_address(address))
+	if (is_kernel_address(sample->ip))
 		return bpf_probe_read_kernel(into, size, (void *)address);
 	return bpf_probe_read_user(into, size, (void *)address);
 }
 
-/* Reads `size` bytes of the window; if a neighbouring page is absent, those on the IP's page. */
+/* The CPU itself reads the IP's page, but the page beside it may be a device's. */
+__noinline int may_read_window(const struct sample *sample, __u32 size)
+{
+	struct vma vma = {};
+
+	if (!sample)
+		return false;
+
+	__u64 first = sample->ip - WINDOW_BEFORE, last = first + size - 1;
+
+	if (is_kernel_address(sample->ip) || first / PAGE_SIZE == last / PAGE_SIZE)
+		return true;
+	return is_ordinary(sample, first / PAGE_SIZE == sample->ip / PAGE_SIZE ? last : first, 1,
+			   &vma);
+}
+
+/* Reads `size` bytes of the window, or those that are on the IP's page. The others are zeros. */
 static __always_inline bool read_window(struct miss *miss, __u32 size)
 {
-	__u64 first = miss->sample.ip - WINDOW_BEFORE, in_page = miss->sample.ip % PAGE_SIZE;
+	const struct sample *sample = &miss->sample;
+	__u64 first = sample->ip - WINDOW_BEFORE, in_page = sample->ip % PAGE_SIZE;
 	__u64 start = in_page < WINDOW_BEFORE ? WINDOW_BEFORE - in_page : 0;
 	__u64 end = WINDOW_BEFORE + PAGE_SIZE - in_page;
 
-	if (!read_memory(miss->code, size, first)) {
+	if (!may_read_window(sample, size)) {
+		__builtin_memset(miss->code, 0, sizeof(miss->code));
+	} else if (!read_memory(sample, miss->code, size, first)) {
 		miss->start = 0;
 		miss->end = size;
 		return true;
@@ -61,7 +83,7 @@ static __always_inline bool read_window(struct miss *miss, __u32 size)
 	barrier_var(start);
 	barrier_var(length);
 	return start <= WINDOW_BEFORE && length <= MISS_WINDOW_SIZE &&
-	       !read_memory(miss->code + start, length, first + start);
+	       !read_memory(sample, miss->code + start, length, first + start);
 }
 
 static __always_inline __u64 window_key(const struct miss *miss)
@@ -100,6 +122,19 @@ static __always_inline void read_registers(const struct bpf_perf_event_data *ctx
 	values[REGISTER_THREAD] = bpf_get_current_task_btf()->thread.fsbase;
 }
 
+/* Of the kernel's memory, only the task's own stack is known to be ordinary. */
+__noinline int may_load(const struct sample *sample, __u64 address, __u32 size)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct vma vma = {};
+
+	if (!sample || sample->late)
+		return false;
+	if (is_kernel_address(sample->ip))
+		return address >= (__u64)task->stack && address < (__u64)bpf_task_pt_regs(task);
+	return is_ordinary(sample, address, size, &vma);
+}
+
 __noinline int run_step(struct miss *miss, const struct recipe_step *step, __u32 index)
 {
 	if (!miss || !step)
@@ -108,8 +143,8 @@ __noinline int run_step(struct miss *miss, const struct recipe_step *step, __u32
 	__u64 value = step_sum(step, miss->values), address = value, size = step->size;
 
 	barrier_var(size);
-	if (step->load &&
-	    (miss->sample.late || size > sizeof(value) || read_memory(&value, size, address)))
+	if (step->load && (!may_load(&miss->sample, address, size) || size > sizeof(value) ||
+			   read_memory(&miss->sample, &value, size, address)))
 		return false;
 	miss->values[(FIRST_STEP_VALUE + index) % VALUE_COUNT] = step_extend(step, value);
 	return true;

@@ -57,9 +57,11 @@ struct origin {
 /* What is known of a sample whatever its source. */
 struct sample {
 	struct origin origin;
-	__u64 ip, sp;
+	__u64 ip; /* a kernel address if, and only if, the CPU was in kernel mode */
+	__u64 sp;
 	__u64 period;
 	__u64 address_space;
+	__u64 mm;	/* the address of its struct mm_struct */
 	__u32 pid, tid; /* in the loader's namespace */
 	__u32 stack;	/* its callers in this generation's maps; 0 if there are none */
 	__u16 cpu;
@@ -140,33 +142,11 @@ struct padded_slot {
 	struct slot slot;
 } __attribute__((aligned(LINE_SIZE)));
 
-#define MAX_RANGES 128
-
-/* A mapping whose lines are not private, or not safe to read. */
-struct range {
-	__u64 start, end;
-	__u64 object;
-	__u64 offset; /* of `start` in the file, plus the flags below */
-};
-
-#define RANGE_SHARED 1
-#define RANGE_DEVICE 2
-#define RANGE_FLAGS 3ULL
-
-/* What an unused entry starts at: above every user address. */
-#define RANGE_UNUSED (1ULL << 62)
-
-/* Those of one process, by address. */
-struct ranges {
-	__u64 incomplete; /* there may be a device among those left out */
-	struct range range[MAX_RANGES];
-};
-
 #define KERNEL_READ_SIZE 4096
 
 /* Padding in a key would split its row, and both compilers must agree on every layout. */
 _Static_assert(sizeof(struct settings) == 32, "settings");
-_Static_assert(sizeof(struct sample) == 88, "sample");
+_Static_assert(sizeof(struct sample) == 96, "sample");
 _Static_assert(sizeof(struct access_key) == 48, "access_key");
 _Static_assert(sizeof(struct access_value) == 112, "access_value");
 _Static_assert(sizeof(struct site_key) == 24, "site_key");

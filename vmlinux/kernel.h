@@ -12,8 +12,60 @@ typedef struct {
 	__u64 ctx_id; /* never reused while the host is up */
 } mm_context_t;
 
+enum maple_type {
+	maple_leaf_64 = 1,
+	maple_arange_64 = 3,
+};
+
+struct maple_range_64 {
+	unsigned long pivot[1];
+	void *slot[1];
+};
+
+struct maple_arange_64 {
+	void *slot[1];
+};
+
+struct maple_tree {
+	void *ma_root;
+};
+
 struct mm_struct {
 	mm_context_t context;
+	struct maple_tree mm_mt;
+	unsigned int mm_lock_seq;
+};
+
+struct seqcount {
+	unsigned int sequence;
+};
+
+struct mm_struct___seqcount {
+	struct seqcount mm_lock_seq;
+};
+
+struct inode {
+	unsigned short i_mode;
+	unsigned long i_ino;
+	__u32 i_generation;
+};
+
+struct address_space {
+	struct inode *host;
+};
+
+struct file {
+	struct address_space *f_mapping;
+};
+
+struct vm_operations_struct;
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct mm_struct *vm_mm;
+	const struct vm_operations_struct *vm_ops;
+	struct file *vm_file;
+	unsigned int vm_lock_seq;
 };
 
 struct upid {
@@ -43,6 +95,7 @@ struct css_set {
 
 struct task_struct {
 	char comm[16];
+	void *stack;
 	struct css_set *cgroups;
 	struct mm_struct *mm;
 	int pid, tgid;

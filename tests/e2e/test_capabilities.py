@@ -50,8 +50,9 @@ def run_with(folder, capabilities, *args, uid=US, wrapper=(), **options):
 
 def functions(folder, capabilities, *args, **options):
     result = run_with(folder, capabilities, "profile", *BRIEFLY, *args, **options)
-    return {row["function"] for row in json.loads(result.stdout)["rows"]}
-
+    return
+{row["function"] for row in json.loads(result.stdout)["rows"]
+}
 
 @pytest.fixture
 def their_process(folder):
@@ -104,19 +105,19 @@ def test_hidden_process_is_not_called_missing(folder, their_process, how):
 
 
 @needs_two_cpus
-def test_memory_of_unknown_mappings_is_not_probed(folder):
+def test_probes_do_not_depend_on_proc(folder):
     contend = compile_program("contend.c", folder / "contend")
     contend.chmod(0o755)
     (folder / "secret").touch(0)
     with started(*as_user(THEM), contend, "steady", 60, stderr=subprocess.PIPE) as target:
         target.stderr.readline()
-        # Newer kernels show a process's mappings to CAP_PERFMON.
+#Newer kernels show a process's mappings to CAP_PERFMON.
         covered = with_mount(f"--bind secret /proc/{target.pid}/maps")
         blind, sighted = (
             user_lines(json.loads(run_with(folder, SAMPLING | {"sys_ptrace"}, *BRIEFLY,
                                            "-p", target.pid, wrapper=wrapper).stdout))[0]
             for wrapper in (covered, ()))
-    assert not blind["evidence"]["probes"] and sighted["evidence"]["probes"]
+    assert blind["evidence"]["probes"] and sighted["evidence"]["probes"]
     assert blind["verdict"] == "false-sharing"
 
 

@@ -16,14 +16,14 @@ $(GUEST)/%/vmlinux:
 	$(Q)tests/guest/fetch-kernel $(GUEST_HEADERS_$*) $(@D)
 
 # Kbuild writes beside the sources, and must not see this make's flags.
-$(GUEST)/%/module/simpmu.ko: $(GUEST)/%/vmlinux $(wildcard tests/guest/module/*)
+$(GUEST)/%/module/simpmu.ko $(GUEST)/%/module/fakedev.ko: $(GUEST)/%/vmlinux $(wildcard tests/guest/module/*)
 	$(call say,MODULE,$@)
 	@mkdir -p $(@D) && cp -p tests/guest/module/* $(@D)
 	$(Q)env -i PATH="$$PATH" make -s -C $(GUEST)/$*/headers M=$(abspath $(@D)) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 # Scripts name addresses in these programs, so they are not position-independent.
-$(GUEST)/programs/%: tests/guest/programs/%.c tests/guest/module/script.h
+$(GUEST)/programs/%: tests/guest/programs/%.c $(wildcard tests/guest/module/*.h)
 	$(call say,CC,$@)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread -no-pie -fcf-protection=none \
@@ -31,6 +31,7 @@ $(GUEST)/programs/%: tests/guest/programs/%.c tests/guest/module/script.h
 
 $(GUEST)/initramfs: $(BUILD)/bpfc2c $(GUEST_PROGRAMS) $(GUEST_TOOLS) \
 		    $(GUEST_KERNELS:%=$(GUEST)/%/module/simpmu.ko) \
+		    $(GUEST_KERNELS:%=$(GUEST)/%/module/fakedev.ko) \
 		    tests/guest/init tests/guest/make-initramfs
 	$(call say,CPIO,$@)
 	$(Q)tests/guest/make-initramfs $@ $(filter-out tests/%,$^)

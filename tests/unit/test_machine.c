@@ -207,18 +207,6 @@ static void a_scan_fills_the_past_and_sees_munmap(void **state)
 	machine_destroy(machine);
 }
 
-static void devices(void **state)
-{
-	assert_true(
-		mapping_is_device(&(struct mapping){ .path = "/dev/dri/card0", .shared = true }));
-	assert_true(mapping_is_device(&(struct mapping){ .path = "anon_inode:[vfio-device]" }));
-	assert_false(mapping_is_device(
-		&(struct mapping){ .path = "/dev/zero (deleted)", .shared = true }));
-	assert_false(
-		mapping_is_device(&(struct mapping){ .path = "/dev/shm/ring", .shared = true }));
-	assert_false(mapping_is_device(&(struct mapping){ .path = "[heap]" }));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -229,7 +217,6 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_row_keeps_its_file_until_the_next_report, begin,
 						end),
 		cmocka_unit_test(a_scan_fills_the_past_and_sees_munmap),
-		cmocka_unit_test(devices),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

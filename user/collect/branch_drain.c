@@ -124,13 +124,10 @@ static void add_path(struct drain *drain, const struct runners *runners, const s
 		drain->profile->info.unplaced += row->samples;
 		return;
 	}
-	table_get(
-		&drain->profile->paths, .code = drain_code(drain, pid, row->time, row->key.ip),
-		.step = step, .stack = drain_stack(drain, &stacked),
-		.task = task_of(drain, runners, row->owner),
-		.line = address ? drain_line(drain, pid, row->time, address, runner->address_space)
-				: 0,
-		.offset = address % LINE_SIZE)
+	table_get(&drain->profile->paths, .code = drain_code(drain, pid, row->time, row->key.ip),
+		  .step = step, .stack = drain_stack(drain, &stacked),
+		  .task = task_of(drain, runners, row->owner),
+		  .line = drain_line(drain, pid, address), .offset = address % LINE_SIZE)
 		->samples += row->samples;
 }
 

@@ -122,12 +122,12 @@ static const struct stack_node *node_of(const struct drain *drain, uint32_t stac
 static const struct stack_node *undo_skid(struct drain *drain, const struct stacked_samples *row)
 {
 	const struct stack_node *node = node_of(drain, row->stack);
-	uint64_t start, end;
+	struct kernel_function function;
 
-	if (!machine_kernel_function(drain->processes->machine, row->ip, &start, &end))
-		start = end = 0;
+	if (!loader_kernel_function(drain->loader, row->ip, &function))
+		function.start = function.end = 0;
 	for (int calls = 0; node && calls <= MOST_SKIDDED_CALLS; calls++) {
-		if (node->address >= start && node->address < end)
+		if (node->address >= function.start && node->address < function.end)
 			return node_of(drain, node->caller);
 		node = node_of(drain, node->caller);
 	}

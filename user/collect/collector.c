@@ -12,6 +12,7 @@
 #include "collect/drain.h"
 #include "collect/features.h"
 #include "collect/meter.h"
+#include "collect/priority.h"
 #include "collect/recipes.h"
 #include "collect/topology.h"
 #include "profile/merge.h"
@@ -37,6 +38,7 @@ struct collector {
 	struct processes processes;
 	struct recipes recipes;
 	struct callers callers;
+	struct priority priority;
 	struct meter meter;
 	struct budget budget; /* its share is 0 if there is no limit */
 	struct profile profile;
@@ -80,6 +82,7 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	/* The command is forked first, so that it has none of our limits, descriptors or memory. */
 	if (features_require(false) || target_init(&c->target, &options->target))
 		return -1;
+	priority_init(&c->priority);
 	descriptors_allow_all();
 	if (cpu_watch_init(&c->cpus))
 		return -1;
@@ -97,9 +100,6 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	    events_open(&c->events, &c->plan.events, &c->target, online))
 		return -1;
 	c->loader.bpf->bss->events_overlap = c->events.overlap;
-	/* At the first kernel sample, this would hold up the recipes and use up a burst. */
-	if (options->max_overhead > 0 && !options->exclude_kernel)
-		machine_list_kernel(c->machine);
 	/* libbpf has just freed its copy of the kernel's types. */
 	malloc_trim(0);
 	meter_init(&c->meter, &c->loader, options->max_overhead > 0);
@@ -115,7 +115,6 @@ struct collector *collector_create(const struct collect_options *options, struct
 	c->machine = machine;
 	c->target.cgroup_fd = -1;
 	if (!prepare(c, options)) {
-		/* Until BPF knows a process's mappings, it cannot tell which are safe to probe. */
 		processes_scan(&c->processes);
 		events_enable(&c->events, true);
 		c->last_drain = c->last_tick = now_ns();
@@ -263,6 +262,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 			 deadline);
 		if (fds[MISSES].revents)
 			wait_for(fds, MISSES, GATHER_NS, deadline);
+		priority_follow_load(&c->priority);
 		processes_update(&c->processes);
 		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);

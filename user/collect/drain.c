@@ -22,8 +22,12 @@ bool drain_has_room(const struct drain *drain)
 	if (rows <
 	    MIN((uint64_t)drain->plan->map_entries * LASTING_ROWS_PER_ENTRY, MOST_LASTING_ROWS))
 		return true;
-	warning_once(
-		"the profile is full, so further code samples and branches lose their threads, callers and paths. For a long run, give --interval.");
+
+	const char *text =
+		"The profile is full, so further code samples and branches lose their threads, callers and paths. For a long run, give --interval.";
+
+	warning_once("%s", text);
+	profile_add_caveat(drain->profile, "profile-full", false, text);
 	return false;
 }
 
@@ -79,15 +83,41 @@ uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struc
 
 uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip)
 {
+	struct kernel_function function = {};
+
 	processes_meet(drain->processes, pid, time, ip);
+	if (is_kernel_address(ip)) {
+		loader_kernel_function(drain->loader, ip, &function);
+		return machine_live_kernel_code(drain->processes->machine, drain->profile, ip,
+						function.module);
+	}
 	return machine_code(drain->processes->machine, drain->profile, pid, time, ip);
 }
 
-uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address,
-		    uint64_t address_space)
+uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address)
 {
-	return machine_line(drain->processes->machine, drain->profile, pid, time,
-			    address & ~(LINE_SIZE - 1ULL), address_space);
+	struct address_entry key = { .address = address & ~(LINE_SIZE - 1ULL), .pid = pid };
+
+	return drain->addresses.rows[table_find(&drain->addresses.table, &key)].line;
+}
+
+/* BPF saw the mapping at the sample, so its key says which line it is. The machine only names it.
+ */
+static uint32_t add_line(struct drain *drain, const struct access_key *key,
+			 const struct access_value *value)
+{
+	struct line line = {
+		.object = key->object,
+		.position = key->position,
+		.space = key->space,
+		.address = value->address & ~(LINE_SIZE - 1ULL),
+	};
+	uint32_t id = machine_known_line(drain->processes->machine, drain->profile, key->pid,
+					 value->origin.time, line);
+
+	if (drain->plan->contents & CONTENT_PATHS)
+		table_id(&drain->addresses, .address = line.address, .pid = key->pid, .line = id);
+	return id;
 }
 
 static void add_evidence(uint64_t *into, const __u32 *seen)
@@ -124,7 +154,7 @@ static void add_access(const void *row_key, const void *row_value, void *context
 	struct profile *profile = drain->profile;
 	uint64_t time = value->origin.time;
 	uint32_t code = drain_code(drain, key->pid, time, key->ip);
-	uint32_t line = drain_line(drain, key->pid, time, value->address, key->object);
+	uint32_t line = add_line(drain, key, value);
 	struct stacked_samples stacked = {
 		.time = time,
 		.ip = key->ip,
@@ -232,6 +262,8 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 
 	table_init(&drain.cgroups.table, sizeof(struct cgroup_entry), sizeof(uint64_t));
 	table_init(&drain.programs.table, sizeof(struct program_entry), sizeof(uint32_t));
+	table_init(&drain.addresses.table, sizeof(struct address_entry),
+		   offsetof(struct address_entry, line));
 	table_init(&drain.stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
 
 	int status = callers_drain(&drain) ||
@@ -243,6 +275,7 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 		status = status ?: (*source)(&drain);
 	table_deinit(&drain.cgroups.table);
 	table_deinit(&drain.programs.table);
+	table_deinit(&drain.addresses.table);
 	table_deinit(&drain.stacks.table);
 	return status ? -1 : 0;
 }

@@ -14,6 +14,12 @@ struct program_entry {
 	string_id name;
 };
 
+struct address_entry {
+	uint64_t address;
+	uint32_t pid;
+	uint32_t line;
+};
+
 struct stack_node {
 	uint32_t id; /* as BPF gave it */
 	uint32_t caller;
@@ -35,6 +41,7 @@ struct drain {
 	unsigned int generation;
 	TABLE(struct cgroup_entry) cgroups;
 	TABLE(struct program_entry) programs;
+	TABLE(struct address_entry) addresses;
 	TABLE(struct stack_node) stacks;
 };
 
@@ -46,12 +53,13 @@ struct drain {
 int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
 		     unsigned int generation, struct profile *profile, struct counters *counters);
 
-/* False, with one warning, once the profile can take no more rows that name a thread or a stack. */
+/* False, with a caveat, once the profile can take no more rows that name a thread or a stack. */
 bool drain_has_room(const struct drain *drain);
 
 /* For a source's own rows: the profile's ids of what their keys hold. */
 uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin);
 uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
 uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row);
-uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address,
-		    uint64_t address_space);
+
+/* The line of an address that this generation has an access for; 0 if it has none. */
+uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/diag.h"
+#include "base/text.h"
 #include "collect/callers.h"
 #include "collect/descriptors.h"
 #include "collect/features.h"
@@ -54,8 +55,8 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 	uint32_t rows = plan->map_entries, sites = settings->timer_lines ? rows : 1;
 	/* A CPU has HANDOFF_PERIODS lines in play at a time, so few slots are ever fought over. */
 	uint32_t slots = lines ? power_of_two(MAX(8192, 128 * plan->cpu_count)) : 1;
-	/* A twentieth of a second of nothing but misses. */
-	uint64_t ring = MAX(1 << 20, sizeof(struct miss) * plan->cpu_count * plan->rate / 20);
+	/* A twentieth of a second of nothing but misses, or more if the maps were made larger. */
+	uint64_t ring = sizeof(struct miss) * MAX(rows / 4, plan->cpu_count * plan->rate / 20);
 	const struct {
 		struct bpf_map *map;
 		uint32_t entries;
@@ -70,10 +71,10 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 		{ bpf->maps.sites_1, (sites + 1) / 2 },
 		{ bpf->maps.hits_0, plan->contents & CONTENT_HITS ? rows : 1 },
 		{ bpf->maps.hits_1, plan->contents & CONTENT_HITS ? rows : 1 },
-		{ bpf->maps.process_ranges, MOST_PROCESSES },
+		{ bpf->maps.slab_words, loader->cpu_count },
 		{ bpf->maps.target_pids, settings->filter == FILTER_PIDS ? MOST_PROCESSES : 1 },
 		{ bpf->maps.recipes, timer ? MOST_RECIPES : 1 },
-		{ bpf->maps.misses, power_of_two(timer ? MIN(ring, 1 << 24) : 4096) },
+		{ bpf->maps.misses, power_of_two(timer ? MIN(MAX(ring, 1 << 20), 1 << 24) : 4096) },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
@@ -102,6 +103,7 @@ static void configure(struct sampler *bpf, const struct plan *plan, const struct
 	bpf_program__set_autoload(bpf->progs.replay_miss,
 				  bpf_program__autoload(bpf->progs.on_timer));
 	bpf_program__set_autoload(bpf->progs.read_kernel_text, true);
+	bpf_program__set_autoload(bpf->progs.describe_kernel_ip, true);
 	bpf_program__set_autoload(bpf->progs.learn_pid_level, true);
 	settings->period_ns = plan->period_ns;
 	settings->callers = plan->contents & CONTENT_CALLERS;
@@ -148,6 +150,10 @@ static int describe_host(struct loader *loader, const struct target *target)
 	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++)
 		states[cpu].core = cpu_core(cpu);
 	munmap(states, size);
+	for (uint32_t cpu = 0; bpf->rodata->settings.callers && cpu < loader->cpu_count; cpu++)
+		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.slab_words), &cpu, &(uint64_t){ 0 },
+					0))
+			return -1;
 	if (bpf->rodata->settings.filter == FILTER_CGROUP &&
 	    bpf_map_update_elem(bpf_map__fd(bpf->maps.target_cgroup), &zero, &target->cgroup_fd, 0))
 		return -1;
@@ -248,18 +254,40 @@ int loader_empty(const struct bpf_map *map,
 	return 0;
 }
 
+/* Runs a program that answers in `kernel_text`. */
+static bool ask_kernel(const struct bpf_program *program, uint64_t address, uint64_t size)
+{
+	uint64_t args[] = { address, size };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = args, .ctx_size_in = sizeof(args));
+
+	return !bpf_prog_test_run_opts(bpf_program__fd(program), &run) && !run.retval;
+}
+
 bool loader_read_kernel(struct loader *loader, uint64_t address, void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size; done += KERNEL_READ_SIZE) {
-		uint64_t args[] = { address + done, MIN(size - done, KERNEL_READ_SIZE) };
-		LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = args, .ctx_size_in = sizeof(args));
+		size_t part = MIN(size - done, KERNEL_READ_SIZE);
 
-		if (bpf_prog_test_run_opts(bpf_program__fd(loader->bpf->progs.read_kernel_text),
-					   &run) ||
-		    run.retval)
+		if (!ask_kernel(loader->bpf->progs.read_kernel_text, address + done, part))
 			return false;
-		memcpy((char *)bytes + done, loader->bpf->bss->kernel_text, args[1]);
+		memcpy((char *)bytes + done, loader->bpf->bss->kernel_text, part);
 	}
+	return true;
+}
+
+bool loader_kernel_function(struct loader *loader, uint64_t ip, struct kernel_function *function)
+{
+	const char *text = (const char *)loader->bpf->bss->kernel_text;
+	char *rest =
+		ask_kernel(loader->bpf->progs.describe_kernel_ip, ip, 0) ? strchr(text, '+') : NULL;
+
+	if (!rest)
+		return false;
+	function->start = ip - strtoull(rest + 1, &rest, 16);
+	if (*rest != '/')
+		return false;
+	function->end = function->start + strtoull(rest + 1, &rest, 16);
+	function->module = *rest ? rest + 1 : starts_with(text, "bpf_prog_") ? "[bpf]" : NULL;
 	return true;
 }
 

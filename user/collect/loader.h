@@ -42,5 +42,12 @@ int loader_empty(const struct bpf_map *map,
 
 bool loader_read_kernel(struct loader *loader, uint64_t address, void *bytes, size_t size);
 
-/* The memory set aside for the maps. Recipes and ranges take more as they are added. */
+struct kernel_function {
+	uint64_t start, end;
+	const char *module; /* "[ext4]", until the next call; NULL for the kernel itself */
+};
+
+bool loader_kernel_function(struct loader *loader, uint64_t ip, struct kernel_function *function);
+
+/* The memory set aside for the maps. Recipes and unwind rules take more as they are added. */
 uint64_t loader_map_bytes(const struct loader *loader);

@@ -18,20 +18,11 @@
 
 struct process {
 	uint32_t pid;
-	bool changed, has_ranges;
-	bool opaque;	    /* we may not read its mappings, so any address may be a device's */
 	bool sampled;	    /* since the last review */
 	bool leader_exited; /* its other threads may run on */
 	uint64_t scanned;
 	UT_hash_handle hh;
 };
-
-struct candidate {
-	struct range range;
-	bool urgent; /* a read-only mapping is the first to be left out */
-};
-
-typedef VEC(struct candidate) candidate_list;
 
 static struct process *find(const struct processes *processes, uint32_t pid)
 {
@@ -56,84 +47,6 @@ static struct process *find_or_add(struct processes *processes, uint32_t pid)
 	return process;
 }
 
-static void mark_changed(struct processes *processes, struct process *process)
-{
-	if (!process->changed)
-		vec_push(&processes->changed, process->pid);
-	process->changed = true;
-}
-
-static uint64_t range_flags(const struct mapping *mapping)
-{
-	return (mapping->shared ? RANGE_SHARED : 0) |
-	       (mapping_is_device(mapping) ? RANGE_DEVICE : 0);
-}
-
-static void add_candidate(const struct mapping *mapping, void *candidates)
-{
-	uint64_t flags = range_flags(mapping);
-
-	if (flags && mapping->start < RANGE_UNUSED)
-		vec_push((candidate_list *)candidates,
-			 (struct candidate){
-				 { mapping->start, mapping->end, mapping_object(mapping),
-				   mapping->offset | flags },
-				 mapping->prot & PROT_WRITE || flags & RANGE_DEVICE,
-			 });
-}
-
-static void choose_ranges(struct ranges *ranges, const candidate_list *candidates, uint32_t pid)
-{
-	size_t urgent = 0, count = 0;
-
-	vec_for_each(candidate, candidates)
-		urgent += candidate->urgent;
-	if (urgent > MAX_RANGES)
-		warning_once(
-			"process %u has over %d writable shared mappings. Sharing with other processes through the rest is not seen.",
-			pid, MAX_RANGES);
-
-	size_t spare = MAX_RANGES - MIN(urgent, MAX_RANGES);
-
-	vec_for_each(candidate, candidates) {
-		if (count < MAX_RANGES && (candidate->urgent || spare)) {
-			ranges->range[count++] = candidate->range;
-			spare -= !candidate->urgent;
-		} else if (candidate->range.offset & RANGE_DEVICE) {
-			ranges->incomplete = true;
-		}
-	}
-	for (; count < MAX_RANGES; count++)
-		ranges->range[count].start = RANGE_UNUSED;
-}
-
-static void publish_ranges(struct processes *processes, struct process *process)
-{
-	int map = bpf_map__fd(processes->bpf->maps.process_ranges);
-	autofree candidate_list candidates = {};
-	struct ranges ranges = { .incomplete = process->opaque };
-
-	machine_visit(processes->machine, process->pid, add_candidate, &candidates);
-	choose_ranges(&ranges, &candidates, process->pid);
-
-	bool needed = candidates.count || process->opaque;
-
-	if (!needed && process->has_ranges)
-		bpf_map_delete_elem(map, &process->pid);
-	if (needed && bpf_map_update_elem(map, &process->pid, &ranges, BPF_ANY))
-		warning_once(
-			"too many processes have shared mappings, so sharing between some of them is not seen. Narrow the target with -G or -p.");
-	process->has_ranges = needed;
-	process->changed = false;
-}
-
-static void publish_changes(struct processes *processes)
-{
-	vec_for_each(pid, &processes->changed)
-		publish_ranges(processes, find(processes, *pid));
-	processes->changed.count = 0;
-}
-
 static void apply_mapping(struct processes *processes, struct process *process,
 			  const struct mapping *mapping)
 {
@@ -142,8 +55,6 @@ static void apply_mapping(struct processes *processes, struct process *process,
 
 	if (old && old->prot & mapping->prot & PROT_EXEC && old->inode != mapping->inode)
 		processes->code_replaced = true;
-	if (process->has_ranges || range_flags(mapping))
-		mark_changed(processes, process);
 	machine_mmap(processes->machine, process->pid, processes->time, mapping);
 }
 
@@ -159,24 +70,16 @@ static void apply_change(const struct change *change, void *context)
 		return;
 	}
 	process->leader_exited = change->kind == CHANGE_EXIT;
-	if (change->kind == CHANGE_FORK) {
-		const struct process *parent = find(processes, change->parent);
-
-		process->opaque = parent && parent->opaque;
+	if (change->kind == CHANGE_FORK)
 		machine_fork(processes->machine, change->pid, change->parent, processes->time);
-	} else if (change->kind == CHANGE_EXEC) {
-		process->opaque = false;
+	else if (change->kind == CHANGE_EXEC)
 		machine_exec(processes->machine, change->pid, processes->time);
-	}
-	if (change->kind != CHANGE_EXIT)
-		mark_changed(processes, process);
 }
 
 void processes_update(struct processes *processes)
 {
 	if (!sideband_read(&processes->sideband, apply_change, processes))
 		processes->records_lost = true;
-	publish_changes(processes);
 }
 
 void processes_follow_cpus(struct processes *processes, const struct cpu_change *change)
@@ -193,17 +96,11 @@ static void scan(struct processes *processes, struct process *process)
 	processes->time = MAX(processes->time, process->scanned);
 
 	int error = -machine_scan(processes->machine, process->pid, processes->time);
-	bool refused = error == EACCES || error == EPERM;
 
-	if (refused)
+	if (error == EACCES || error == EPERM)
 		warning_once(
 			"cannot read the mappings of process %u, so its code has no names. Run it with sudo, or grant CAP_SYS_PTRACE.",
 			process->pid);
-	if (!error || refused) {
-		process->opaque = refused;
-		mark_changed(processes, process);
-	}
-	publish_changes(processes);
 }
 
 void processes_scan(struct processes *processes)
@@ -236,9 +133,6 @@ void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, ui
 static void forget(struct processes *processes, struct process *process)
 {
 	machine_exit(processes->machine, process->pid, processes->time);
-	if (process->has_ranges)
-		bpf_map_delete_elem(bpf_map__fd(processes->bpf->maps.process_ranges),
-				    &process->pid);
 	if (processes->bpf->rodata->settings.filter == FILTER_PIDS)
 		bpf_map_delete_elem(bpf_map__fd(processes->bpf->maps.target_pids), &process->pid);
 	HASH_DEL(processes->by_pid, process);
@@ -286,6 +180,5 @@ void processes_deinit(struct processes *processes)
 		free(process);
 		process = next;
 	}
-	vec_free(&processes->changed);
 	sideband_deinit(&processes->sideband);
 }

@@ -1,7 +1,4 @@
-/*
- * Keeps two things in step with the target's processes: the machine, which gives addresses their
- * names, and BPF's lists of the mappings whose lines are not private.
- */
+/* Keeps the machine, which gives addresses their names, in step with the target's processes. */
 #pragma once
 
 #include "collect/sideband.h"
@@ -15,8 +12,7 @@ struct processes {
 	const struct target *target;
 	struct sideband sideband;
 	struct process *by_pid;
-	VEC(uint32_t) changed; /* pids whose ranges BPF has yet to be told */
-	uint64_t time;	       /* of the last change */
+	uint64_t time; /* of the last change */
 	uint64_t last_roll_call;
 	/* Rows would mix old and new code at one address. The caller clears it. */
 	bool code_replaced;

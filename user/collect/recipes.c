@@ -37,8 +37,14 @@ static bool find_function(struct recipes *recipes, const struct sample *sample,
 	uint64_t offset;
 
 	*source = (struct function_source){ .loader = recipes->loader, .ip = sample->ip };
-	if (is_kernel_address(sample->ip))
-		return machine_kernel_function(machine, sample->ip, &source->start, &source->end);
+	if (is_kernel_address(sample->ip)) {
+		struct kernel_function function = {};
+		bool found = loader_kernel_function(recipes->loader, sample->ip, &function);
+
+		source->start = function.start;
+		source->end = function.end;
+		return found;
+	}
 	source->binary =
 		machine_binary_at(machine, sample->pid, sample->origin.time, sample->ip, &offset);
 	return source->binary && binary_address(source->binary, offset, &source->ip) &&

@@ -104,6 +104,9 @@ void kallsyms_read(struct kallsyms *kallsyms, FILE *file)
 			       fgets(line, sizeof(line), file);
 	     count++)
 		read_symbol(kallsyms, line);
+	/* Part of a list would give an unlisted function the name of the one before it. */
+	if (!feof(file))
+		kallsyms->symbols.count = 0;
 	vec_sort(&kallsyms->symbols, compare_symbols);
 	vec_for_each(symbol, &kallsyms->symbols)
 		if (!kept || kallsyms->symbols.items[kept - 1].address != symbol->address)

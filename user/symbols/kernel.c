@@ -239,29 +239,36 @@ static char *module_name(const char *path)
 	return name;
 }
 
-uint32_t kernel_dso(struct kernel *kernel, struct profile *profile, uint64_t address,
-		    const struct mapping *mapping)
+static uint32_t dso_row(struct profile *profile, const char *module, struct build_id id)
 {
-	struct build_id id = kernel->build_id;
-	autofree char *recorded = NULL;
-	const char *module = NULL;
-	struct elf_symbol symbol;
-
-	if (is_module(mapping)) {
-		module = recorded = module_name(mapping->path);
-		id = build_id_from(mapping->build_id, mapping->build_id_size);
-	} else if (kernel->live && address) {
-		if (!find_listed(kernel, address, &symbol, &module)) {
-			kernel->kallsyms_missed = true;
-			module = NULL;
-		}
-		id = module ? (struct build_id){} : id;
-	}
-
 	string_id name = profile_string(profile, module ?: "[kernel]");
 
 	return table_id(&profile->dsos, .name = name, .build_id = profile_string(profile, id.hex),
 			.kind = DSO_KERNEL);
+}
+
+uint32_t kernel_dso(struct kernel *kernel, struct profile *profile, const struct mapping *mapping)
+{
+	autofree char *module = is_module(mapping) ? module_name(mapping->path) : NULL;
+
+	return dso_row(profile, module,
+		       module ? build_id_from(mapping->build_id, mapping->build_id_size)
+			      : kernel->build_id);
+}
+
+uint32_t machine_live_kernel_code(struct machine *machine, struct profile *profile, uint64_t ip,
+				  const char *module)
+{
+	struct kernel *kernel = &machine->kernel;
+	struct elf_symbol symbol;
+	const char *listed;
+
+	if (kernel->has_kallsyms && !find_listed(kernel, ip, &symbol, &listed))
+		kernel->kallsyms_missed = true;
+
+	uint32_t dso = dso_row(profile, module, module ? (struct build_id){} : kernel->build_id);
+
+	return table_id(&profile->codes, .offset = ip, .dso = dso, .kernel = true, .ip = ip);
 }
 
 /* Without KASLR the kernel stays put from boot to boot, but its modules need not. */
@@ -287,23 +294,6 @@ bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf
 	       (!module || kernel->live || was_in_module(machine, address, module));
 }
 
-void machine_list_kernel(struct machine *machine)
-{
-	kallsyms_of(&machine->kernel);
-}
-
-bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *start, uint64_t *end)
-{
-	struct elf_symbol symbol;
-	const char *module;
-
-	if (!machine->kernel.live || !find_listed(&machine->kernel, ip, &symbol, &module))
-		return false;
-	*start = symbol.address;
-	*end = symbol.address + symbol.size;
-	return true;
-}
-
 void machine_keep_kernel_code(struct machine *machine, uint64_t start, const void *bytes,
 			      size_t size)
 {
@@ -320,10 +310,12 @@ const uint8_t *machine_kernel_code(struct machine *machine, uint64_t ip, uint64_
 				   size_t *size)
 {
 	struct kernel *kernel = &machine->kernel;
-	uint64_t end;
+	struct elf_symbol symbol;
+	const char *module;
 
-	if (!kernel->kept.count || !machine_kernel_function(machine, ip, start, &end))
+	if (!kernel->kept.count || !find_listed(kernel, ip, &symbol, &module))
 		return NULL;
+	*start = symbol.address;
 
 	const struct kept_function *kept =
 		&kernel->kept.rows[table_find(&kernel->kept.table, start)];

@@ -371,17 +371,6 @@ const struct mapping *machine_find(struct machine *machine, uint32_t pid, uint64
 	return region ? &region->mapping : NULL;
 }
 
-void machine_visit(struct machine *machine, uint32_t pid,
-		   void (*visit)(const struct mapping *mapping, void *context), void *context)
-{
-	const struct process *process = find_process(machine, pid);
-	const struct space *space = process ? present(process)->space : NULL;
-
-	for (const struct region *region = space_above(space, 0); region;
-	     region = space_above(space, region->mapping.end))
-		visit(&region->mapping, context);
-}
-
 uint64_t mapping_object(const struct mapping *mapping)
 {
 	/* System V segments count their own inodes, on the device of other shared memory. */
@@ -392,20 +381,4 @@ uint64_t mapping_object(const struct mapping *mapping)
 	if (!mapping->inode && !mapping->major && !mapping->minor)
 		object = stable_hash(object, mapping->path, strlen(mapping->path));
 	return object ?: 1;
-}
-
-bool mapping_is_device(const struct mapping *mapping)
-{
-	static const char *const memory[] = { "/dev/zero", "/dev/shm/", "/dev/hugepages" };
-	static const char *const devices[] = { "/dev/",	      "/sys/", "/proc/",   "/dmabuf",
-					       "anon_inode:", "[vvar", "[vsyscall" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(memory); i++)
-		if (starts_with(mapping->path, memory[i]))
-			return false;
-	for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
-		if (starts_with(mapping->path, devices[i]))
-			return true;
-	/* perf's records name an anonymous inode by its bare kind: "[vfio-device]". */
-	return mapping->shared && mapping->path[0] == '[' && !starts_with(mapping->path, "[anon");
 }

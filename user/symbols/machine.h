@@ -70,15 +70,8 @@ void machine_expire(struct machine *machine, uint64_t time);
 const struct mapping *machine_find(struct machine *machine, uint32_t pid, uint64_t time,
 				   uint64_t address);
 
-/* Calls `visit` for each present mapping of the process, by address. */
-void machine_visit(struct machine *machine, uint32_t pid,
-		   void (*visit)(const struct mapping *mapping, void *context), void *context);
-
 /* The `object` of a shared mapping's lines. */
 uint64_t mapping_object(const struct mapping *mapping);
-
-/* Whether it may be a device's registers, which a read could disturb. */
-bool mapping_is_device(const struct mapping *mapping);
 
 /* The code row of a user or kernel address, added if it is new. Never 0. */
 uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,
@@ -90,6 +83,10 @@ uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t
  */
 uint32_t machine_line(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,
 		      uint64_t address, uint64_t address_space);
+
+/* Likewise, where the key of `line` and its address are known already. */
+uint32_t machine_known_line(struct machine *machine, struct profile *profile, uint32_t pid,
+			    uint64_t time, struct line line);
 
 /* The file behind an executable address, and the offset in it; NULL if there is none to read. */
 struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t time, uint64_t ip,
@@ -103,11 +100,9 @@ struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t
 struct binary *machine_binary_of(struct machine *machine, const struct profile *profile,
 				 uint32_t dso);
 
-/* Reads the kernel's symbols now, which takes some 100 ms, rather than on first use. */
-void machine_list_kernel(struct machine *machine);
-
-/* The bounds of the running kernel's function that holds `ip`. */
-bool machine_kernel_function(struct machine *machine, uint64_t ip, uint64_t *start, uint64_t *end);
+/* The code row of an address in the running kernel, or in its `module` if that is not NULL. */
+uint32_t machine_live_kernel_code(struct machine *machine, struct profile *profile, uint64_t ip,
+				  const char *module);
 
 /* The kernel's function or variable that holds a run-time address; `symbol` has one too. */
 bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf_symbol *symbol);

@@ -116,7 +116,7 @@ uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t
 	struct code code = { .offset = ip, .ip = ip, .kernel = is_kernel_address(ip) };
 
 	if (code.kernel) {
-		code.dso = kernel_dso(&machine->kernel, profile, ip,
+		code.dso = kernel_dso(&machine->kernel, profile,
 				      machine_find(machine, KERNEL_PID, time, ip));
 		return table_intern(&profile->codes.table, &code);
 	}
@@ -209,9 +209,34 @@ static uint32_t kernel_line(struct machine *machine, struct profile *profile, ui
 	uint64_t linked = address - machine->kernel.vmlinux_slide;
 
 	line.mapping = profile_string(profile, "[kernel]");
-	line.dso = kernel_dso(&machine->kernel, profile, 0, NULL);
+	line.dso = kernel_dso(&machine->kernel, profile, NULL);
 	if (vmlinux && binary_segment(vmlinux, linked, LINE_SIZE))
 		line.dso_address = linked;
+	return table_intern(&profile->lines.table, &line);
+}
+
+uint32_t machine_known_line(struct machine *machine, struct profile *profile, uint32_t pid,
+			    uint64_t time, struct line line)
+{
+	uint32_t id = table_find(&profile->lines.table, &line);
+
+	if (id)
+		return id;
+	if (line.space == SPACE_KERNEL)
+		return kernel_line(machine, profile, line.address);
+
+	const struct space *space;
+	const struct region *region =
+		process_region(machine_process(machine, pid), time, line.address, &space);
+
+	if (line.space == SPACE_PRIVATE)
+		place_in_image(machine, profile, space, &line);
+	/* A mapping of the other kind is one that has since been replaced. */
+	if (region && !line.mapping && region->mapping.shared == (line.space == SPACE_SHARED))
+		line.mapping = profile_string(profile,
+					      region->path[0] && strcmp(region->path, "//anon") != 0
+						      ? region->path
+						      : "[anon]");
 	return table_intern(&profile->lines.table, &line);
 }
 
@@ -236,19 +261,7 @@ uint32_t machine_line(struct machine *machine, struct profile *profile, uint32_t
 		line.position = address - region->mapping.start + region->mapping.offset;
 		line.space = SPACE_SHARED;
 	}
-
-	uint32_t id = table_find(&profile->lines.table, &line);
-
-	if (id)
-		return id;
-	if (line.space == SPACE_PRIVATE)
-		place_in_image(machine, profile, space, &line);
-	if (region && !line.mapping)
-		line.mapping = profile_string(profile,
-					      region->path[0] && strcmp(region->path, "//anon") != 0
-						      ? region->path
-						      : "[anon]");
-	return table_intern(&profile->lines.table, &line);
+	return machine_known_line(machine, profile, pid, time, line);
 }
 
 struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t time, uint64_t ip,
