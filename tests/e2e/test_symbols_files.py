@@ -100,6 +100,13 @@ def test_split_dwarf_that_only_the_target_may_read(tmp_path, compiler):
     assert profile.share(function="work", line=marked("spin.h", "HOT")[1]) >= 0.7
 
 
+def test_split_dwarf_with_relative_paths(tmp_path):
+    shell(f"mkdir objects; for name in work main; do gcc -O2 -g -gsplit-dwarf -c "
+          f"-fdebug-prefix-map={tmp_path}=. {SOURCES}/$name.c -o objects/$name.o; done;"
+          "gcc objects/*.o -o program", cwd=tmp_path)
+    Profile("--", tmp_path / "program").check_chain()
+
+
 def test_embedded_symbols(tmp_path):
     program = build(tmp_path / "program", "gcc -O2")
     shell("objcopy --only-keep-debug program mini; objcopy -S --keep-symbol=work mini; xz mini;"

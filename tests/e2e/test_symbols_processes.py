@@ -107,10 +107,18 @@ def test_debug_file_is_read_with_the_rights_of_the_target():
             Profile("-p", process.pid, "--duration", "300ms").check_chain()
 
 
+def profile_jit(folder, earlier=""):
+    program = compile_program("symbols/jit.c", folder / "program")
+    return Profile("--", *in_container(
+        f"exec 3<{program}; mount -t tmpfs none /tmp; exec /proc/self/fd/3 {earlier}"))
+
+
 def test_jit_map_in_a_container(tmp_path):
-    program = compile_program("symbols/jit.c", tmp_path / "program")
-    command = in_container(f"exec 3<{program}; mount -t tmpfs none /tmp; exec /proc/self/fd/3")
-    Profile("--", *command).check_symbol_only("JS:*hot loop.js:1")
+    profile_jit(tmp_path).check_symbol_only("JS:*hot loop.js:1")
+
+
+def test_replaced_jit_code_has_no_name(tmp_path):
+    profile_jit(tmp_path, "collected").check_unnamed("[jit]")
 
 
 def test_vdso_and_the_stub_that_leads_to_it(tmp_path):

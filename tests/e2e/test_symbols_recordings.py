@@ -1,11 +1,15 @@
 """Finding the files that a perf.data names."""
 import os
 import subprocess
+import sys
 
 import pytest
 
-from harness import needs_root
+from harness import BPFC2C, ROOT, compile_program, needs_root, report, run
 from symbol_checks import Profile, build, build_id, shell
+
+sys.path.append(str(ROOT / "tools" / "bench"))
+import perfwriter as perf  # noqa: E402
 
 pytestmark = needs_root
 
@@ -52,6 +56,50 @@ def test_without_build_ids_a_rebuilt_file_is_not_trusted(home):
     Profile("-i", data).check_chain()
     build(home / "other", name="wrong").rename(program)
     Profile("-i", data).check_unnamed("program")
+
+
+def test_without_build_ids_only_symfs_vouches_for_a_file_on_another_device(home):
+    program = build(home / "app/program")
+    data = record(home, "--no-buildid", "--", program)
+    copy = build(home / "copy" / "program", name="vouched")
+    script = f'mount -t tmpfs none {home}/app; cp {copy} {program}; exec "$@"'
+    elsewhere = "--mount", "sh", "-ec", script, "sh", BPFC2C, "profile", "-i", data
+    assert "vouched" not in run(*elsewhere, binary="unshare").stdout
+    assert "vouched" in run(*elsewhere, "--symfs", "/", binary="unshare").stdout
+
+
+def recording_of(home, program, path, function):
+    """Samples at the start of a function of a program that is not position-independent."""
+    event, text = perf.Event(), 0x400000
+    address = int(shell(f"nm {program} | grep ' {function}$'").split()[0], 16)
+    records = [event.mmap(text, 1 << 20, str(path)),
+               *(event.sample(address, time) for time in range(1, 31))]
+    features = {2: perf.build_id(str(path), bytes.fromhex(build_id(program)))}
+    (home / "made.data").write_bytes(perf.file_form([event], records, features))
+    return home / "made.data"
+
+
+@pytest.mark.parametrize("path, found", [("/inside", True), ("/absolute", True),
+                                         ("/../outside", False), ("/link", False)])
+def test_no_path_leads_out_of_symfs(home, path, found):
+    program = build(home / "outside", "gcc -O2 -g -no-pie")
+    shell("mkdir root; cp outside root/inside; ln -s /inside root/absolute;"
+          "ln -s ../outside root/link", cwd=home)
+    profile = Profile("-i", recording_of(home, program, path, "work"), "--symfs", home / "root")
+    assert profile.share(function="work") == found
+
+
+def test_code_of_another_machine_is_named_but_not_decoded(home):
+    (home / "store.c").write_text("long counter;\nvoid store(long *p) { *p = 1; }\n"
+                                  "int main(void) { store(&counter); }\n")
+    program = compile_program(home / "store.c", home / "program", "gcc -O2 -g -no-pie")
+    data = recording_of(home, program, program, "store")
+    assert report("-i", data, view="annotate")["annotations"][0]["instructions"]
+    with open(program, "r+b") as file:
+        file.seek(18)  # e_machine
+        file.write((183).to_bytes(2, "little"))  # EM_AARCH64
+    assert Profile("-i", data).share(function="store", line=2) == 1
+    assert "not x86-64" in run("annotate", "-i", data, status=1).stderr
 
 
 def test_kernel_of_this_host(home):

@@ -1,11 +1,15 @@
 /* The batch call and its worker, on this very program. */
 #include "unit.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "symbols/symbolize.h"
 #include "symbols/worker.h"
@@ -66,7 +70,7 @@ static const char *function_of(const struct world *world, uint32_t code)
 }
 
 /* Names a stretch of this program, and gives all that was found as text. */
-static char *describe(uint64_t worker_memory, int reports)
+static char *describe(int reports)
 {
 	char *text;
 	size_t size;
@@ -80,10 +84,9 @@ static char *describe(uint64_t worker_memory, int reports)
 		machine_expire(world->machine, 1);
 		for (uint64_t i = 0; i < 500; i++)
 			code_at(world, (uint64_t)symbolize + 7 * i - 2000);
-		assert_int_equal(
-			symbolize(world->machine, &world->profile,
-				  &(struct symbolize_options){ .worker_memory = worker_memory }),
-			0);
+		assert_int_equal(symbolize(world->machine, &world->profile,
+					   &(struct symbolize_options){ .worker_memory = MEMORY }),
+				 0);
 	}
 	table_for_each(code, &world->profile.codes)
 		for (const struct frame *frame = frame_of(world, code); frame->function;
@@ -97,14 +100,12 @@ static char *describe(uint64_t worker_memory, int reports)
 	return text;
 }
 
-static void worker_and_memory_give_the_same_names(void **state)
+static void remembered_names_are_the_same(void **state)
 {
-	autofree char *here = describe(0, 1), *in_worker = describe(MEMORY, 1),
-		      *again = describe(MEMORY, 2);
+	autofree char *first = describe(1), *again = describe(2);
 
-	assert_non_null(strstr(here, "user/symbols/symbolize.c:"));
-	assert_string_equal(here, in_worker);
-	assert_string_equal(here, again);
+	assert_non_null(strstr(first, "user/symbols/symbolize.c:"));
+	assert_string_equal(first, again);
 }
 
 static void bss_belongs_to_its_file(void **state)
@@ -174,23 +175,43 @@ static void crash(struct machine *machine, struct profile *profile)
 {
 	binary_dwarf(machine_binary_of(machine, profile, 1));
 	profile->codes.rows[1].address = 1;
-	raise(SIGKILL);
+	__builtin_trap();
 }
 
 static void hang(struct machine *machine, struct profile *profile)
 {
-	pause();
+	for (;;)
+		continue;
 }
 
+static bool maps(size_t size, int rights)
+{
+	return mmap(NULL, size, rights, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
+	       MAP_FAILED;
+}
+
+/* Warns of each thing that it should not be able to do, but can. */
 static void report_rights(struct machine *machine, struct profile *profile)
 {
-	size_t size = 2ULL * MEMORY;
+	const struct {
+		const char *name;
+		bool can;
+	} rights[] = {
+		{ "print", fcntl(STDERR_FILENO, F_GETFD) >= 0 },
+		{ "open", open("/dev/null", O_RDONLY) >= 0 },
+		{ "open, the old way", syscall(SYS_open, "/dev/null", O_RDONLY) >= 0 },
+		{ "look for files", !stat("/dev/null", &(struct stat){}) },
+		{ "make sockets", socket(AF_UNIX, SOCK_STREAM, 0) >= 0 },
+		{ "send signals", !kill(0, 0) },
+		{ "make an unlisted call", syscall(SYS_getppid) > 0 },
+		{ "pass its memory limit", maps(2ULL * MEMORY, PROT_WRITE) },
+		{ "make code", maps(1, PROT_EXEC) },
+	};
 
-	warning("root %d, stderr %d, writes %d, sockets %d, memory %d", !geteuid(),
-		fcntl(STDERR_FILENO, F_GETFD) >= 0, write(open("/dev/null", O_WRONLY), "", 1) > 0,
-		socket(AF_UNIX, SOCK_STREAM, 0) >= 0,
-		mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) !=
-			MAP_FAILED);
+	warning("it runs");
+	for (size_t i = 0; i < ARRAY_SIZE(rights); i++)
+		if (rights[i].can)
+			warning("it can %s", rights[i].name);
 }
 
 static void a_failed_worker_names_its_file_and_changes_nothing(void **state)
@@ -209,7 +230,105 @@ static void the_worker_has_no_privileges(void **state)
 	struct world *world = *state;
 
 	assert_string_equal(run_job(world, report_rights, 60000).cause, "");
-	assert_string_equal(world->last_warning, "root 0, stderr 0, writes 0, sockets 0, memory 0");
+	assert_string_equal(world->last_warning, "it runs");
+}
+
+static struct binary *own_binary(struct world *world, uint64_t *address)
+{
+	struct binary *binary =
+		machine_binary_at(world->machine, getpid(), 2, (uint64_t)describe, address);
+
+	assert_true(binary_address(binary, *address, address));
+	return binary;
+}
+
+static void the_main_process_parses_nothing(void **state)
+{
+	uint64_t address;
+	struct binary *binary = own_binary(*state, &address);
+	struct rule_list rules;
+
+	assert_true(binary_symbol(binary, address, &(struct elf_symbol){}));
+	assert_int_equal(binary_unwind_rules(binary, address, &rules), QUERY_ANSWERED);
+	assert_int_equal(rules.items[0].kind, UNWIND_STACK);
+	assert_null(binary_elf(binary));
+	assert_null(binary_dwarf(binary));
+	assert_null(binary->cfi);
+	assert_int_equal(binary->names.symbols.entries.count + binary->bounds.entries.count, 0);
+}
+
+static size_t answer_slowly(const struct query *query, void *answer)
+{
+	while (now_ns() < query->address)
+		continue;
+	memset(answer, 0xff, sizeof(struct bounds));
+	return sizeof(struct bounds);
+}
+
+static size_t answer_fatally(const struct query *query, void *answer)
+{
+	__builtin_trap();
+}
+
+static void sampling_does_not_wait_for_a_slow_worker(void **state)
+{
+	uint64_t address, start, stop;
+	struct binary *binary = own_binary(*state, &address);
+	struct query slow = { answer_slowly, binary, .address = now_ns() + NS_PER_S,
+			      .urgent = true };
+	struct rule_list rules;
+
+	assert_int_equal(query_run(&slow, &start, sizeof(start)), QUERY_LATE);
+	assert_int_equal(binary_function_now(binary, address, &start, &stop), QUERY_LATE);
+	assert_int_equal(binary_unwind_rules(binary, address, &rules), QUERY_LATE);
+	assert_true(build_id_of_file(binary->fd).hex[0]);
+	/* The late answer is not taken for that of the next question. */
+	assert_true(binary_function(binary, address, &start, &stop));
+	assert_int_equal(start, address);
+}
+
+static void a_file_that_kills_its_worker_costs_only_its_own_answers(void **state)
+{
+	struct world *world = *state;
+	uint64_t address, start, stop;
+	struct binary *binary = own_binary(world, &address);
+	struct binary *twin = binary_create(binary->fd, "twin", NULL, binary->search);
+
+	assert_int_equal(
+		query_run(&(struct query){ answer_fatally, .binary = twin }, &start, sizeof(start)),
+		QUERY_FAILED);
+	assert_non_null(strstr(world->last_warning, "twin"));
+	assert_false(binary_function(twin, address, &start, &stop));
+	assert_true(binary_function(binary, address, &start, &stop));
+	binary_destroy(twin);
+}
+
+static void a_foreign_file_gives_names_but_no_code(void **state)
+{
+	struct world *world = *state;
+	uint64_t address;
+	struct binary *own = own_binary(world, &address);
+	autoclose int fd = memfd_create("foreign", 0);
+	struct rule_list rules;
+	uint8_t byte;
+
+	while (sendfile(fd, own->fd, NULL, INT_MAX) > 0)
+		continue;
+	assert_int_equal(pwrite(fd, &(uint16_t){ EM_AARCH64 }, 2, offsetof(Elf64_Ehdr, e_machine)),
+			 2);
+
+	struct binary *foreign = binary_create(fd, "foreign", own->origin, own->search);
+
+	assert_true(binary_read(own, address, &byte, 1));
+	assert_false(binary_read(foreign, address, &byte, 1));
+	assert_int_equal(binary_unwind_rules(foreign, address, &rules), QUERY_FAILED);
+	assert_true(binary_symbol(foreign, address, &(struct elf_symbol){}));
+	binary_destroy(foreign);
+}
+
+static void kernel_interfaces_are_not_opened(void **state)
+{
+	assert_int_equal(origin_open(&(struct origin){}, "/proc/self/status"), -ENODEV);
 }
 
 /* Starts again with a recording whose kernel had `anchor` at KERNEL_TEXT. */
@@ -265,12 +384,17 @@ static void a_foreign_kernel_is_not_named_from_this_one(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(worker_and_memory_give_the_same_names),
+		cmocka_unit_test(remembered_names_are_the_same),
 		WITH_WORLD(bss_belongs_to_its_file),
 		WITH_WORLD(function_bounds),
 		WITH_WORLD(a_file_beyond_the_descriptor_budget_is_found_again),
 		WITH_WORLD(a_failed_worker_names_its_file_and_changes_nothing),
 		WITH_WORLD(the_worker_has_no_privileges),
+		WITH_WORLD(the_main_process_parses_nothing),
+		WITH_WORLD(sampling_does_not_wait_for_a_slow_worker),
+		WITH_WORLD(a_file_that_kills_its_worker_costs_only_its_own_answers),
+		WITH_WORLD(a_foreign_file_gives_names_but_no_code),
+		cmocka_unit_test(kernel_interfaces_are_not_opened),
 		WITH_WORLD(vmlinux_is_moved_to_where_the_kernel_ran),
 		WITH_WORLD(vmlinux_of_another_build_is_refused),
 		WITH_WORLD(a_foreign_kernel_is_not_named_from_this_one),

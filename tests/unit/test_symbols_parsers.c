@@ -81,7 +81,7 @@ static void maps_lines(void **state)
 static void jit_maps_as_runtimes_write_them(void **state)
 {
 	autofclose FILE *file = file_of("\ufeff1000 100 old\n"
-					"0x0000000000001010 0x10 int Main.run(int[])\r\n"
+					"0x0000000000001010 0x200 int Main.run(int[])\r\n"
 					"not an entry\n\n2000 -1 negative\n2000 10\n"
 					"3000\t8\tno newline");
 	struct jit_symbol symbols[] = { { .address = 0x100f },
@@ -89,37 +89,39 @@ static void jit_maps_as_runtimes_write_them(void **state)
 					{ .address = 0x1100 },
 					{ .address = 0x2000 },
 					{ .address = 0x3007 } };
-	const char *names[] = { "old", "int Main.run(int[])", "", "", "no newline" };
+	const char *names[] = { "old", "", "int Main.run(int[])", "", "no newline" };
 
 	jitmap_resolve(file, symbols, ARRAY_SIZE(symbols));
-	assert_int_equal(symbols[1].start, 0x1010);
+	assert_int_equal(symbols[2].start, 0x1010);
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
 		assert_string_equal(symbols[i].name ?: "", names[i]);
 		free(symbols[i].name);
 	}
 }
 
-static void the_last_jit_entry_wins(void **state)
+static void overlapping_jit_entries_must_agree(void **state)
 {
 	for (uint64_t round = 0; round < 100; round++) {
 		autofclose FILE *file = tmpfile();
 		struct jit_symbol symbols[64] = {};
 		uint64_t seed = round, count = 1 + random_below(&seed, ARRAY_SIZE(symbols));
-		int last[128] = {};
+		int names[128] = {}; /* -1 where they differ */
 
 		for (int entry = 1; entry < 12; entry++) {
 			uint64_t start = random_below(&seed, 64), size = random_below(&seed, 30);
+			int name = 1 + random_below(&seed, 3);
 
-			fprintf(file, "%" PRIx64 " %" PRIx64 " %d\n", start, size, entry);
-			while (size--)
-				last[start + size] = entry;
+			fprintf(file, "%" PRIx64 " %" PRIx64 " %d\n", start, size, name);
+			for (int *at = names + start; size--; at++)
+				*at = *at && *at != name ? -1 : name;
 		}
 		for (uint64_t i = 0; i < count; i++)
 			symbols[i].address = i;
 		rewind(file);
 		jitmap_resolve(file, symbols, count);
 		for (uint64_t i = 0; i < count; i++) {
-			assert_int_equal(strtol(symbols[i].name ?: "0", NULL, 10), last[i]);
+			assert_int_equal(strtol(symbols[i].name ?: "0", NULL, 10),
+					 MAX(names[i], 0));
 			free(symbols[i].name);
 		}
 	}
@@ -224,7 +226,7 @@ int main(void)
 		cmocka_unit_test(intervals_match_a_scan),
 		cmocka_unit_test(maps_lines),
 		cmocka_unit_test(jit_maps_as_runtimes_write_them),
-		cmocka_unit_test(the_last_jit_entry_wins),
+		cmocka_unit_test(overlapping_jit_entries_must_agree),
 		cmocka_unit_test(kernel_symbols),
 		cmocka_unit_test(hidden_kernel_symbols_name_nothing),
 		cmocka_unit_test(demangling),

@@ -70,8 +70,15 @@ enum obstacle annotation_obstacle(const struct annotation_index *index, uint32_t
 		return refuse(why, OBSTACLE_NO_CODE, xstrdup("its file is not at hand"));
 	if (kept_code(index, function, &size))
 		return OBSTACLE_NONE;
-	if (!machine_binary_of(index->machine, profile, row->dso))
+
+	const struct binary *binary = machine_binary_of(index->machine, profile, row->dso);
+
+	if (!binary)
 		return refuse_without_file(profile, &profile->dsos.rows[row->dso], why);
+	if (!binary_is_native(binary))
+		return refuse(why, OBSTACLE_NO_CODE,
+			      xstrdup("its file is not x86-64, and no other code can be decoded; "
+				      "`bpfc2c profile` shows its source lines"));
 	if (!row->start || !profile->codes.rows[row->code].address)
 		return refuse(why, OBSTACLE_NO_CODE,
 			      xstrdup("neither a symbol nor an unwind entry says where it starts; "

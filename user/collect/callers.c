@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "symbols/query.h"
 
 /* Stacks share their outer frames, so a row needs few nodes of its own. */
 #define NODES_PER_ROW 4
@@ -31,6 +32,11 @@ static bool must_rest(const struct callers *callers)
 	return callers->busy_until > now_ns() + BURST_NS;
 }
 
+static int64_t spent_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + query_workers_cpu_ns();
+}
+
 static int serve_miss(void *context, void *record, size_t size)
 {
 	struct callers *callers = context;
@@ -39,12 +45,14 @@ static int serve_miss(void *context, void *record, size_t size)
 	if (size < sizeof(*miss) || must_rest(callers))
 		return 0;
 
-	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t start = spent_ns();
 
 	processes_meet(callers->processes, miss->pid, miss->time, miss->key.address);
 	unwind_cache_fill(callers->cache, miss);
 
-	uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start + WAKE_UP_NS;
+	/* A worker that ends takes its time out of the sum. */
+	int64_t spent = spent_ns() - start;
+	uint64_t cost = MAX(spent, 0) + WAKE_UP_NS;
 
 	callers->busy_until = MAX(now_ns(), callers->busy_until) + cost * REST_FACTOR;
 	return 0;

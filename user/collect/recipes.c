@@ -47,8 +47,14 @@ static bool find_function(struct recipes *recipes, const struct sample *sample,
 	}
 	source->binary =
 		machine_binary_at(machine, sample->pid, sample->origin.time, sample->ip, &offset);
-	return source->binary && binary_address(source->binary, offset, &source->ip) &&
-	       binary_function(source->binary, source->ip, &source->start, &source->end);
+	if (!source->binary || !binary_address(source->binary, offset, &source->ip))
+		return false;
+
+	enum query_status status =
+		binary_function_now(source->binary, source->ip, &source->start, &source->end);
+
+	recipes->bounds_late = status == QUERY_LATE;
+	return status == QUERY_ANSWERED;
 }
 
 static void clear_functions(struct recipes *recipes)
@@ -141,7 +147,9 @@ static void obtain(struct recipes *recipes, const struct miss *miss, bool fell_i
 		       miss->sample.ip);
 	decode(recipes, miss, fell_in, recipe);
 	recipe->key = key;
-	install(recipes, map, recipe);
+	/* A guess serves for this sample, but must not keep out a better recipe. */
+	if (!take_or(recipes->bounds_late, false))
+		install(recipes, map, recipe);
 }
 
 static int serve_miss(void *context, void *data, size_t size)

@@ -3,12 +3,10 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
-#include "arch/unwind.h"
 #include "symbols/binary.h"
 
 /* Each miss cuts a stack short, so the neighbours of the code that missed are filled in too. */
 #define BLOCK_SIZE (16 * UNWIND_CHUNK_SIZE)
-#define FUNCTION_ALIGNMENT 16
 #define SLICES (UNWIND_CHUNK_SIZE / UNWIND_SLICE_SIZE)
 
 /* The code that one miss filled in, and what was mapped there. */
@@ -28,12 +26,6 @@ struct unwind_cache {
 	size_t entries;
 };
 
-/* The rules of one chunk, of which there can be one for each byte. */
-struct rule_list {
-	struct unwind_rule items[UNWIND_CHUNK_SIZE];
-	size_t count;
-};
-
 struct unwind_cache *unwind_cache_create(int map_fd, struct machine *machine)
 {
 	struct unwind_cache *cache = xcalloc(1, sizeof(*cache));
@@ -50,83 +42,26 @@ void unwind_cache_destroy(struct unwind_cache *cache)
 	free(cache);
 }
 
-/* The function last found. A search reads the file, so it is not repeated for each rule. */
-struct function {
-	uint64_t entry, end;
-	bool chained; /* it has no table */
-};
-
-static bool in_function(struct binary *binary, struct function *function, uint64_t address,
-			bool covered)
-{
-	/* Where no table covers it, code begins on a boundary or straight after more of its kind.
-	 */
-	bool may_begin = covered || address % FUNCTION_ALIGNMENT == 0 ||
-			 (function->chained && address == function->end);
-	struct function found = { .chained = !covered };
-
-	if (address >= function->end && may_begin &&
-	    binary_function(binary, address, &found.entry, &found.end))
-		*function = found;
-	return address < function->end && address - function->entry < INT32_MAX;
-}
-
-/* The rule at one of the file's addresses, in the chunk that starts at `chunk`; gives its end. */
-static uint64_t file_rule(struct binary *binary, struct function *function, uint64_t chunk,
-			  uint64_t address, struct unwind_rule *rule)
-{
-	Dwarf_CFI *tables = binary_cfi(binary);
-	uint64_t end = 0;
-	bool covered = tables && unwind_rule_at(tables, address, rule, &end);
-	bool known = in_function(binary, function, address, covered);
-
-	if (!covered) {
-		/* Between the functions of a file with tables lie padding and unnamed assembly. */
-		*rule = (struct unwind_rule){ .kind = known || !tables ? UNWIND_CHAIN
-								       : UNWIND_UNKNOWN };
-		end = known ? function->end : address + 1;
-	}
-	rule->start = address - chunk;
-	rule->entry = known ? (int64_t)(function->entry - chunk) : ENTRY_UNKNOWN;
-	return end;
-}
-
-static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
-{
-	return a->kind == b->kind && a->frame_slot == b->frame_slot && a->offset == b->offset &&
-	       a->entry == b->entry;
-}
-
-static void list_rules(struct rule_list *rules, struct binary *binary, uint64_t chunk)
-{
-	struct function function = {};
-
-	rules->count = 0;
-	for (uint64_t at = chunk; at - chunk < UNWIND_CHUNK_SIZE;) {
-		struct unwind_rule *rule = &rules->items[rules->count];
-		uint64_t end = file_rule(binary, &function, chunk, at, rule);
-
-		rules->count += !rules->count || !same_rule(rule, rule - 1);
-		if (end <= at)
-			return;
-		at = end;
-	}
-}
-
-static void chunk_rules(struct rule_list *rules, struct machine *machine,
+/* False if they cannot be had yet. The code then misses again. */
+static bool chunk_rules(struct rule_list *rules, struct machine *machine,
 			const struct unwind_miss *miss, uint64_t chunk, bool generated)
 {
 	uint64_t offset, address;
 	struct binary *binary = machine_binary_at(machine, miss->pid, miss->time, chunk, &offset);
+	enum query_status status = QUERY_FAILED;
 
-	rules->items[0] = (struct unwind_rule){ .kind = generated ? UNWIND_CHAIN : UNWIND_UNKNOWN,
-						.entry = ENTRY_UNKNOWN };
-	rules->count = 1;
 	/* A segment may begin or end inside the chunk. */
 	if (binary && binary_address(binary, offset, &address))
-		list_rules(rules, binary, address);
+		status = binary_unwind_rules(binary, address, rules);
 	else if (binary && binary_address(binary, offset + UNWIND_CHUNK_SIZE - 1, &address))
-		list_rules(rules, binary, address - (UNWIND_CHUNK_SIZE - 1));
+		status = binary_unwind_rules(binary, address - (UNWIND_CHUNK_SIZE - 1), rules);
+	if (status == QUERY_FAILED) {
+		rules->items[0] =
+			(struct unwind_rule){ .kind = generated ? UNWIND_CHAIN : UNWIND_UNKNOWN,
+					      .entry = ENTRY_UNKNOWN };
+		rules->count = 1;
+	}
+	return status != QUERY_LATE;
 }
 
 static void install(struct unwind_cache *cache, struct block *block, uint64_t address,
@@ -223,7 +158,8 @@ void unwind_cache_fill(struct unwind_cache *cache, const struct unwind_miss *mis
 	block.offset = mapping->offset + (block.start - mapping->start);
 	make_room(cache);
 	for (uint64_t chunk = block.start; chunk < block.end; chunk += UNWIND_CHUNK_SIZE) {
-		chunk_rules(rules, cache->machine, miss, chunk, generated);
+		if (!chunk_rules(rules, cache->machine, miss, chunk, generated))
+			break;
 		if (rules->count > UNWIND_RULES)
 			install_slices(cache, &block, chunk, rules);
 		else

@@ -2,29 +2,30 @@
 #include <dwarf.h>
 
 #include "symbols/binary_state.h"
-
-#define MAX_SEGMENTS 256
+#include "symbols/elf_summary.h"
 
 struct binary *binary_create(int fd, const char *path, const struct origin *origin,
 			     struct search *search)
 {
+	static uint64_t made;
+	struct elf_summary summary;
+
+	if (!elf_summarize(fd, &summary) || !summary.segment_count)
+		return NULL;
+
 	struct binary *binary = xcalloc(1, sizeof(*binary));
-	GElf_Phdr segment;
 
 	*binary = (struct binary){ .fd = fd,
 				   .path = path,
 				   .origin = origin,
 				   .search = search,
-				   .elf = elf_open(fd, ELF_C_READ),
+				   .serial = ++made,
+				   .native = summary.is_native,
+				   .build_id = summary.id,
+				   .unwind_index = summary.unwind_index,
 				   .debug_files = { -1, -1 } };
-	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(binary->elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD)
-			vec_push(&binary->segments, segment);
-		else if (segment.p_type == PT_GNU_EH_FRAME)
-			binary->unwind_index = segment;
-	}
-	if (!binary->segments.count)
-		binary_destroy(take(binary));
+	for (uint32_t i = 0; i < summary.segment_count; i++)
+		vec_push(&binary->segments, summary.segments[i]);
 	return binary;
 }
 
@@ -77,8 +78,15 @@ const GElf_Phdr *binary_segment(const struct binary *binary, uint64_t address, u
 	return NULL;
 }
 
+bool binary_is_native(const struct binary *binary)
+{
+	return binary->native;
+}
+
 bool binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size)
 {
+	if (!binary->native)
+		return false;
 	vec_for_each(segment, &binary->segments) {
 		uint64_t into = address - segment->p_vaddr;
 
@@ -153,36 +161,63 @@ bool binary_unwind_entry(struct binary *binary, uint64_t address, uint64_t *star
 	return true;
 }
 
-bool binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+static size_t answer_function(const struct query *query, void *answer)
 {
-	if (binary_unwind_entry(binary, address, start, end))
-		return true;
+	struct binary *binary = query->binary;
+	struct bounds *found = answer;
+
+	if (binary_unwind_entry(binary, query->address, &found->start, &found->end))
+		return sizeof(*found);
 	if (!binary->has_bounds) {
 		binary->has_bounds = true;
-		symtab_add_plain(&binary->bounds, binary->elf);
+		symtab_add_plain(&binary->bounds, binary_elf(binary));
 		symtab_seal(&binary->bounds);
 	}
 
-	const struct symtab_entry *entry = symtab_find(&binary->bounds, address);
+	const struct symtab_entry *entry = symtab_find(&binary->bounds, query->address);
 
 	if (entry) {
-		*start = entry->symbol.address;
-		*end = *start + entry->symbol.size;
+		found->start = entry->symbol.address;
+		found->end = found->start + entry->symbol.size;
 	}
-	return entry;
+	return sizeof(*found);
+}
+
+static enum query_status find_function(struct binary *binary, uint64_t address, bool urgent,
+				       uint64_t *start, uint64_t *end)
+{
+	struct query query = { answer_function, binary, .address = address, .urgent = urgent };
+	struct bounds found = {};
+
+	for (size_t i = 0; i < RECENT_FUNCTIONS && !bounds_hold(&found, address); i++)
+		found = binary->recent[i];
+	if (!bounds_hold(&found, address)) {
+		if (query_run(&query, &found, sizeof(found)) == QUERY_LATE)
+			return QUERY_LATE;
+		if (!bounds_hold(&found, address))
+			return QUERY_FAILED;
+		binary->recent[binary->recent_count++ % RECENT_FUNCTIONS] = found;
+	}
+	*start = found.start;
+	*end = found.end;
+	return QUERY_ANSWERED;
+}
+
+bool binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+	return find_function(binary, address, false, start, end) == QUERY_ANSWERED;
+}
+
+enum query_status binary_function_now(struct binary *binary, uint64_t address, uint64_t *start,
+				      uint64_t *end)
+{
+	return find_function(binary, address, true, start, end);
 }
 
 Elf *binary_elf(struct binary *binary)
 {
+	binary->elf = binary->elf ?: elf_open(binary->fd, ELF_C_READ);
 	return binary->elf;
-}
-
-Dwarf_CFI *binary_cfi(struct binary *binary)
-{
-	if (!binary->has_cfi)
-		binary->cfi = dwarf_getcfi_elf(binary->elf);
-	binary->has_cfi = true;
-	return binary->cfi;
 }
 
 int binary_open_named(struct binary *binary, const char *path)

@@ -1,37 +1,60 @@
-/* One ELF file. An "address" here is the file's own, as its symbols give it. */
+/*
+ * One ELF file. An "address" here is the file's own, as its symbols give it. In the main process,
+ * what needs the file parsed is asked of a worker, or else gives nothing.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "stacks.h"
+#include "symbols/query.h"
+
 struct binary;
 
 /* Translates a file offset through the segment that holds it. */
 bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address);
 
-/* Copies the file's bytes at `address`; false unless all of them are there. */
+/* Whether its code is x86-64. No other file gives any bytes or unwind rules. */
+bool binary_is_native(const struct binary *binary);
+
+/* Copies the file's bytes at `address`, to decode them; false unless all of them are there. */
 bool binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size);
 
-/*
- * The bounds of the function that holds `address`, from the unwind index or the symbols.
- * It never opens debug information, so it is cheap enough to call while sampling.
- */
+/* The bounds of the function that holds `address`, from the unwind index or the symbols. */
 bool binary_function(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end);
+
+/* Likewise while sampling, so it waits only briefly. QUERY_FAILED if there is no function. */
+enum query_status binary_function_now(struct binary *binary, uint64_t address, uint64_t *start,
+				      uint64_t *end);
+
+/* The rules of one chunk, of which there can be one for each byte. */
+struct rule_list {
+	size_t count;
+	struct unwind_rule items[UNWIND_CHUNK_SIZE];
+};
+
+/* The unwind rules of the chunk that starts at `address`. It waits only briefly. */
+enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
+				      struct rule_list *rules);
 
 /* The file that was mapped. Sections are copied into memory as they are asked for. */
 Elf *binary_elf(struct binary *binary);
 
-/* The file's own unwind tables, or NULL. */
-Dwarf_CFI *binary_cfi(struct binary *binary);
-
 struct elf_symbol {
-	const char *name; /* mangled; lives as long as the binary */
+	const char *name; /* mangled */
 	uint64_t address, size;
 };
 
-/* The function or the variable that holds `address`. */
+/*
+ * The function or the variable that holds `address`. In a worker its name lives as long as the
+ * binary; in the main process, until the next call.
+ */
 bool binary_symbol(struct binary *binary, uint64_t address, struct elf_symbol *symbol);
+
+/* The address of the symbol of this name; 0 if there is none. */
+uint64_t binary_symbol_address(struct binary *binary, const char *name);
 
 /* The debug information, wherever it is kept, or NULL. Its addresses are the file's. */
 Dwarf *binary_dwarf(struct binary *binary);

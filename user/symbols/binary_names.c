@@ -5,6 +5,8 @@
 #include <zstd.h>
 
 #include "symbols/binary_state.h"
+#include "symbols/sandbox.h"
+#include "symbols/worker.h"
 
 /* libdw's own mark for "looked for, and missing". Without it, any file of that name opens. */
 #define NO_SHARED_DWARF ((Dwarf *)-1)
@@ -14,9 +16,9 @@
 
 void binary_find_debug_files(struct binary *binary)
 {
-	if (!binary->has_debug_files)
+	if (!binary->has_debug_files && !sandbox_inside())
 		binary->debug_files = search_debug_files(binary->search, binary->origin,
-							 binary->path, binary->elf);
+							 binary->path, binary->fd);
 	binary->has_debug_files = true;
 }
 
@@ -26,10 +28,8 @@ Elf *binary_open_names(struct binary *binary)
 
 	if (binary->depth == READ_HEADERS)
 		return NULL;
-	if (binary->in_use)
-		*binary->in_use = binary;
+	worker_note_parsing(binary);
 	if (!names->own) {
-		binary_find_debug_files(binary);
 		names->own = elf_open(binary->fd, ELF_C_READ_MMAP);
 		names->separate =
 			names->separate ?: elf_open(binary->debug_files.separate, ELF_C_READ_MMAP);
@@ -54,12 +54,63 @@ void binary_drop_names(struct binary *binary)
 	*names = (struct binary_names){};
 }
 
+struct symbol_answer {
+	struct bounds bounds;
+	char name[QUERY_BYTES - sizeof(struct bounds)];
+};
+
+static size_t answer_symbol(const struct query *query, void *answer)
+{
+	struct symbol_answer *found = answer;
+	struct elf_symbol symbol;
+
+	if (!binary_symbol(query->binary, query->address, &symbol))
+		return 0;
+	found->bounds = (struct bounds){ symbol.address, symbol.address + symbol.size };
+	snprintf(found->name, sizeof(found->name), "%s", symbol.name);
+	return sizeof(found->bounds) + strlen(found->name);
+}
+
+static bool ask_for_symbol(struct binary *binary, uint64_t address, struct elf_symbol *symbol)
+{
+	static struct symbol_answer found;
+	const struct bounds *bounds = &found.bounds;
+
+	binary_find_debug_files(binary);
+	query_run(&(struct query){ answer_symbol, binary, .address = address }, &found,
+		  sizeof(found));
+	found.name[sizeof(found.name) - 1] = '\0';
+	if (!bounds_hold(bounds, address))
+		return false;
+	*symbol = (struct elf_symbol){ found.name, bounds->start, bounds->end - bounds->start };
+	return true;
+}
+
+static size_t answer_symbol_address(const struct query *query, void *answer)
+{
+	cleanup(elf_end_indirect) Elf *elf = elf_open(query->binary->fd, ELF_C_READ_MMAP);
+
+	*(uint64_t *)answer = elf_symbol_address(elf, query->text);
+	return sizeof(uint64_t);
+}
+
+uint64_t binary_symbol_address(struct binary *binary, const char *name)
+{
+	uint64_t address;
+
+	query_run(&(struct query){ answer_symbol_address, binary, .text = name }, &address,
+		  sizeof(address));
+	return address;
+}
+
 bool binary_symbol(struct binary *binary, uint64_t address, struct elf_symbol *symbol)
 {
 	struct binary_names *names = &binary->names;
 	const struct symtab_entry *entry;
 	uint64_t start, end;
 
+	if (!sandbox_inside() && binary->depth != READ_HEADERS)
+		return ask_for_symbol(binary, address, symbol);
 	if (!binary_open_names(binary))
 		return false;
 	if (!names->has_symbols) {
@@ -149,7 +200,7 @@ static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 	for (Elf_Scn *section = NULL; whole && (section = elf_nextscn(elf, section));)
 		whole = decompress(&binary->names, elf, section);
 	/* The parent reports it, and does not try this file again. */
-	if (!whole && errno == ENOMEM && binary->in_use)
+	if (!whole && errno == ENOMEM)
 		_exit(EXIT_FAILURE);
 	release_pages(elf);
 

@@ -6,6 +6,8 @@
 #include "symbols/symtab.h"
 #include "symbols/units.h"
 
+#define RECENT_FUNCTIONS 64
+
 /* How much of a file is read. One that defeats the worker moves down a step. */
 enum binary_depth {
 	READ_EVERYTHING,
@@ -24,6 +26,15 @@ struct binary_names {
 	VEC(void *) decompressed;
 };
 
+struct bounds {
+	uint64_t start, end;
+};
+
+static inline bool bounds_hold(const struct bounds *bounds, uint64_t address)
+{
+	return bounds->start <= address && address < bounds->end;
+}
+
 struct binary {
 	/* These four are borrowed. */
 	int fd;
@@ -31,17 +42,23 @@ struct binary {
 	const struct origin *origin;
 	struct search *search;
 
-	Elf *elf; /* copied piece by piece, so a file that shrinks does no harm */
+	uint64_t serial; /* no two have the same */
+	bool native;
+	struct build_id build_id;
 	VEC(GElf_Phdr) segments;
 	GElf_Phdr unwind_index;
-	bool has_cfi, has_bounds, has_debug_files;
-	Dwarf_CFI *cfi;
-	struct symtab bounds; /* for functions that have no unwind entry */
+	bool has_debug_files;
 	struct debug_files debug_files;
 	enum binary_depth depth;
+	struct bounds recent[RECENT_FUNCTIONS]; /* a ring of answers, to save asking again */
+	unsigned int recent_count;
+
+	/* The rest is used only in a worker. */
+	Elf *elf; /* copied piece by piece, so a file that shrinks does no harm */
+	bool has_cfi, has_bounds;
+	Dwarf_CFI *cfi;
+	struct symtab bounds; /* for functions that have no unwind entry */
 	struct binary_names names;
-	/* In the worker: where to note that this file is being parsed, in case that is fatal. */
-	struct binary *volatile *in_use;
 };
 
 /* NULL unless it is an ELF file with segments. */

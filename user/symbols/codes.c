@@ -4,6 +4,8 @@
 #include "symbols/demangle.h"
 #include "symbols/inlines.h"
 #include "symbols/jitmap.h"
+#include "symbols/sandbox.h"
+#include "symbols/worker.h"
 
 #define FOOTPRINT_BYTES 128
 
@@ -24,30 +26,6 @@ static int compare_codes(const void *left, const void *right)
 	return COMPARE(a->dso, b->dso) ?: COMPARE(a->offset, b->offset);
 }
 
-static void for_each_batch(struct machine *machine, struct profile *profile, bool jit,
-			   void (*name)(const struct batch *batch))
-{
-	autofree VEC(struct code *) codes = {};
-
-	table_for_each(id, &profile->codes) {
-		struct code *code = &profile->codes.rows[id];
-
-		if (code->dso && !code_is_named(code) &&
-		    jit == (profile->dsos.rows[code->dso].kind == DSO_JIT))
-			vec_push(&codes, code);
-	}
-	vec_sort(&codes, compare_codes);
-	for (size_t first = 0, end = 0; first < codes.count; first = end) {
-		uint32_t dso = codes.items[first]->dso;
-
-		while (end < codes.count && codes.items[end]->dso == dso)
-			end++;
-		name(&(struct batch){ machine, profile, dso,
-				      machine_image_of(machine, profile, dso), codes.items + first,
-				      end - first });
-	}
-}
-
 static void set_symbol(struct profile *profile, struct code *code, const char *name,
 		       uint64_t offset)
 {
@@ -60,8 +38,9 @@ static void set_symbol(struct profile *profile, struct code *code, const char *n
 
 /* Anyone can write to /tmp, so a map counts only if it belongs to the process's user, or to root.
  */
-static FILE *open_jit_map(struct search *search, const struct image *image)
+int open_jit_map(const struct image *image)
 {
+	struct search *search = image->owner->search;
 	autofree char *path = xasprintf("/tmp/perf-%d.map", image->origin.inner_pid);
 	autoclose int fd = search_path(search, &image->origin, path);
 	struct stat file;
@@ -70,20 +49,22 @@ static FILE *open_jit_map(struct search *search, const struct image *image)
 		search_warn(
 			search,
 			"JIT code has no names without /tmp/perf-PID.map. Have the runtime write it: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, jcmd PID Compiler.perfmap, DOTNET_PerfMapEnabled=1.");
-		return NULL;
+		return -1;
 	}
 	if (image->origin.has_user && file.st_uid && file.st_uid != image->origin.uid) {
 		search_warn(search, "%s is not used: it belongs to another user than the process.",
 			    path);
-		return NULL;
+		return -1;
 	}
-	return fdopen(take_fd(fd), "r");
+	return take_fd(fd);
 }
 
-static void name_jit_batch(const struct batch *batch)
+static void name_from_jit_map(const struct batch *batch)
 {
-	autofclose FILE *file =
-		batch->image ? open_jit_map(&batch->machine->search, batch->image) : NULL;
+	worker_note_parsing(batch->image);
+
+	int fd = sandbox_open("the JIT map");
+	autofclose FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	autofree struct jit_symbol *symbols = xcalloc(batch->count, sizeof(*symbols));
 
 	if (!file)
@@ -97,11 +78,6 @@ static void name_jit_batch(const struct batch *batch)
 				   symbols[i].address - symbols[i].start);
 		free(symbols[i].name);
 	}
-}
-
-void name_jit_codes(struct machine *machine, struct profile *profile)
-{
-	for_each_batch(machine, profile, true, name_jit_batch);
 }
 
 static bool find_address(const struct batch *batch, struct binary *binary, struct code *code)
@@ -154,6 +130,9 @@ static void name_batch(const struct batch *batch)
 	if (binary) {
 		binary->names.code_only = !batch->image->names_data;
 		name_from_file(batch, binary);
+	} else if (batch->image && batch->image->kind == DSO_JIT &&
+		   batch->image->depth == READ_EVERYTHING) {
+		name_from_jit_map(batch);
 	}
 	if (batch->profile->dsos.rows[batch->dso].kind == DSO_KERNEL)
 		name_from_kallsyms(batch);
@@ -161,13 +140,29 @@ static void name_batch(const struct batch *batch)
 	if (binary && !batch->image->names_data)
 		binary_drop_names(binary);
 	/* What goes wrong from here on is not this file's fault. */
-	if (binary && binary->in_use)
-		*binary->in_use = NULL;
+	worker_note_parsing(NULL);
 }
 
 void name_codes(struct machine *machine, struct profile *profile)
 {
-	for_each_batch(machine, profile, false, name_batch);
+	autofree VEC(struct code *) codes = {};
+
+	table_for_each(id, &profile->codes) {
+		struct code *code = &profile->codes.rows[id];
+
+		if (code->dso && !code_is_named(code))
+			vec_push(&codes, code);
+	}
+	vec_sort(&codes, compare_codes);
+	for (size_t first = 0, end = 0; first < codes.count; first = end) {
+		uint32_t dso = codes.items[first]->dso;
+
+		while (end < codes.count && codes.items[end]->dso == dso)
+			end++;
+		name_batch(&(struct batch){ machine, profile, dso,
+					    machine_image_of(machine, profile, dso),
+					    codes.items + first, end - first });
+	}
 }
 
 /* As many of the bytes as there are before the end of the code. */

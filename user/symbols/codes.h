@@ -8,10 +8,10 @@ static inline bool code_is_named(const struct code *code)
 	return code->address || code->frame;
 }
 
-/* Names JIT code. It opens the maps, so it needs our privileges. */
-void name_jit_codes(struct machine *machine, struct profile *profile);
+/* For the main process: opens the map that names a process's JIT code. Negative if none does. */
+int open_jit_map(const struct image *image);
 
-/* Names the other codes, from files that are open already. */
+/* Names the codes, from files that are open already and from JIT maps. */
 void name_codes(struct machine *machine, struct profile *profile);
 
 /* Fills in access_size and then_writes, for the codes of accesses. */

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "symbols/query.h"
+#include "symbols/sandbox.h"
 
 /* Keeps out the rest of libiberty, which has its own xcalloc() and ARRAY_SIZE. */
 #define LIBIBERTY_H
@@ -48,8 +50,26 @@ static char *demangle_with(demangler *run, const char *name)
 	return xstrndup(output.text, output.length);
 }
 
+static size_t answer_demangled(const struct query *query, void *answer)
+{
+	autofree char *plain = demangle(query->text);
+
+	return snprintf(answer, QUERY_BYTES, "%.*s", QUERY_BYTES - 1, plain);
+}
+
+static char *demangle_in_worker(const char *name)
+{
+	char plain[QUERY_BYTES];
+
+	query_run(&(struct query){ answer_demangled, .text = name }, plain, sizeof(plain));
+	return plain[0] ? xstrndup(plain, sizeof(plain)) : xstrdup(name);
+}
+
 char *demangle(const char *name)
 {
+	if (is_mangled(name) && !sandbox_inside())
+		return demangle_in_worker(name);
+
 	autofree char *bare = xstrndup(name, strcspn(name, "@"));
 	autofree char *plain = NULL;
 

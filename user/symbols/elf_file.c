@@ -1,8 +1,7 @@
 #include "symbols/elf_file.h"
 
-#include <elfutils/libdwelf.h>
-
 #include "base/alloc.h"
+#include "symbols/sandbox.h"
 
 struct build_id build_id_from(const void *bytes, size_t size)
 {
@@ -36,26 +35,13 @@ struct build_id build_id_in_notes(struct reader notes)
 	return (struct build_id){};
 }
 
-struct build_id build_id_of_elf(Elf *elf)
-{
-	const void *bytes = NULL;
-	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-
-	return build_id_from(bytes, MAX(size, 0));
-}
-
-struct build_id build_id_of_file(int fd)
-{
-	cleanup(elf_end_indirect) Elf *elf = elf_open(fd, ELF_C_READ);
-
-	return build_id_of_elf(elf);
-}
-
 Elf *elf_open(int fd, Elf_Cmd how)
 {
+	if (fd < 0 || !sandbox_inside())
+		return NULL;
 	elf_version(EV_CURRENT);
 
-	cleanup(elf_end_indirect) Elf *elf = fd < 0 ? NULL : elf_begin(fd, how, NULL);
+	cleanup(elf_end_indirect) Elf *elf = elf_begin(fd, how, NULL);
 
 	return elf_kind(elf) == ELF_K_ELF ? take(elf) : NULL;
 }
@@ -88,4 +74,12 @@ bool elf_has_dwarf(Elf *elf)
 
 	return elf_section(elf, ".debug_info", &header) ||
 	       elf_section(elf, ".zdebug_info", &header);
+}
+
+bool elf_is_native(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) && header.e_machine == EM_X86_64 &&
+	       header.e_ident[EI_DATA] == ELFDATA2LSB;
 }

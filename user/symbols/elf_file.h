@@ -21,12 +21,10 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b);
 /* From a sequence of ELF notes. */
 struct build_id build_id_in_notes(struct reader notes);
 
-struct build_id build_id_of_elf(Elf *elf);
-struct build_id build_id_of_file(int fd);
-
 /*
- * NULL unless it is an ELF file. ELF_C_READ copies what is used, and survives a file that shrinks;
- * ELF_C_READ_MMAP costs no memory of our own.
+ * NULL unless it is an ELF file, and this is a worker: the main process has elf_summary.h.
+ * ELF_C_READ copies what is used, and survives a file that shrinks; ELF_C_READ_MMAP costs no memory
+ * of our own.
  */
 Elf *elf_open(int fd, Elf_Cmd how);
 
@@ -42,3 +40,6 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 struct reader elf_section_bytes(Elf *elf, const char *name, size_t limit);
 
 bool elf_has_dwarf(Elf *elf);
+
+/* Whether its code is of the one instruction set that we can decode. */
+bool elf_is_native(Elf *elf);

@@ -121,24 +121,14 @@ static bool code_size_fits(int fd, const struct image *image)
 }
 
 /* For a recording that holds no build-id. */
-static bool is_plausible(int fd, const struct stat *file, const struct image *image)
+static bool is_plausible(int fd, const struct stat *file, const struct image *image, bool vouched)
 {
-	struct search *search = image->owner->search;
-
-	if (!image->key.inode || is_same_inode(fd, file, image))
-		return true;
-	/* On the same device, another inode is a later build; elsewhere it may be a copy. */
-	if ((file->st_dev == image->key.device && !search->symfs) || !code_size_fits(fd, image))
-		return false;
-	if (!search->symfs)
-		search_warn(
-			search,
-			"%s is not the file that was recorded, and no build-id proves it a copy: its names may be wrong. Record with `perf record --buildid-mmap`.",
-			image->path);
-	return true;
+	/* Only the user can vouch for a copy. */
+	return !image->key.inode || is_same_inode(fd, file, image) ||
+	       (vouched && code_size_fits(fd, image));
 }
 
-static bool is_copy(int fd, const struct image *image)
+static bool is_copy(int fd, const struct image *image, bool vouched)
 {
 	struct stat file;
 
@@ -150,19 +140,19 @@ static bool is_copy(int fd, const struct image *image)
 		return identity_of(&file) == identity_of(&image->status);
 	if (image->identified)
 		return identity_of(&file) == image->identity;
-	return !image->mapped_here && is_plausible(fd, &file, image);
+	return !image->mapped_here && is_plausible(fd, &file, image, vouched);
 }
 
 static int find_file(struct image *image)
 {
 	struct search *search = image->owner->search;
-	struct origin root = { .root = image->origin.root };
 
 	for (int tries = search->symfs ? 2 : 1; tries && image->path[0]; tries--) {
 		autoclose int fd =
-			tries == 2 ? search_path(search, &root, image->path) : open_by_path(image);
+			tries == 2 ? origin_open_in(&(struct origin){}, search->symfs, image->path)
+				   : open_by_path(image);
 
-		if (is_copy(fd, image))
+		if (is_copy(fd, image, tries == 2))
 			return take_fd(fd);
 	}
 	return search_build_id(search, &image->origin, &image->build_id, WANT_EXECUTABLE);
@@ -221,7 +211,7 @@ void image_identify(struct image *image)
 		struct binary *binary = image_binary(image);
 
 		if (binary)
-			image->build_id = build_id_of_elf(binary->elf);
+			image->build_id = binary->build_id;
 		if (!image->build_id.hex[0])
 			image->identity = binary ? identity_of(&image->status)
 						 : stable_hash(0, &image->key, sizeof(image->key));

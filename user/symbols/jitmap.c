@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "base/table.h"
 #include "base/text.h"
 
 #define MAX_LINE 4096 /* a longer name is cut */
@@ -73,29 +74,46 @@ static size_t count_below(const struct jit_symbol *symbols, size_t count, uint64
 	return low;
 }
 
+/* What the entries that cover an address say of it. */
+struct claim {
+	uint64_t position; /* of the last one's line, plus 1; 0 if there is none */
+	uint64_t name;	   /* a hash */
+	bool disputed;
+};
+
+static void add_claim(struct claim *claim, const struct claim *other)
+{
+	if (!other->position)
+		return;
+	claim->disputed |= other->disputed || (claim->position && claim->name != other->name);
+	claim->position = MAX(claim->position, other->position);
+	claim->name = other->name;
+}
+
 /*
- * `latest` is a segment tree over the questions, so that an entry that covers many of them costs a
- * logarithm. A node holds the position, plus 1, of the last line that covered all of its range.
+ * `tree` is a segment tree over the questions, so that an entry that covers many of them costs a
+ * logarithm. A node holds the claims that cover all of its range.
  */
-static void mark(uint64_t *latest, size_t low, size_t high, uint64_t position)
+static void mark(struct claim *tree, size_t low, size_t high, const struct claim *claim)
 {
 	for (; low < high; low /= 2, high /= 2) {
 		if (low % 2)
-			latest[low++] = position + 1;
+			add_claim(&tree[low++], claim);
 		if (high % 2)
-			latest[--high] = position + 1;
+			add_claim(&tree[--high], claim);
 	}
 }
 
-static void answer(FILE *file, const uint64_t *latest, size_t leaf, struct jit_symbol *symbol)
+static void answer(FILE *file, const struct claim *tree, size_t leaf, struct jit_symbol *symbol)
 {
+	struct claim all = {};
 	struct entry entry;
-	uint64_t last = 0;
 
 	for (size_t node = leaf; node; node /= 2)
-		last = MAX(last, latest[node]);
-	if (last && !fseeko(file, last - 1, SEEK_SET) && read_line(file, entry.line, MAX_LINE) &&
-	    parse_entry(&entry) && symbol->address - entry.start < entry.size) {
+		add_claim(&all, &tree[node]);
+	if (all.position && !all.disputed && !fseeko(file, all.position - 1, SEEK_SET) &&
+	    read_line(file, entry.line, MAX_LINE) && parse_entry(&entry) &&
+	    symbol->address - entry.start < entry.size) {
 		symbol->start = entry.start;
 		symbol->name = xstrdup(entry.name);
 	}
@@ -111,10 +129,10 @@ static bool is_too_large(FILE *file)
 
 void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 {
-	autofree uint64_t *latest = xcalloc(2 * count, sizeof(*latest));
+	autofree struct claim *tree = xcalloc(2 * count, sizeof(*tree));
 	struct entry entry;
 
-	/* Later entries replace earlier ones, so the start of a map would give wrong names. */
+	/* Later entries may overlap earlier ones, so the start of a map would give wrong names. */
 	if (is_too_large(file)) {
 		warning_once(
 			"a JIT map is past the limit of %llu MiB, so its code has no names. Have the runtime write a new one.",
@@ -124,8 +142,10 @@ void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 	for (uint64_t at = 0, size; (size = read_line(file, entry.line, MAX_FILE_BYTES - at));
 	     at += size)
 		if (parse_entry(&entry))
-			mark(latest, count + count_below(symbols, count, entry.start),
-			     count + count_below(symbols, count, entry.start + entry.size), at);
+			mark(tree, count + count_below(symbols, count, entry.start),
+			     count + count_below(symbols, count, entry.start + entry.size),
+			     &(struct claim){ at + 1,
+					      .name = hash_bytes(entry.name, strlen(entry.name)) });
 	for (size_t i = 0; i < count; i++)
-		answer(file, latest, count + i, &symbols[i]);
+		answer(file, tree, count + i, &symbols[i]);
 }

@@ -7,12 +7,13 @@
 struct jit_symbol {
 	uint64_t address; /* the question */
 	uint64_t start;
-	char *name; /* NULL if no entry holds the address; the caller frees it */
+	char *name; /* NULL if it is not known; the caller frees it */
 };
 
 /*
  * Answers the questions, which are sorted by address, in one pass and without keeping the file in
- * memory. Runtimes reuse addresses, so of two entries the later wins. Bad lines are skipped. A
- * file past the limit answers nothing, with a warning.
+ * memory. Runtimes reuse addresses, and a map does not say when, so an address that entries of
+ * different names hold gets none. Bad lines are skipped. A file past the limit answers nothing,
+ * with a warning.
  */
 void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count);

@@ -158,15 +158,11 @@ static const char *place_vmlinux(struct kernel *kernel, struct binary *binary)
 {
 	if (!binary)
 		return "it is not an ELF file. Give the uncompressed vmlinux, not a vmlinuz";
-
-	struct build_id id = build_id_of_elf(binary->elf);
-
-	if (kernel->build_id.hex[0] && !build_id_equal(&id, &kernel->build_id))
+	if (kernel->build_id.hex[0] && !build_id_equal(&binary->build_id, &kernel->build_id))
 		return "its build-id is not that of the sampled kernel";
 
-	cleanup(elf_end_indirect) Elf *mapped = elf_open(binary->fd, ELF_C_READ_MMAP);
 	uint64_t ran_at = kernel->live ? kallsyms_of(kernel)->text : kernel->anchor_address;
-	uint64_t linked_at = elf_symbol_address(mapped, kernel->anchor ?: "_text");
+	uint64_t linked_at = binary_symbol_address(binary, kernel->anchor ?: "_text");
 
 	if (!linked_at)
 		return "it has no symbols";
@@ -207,7 +203,7 @@ struct image *kernel_vmlinux(struct kernel *kernel)
 	if (problem)
 		image_release(take(image));
 	else
-		image->build_id = build_id_of_elf(image->binary->elf);
+		image->build_id = image->binary->build_id;
 	return kernel->vmlinux = image;
 }
 

@@ -54,6 +54,7 @@ void machine_destroy(struct machine *machine)
 	profile_deinit(&machine->remembered);
 	table_deinit(&machine->dso_images.table);
 	kernel_deinit(&machine->kernel);
+	query_stop_workers(true);
 	search_deinit(&machine->search);
 	free(machine);
 }
@@ -343,6 +344,7 @@ void machine_expire(struct machine *machine, uint64_t time)
 			machine_exit(machine, process->pid, now_ns());
 	machine_next_period(machine);
 	kernel_expire(&machine->kernel);
+	query_stop_workers(false);
 }
 
 const struct region *process_region(const struct process *process, uint64_t time, uint64_t address,

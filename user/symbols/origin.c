@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <uthash.h>
 
 #include "base/alloc.h"
@@ -126,26 +128,42 @@ void origin_assume_owner(struct origin *origin, const struct stat *file)
 	origin->group_count = 0;
 }
 
+static int open_with(int directory_fd, const char *path, int flags, uint64_t resolve)
+{
+	struct open_how how = { .flags = flags, .resolve = resolve };
+
+	return resolve ? syscall(SYS_openat2, directory_fd, path, &how, sizeof(how))
+		       : openat(directory_fd, path, flags);
+}
+
+/* These files look regular, but tell of the host, and to read one can act on it. */
+static bool is_kernel_interface(int fd)
+{
+	struct statfs system;
+
+	return fstatfs(fd, &system) || system.f_type == PROC_SUPER_MAGIC ||
+	       system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC ||
+	       system.f_type == TRACEFS_MAGIC;
+}
+
 /* Opening a device can act on it, so the file is first looked at through a mere path descriptor. */
 static int open_resolved(int directory_fd, const char *path, uint64_t resolve)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = resolve };
-	autoclose int handle = resolve ? syscall(SYS_openat2, directory_fd, path, &how, sizeof(how))
-				       : openat(directory_fd, path, how.flags);
+	autoclose int handle = open_with(directory_fd, path, O_PATH | O_CLOEXEC, resolve);
 	struct stat status;
 	int fd;
 
 	if (handle < 0 || fstat(handle, &status))
 		return -errno;
-	if (!S_ISREG(status.st_mode))
+	if (!S_ISREG(status.st_mode) || is_kernel_interface(handle))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -ENODEV;
 
 	autofree char *again = xasprintf("/proc/self/fd/%d", handle);
 
 	fd = open(again, READ_FLAGS);
 	/* A recording may be read where /proc is not mounted. */
-	if (fd < 0 && errno == ENOENT && !resolve)
-		fd = openat(directory_fd, path, READ_FLAGS);
+	if (fd < 0 && errno == ENOENT)
+		fd = open_with(directory_fd, path, READ_FLAGS, resolve);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -205,4 +223,14 @@ int origin_open(const struct origin *origin, const char *path)
 	setfsgid(gid);
 	syscall(SYS_setgroups, count, groups);
 	return fd;
+}
+
+int origin_open_in(const struct origin *origin, const char *directory, const char *path)
+{
+	autoclose int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct root root = { .fd = fd, .prefix = "" };
+	struct origin moved = *origin;
+
+	moved.root = &root;
+	return fd < 0 ? -errno : origin_open(&moved, path);
 }

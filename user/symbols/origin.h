@@ -41,4 +41,6 @@ void origin_assume_owner(struct origin *origin, const struct stat *file);
 
 /* Each opens a regular file for reading, and refuses any other kind. A negative errno if not. */
 int origin_open(const struct origin *origin, const char *path);
+/* Takes one of our own directories for the root: neither ".." nor a link leads out of it. */
+int origin_open_in(const struct origin *origin, const char *directory, const char *path);
 int open_regular(int directory_fd, const char *path);

@@ -4,54 +4,70 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/openat2.h>
-#include <linux/seccomp.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "arch/trap.h"
-#include "base/alloc.h"
+#include "base/clock.h"
 #include "base/diag.h"
 #include "base/sort.h"
+#include "base/vec.h"
 #include "symbols/origin.h"
+#include "symbols/procmaps.h"
 
-/* For the signal handler, which can be given no argument. Set only in the worker. */
+#define EXIT_UNCONFINED 3
+#define REAP_STEP_US 100
+
+/* Set only in a worker. The signal handler can be given no argument. */
+static bool inside;
 static int parent_socket = -1;
 
-struct reply {
-	struct msghdr header;
-	struct iovec part;
-	char byte;
-	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(sizeof(size_t))));
+union rights {
+	struct cmsghdr header;
+	char room[CMSG_SPACE(PACKET_FDS * sizeof(int))];
 };
 
-static void reply_init(struct reply *reply)
+bool packet_send(int socket, const void *bytes, size_t size, const int fds[PACKET_FDS])
 {
-	*reply = (struct reply){ .part = { &reply->byte, 1 },
-				 .header = { .msg_iov = &reply->part,
-					     .msg_iovlen = 1,
-					     .msg_control = reply->control,
-					     .msg_controllen = sizeof(reply->control) } };
+	struct iovec part = { (void *)bytes, size };
+	size_t count = 0;
+
+	while (count < PACKET_FDS && fds[count] >= 0)
+		count++;
+
+	union rights rights = {};
+	struct msghdr packet = { .msg_iov = &part,
+				 .msg_iovlen = 1,
+				 .msg_control = &rights,
+				 .msg_controllen = count ? CMSG_SPACE(count * sizeof(int)) : 0 };
+
+	rights.header = (struct cmsghdr){ CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(rights.room + CMSG_LEN(0), fds, count * sizeof(int));
+	return sendmsg(socket, &packet, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
-void sandbox_reply(int socket, int fd)
+bool packet_receive(int socket, void *bytes, size_t size, int fds[PACKET_FDS])
 {
-	struct reply reply;
+	struct iovec part = { bytes, size };
+	union rights rights;
+	struct msghdr packet = { .msg_iov = &part,
+				 .msg_iovlen = 1,
+				 .msg_control = &rights,
+				 .msg_controllen = sizeof(rights) };
 
-	reply_init(&reply);
-
-	struct cmsghdr *rights = (struct cmsghdr *)reply.control;
-
-	*rights = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(rights), &fd, sizeof(fd));
-	if (fd < 0)
-		reply.header.msg_controllen = 0;
-	sendmsg(socket, &reply.header, MSG_NOSIGNAL | MSG_DONTWAIT);
+	memset(fds, -1, PACKET_FDS * sizeof(int));
+	if (recvmsg(socket, &packet, 0) <= 0)
+		return false;
+	if (CMSG_FIRSTHDR(&packet))
+		memcpy(fds, rights.room + CMSG_LEN(0), rights.header.cmsg_len - CMSG_LEN(0));
+	return !(packet.msg_flags & MSG_CTRUNC);
 }
 
 static bool send_request(enum request_kind kind, const char *text)
@@ -71,87 +87,139 @@ static void forward_warning(enum diag_level level, const char *message, void *co
 	send_request(REQUEST_WARNING, message);
 }
 
-static int open_through_parent(const char *path)
+int sandbox_open(const char *path)
 {
-	struct reply reply;
-	int fd = -ENOENT;
+	int fds[PACKET_FDS];
+	char byte;
 
-	reply_init(&reply);
-	if (send_request(REQUEST_OPEN, path) && recvmsg(parent_socket, &reply.header, 0) > 0 &&
-	    CMSG_FIRSTHDR(&reply.header))
-		memcpy(&fd, CMSG_DATA((struct cmsghdr *)reply.control), sizeof(fd));
-	return fd;
+	if (!send_request(REQUEST_OPEN, path) || !packet_receive(parent_socket, &byte, 1, fds))
+		return -ENOENT;
+	return fds[0] < 0 ? -ENOENT : fds[0];
+}
+
+bool sandbox_inside(void)
+{
+	return inside;
 }
 
 /*
- * libdw opens .dwo files by itself, and has no way to be handed one. They lie under the target's
- * root and need its rights, so those calls are caught and passed to the parent.
+ * A filter cannot see a path, so these two calls are done here. libdw opens .dwo files by itself,
+ * and has no way to be handed one. glibc's fstat() is a call that could look up any path.
  */
-static void handle_open(int signal, siginfo_t *info, void *context)
+static void handle_trap(int signal, siginfo_t *info, void *context)
 {
-	const char *path = (const char *)trap_argument(context, 1), *suffix = strrchr(path, '.');
-	struct open_how how = { .flags = O_RDONLY | O_NONBLOCK | O_NOCTTY };
+	const char *path = (const char *)trap_argument(context, 1);
 	int saved_errno = errno;
-	long fd;
 
 	(void)signal;
-	(void)info;
-	if (suffix && !strcmp(suffix, ".dwo"))
-		fd = open_through_parent(path);
-	else if ((fd = syscall(SYS_openat2, trap_argument(context, 0), path, &how, sizeof(how))) <
-		 0)
-		fd = -errno;
-	trap_return(context, fd);
+	if (info->si_syscall == SYS_openat)
+		trap_return(context, sandbox_open(path));
+	else if (path[0] ||
+		 syscall(SYS_fstat, trap_argument(context, 0), trap_argument(context, 2)))
+		trap_return(context, -ENOENT);
+	else
+		trap_return(context, 0);
 	errno = saved_errno;
 }
 
-#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
-#define IF(test, value, action) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, 0, 1), RETURN(action)
-#define REFUSED (SECCOMP_RET_ERRNO | EPERM)
-
-/* Where the kernel has no seccomp, the worker is still without privileges. */
-static void filter_system_calls(void)
+static bool filter_system_calls(void)
 {
-	struct sock_filter rules[] = {
-		LOAD(arch),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_AUDIT_ARCH, 1, 0),
-		RETURN(REFUSED),
-		LOAD(nr),
-		IF(BPF_JGE, NATIVE_SYSCALL_LIMIT, REFUSED),
-		IF(BPF_JEQ, SYS_openat, SECCOMP_RET_TRAP),
-		IF(BPF_JEQ, SYS_socket, REFUSED),
-		IF(BPF_JEQ, SYS_io_uring_setup, REFUSED),
-		IF(BPF_JEQ, SYS_execve, REFUSED),
-		IF(BPF_JEQ, SYS_execveat, REFUSED),
-		IF(BPF_JEQ, SYS_ptrace, REFUSED),
-		RETURN(SECCOMP_RET_ALLOW),
+	static const int allowed[] = {
+		/* The descriptors that it holds. */
+		SYS_read,
+		SYS_pread64,
+		SYS_write,
+		SYS_lseek,
+		SYS_fstat,
+		SYS_close,
+		SYS_sendto,
+		SYS_recvmsg,
+		/* Its memory. qsort() asks how much the host has. */
+		SYS_brk,
+		SYS_munmap,
+		SYS_mremap,
+		SYS_sysinfo,
+		/* Itself. */
+		SYS_futex,
+		SYS_getrandom,
+		SYS_clock_gettime,
+		SYS_alarm,
+		SYS_sigaltstack,
+		SYS_rt_sigreturn,
+		SYS_restart_syscall,
+		SYS_exit_group,
 	};
-	struct sigaction action = { .sa_sigaction = handle_open, .sa_flags = SA_SIGINFO };
-	sigset_t blocked;
+	const struct {
+		int call;
+		struct scmp_arg_cmp condition;
+	} limited[] = {
+		{ SYS_mmap, SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0) },
+		{ SYS_mprotect, SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0) },
+		{ SYS_madvise, SCMP_A2(SCMP_CMP_EQ, MADV_DONTNEED) },
+		{ SYS_fcntl, SCMP_A1(SCMP_CMP_EQ, F_GETFD) },
+		{ SYS_fcntl, SCMP_A1(SCMP_CMP_EQ, F_GETFL) },
+	};
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	bool failed = !filter || seccomp_rule_add(filter, SCMP_ACT_TRAP, SYS_openat, 0) ||
+		      seccomp_rule_add(filter, SCMP_ACT_TRAP, SYS_newfstatat, 0) ||
+		      /* "Not a link": libdw needs realpath() to succeed. See LIBDW_DIRECTORY. */
+		      seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SYS_readlink, 0);
 
-	/* Ctrl-C ends the sampling, not the report. The worker ends with its parent. */
-	sigemptyset(&blocked);
-	sigaddset(&blocked, SIGINT);
-	sigaddset(&blocked, SIGTERM);
-	sigaddset(&blocked, SIGHUP);
-	sigprocmask(SIG_SETMASK, &blocked, NULL);
-	sigaction(SIGSYS, &action, NULL);
-	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-	      &(struct sock_fprog){ ARRAY_SIZE(rules), rules });
+	for (size_t i = 0; !failed && i < ARRAY_SIZE(allowed); i++)
+		failed = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+	for (size_t i = 0; !failed && i < ARRAY_SIZE(limited); i++)
+		failed = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, limited[i].call, 1,
+						&limited[i].condition);
+	failed = failed || seccomp_load(filter);
+	seccomp_release(filter);
+	return !failed;
 }
 
-static bool close_others(int *keep, size_t count)
+/* Ctrl-C ends the sampling, not the report. The worker ends with its parent. */
+static void reset_signals(void)
 {
+	struct sigaction trap = { .sa_sigaction = handle_trap, .sa_flags = SA_SIGINFO };
+	sigset_t none;
+
+	for (int number = 1; number < NSIG; number++)
+		signal(number, number == SIGINT || number == SIGTERM || number == SIGHUP ? SIG_IGN
+											 : SIG_DFL);
+	sigaction(SIGSYS, &trap, NULL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static bool close_others(const struct sandbox_grant *grant, int socket)
+{
+	autofree VEC(int) keep = {};
 	int next = 0;
 
-	qsort(keep, count, sizeof(*keep), compare_int);
-	for (size_t i = 0; i < count; i++) {
-		if (keep[i] > next && close_range(next, keep[i] - 1, 0))
+	vec_push(&keep, socket);
+	for (size_t i = 0; i < grant->fd_count; i++)
+		vec_push(&keep, grant->fds[i]);
+	vec_sort(&keep, compare_int);
+	vec_for_each(fd, &keep) {
+		if (*fd > next && close_range(next, *fd - 1, 0))
 			return false;
-		next = MAX(next, keep[i] + 1);
+		next = MAX(next, *fd + 1);
 	}
 	return !close_range(next, ~0U, 0);
+}
+
+/* BPF's maps and queues outlive their descriptors as mappings. Without /proc, none was made. */
+static bool unmap_kernel_objects(void)
+{
+	autofclose FILE *maps = fopen("/proc/self/maps", "re");
+	autofree char *line = NULL;
+	struct mapping mapping;
+	size_t capacity = 0;
+
+	if (!maps)
+		return errno == ENOENT;
+	while (getline(&line, &capacity, maps) > 0)
+		if (procmaps_parse(line, &mapping) && mapping.shared && mapping.path[0] != '/')
+			munmap((void *)mapping.start, mapping.end - mapping.start);
+	return !ferror(maps);
 }
 
 /* Mapped files do not count towards this limit: the kernel can take their pages back. */
@@ -184,12 +252,53 @@ static bool drop_privileges(void)
 	       !prctl(PR_SET_DUMPABLE, 0) && !prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-bool sandbox_enter(int socket, int *keep, size_t keep_count, uint64_t memory)
+pid_t sandbox_fork(struct sandbox *sandbox, const struct sandbox_grant *grant)
 {
-	parent_socket = socket;
+	int sockets[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
+		return -1;
+
+	pid_t pid = fork();
+
+	close(sockets[pid != 0]);
+	if (pid < 0) {
+		close(sockets[0]);
+		return -1;
+	}
+	*sandbox = (struct sandbox){ pid, sockets[!pid] };
+	if (pid)
+		return pid;
+	inside = true;
+	parent_socket = grant->requests ? sandbox->socket : -1;
 	diag_redirect(forward_warning, NULL);
-	if (!close_others(keep, keep_count) || !limit_memory(memory) || !drop_privileges())
-		return false;
-	filter_system_calls();
-	return true;
+	reset_signals();
+	if (!close_others(grant, sandbox->socket) || !unmap_kernel_objects() ||
+	    !limit_memory(grant->memory) || !drop_privileges() || !filter_system_calls())
+		_exit(EXIT_UNCONFINED);
+	return 0;
+}
+
+const char *sandbox_end(struct sandbox *sandbox, bool overdue)
+{
+	uint64_t deadline = now_ns() + NS_PER_S;
+	pid_t pid = take_or(sandbox->pid, 0);
+	int status = 0;
+
+	close(sandbox->socket);
+	/*
+	 * The pid is the worker's only until it is reaped. Without CAP_KILL, the worker's own timer
+	 * ends it. One that waits for a dead file server may never end.
+	 */
+	while (!waitpid(pid, &status, WNOHANG) && now_ns() < deadline) {
+		kill(pid, SIGKILL);
+		usleep(REAP_STEP_US);
+	}
+	if (overdue || (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM))
+		return "it took too long to parse";
+	if (WIFSIGNALED(status))
+		return "it is damaged, or too large for the memory limit";
+	return WEXITSTATUS(status) == EXIT_UNCONFINED
+		       ? "the worker could not be confined; it needs the seccomp system call"
+		       : "it is too large for the memory limit";
 }

@@ -11,6 +11,7 @@
 #include "base/diag.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
+#define DWZ ".dwz/"
 #define MAX_WARNINGS_KEPT 4096
 #define MAX_CHECKSUMMED_BYTES (4ULL << 30)
 
@@ -48,18 +49,9 @@ void search_warn(struct search *search, const char *format, ...)
 
 int search_path(const struct search *search, const struct origin *origin, const char *path)
 {
-	if (search->symfs) {
-		autofree char *moved = xasprintf("%s/%s", search->symfs, path);
-		struct origin here = *origin;
+	int fd = search->symfs ? origin_open_in(origin, search->symfs, path) : -ENOENT;
 
-		here.root = NULL;
-
-		int fd = origin_open(&here, moved);
-
-		if (fd >= 0)
-			return fd;
-	}
-	return origin_open(origin, path);
+	return fd >= 0 ? fd : origin_open(origin, path);
 }
 
 int search_perf_cache(const struct build_id *id, const char *member)
@@ -162,23 +154,15 @@ static char *directory_of(const char *path)
 	return slash ? xstrndup(path, slash - path) : xstrdup(".");
 }
 
-/* What a .gnu_debuglink section asks for. */
-struct debug_link {
-	const char *name;
-	uint32_t checksum;
-	struct build_id id; /* a quicker proof than the checksum, where there is one */
-};
-
 static bool satisfies(int fd, const struct debug_link *link)
 {
-	cleanup(elf_end_indirect) Elf *elf = elf_open(fd, ELF_C_READ);
-	struct build_id id = build_id_of_elf(elf);
-	GElf_Shdr header;
+	struct elf_summary file;
 
 	/* The link may bear the file's own name, and so lead back to it. */
-	if (!elf || (!elf_has_dwarf(elf) && elf_section(elf, ".gnu_debuglink", &header)))
+	if (!elf_summarize(fd, &file) || (!file.has_dwarf && file.separate.name[0]))
 		return false;
-	return link->id.hex[0] ? build_id_equal(&id, &link->id) : has_checksum(fd, link->checksum);
+	return link->id.hex[0] ? build_id_equal(&file.id, &link->id)
+			       : has_checksum(fd, link->checksum);
 }
 
 static int follow_link(const struct search *search, const struct origin *origin, const char *path,
@@ -201,42 +185,36 @@ static int follow_link(const struct search *search, const struct origin *origin,
 }
 
 static int find_separate(struct search *search, const struct origin *origin, const char *path,
-			 Elf *elf)
+			 const struct debug_link *link)
 {
-	struct reader section = elf_section_bytes(elf, ".gnu_debuglink", PATH_MAX);
-	struct debug_link link = { .name = read_string(&section), .id = build_id_of_elf(elf) };
-	int fd;
+	int fd = follow_link(search, origin, path, link);
 
-	read_bytes(&section, section.left % sizeof(link.checksum));
-	link.checksum = read_u32(&section);
-	fd = follow_link(search, origin, path, &link);
 	if (fd < 0)
-		fd = search_build_id(search, origin, &link.id, WANT_DEBUG);
+		fd = search_build_id(search, origin, &link->id, WANT_DEBUG);
 	/*
 	 * A distribution names the link after the build-id, in every file that it ships. That its
 	 * debug packages are not installed is no news.
 	 */
-	if (fd < 0 && link.name[0] && !(link.id.hex[0] && strstr(link.name, link.id.hex + 2)))
+	if (fd < 0 && link->name[0] && !(link->id.hex[0] && strstr(link->name, link->id.hex + 2)))
 		search_warn(
 			search,
 			"%s has no source lines: its debug file %s is missing, unreadable or from another build. Put it beside the file, or under " DEBUG_ROOT
 			".",
-			path, link.name);
+			path, link->name);
 	return fd;
 }
 
 static int find_shared(struct search *search, const struct origin *origin, const char *path,
-		       Elf *elf)
+		       const struct elf_summary *file)
 {
 	static const char *const places[] = { "", "/.debug" };
-	struct reader section = elf_section_bytes(elf, ".gnu_debugaltlink", PATH_MAX);
-	const char *name = read_string(&section);
-	struct build_id id = build_id_from(section.at, section.left);
+	const char *name = file->shared.name, *in_dwz = strstr(name, DWZ);
+	struct build_id id = file->shared.id;
 	autofree char *directory = directory_of(path);
 	int fd = -1;
 
 	/* strip leaves this section behind. */
-	if (!name[0] || !elf_has_dwarf(elf))
+	if (!name[0] || !file->has_dwarf)
 		return -1;
 	if (name[0] == '/')
 		fd = if_build_id(search_path(search, origin, name), &id);
@@ -245,12 +223,14 @@ static int find_shared(struct search *search, const struct origin *origin, const
 
 		fd = if_build_id(search_path(search, origin, beside), &id);
 	}
-	if (fd < 0 && strstr(name, ".dwz/")) {
-		autofree char *packaged = xasprintf(DEBUG_ROOT "/%s", strstr(name, ".dwz/"));
+	if (fd < 0 && in_dwz) {
+		autofree char *packaged = xasprintf(DEBUG_ROOT "/%s", in_dwz);
 
 		fd = if_build_id(search_path(search, origin, packaged), &id);
 		if (fd < 0)
-			fd = if_build_id(open_regular(AT_FDCWD, packaged), &id);
+			fd = if_build_id(
+				origin_open_in(origin, DEBUG_ROOT "/" DWZ, in_dwz + strlen(DWZ)),
+				&id);
 	}
 	if (fd < 0)
 		fd = search_build_id(search, origin, &id, WANT_DEBUG);
@@ -263,11 +243,18 @@ static int find_shared(struct search *search, const struct origin *origin, const
 }
 
 struct debug_files search_debug_files(struct search *search, const struct origin *origin,
-				      const char *path, Elf *elf)
+				      const char *path, int fd)
 {
-	int fd = elf_has_dwarf(elf) ? -1 : find_separate(search, origin, path, elf);
-	cleanup(elf_end_indirect) Elf *separate = elf_open(fd, ELF_C_READ);
+	struct elf_summary file;
 
-	return (struct debug_files){ MAX(fd, -1),
-				     MAX(find_shared(search, origin, path, separate ?: elf), -1) };
+	elf_summarize(fd, &file);
+
+	int separate = file.has_dwarf ? -1 : find_separate(search, origin, path, &file.separate);
+
+	if (separate >= 0)
+		elf_summarize(separate, &file);
+
+	int shared = find_shared(search, origin, path, &file);
+
+	return (struct debug_files){ MAX(separate, -1), MAX(shared, -1) };
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf_summary.h"
 #include "symbols/origin.h"
 
 struct search {
@@ -39,6 +39,6 @@ int search_perf_cache(const struct build_id *id, const char *member);
 int search_build_id(struct search *search, const struct origin *origin, const struct build_id *id,
 		    enum wanted_file wanted);
 
-/* Opens the debug files that belong to `elf`, found at `path`, and names those that are missing. */
+/* Opens the debug files that belong to `fd`, found at `path`, and names those that are missing. */
 struct debug_files search_debug_files(struct search *search, const struct origin *origin,
-				      const char *path, Elf *elf);
+				      const char *path, int fd);

@@ -76,6 +76,8 @@ void symtab_add_stubs(struct symtab *symtab, Elf *elf)
 	cleanup(table_deinit) struct table slots;
 
 	table_init(&slots, sizeof(struct slot), sizeof(uint64_t));
+	if (!elf_is_native(elf))
+		return;
 	read_slots(&slots, elf, ".rela.plt");
 	add_section(symtab, &slots, elf, ".plt");
 	add_section(symtab, &slots, elf, ".plt.sec");

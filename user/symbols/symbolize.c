@@ -6,6 +6,7 @@
 #include "symbols/worker.h"
 
 #define DEFAULT_WORKER_MS 60000
+#define DEFAULT_WORKER_MEMORY (64ULL << 30)
 #define MAX_WORKER_RUNS 12
 #define MAX_MISSING_NAMED 3
 
@@ -88,9 +89,13 @@ static bool open_files(struct worker_job *job)
 		if (!image)
 			continue;
 		image_revalidate(image);
+		/* It may be the worker that failed, and not the file. */
+		if (image->fd >= 0 && !image->binary)
+			image_rest(image);
 		image->names_data = uses[dso] & USE_DATA;
-		if (image_binary(image)) {
+		if (image_binary(image))
 			binary_find_debug_files(image->binary);
+		if (image->binary || image->kind == DSO_JIT) {
 			vec_push(&job->images, image);
 			needed |= uses[dso];
 		} else if (uses[dso] & USE_CODE) {
@@ -104,64 +109,77 @@ static bool open_files(struct worker_job *job)
 static void limit_depth(const struct worker_job *job, enum binary_depth most)
 {
 	vec_for_each(image, &job->images)
-		(*image)->binary->depth = MAX((*image)->depth, most);
+		if ((*image)->binary)
+			(*image)->binary->depth = MAX((*image)->depth, most);
 }
 
-/* Each failure makes the file that caused it read less deeply, for the rest of the run. */
-static bool name_in_worker(const struct worker_job *job)
+/* False if the file was not being read, so that the failure was not its fault. */
+static bool demote(struct image *image, const char *cause)
 {
-	struct search *search = &job->machine->search;
-	struct worker_failure failure;
+	enum binary_depth depth =
+		image->binary ? image->binary->depth : MAX(image->depth, READ_SYMBOLS);
 
-	for (int run = 0; run < MAX_WORKER_RUNS; run++) {
-		if (worker_run(job, &failure))
-			return true;
-
-		struct image *image = failure.image;
-
-		if (!image || image->binary->depth == READ_HEADERS)
-			break;
-		image->depth = ++image->binary->depth;
-		search_warn(
-			search,
-			image->depth == READ_SYMBOLS
-				? "the debug information of %s is not used: %s. Plain symbols are shown."
-				: "the symbols of %s are not used: %s.",
-			image->path, failure.cause);
-	}
+	if (depth == READ_HEADERS)
+		return false;
+	image->depth = depth + 1;
 	search_warn(
-		search,
-		"the process that reads debug information failed (%s). Plain symbols are shown.",
-		failure.cause);
-	return false;
+		image->owner->search,
+		image->depth == READ_SYMBOLS
+			? "the debug information of %s is not used: %s. Plain symbols are shown."
+			: "the symbols of %s are not used: %s.",
+		image->path, cause);
+	return true;
+}
+
+/*
+ * Each failure makes the file that caused it read less deeply, for the rest of the run. One that no
+ * file caused does so for all files, this once. Gives the depth that served.
+ */
+static enum binary_depth name_in_worker(const struct worker_job *job, enum binary_depth depth)
+{
+	struct worker_failure failure = {};
+
+	for (int run = 1; depth != READ_HEADERS; run++) {
+		limit_depth(job, depth);
+		if (worker_run(job, &failure))
+			break;
+		if (!failure.image || !demote(failure.image, failure.cause) ||
+		    run >= MAX_WORKER_RUNS)
+			search_warn(
+				&job->machine->search,
+				++depth == READ_SYMBOLS
+					? "debug information could not be read: %s."
+					: "symbols could not be read, so user code and data have no names: %s.",
+				failure.cause);
+	}
+	return depth;
 }
 
 unsigned int symbolize(struct machine *machine, struct profile *profile,
 		       const struct symbolize_options *options)
 {
-	struct worker_job job = { machine, profile, .memory = options->worker_memory,
+	struct worker_job job = { machine, profile,
+				  .memory = options->worker_memory ?: DEFAULT_WORKER_MEMORY,
 				  .limit_ms = options->worker_ms ?: DEFAULT_WORKER_MS,
 				  .run = name_everything };
-	bool plain = options->symbols_only;
+	enum binary_depth wanted = options->symbols_only ? READ_SYMBOLS : READ_EVERYTHING;
 	unsigned int fallbacks = 0;
 
-	name_jit_codes(machine, profile);
-	if (!plain)
+	if (!options->symbols_only)
 		names_recall(machine, profile);
-	if (open_files(&job)) {
-		limit_depth(&job, plain ? READ_SYMBOLS : READ_EVERYTHING);
-		if (!job.memory) {
-			name_everything(machine, profile);
-		} else if (!name_in_worker(&job)) {
-			plain = true;
-			limit_depth(&job, READ_SYMBOLS);
-			name_everything(machine, profile);
-		}
+
+	enum binary_depth depth = open_files(&job) ? name_in_worker(&job, wanted) : wanted;
+
+	/* This parses no target's file. It gives addresses, sizes of accesses and the kernel's
+	 * names. */
+	if (depth == READ_HEADERS) {
+		limit_depth(&job, READ_HEADERS);
+		name_everything(machine, profile);
 	}
 	vec_for_each(image, &job.images)
-		fallbacks += (*image)->depth != READ_EVERYTHING || plain != options->symbols_only;
+		fallbacks += (*image)->depth != READ_EVERYTHING || depth != wanted;
 	limit_depth(&job, READ_EVERYTHING);
-	if (machine->live && !plain)
+	if (machine->live && depth == READ_EVERYTHING)
 		names_remember(machine, profile);
 	vec_free(&job.images);
 	return fallbacks;

@@ -5,7 +5,7 @@
 struct symbolize_options {
 	/* Read no debug information. */
 	bool symbols_only;
-	/* Parse in a child with no privileges and at most this many bytes; 0: in this process. */
+	/* What the child that parses may allocate; 0: 64 GiB. */
 	uint64_t worker_memory;
 	/* How long that child may take; 0: a minute. */
 	unsigned int worker_ms;

@@ -1,55 +1,58 @@
 #include "symbols/worker.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/file.h"
+#include "symbols/codes.h"
+#include "symbols/data/names.h"
 #include "symbols/sandbox.h"
 
 #define RESULT_NAME "the result of the symbol worker"
 #define MAX_WARNINGS 32
+/* No link resolves in the worker, so this is where libdw takes every file to be. */
+#define LIBDW_DIRECTORY "/proc/self/fd/"
 
 /* A page that both share. The parent trusts nothing in it. */
 struct progress {
-	struct binary *volatile in_use;
-	volatile bool finished;
+	const void *volatile in_use;
+	volatile uint8_t finished;
 };
 
 struct worker {
 	const struct worker_job *job;
 	struct progress *progress;
 	FILE *result;
-	int socket;
+	struct sandbox sandbox;
 	unsigned int warnings;
 };
 
-static void __attribute__((noreturn)) work(const struct worker *worker, int socket)
+/* Set only in the worker. */
+static struct progress *own_progress;
+
+void worker_note_parsing(const void *subject)
+{
+	if (own_progress)
+		own_progress->in_use = subject;
+}
+
+static void __attribute__((noreturn)) work(const struct worker *worker)
 {
 	const struct worker_job *job = worker->job;
-	VEC(int) keep = {};
 
-	vec_push(&keep, socket);
-	vec_push(&keep, fileno(worker->result));
-	vec_for_each(image, &job->images) {
-		struct binary *binary = (*image)->binary;
-
-		binary->in_use = &worker->progress->in_use;
-		vec_push(&keep, binary->fd);
-		vec_push(&keep, binary->debug_files.separate);
-		vec_push(&keep, binary->debug_files.shared);
-	}
-	if (!sandbox_enter(socket, keep.items, keep.count, job->memory))
-		_exit(EXIT_FAILURE);
+	own_progress = worker->progress;
+	alarm(job->limit_ms / 1000 + 1);
 	job->run(job->machine, job->profile);
 	vec_for_each(image, &job->images)
-		binary_drop_names((*image)->binary);
-	worker->progress->in_use = NULL;
+		if ((*image)->binary)
+			binary_drop_names((*image)->binary);
+	worker_note_parsing(NULL);
 	worker->progress->finished = !profile_write(job->profile, worker->result, RESULT_NAME) &&
 				     !fflush(worker->result);
 	_exit(EXIT_SUCCESS);
@@ -57,43 +60,54 @@ static void __attribute__((noreturn)) work(const struct worker *worker, int sock
 
 static struct image *image_in_use(const struct worker *worker)
 {
-	struct binary *binary = worker->progress->in_use;
+	const void *subject = worker->progress->in_use;
 
 	vec_for_each(image, &worker->job->images)
-		if ((*image)->binary == binary)
+		if (subject && ((*image)->binary == subject || *image == subject))
 			return *image;
 	return NULL;
 }
 
-/* Where the file says, or else beside it. The worker is given nothing but split DWARF. */
+/* Where the file says, or else beside it. */
 static int open_split_file(const struct image *image, const char *path)
 {
 	int directory = basename(image->path) - image->path;
+	bool relative = starts_with(path, LIBDW_DIRECTORY);
+	autofree char *named = xasprintf("%.*s%s", relative ? directory : 0, image->path,
+					 relative ? path + strlen(LIBDW_DIRECTORY) : path);
 	autofree char *beside = xasprintf("%.*s%s", directory, image->path, basename(path));
-	autoclose int fd = binary_open_named(image->binary, path);
-	GElf_Shdr header;
+	autoclose int fd = binary_open_named(image->binary, named);
+	struct elf_summary file;
 
 	if (fd < 0)
 		fd = binary_open_named(image->binary, beside);
+	return elf_summarize(fd, &file) && file.has_split_dwarf ? take_fd(fd) : -1;
+}
 
-	cleanup(elf_end_indirect) Elf *elf = elf_open(fd, ELF_C_READ);
+/* Whatever it asks for, the worker gets only the kernel's types, a JIT map or split DWARF. */
+static int open_for_worker(const struct worker *worker, const char *path)
+{
+	const struct image *image = image_in_use(worker);
 
-	return elf_section(elf, ".debug_info.dwo", &header) ? take_fd(fd) : -1;
+	if (!strcmp(path, KERNEL_BTF))
+		return open(KERNEL_BTF, O_RDONLY | O_CLOEXEC);
+	if (!image)
+		return -1;
+	return image->kind == DSO_JIT ? open_jit_map(image) : open_split_file(image, path);
 }
 
 /* False once the worker has ended. */
 static bool serve_request(struct worker *worker)
 {
 	struct request request = {};
-	ssize_t size = recv(worker->socket, &request, sizeof(request) - 1, MSG_DONTWAIT);
+	ssize_t size = recv(worker->sandbox.socket, &request, sizeof(request) - 1, MSG_DONTWAIT);
 
 	if (size <= 0)
 		return size < 0 && (errno == EINTR || errno == EAGAIN);
 	if (request.kind == REQUEST_OPEN) {
-		const struct image *image = image_in_use(worker);
-		autoclose int fd = image ? open_split_file(image, request.text) : -1;
+		autoclose int fd = open_for_worker(worker, request.text);
 
-		sandbox_reply(worker->socket, fd);
+		packet_send(worker->sandbox.socket, "", 1, (int[]){ fd, -1 });
 	} else if (worker->warnings++ < MAX_WARNINGS) {
 		search_warn(&worker->job->machine->search, "%s", request.text);
 	}
@@ -101,24 +115,16 @@ static bool serve_request(struct worker *worker)
 }
 
 /* Waits for the worker to end, and says how it would have failed. */
-static const char *supervise(struct worker *worker, pid_t pid)
+static const char *supervise(struct worker *worker)
 {
 	uint64_t deadline = now_ns() + worker->job->limit_ms * NS_PER_MS, now;
-	struct pollfd events = { worker->socket, POLLIN, 0 };
-	int status = 0;
+	struct pollfd events = { worker->sandbox.socket, POLLIN, 0 };
 
 	while ((now = now_ns()) < deadline)
 		if (poll(&events, 1, (deadline - now) / NS_PER_MS + 1) > 0 &&
 		    !serve_request(worker))
 			break;
-	/* Without CAP_KILL this fails, and the worker's own timer ends it. */
-	kill(pid, SIGKILL);
-	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		continue;
-	if (now >= deadline || (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM))
-		return "it took too long to parse";
-	return WIFSIGNALED(status) ? "it is damaged, or too large for the memory limit"
-				   : "it is too large for the memory limit";
+	return sandbox_end(&worker->sandbox, now >= deadline);
 }
 
 static bool take_result(const struct worker *worker)
@@ -139,27 +145,30 @@ static bool take_result(const struct worker *worker)
 
 static bool run_child(struct worker *worker, struct worker_failure *failure)
 {
-	int sockets[2];
+	autofree VEC(int) fds = {};
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
-		return false;
+	vec_push(&fds, fileno(worker->result));
+	vec_for_each(image, &worker->job->images) {
+		const struct binary *binary = (*image)->binary;
 
+		if (binary) {
+			vec_push(&fds, binary->fd);
+			vec_push(&fds, binary->debug_files.separate);
+			vec_push(&fds, binary->debug_files.shared);
+		}
+	}
 	/* Free pages would count in both processes, and be copied when the child reused them. */
 	malloc_trim(0);
 
-	autoclose int socket = sockets[0];
-	pid_t pid = fork();
+	struct sandbox_grant grant = { fds.items, fds.count, worker->job->memory,
+				       .requests = true };
+	pid_t pid = sandbox_fork(&worker->sandbox, &grant);
 
-	if (!pid) {
-		signal(SIGALRM, SIG_DFL);
-		alarm(worker->job->limit_ms / 1000 + 1);
-		work(worker, sockets[1]);
-	}
-	close(sockets[1]);
+	if (!pid)
+		work(worker);
 	if (pid < 0)
 		return false;
-	worker->socket = socket;
-	failure->cause = supervise(worker, pid);
+	failure->cause = supervise(worker);
 	failure->image = image_in_use(worker);
 	return take_result(worker);
 }

@@ -6,7 +6,7 @@
 struct worker_job {
 	struct machine *machine;
 	struct profile *profile;
-	VEC(struct image *) images; /* those whose binaries it may read; they are open */
+	VEC(struct image *) images; /* what it may read: open binaries, and JIT maps */
 	uint64_t memory;
 	unsigned int limit_ms;
 	void (*run)(struct machine *machine, struct profile *profile);
@@ -19,3 +19,6 @@ struct worker_failure {
 
 /* Replaces the profile with what the child made of it. If that fails, the profile is unchanged. */
 bool worker_run(const struct worker_job *job, struct worker_failure *failure);
+
+/* Notes which binary, or the image of which JIT map, is being parsed, in case that is fatal. */
+void worker_note_parsing(const void *subject);

@@ -8,7 +8,6 @@
 #include "symbols/data/placement.h"
 #include "symbols/demangle.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 /* A file admits every line. Past this many, those that no report can list get only an id. */
 #define MAX_QUIET_LINES 4096
 

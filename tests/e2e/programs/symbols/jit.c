@@ -1,11 +1,14 @@
-/* Runs code from anonymous memory, and only then lists it as a runtime would. */
+/*
+ * Runs code from anonymous memory, and only then lists it as a runtime would. With an
+ * argument, other code was listed at its address before.
+ */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
 	/* dec %edi; jnz back; ret */
 	static const unsigned char loop[] = { 0xff, 0xcf, 0x75, 0xfc, 0xc3 };
@@ -21,7 +24,8 @@ int main(void)
 	map = fopen(path, "w");
 	if (!map)
 		return 1;
-	fprintf(map, "%lx 1000 collected long ago\n", (unsigned long)code);
+	if (argc > 1)
+		fprintf(map, "%lx 1000 %s\n", (unsigned long)code, argv[1]);
 	fprintf(map, "%p 0x5 JS:*hot loop.js:1\r\n", code);
 	return fclose(map);
 }

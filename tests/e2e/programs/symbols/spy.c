@@ -1,0 +1,60 @@
+/*
+ * Preloaded into bpfc2c. It says when the main process hands a file to libelf, or reads one as a
+ * stream. SPY=no-seccomp and SPY=hang also make workers fail.
+ */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <dlfcn.h>
+#include <elfutils/libdw.h>
+#include <errno.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define REAL(function) ((typeof(&(function)))dlsym(RTLD_NEXT, #function))
+
+static pid_t main_pid;
+static const char *mode;
+
+__attribute__((constructor)) static void begin(void)
+{
+	main_pid = getpid();
+	mode = getenv("SPY") ?: "";
+	unsetenv("LD_PRELOAD");
+}
+
+static void tell(int fd)
+{
+	char link[32], path[4096] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (getpid() == main_pid && readlink(link, path, sizeof(path) - 1) > 0)
+		fprintf(stderr, "main process parses %s\n", path);
+}
+
+Elf *elf_begin(int fd, Elf_Cmd how, Elf *parent)
+{
+	tell(fd);
+	return REAL(elf_begin)(fd, how, parent);
+}
+
+FILE *fdopen(int fd, const char *how)
+{
+	tell(fd);
+	return REAL(fdopen)(fd, how);
+}
+
+int seccomp_load(scmp_filter_ctx filter)
+{
+	return strcmp(mode, "no-seccomp") ? REAL(seccomp_load)(filter) : -ENOSYS;
+}
+
+Dwarf_CFI *dwarf_getcfi_elf(Elf *elf)
+{
+	while (!strcmp(mode, "hang"))
+		continue;
+	return REAL(dwarf_getcfi_elf)(elf);
+}

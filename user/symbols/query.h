@@ -1,0 +1,40 @@
+/*
+ * Small questions about other people's files, which resident workers answer while sampling goes on.
+ * An answer is plain bytes from a process that may have been subverted: whoever asks must check it.
+ * Only one thread may ask.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* For a question's text with its NUL, and for an answer. */
+#define QUERY_BYTES (32768 + 8)
+
+struct binary;
+
+struct query {
+	/* Runs in the worker, on a zeroed answer, and gives the number of bytes that it used. */
+	size_t (*answer)(const struct query *query, void *answer);
+	struct binary *binary; /* the worker has a copy of its own; or NULL */
+	const int *fd;	       /* a file, if there is no binary; or NULL */
+	uint64_t address;
+	const char *text; /* or NULL */
+	bool urgent;	  /* sampling waits for it */
+};
+
+enum query_status {
+	QUERY_ANSWERED,
+	QUERY_FAILED,
+	QUERY_LATE, /* an urgent one, while the worker is busy; it may be asked again */
+};
+
+/* What the answer does not fill is zeroed: all of it, if there is none. */
+enum query_status query_run(const struct query *query, void *answer, size_t size);
+
+/* Ends the idle workers, or all, and so frees their files. A query starts one again. */
+void query_stop_workers(bool busy_too);
+
+/* The CPU time of those that run now. That of the others is in RUSAGE_CHILDREN. */
+uint64_t query_workers_cpu_ns(void);
