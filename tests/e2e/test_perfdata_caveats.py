@@ -1,7 +1,10 @@
 """Recordings from which an empty or a confident report would be wrong."""
+import subprocess
 import sys
 
-from harness import ROOT, report, run
+import pytest
+
+from harness import ROOT, compile_program, report, run
 
 sys.path.append(str(ROOT / "tools" / "bench"))
 import perfwriter as perf  # noqa: E402
@@ -45,3 +48,26 @@ def test_a_skipped_file_is_a_caveat(tmp_path):
     (tmp_path / "a.data").write_bytes(b"not a profile")
     (tmp_path / "b.data").write_bytes(perf.pipe_form([LOADS, STORES], fight(perf.LOAD_L1)))
     assert [each["kind"] for each in report("-i", tmp_path)["caveats"]] == ["skipped-file"]
+
+
+@pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
+def test_only_x86_64_is_decoded(tmp_path, architecture):
+    source, path, saved = tmp_path / "bump.c", tmp_path / "perf.data", tmp_path / "saved.data"
+    source.write_text("void bump(long *p) { ++*p; }\nint main(void) { return 0; }\n")
+    program = compile_program(source, tmp_path / "bump", "gcc -O2 -g -no-pie",
+                              "-Wl,--build-id=0x" + "ab" * 20)
+    symbols = subprocess.check_output(["nm", program], text=True).split()
+    ip = int(symbols[symbols.index("bump") - 2], 16)
+    path.write_bytes(perf.file_form(
+        [LOADS, STORES], [LOADS.mmap(BASE, 0x2000, str(program)), *fight(perf.LOAD_HITM, ip)],
+        {2: perf.build_id(str(program), b"\xab" * 20), 6: perf.sized(architecture)}))
+    native = architecture == "x86_64"
+
+    run("record", "-i", path, "-o", saved)
+    for recording in (path, saved):
+        line, = report("-i", recording)["cachelines"]
+        assert line["samples"] == 200
+        assert {(access["symbol"], access["size"]) for access in line["accesses"]} == {
+            ("bump", 8 if native else None)}
+        annotated = run("annotate", "-i", recording, "bump", status=0 if native else 1)
+        assert native or architecture in annotated.stderr

@@ -66,6 +66,10 @@ enum obstacle annotation_obstacle(const struct annotation_index *index, uint32_t
 	const struct sampled_function *row = &index->functions.rows[function];
 	size_t size;
 
+	if (profile->info.architecture)
+		return refuse(why, OBSTACLE_NO_CODE,
+			      xasprintf("it was recorded on %s, and only x86-64 can be decoded",
+					profile_text(profile, profile->info.architecture)));
 	if (!index->machine)
 		return refuse(why, OBSTACLE_NO_CODE, xstrdup("its file is not at hand"));
 	if (kept_code(index, function, &size))

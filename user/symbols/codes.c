@@ -197,7 +197,7 @@ void measure_accesses(struct machine *machine, struct profile *profile)
 		struct code *code = &profile->codes.rows[code_id];
 		uint8_t bytes[FOOTPRINT_BYTES];
 
-		if (done[code_id] || code->access_size)
+		if (done[code_id] || code->access_size || profile->info.architecture)
 			continue;
 		done[code_id] = true;
 

@@ -112,7 +112,7 @@ static void infer_routes(struct naming *naming)
 		listed[access->code] = true;
 		vec_push(&codes, access->code);
 	}
-	if (codes.count)
+	if (codes.count && !profile->info.architecture)
 		infer_codes(naming, codes.items, codes.count);
 }
 
