@@ -35,21 +35,21 @@ static void tell(int fd)
 		fprintf(stderr, "main process parses %s\n", path);
 }
 
-Elf *elf_begin(int fd, Elf_Cmd how, Elf *parent)
+Elf *elf_begin(int fildes, Elf_Cmd cmd, Elf *ref)
 {
-	tell(fd);
-	return REAL(elf_begin)(fd, how, parent);
+	tell(fildes);
+	return REAL(elf_begin)(fildes, cmd, ref);
 }
 
-FILE *fdopen(int fd, const char *how)
+FILE *fdopen(int fd, const char *modes)
 {
 	tell(fd);
-	return REAL(fdopen)(fd, how);
+	return REAL(fdopen)(fd, modes);
 }
 
-int seccomp_load(scmp_filter_ctx filter)
+int seccomp_load(scmp_filter_ctx ctx)
 {
-	return strcmp(mode, "no-seccomp") ? REAL(seccomp_load)(filter) : -ENOSYS;
+	return strcmp(mode, "no-seccomp") ? REAL(seccomp_load)(ctx) : -ENOSYS;
 }
 
 Dwarf_CFI *dwarf_getcfi_elf(Elf *elf)
