@@ -6,8 +6,6 @@
 #include "symbols/binary.h"
 #include "symbols/symbolize.h"
 
-#define WORKER_MEMORY (64ULL << 30)
-
 /* For all the files of one function. */
 #define SOURCE_BUDGET (4UL * MAX_SOURCE_BYTES)
 
@@ -50,8 +48,7 @@ static void name_instructions(struct annotation *annotation)
 		key.ip = sampled->ip - sampled->offset + key.offset;
 		table_intern(&names->codes.table, &key);
 	}
-	symbolize(index->machine, names,
-		  &(struct symbolize_options){ .worker_memory = geteuid() ? 0 : WORKER_MEMORY });
+	symbolize(index->machine, names, &(struct symbolize_options){});
 	vec_for_each(instruction, &annotation->instructions) {
 		key.offset = function->start + instruction->offset;
 		instruction->code = table_find(&names->codes.table, &key);

@@ -189,15 +189,9 @@ static bool is_newer(const struct stat *file, int other_fd)
 
 static bool is_under_symfs(struct binary *binary, const char *path, const struct stat *file)
 {
-	struct origin here = *binary->origin;
+	const char *symfs = binary->search->symfs;
+	autoclose int fd = symfs ? origin_open_in(binary->origin, symfs, path) : -1;
 	struct stat chosen;
-
-	if (!binary->search->symfs)
-		return false;
-	here.root = NULL;
-
-	autofree char *moved = xasprintf("%s/%s", binary->search->symfs, path);
-	autoclose int fd = origin_open(&here, moved);
 
 	return fd >= 0 && !fstat(fd, &chosen) && chosen.st_dev == file->st_dev &&
 	       chosen.st_ino == file->st_ino;
