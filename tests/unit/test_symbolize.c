@@ -257,6 +257,22 @@ static void the_main_process_parses_nothing(void **state)
 	assert_int_equal(binary->names.symbols.entries.count + binary->bounds.entries.count, 0);
 }
 
+static void a_chunk_has_the_same_rules_in_any_block(void **state)
+{
+	uint64_t address;
+	struct binary *binary = own_binary(*state, &address);
+	struct rule_list first, later;
+
+	for (uint64_t back = UNWIND_CHUNK_SIZE; back < UNWIND_BLOCK_SIZE; back *= 2) {
+		binary_unwind_rules(binary, address + 1, &first); /* displaces the last answer */
+		assert_int_equal(binary_unwind_rules(binary, address, &first), QUERY_ANSWERED);
+		binary_unwind_rules(binary, address - back, &later);
+		assert_int_equal(binary_unwind_rules(binary, address, &later), QUERY_ANSWERED);
+		assert_int_equal(first.count, later.count);
+		assert_memory_equal(first.items, later.items, first.count * sizeof(*first.items));
+	}
+}
+
 static size_t answer_slowly(const struct query *query, void *answer)
 {
 	while (now_ns() < query->address)
@@ -391,6 +407,7 @@ int main(void)
 		WITH_WORLD(a_failed_worker_names_its_file_and_changes_nothing),
 		WITH_WORLD(the_worker_has_no_privileges),
 		WITH_WORLD(the_main_process_parses_nothing),
+		WITH_WORLD(a_chunk_has_the_same_rules_in_any_block),
 		WITH_WORLD(sampling_does_not_wait_for_a_slow_worker),
 		WITH_WORLD(a_file_that_kills_its_worker_costs_only_its_own_answers),
 		WITH_WORLD(a_foreign_file_gives_names_but_no_code),

@@ -5,8 +5,6 @@
 
 #include "symbols/binary.h"
 
-/* Each miss cuts a stack short, so the neighbours of the code that missed are filled in too. */
-#define BLOCK_SIZE (16 * UNWIND_CHUNK_SIZE)
 #define SLICES (UNWIND_CHUNK_SIZE / UNWIND_SLICE_SIZE)
 
 /* The code that one miss filled in, and what was mapped there. */
@@ -110,7 +108,7 @@ static void remove_block(struct unwind_cache *cache, const struct block *block)
 
 static void make_room(struct unwind_cache *cache)
 {
-	const size_t largest_block = BLOCK_SIZE / UNWIND_CHUNK_SIZE * (1 + SLICES);
+	const size_t largest_block = UNWIND_BLOCK_SIZE / UNWIND_CHUNK_SIZE * (1 + SLICES);
 	size_t gone = 0;
 
 	while (cache->entries + largest_block > UNWIND_CACHE_CHUNKS)
@@ -140,7 +138,7 @@ void unwind_cache_fill(struct unwind_cache *cache, const struct unwind_miss *mis
 {
 	const struct mapping *mapping =
 		machine_find(cache->machine, miss->pid, miss->time, miss->key.address);
-	uint64_t start = miss->key.address & -(uint64_t)BLOCK_SIZE;
+	uint64_t start = miss->key.address & -(uint64_t)UNWIND_BLOCK_SIZE;
 
 	if (!mapping || is_installed(cache, &miss->key))
 		return;
@@ -150,7 +148,7 @@ void unwind_cache_fill(struct unwind_cache *cache, const struct unwind_miss *mis
 	struct block block = {
 		.address_space = miss->key.address_space,
 		.start = MAX(start, mapping->start),
-		.end = MIN(start + BLOCK_SIZE, mapping->end),
+		.end = MIN(start + UNWIND_BLOCK_SIZE, mapping->end),
 		.inode = mapping->inode,
 		.pid = miss->pid,
 	};

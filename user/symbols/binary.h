@@ -29,6 +29,9 @@ bool binary_function(struct binary *binary, uint64_t address, uint64_t *start, u
 enum query_status binary_function_now(struct binary *binary, uint64_t address, uint64_t *start,
 				      uint64_t *end);
 
+/* Each miss cuts a stack short, so the neighbours of the code that missed are filled in too. */
+#define UNWIND_BLOCK_SIZE (16 * UNWIND_CHUNK_SIZE)
+
 /* The rules of one chunk, of which there can be one for each byte. */
 struct rule_list {
 	size_t count;

@@ -4,7 +4,14 @@
 
 #define FUNCTION_ALIGNMENT 16
 
-_Static_assert(sizeof(struct rule_list) <= QUERY_BYTES, "rule_list");
+/*
+ * On a busy host each question waits its turn for a CPU, so one answer has the rules of a whole
+ * block, or of as many of its chunks as fit. Those of each chunk start at 0 again.
+ */
+struct block_rules {
+	size_t count;
+	struct unwind_rule items[(QUERY_BYTES - sizeof(size_t)) / sizeof(struct unwind_rule)];
+};
 
 static Dwarf_CFI *binary_cfi(struct binary *binary)
 {
@@ -61,44 +68,70 @@ static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 	       a->entry == b->entry;
 }
 
-static size_t answer_rules(const struct query *query, void *answer)
+static void add_chunk(struct block_rules *rules, struct binary *binary, uint64_t chunk)
 {
-	struct rule_list *rules = answer;
 	struct function function = {};
-	uint64_t chunk = query->address;
 
 	for (uint64_t at = chunk; at - chunk < UNWIND_CHUNK_SIZE;) {
 		struct unwind_rule *rule = &rules->items[rules->count];
-		uint64_t end = file_rule(query->binary, &function, chunk, at, rule);
+		uint64_t end = file_rule(binary, &function, chunk, at, rule);
 
-		rules->count += !rules->count || !same_rule(rule, rule - 1);
+		rules->count += at == chunk || !same_rule(rule, rule - 1);
 		if (end <= at)
-			break;
+			return;
 		at = end;
 	}
+}
+
+static size_t answer_rules(const struct query *query, void *answer)
+{
+	struct block_rules *rules = answer;
+
+	for (uint64_t into = 0; into < UNWIND_BLOCK_SIZE &&
+				rules->count + UNWIND_CHUNK_SIZE <= ARRAY_SIZE(rules->items);
+	     into += UNWIND_CHUNK_SIZE)
+		add_chunk(rules, query->binary, query->address + into);
 	return (char *)(rules->items + rules->count) - (char *)rules;
 }
 
-static bool is_well_formed(const struct rule_list *rules)
+/* False unless the answer has that chunk, and it is well formed. Rising starts bound its size. */
+static bool copy_chunk(struct rule_list *rules, const struct block_rules *block, uint64_t index)
 {
-	if (!rules->count || rules->count > ARRAY_SIZE(rules->items) || rules->items[0].start)
-		return false;
-	for (const struct unwind_rule *rule = rules->items; rule < rules->items + rules->count;
-	     rule++)
+	uint64_t chunks = 0;
+
+	rules->count = 0;
+	for (size_t i = 0; i < MIN(block->count, ARRAY_SIZE(block->items)); i++) {
+		const struct unwind_rule *rule = &block->items[i];
+
+		chunks += !rule->start;
+		if (chunks != index + 1)
+			continue;
 		if (rule->kind >= UNWIND_DENSE || rule->start >= UNWIND_CHUNK_SIZE ||
-		    (rule > rules->items && rule->start <= rule[-1].start))
+		    (rules->count && rule->start <= rule[-1].start))
 			return false;
-	return true;
+		rules->items[rules->count++] = *rule;
+	}
+	return rules->count;
 }
 
 enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 				      struct rule_list *rules)
 {
+	static struct {
+		uint64_t serial, address;
+		struct block_rules rules;
+	} last;
 	struct query query = { answer_rules, binary, .address = address, .urgent = true };
+	uint64_t into = address - last.address;
 
 	if (!binary->native)
 		return QUERY_FAILED;
-	if (query_run(&query, rules, sizeof(*rules)) == QUERY_LATE)
+	if (last.serial == binary->serial && into % UNWIND_CHUNK_SIZE == 0 &&
+	    copy_chunk(rules, &last.rules, into / UNWIND_CHUNK_SIZE))
+		return QUERY_ANSWERED;
+	last.serial = binary->serial;
+	last.address = address;
+	if (query_run(&query, &last.rules, sizeof(last.rules)) == QUERY_LATE)
 		return QUERY_LATE;
-	return is_well_formed(rules) ? QUERY_ANSWERED : QUERY_FAILED;
+	return copy_chunk(rules, &last.rules, 0) ? QUERY_ANSWERED : QUERY_FAILED;
 }
