@@ -4,6 +4,7 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 #define OWNER_SLOTS 4096
+#define MOST_ANCESTORS 8
 
 const volatile struct settings settings = {};
 
@@ -11,6 +12,7 @@ const volatile struct settings settings = {};
 volatile __u32 generation;
 volatile __u32 pid_level; /* the depth of the loader's pid namespace */
 volatile __u64 pid_namespace;
+volatile __u64 run_start;
 volatile bool events_overlap;
 
 /* Updating a map of maps waits for every running program: so a drain knows that they have left. */
@@ -49,6 +51,11 @@ struct upid___owned {
 	struct pid_namespace *ns;
 } __attribute__((preserve_access_index));
 
+struct task_struct___placed {
+	struct task_struct *real_parent;
+	int nr_cpus_allowed;
+} __attribute__((preserve_access_index));
+
 /* A task's number at the depth of the loader's namespace; NULL if it has none so deep. */
 static __always_inline struct upid___owned *number_of(struct task_struct *task)
 {
@@ -68,15 +75,34 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 	return (__u64)BPF_CORE_READ(number, ns) == pid_namespace ? BPF_CORE_READ(number, nr) : 0;
 }
 
-static __always_inline bool is_target(const struct sample *sample)
+/* The loader hears of a new process some milliseconds late. Until then it has its parent's role. */
+static __always_inline enum role role_of(struct task_struct *task, __u32 pid)
 {
-	__u32 pid = sample->pid;
+	for (int depth = 0; depth < MOST_ANCESTORS; depth++) {
+		__u8 *role = bpf_map_lookup_elem(&target_pids, &pid);
 
-	if (is_kernel_address(sample->ip) ? settings.exclude_kernel : settings.exclude_user)
-		return false;
+		if (role)
+			return *role;
+		if (BPF_CORE_READ(task, group_leader, start_time) < run_start)
+			break;
+		task = BPF_CORE_READ((struct task_struct___placed *)task, real_parent);
+		pid = visible_id(BPF_CORE_READ(task, group_leader));
+	}
+	return settings.filter == FILTER_PIDS ? ROLE_STRANGER : ROLE_MEMBER;
+}
+
+static __always_inline bool is_target(const struct sample *sample, struct task_struct *task,
+				      __u32 tag)
+{
 	if (settings.filter == FILTER_CGROUP)
 		return bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;
-	return settings.filter != FILTER_PIDS || bpf_map_lookup_elem(&target_pids, &pid);
+	if (settings.filter == FILTER_NONE || (settings.filter == FILTER_STRAYS && !events_overlap))
+		return true;
+
+	enum role role = role_of(task, sample->pid);
+
+	/* A stray that has come back is sampled by both kinds of event. */
+	return role == ROLE_MEMBER || (role == ROLE_STRAY && !(tag & TAG_CGROUP));
 }
 
 /*
@@ -128,8 +154,11 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 		.cpu = cpu,
 		.generation = generation % GENERATIONS,
 	};
-	if (!is_target(sample))
+	if (is_kernel_address(sample->ip) ? settings.exclude_kernel : settings.exclude_user)
 		return false;
+
+	__u32 tag = 0;
+
 	if (settings.several_events || events_overlap) {
 		struct kernel_context context;
 
@@ -138,11 +167,14 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 		struct perf_event___kernel *event = context.event;
 
 		/* Unlike an attach cookie, an attribute reaches inherited events. */
-		__u32 tag = BPF_CORE_READ(event, attr.sig_data);
-
+		tag = BPF_CORE_READ(event, attr.sig_data);
 		sample->event = (__u16)tag;
-		if (events_overlap && is_duplicate(sample, task, event, tag))
+		if (events_overlap && !(tag & TAG_CGROUP) && is_duplicate(sample, task, event, tag))
 			return false;
+	}
+	if (!is_target(sample, task, tag)) {
+		COUNT(sample, foreign, 1);
+		return false;
 	}
 	sample->address_space = task->mm->context.ctx_id;
 	sample->mm = (__u64)task->mm;
@@ -150,6 +182,8 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;
 	__builtin_memcpy(sample->origin.comm, __builtin_assume_aligned(task->comm, 8), COMM_SIZE);
 	state->last_sample = sample->origin.time;
+	if (((struct task_struct___placed *)task)->nr_cpus_allowed == 1)
+		COUNT(sample, confined, 1);
 	return true;
 }
 

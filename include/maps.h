@@ -11,8 +11,19 @@
 enum task_filter {
 	FILTER_NONE,
 	FILTER_CGROUP, /* the tasks under target_cgroup[0] */
-	FILTER_PIDS,   /* the processes in target_pids */
+	FILTER_PIDS,   /* the processes in target_pids, and their new descendants */
+	FILTER_STRAYS, /* all, though target_pids still tells which are strays */
 };
+
+/* The values of target_pids. */
+enum role {
+	ROLE_STRANGER,
+	ROLE_MEMBER,
+	ROLE_STRAY, /* it has left the target's cgroup, and has had events of its own ever since */
+};
+
+/* In an event's tag: it is bound to a cgroup. */
+#define TAG_CGROUP (1U << 31)
 
 /* Fixed before the programs load, so the verifier removes what is switched off. */
 struct settings {
@@ -36,6 +47,8 @@ struct counters {
 	__u64 branches, mispredicted, bad_stacks;
 	__u64 unplaced;
 	__u64 cut_stacks;
+	__u64 confined; /* samples of threads that may run on no other CPU */
+	__u64 foreign;	/* those of our events that were not the target's, and have no fate */
 	__u64 shed; /* the dropped samples that were dropped on purpose, to keep handlers brief */
 	__u64 busy_ns; /* in our programs, if settings.measure_cost */
 	__u64 rows;    /* of accesses, sites and hits, added in this generation */

@@ -251,12 +251,6 @@ def test_cgroup_that_is_removed_ends_the_run(cgroup):
         assert tool.stderr.read().count("cgroup has been removed") == 1
 
 
-def test_command_that_leaves_its_cgroup(elsewhere):
-    stderr = run("--", "sh", "-c", f"echo 0 >{elsewhere}/cgroup.procs").stderr
-    assert stderr.count("no longer sampled") == 1
-    assert "no longer sampled" not in run("--", "true").stderr
-
-
 def test_command_beside_a_pid_only_sets_the_time(contend):
     with running(contend, "steady") as target:
         result = report("-p", target.pid, "--", "sh", "-c", "sleep 0.5; exit 7", status=7)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
+
 #define SPACES " \t\r\n"
 
 static bool parse_cpu(const char **text, unsigned long *cpu)
@@ -37,4 +39,32 @@ bool cpulist_parse(struct cpulist *list, const char *text)
 		text += *text == ',';
 	}
 	return true;
+}
+
+void cpulist_add_text(struct cpulist *list, const char *text)
+{
+	struct cpulist listed;
+
+	if (text && cpulist_parse(&listed, text))
+		cpulist_add(list, &listed);
+}
+
+char *cpulist_text(const struct cpulist *list)
+{
+	char *text = xstrdup("");
+
+	for (uint32_t first = 0, last; first < MAX_CPUS; first = last + 1) {
+		last = first;
+		if (!cpulist_has(list, first))
+			continue;
+		while (cpulist_has(list, last + 1))
+			last++;
+
+		autofree char *before = text;
+		const char *comma = *before ? "," : "";
+
+		text = last > first ? xasprintf("%s%s%u-%u", before, comma, first, last)
+				    : xasprintf("%s%s%u", before, comma, first);
+	}
+	return text;
 }

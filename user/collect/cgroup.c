@@ -1,7 +1,10 @@
 #include "collect/cgroup.h"
 
+#include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -95,7 +98,9 @@ bool cgroup_is_root(const char *folder)
 {
 	const char *root = hierarchy();
 
-	return root && !strcmp(root, folder);
+	autofree char *events = xasprintf("%s/cgroup.events", folder);
+
+	return root && !strcmp(root, folder) && access(events, F_OK);
 }
 
 bool cgroup_is_version_2(const char *folder)
@@ -110,9 +115,105 @@ bool cgroup_has_lost(const char *folder, pid_t pid)
 	autofree char *now = cgroup_of(pid);
 	size_t length = strlen(folder);
 
-	/* Version 1 shows the root for any process that is exiting. */
-	return now && !cgroup_is_root(now) &&
-	       (strncmp(now, folder, length) != 0 || (now[length] && now[length] != '/'));
+	autofree char *listed = now ? NULL : file_text("/proc/%d/cgroup", pid);
+
+	/* One that is listed but has no folder lies outside our cgroup namespace. */
+	if (!now)
+		return listed && *listed;
+	return strncmp(now, folder, length) != 0 || (now[length] && now[length] != '/');
+}
+
+#define NO_NUMBER ULLONG_MAX
+/* Some files write "no limit" as nearly the highest signed number. */
+#define UNLIMITED (1ULL << 62)
+
+/* A file sets a limit if it starts with a number other than `neutral`; "max" and "" set none. */
+static const struct limit {
+	const char *files;
+	unsigned long long neutral;
+	bool from_above; /* programs that size themselves by it also ask each ancestor */
+} limits[] = {
+	{ "@(cpu.max|memory.@(max|high|swap.max)|cpuset.@(cpus|mems))", NO_NUMBER, true },
+	{ "@(*.max|*.high|cpu.cfs_quota_us|memory.limit_in_bytes)", NO_NUMBER, false },
+	{ "memory.@(low|min)", 0, false },
+	{ "cpu.weight", 100, false },
+};
+
+static bool sets_limit(const char *folder, const char *name, bool is_ancestor)
+{
+	for (const struct limit *limit = limits; limit < limits + ARRAY_SIZE(limits); limit++) {
+		if ((is_ancestor && !limit->from_above) ||
+		    fnmatch(limit->files, name, FNM_EXTMATCH))
+			continue;
+
+		autofree char *text = file_text("%s/%s", folder, name);
+		unsigned long long value = text && isdigit((unsigned char)*text)
+						   ? strtoull(text, NULL, 10)
+						   : NO_NUMBER;
+
+		return value < UNLIMITED && value != limit->neutral;
+	}
+	return false;
+}
+
+static bool holds_limit(const char *path, bool is_ancestor)
+{
+	DIR *folder = opendir(path);
+	bool limited = !folder;
+
+	for (struct dirent *entry; !limited && (entry = readdir(folder));)
+		limited = sets_limit(path, entry->d_name, is_ancestor);
+	if (folder)
+		closedir(folder);
+	return limited;
+}
+
+bool cgroup_is_limited(const char *folder)
+{
+	autofree char *above = xstrdup(folder);
+	bool limited = !cgroup_is_root(folder) && holds_limit(folder, false);
+
+	while (!limited && strlen(above) > strlen(hierarchy())) {
+		*strrchr(above, '/') = '\0';
+		limited = !cgroup_is_root(above) && holds_limit(above, true);
+	}
+	return limited;
+}
+
+/* Before Linux 6.7 no file sums them up, and a partition's parent is a partition too. */
+static void add_isolated_partitions(const char *root, struct cpulist *cpus)
+{
+	FTS *tree = fts_open((char *[]){ (char *)root, NULL },
+			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+
+	if (!tree)
+		return;
+	for (FTSENT *entry; (entry = fts_read(tree));) {
+		if (entry->fts_info != FTS_D || !entry->fts_level)
+			continue;
+
+		autofree char *kind = file_text("%s/cpuset.cpus.partition", entry->fts_path);
+
+		if (!kind || !strcmp(kind, "member\n"))
+			fts_set(tree, entry, FTS_SKIP);
+		if (!kind || strcmp(kind, "isolated\n") != 0)
+			continue;
+
+		autofree char *text = file_text("%s/cpuset.cpus.effective", entry->fts_path);
+
+		cpulist_add_text(cpus, text);
+	}
+	fts_close(tree);
+}
+
+void cgroup_isolated_cpus(struct cpulist *cpus)
+{
+	const char *root = hierarchy();
+	autofree char *text = root ? file_text("%s/cpuset.cpus.isolated", root) : NULL;
+
+	cpulist_add_text(cpus, text);
+	if (root && !text)
+		add_isolated_partitions(root, cpus);
 }
 
 /* Calls `visit` for the folder and those below it, deepest first. */
@@ -165,7 +266,8 @@ static void dissolve(const char *folder, void *parent)
 	}
 }
 
-static void __attribute__((noreturn)) run_janitor(const char *folder, char *parent, int lifeline)
+static void __attribute__((noreturn))
+run_janitor(const char *folder, const char *parent, int lifeline)
 {
 	sigset_t all;
 	char byte;
@@ -177,16 +279,15 @@ static void __attribute__((noreturn)) run_janitor(const char *folder, char *pare
 	closefrom(STDIN_FILENO + 1);
 	while (read(STDIN_FILENO, &byte, 1) > 0)
 		;
-	walk(folder, dissolve, parent);
+	walk(folder, dissolve, (char *)parent);
 	_exit(0);
 }
 
-bool own_cgroup_init(struct own_cgroup *own, pid_t pid)
+bool own_cgroup_init(struct own_cgroup *own, const char *parent, pid_t pid)
 {
-	autofree char *parent = cgroup_of(getpid());
 	int ends[2];
 
-	if (!parent || pipe2(ends, O_CLOEXEC))
+	if (pipe2(ends, O_CLOEXEC))
 		return false;
 	own->folder = xasprintf("%s" OWN_PREFIX "%d", parent, pid);
 	own->lifeline = ends[1];

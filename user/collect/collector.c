@@ -8,9 +8,11 @@
 #include "base/diag.h"
 #include "collect/budget.h"
 #include "collect/callers.h"
+#include "collect/confinement.h"
 #include "collect/descriptors.h"
 #include "collect/drain.h"
 #include "collect/features.h"
+#include "collect/isolation.h"
 #include "collect/meter.h"
 #include "collect/priority.h"
 #include "collect/recipes.h"
@@ -32,6 +34,8 @@ struct collector {
 	struct target target;
 	struct reserve reserve; /* held while we sample, and let go for each report */
 	struct cpu_watch cpus;
+	struct spared_cpus spared;
+	struct confinement confinement;
 	struct loader loader;
 	struct plan plan;
 	struct events events;
@@ -47,6 +51,7 @@ struct collector {
 	uint64_t period_start, last_drain, last_tick;
 	uint64_t cpu_time; /* at the start of the period */
 	uint64_t stopped;
+	bool foreign_time; /* this period's CPU time is not the target's alone */
 };
 
 static void begin_period(struct collector *c, uint64_t start)
@@ -75,9 +80,19 @@ static void begin_period(struct collector *c, uint64_t start)
 	}
 }
 
+/* Other events fire only while the target runs, and it names an isolated CPU by running there. */
+static bool update_cpus(struct collector *c, struct cpu_change *change)
+{
+	isolated_cpus(&c->events.isolated);
+	if (c->target.scope == SCOPE_CPUS || c->plan.whole_cpus)
+		spared_cpus_update(&c->spared, &c->events.isolated, &c->target);
+	return cpu_watch_update(&c->cpus, &c->spared.cpus, change);
+}
+
 static int prepare(struct collector *c, const struct collect_options *options)
 {
 	const struct cpulist *online = &c->cpus.online;
+	struct cpu_change change;
 
 	/* The command is forked first, so that it has none of our limits, descriptors or memory. */
 	if (features_require(false) || target_init(&c->target, &options->target))
@@ -86,12 +101,16 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	descriptors_allow_all();
 	if (cpu_watch_init(&c->cpus))
 		return -1;
+	update_cpus(c, &change);
 	reserve_fill(&c->reserve);
 
 	unsigned int cpu_count = cpulist_count(c->target.some_cpus ? &c->target.cpus : online);
 
 	if (loader_init(&c->loader) || plan_init(&c->plan, options, cpu_count, c->loader.bpf))
 		return -1;
+	/* The plan may need whole CPUs for any target. */
+	if (c->plan.whole_cpus)
+		update_cpus(c, &change);
 	loader_configure(&c->loader, &c->plan, &c->target, options);
 	if (loader_load(&c->loader, &c->target) ||
 	    processes_init(&c->processes, &c->target, online, c->machine, c->loader.bpf) ||
@@ -139,6 +158,7 @@ void collector_destroy(struct collector *c)
 	loader_deinit(&c->loader);
 	reserve_release(&c->reserve);
 	cpu_watch_deinit(&c->cpus);
+	vec_free(&c->confinement.samples);
 	target_deinit(&c->target);
 	profile_deinit(&c->profile);
 	free(c);
@@ -165,9 +185,9 @@ static void follow_cpus(struct collector *c)
 {
 	struct cpu_change change;
 
-	if (c->stopped || !cpu_watch_update(&c->cpus, &change))
+	if (c->stopped || !update_cpus(c, &change))
 		return;
-	note("the CPUs have changed: %u are online now.", cpulist_count(&c->cpus.online));
+	note("the CPUs have changed: %u can be sampled now.", cpulist_count(&c->cpus.online));
 	processes_follow_cpus(&c->processes, &change);
 	events_follow_cpus(&c->events, &change);
 }
@@ -186,9 +206,11 @@ static int drain(struct collector *c)
 	processes_update(&c->processes);
 	recipes_serve(&c->recipes);
 	meter_retire(&c->meter, &c->loader, generation);
+	confinement_count(&c->confinement, &c->loader, generation);
 	if (drain_generation(&c->loader, &c->plan, &c->processes, generation, &c->profile,
 			     &counters))
 		return -1;
+	c->foreign_time |= counters.foreign != 0;
 	c->samples += counted_samples(&counters);
 	c->dropped += counters.fates[FATE_DROPPED];
 	if (counters.fates[FATE_DROPPED] > counters.shed || counters.unplaced)
@@ -199,12 +221,12 @@ static int drain(struct collector *c)
 		c->plan.watch(&counters);
 	if (c->profile.accesses.count > MOST_ACCESS_ROWS)
 		profile_prune(&c->profile, MOST_ACCESS_ROWS / 2);
+	c->processes.some_cpus_unheard = cpulist_count(&c->spared.cpus);
 	processes_review(&c->processes);
 	machine_forget(c->machine, previous);
 	follow_cpus(c);
 	events_unthrottle(&c->events);
-	target_check_cgroup(&c->target);
-	descriptors_check();
+	descriptors_check(&c->profile);
 	return 0;
 }
 
@@ -267,6 +289,8 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);
 		child_reap(&c->target.child);
+		members_review(&c->processes, &c->events, &c->cpus.online);
+		events_rest(&c->events);
 
 		uint64_t now = keep_time(c);
 
@@ -286,23 +310,53 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 
 void collector_stop(struct collector *c)
 {
+	bool first = !c->stopped;
+
 	c->stopped = keep_time(c);
 	events_enable(&c->events, false);
+	if (first)
+		members_review(&c->processes, &c->events, &c->cpus.online);
+}
+
+static void add_caveats(struct collector *c)
+{
+	struct profile *profile = &c->profile;
+	uint32_t unreadable = take_or(c->processes.unreadable, 0);
+
+	confinement_add_caveat(&c->confinement, &c->target, &c->cpus.online, profile);
+	members_add_caveats(&c->processes.members, profile);
+	events_add_caveats(&c->events, &c->cpus.online, profile);
+	spared_cpus_add_caveat(&c->spared, &c->target, profile);
+	if (c->plan.fixed_periods)
+		profile_add_caveat(
+			profile, "fixed-period", false,
+			"Events were sampled at a fixed period, since a frequency would restart the tick on this host's nohz_full CPUs. The rate follows -F only roughly.");
+	if (!unreadable)
+		return;
+
+	autofree char *text = xasprintf(
+		"The mappings of process %u could not be read, so its code and data have no names. Run it with sudo, or grant CAP_SYS_PTRACE.",
+		unreadable);
+
+	/* Samples that this left without an address are counted as such, and judged by their share.
+	 */
+	profile_add_caveat(profile, "unreadable-process", false, text);
 }
 
 int collector_take(struct collector *c, struct profile *profile)
 {
 	uint64_t cpu_time = events_cpu_time(&c->events);
 
-	events_check_counters(&c->events);
 	machine_expire(c->machine, c->period_start);
 
 	int status = drain(c);
 	struct profile *taken = &c->profile;
 
 	reserve_release(&c->reserve);
+	add_caveats(c);
 	taken->info.duration_ns = c->last_drain - c->period_start;
-	taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
+	if (!take_or(c->foreign_time, false))
+		taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
 	c->cpu_time = cpu_time;
 	for (uint32_t cpu = 0; cpu < c->cpus.count; cpu++)
 		if (taken->info.contents & CONTENT_CACHELINES && c->cpus.cpus[cpu].seen)

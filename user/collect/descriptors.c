@@ -45,11 +45,16 @@ bool descriptors_available(size_t wanted)
 	return enough;
 }
 
-void descriptors_check(void)
+void descriptors_check(struct profile *profile)
 {
-	if (!descriptors_available(NEEDED_FOR_A_PROCESS))
-		warning_once(
-			"file descriptors have run out. Sampling goes on, but new code and data may have no names. Raise the limit with `ulimit -n`.");
+	if (descriptors_available(NEEDED_FOR_A_PROCESS))
+		return;
+	warning_once(
+		"file descriptors have run out. Sampling goes on, but new code and data may have no names. Raise the limit with `ulimit -n`.");
+	/* Without them, neither a new process's code nor its cgroup can be read. */
+	profile_add_caveat(
+		profile, "no-descriptors", true,
+		"File descriptors ran out, so new processes and code could not be looked into. Raise the limit with `ulimit -n`.");
 }
 
 void reserve_fill(struct reserve *reserve)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "profile/profile.h"
+
 #define RESERVED_DESCRIPTORS 16
 
 /* All zeros holds none. */
@@ -17,8 +19,8 @@ void descriptors_allow_all(void);
 
 bool descriptors_available(size_t wanted);
 
-/* Warns, once, if too few are left to look into a new process. */
-void descriptors_check(void);
+/* Warns, once and in each period's profile, if too few are left to look into a new process. */
+void descriptors_check(struct profile *profile);
 
 /* Takes as many as it lacks and can get. */
 void reserve_fill(struct reserve *reserve);

@@ -8,6 +8,7 @@
 
 #include "base/diag.h"
 #include "collect/features.h"
+#include "maps.h"
 
 /* A process that never stops starting threads is covered by inheritance after this many passes. */
 #define MOST_PASSES 4
@@ -22,7 +23,7 @@ struct reading {
 int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
 	      int leader_fd)
 {
-	bool in_cgroup = target && target->scope == SCOPE_CGROUP;
+	bool in_cgroup = target && target->scope == SCOPE_CGROUP && !tid;
 
 	attr.size = sizeof(attr);
 	attr.inherit = tid != 0;
@@ -73,7 +74,8 @@ static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 	struct perf_event_attr attr = spec->attr, leader = spec->leader;
 
 	/* BPF's tag for the event: its place in the plan, and above that its CPU. */
-	attr.sig_data = index | (cpu + 1U) << 16;
+	attr.sig_data = index | (cpu + 1U) << 16 |
+			(target && target->scope == SCOPE_CGROUP && !tid ? TAG_CGROUP : 0);
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.disabled = !spec->has_leader;
 	leader.disabled = true;
@@ -96,6 +98,7 @@ static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 	vec_push(&events->open, (struct open_event){ .fd = take_fd(fd),
 						     .leader_fd = take_fd(leader_fd),
 						     .cpu = cpu,
+						     .tid = tid,
 						     .spec = index });
 	return 0;
 }
@@ -111,7 +114,7 @@ static int open_place(struct events *events, pid_t tid, int cpu)
 	for (uint32_t i = 0; i < events->specs->count; i++) {
 		const struct event_spec *spec = &events->specs->items[i];
 
-		if (follows_tasks(events, spec) == (tid != 0) &&
+		if ((tid ? !spec->whole_cpu_only : !follows_tasks(events, spec)) &&
 		    (cpu < 0 || !spec->some_cpus || cpulist_has(&spec->cpus, cpu)) &&
 		    open_one(events, i, tid, cpu))
 			return -1;
@@ -129,7 +132,8 @@ static int open_on_cpus(struct events *events, pid_t tid, const struct cpulist *
 }
 
 /* Lists the threads again until none is new: one may be started by a thread not yet reached. */
-static int open_on_threads(struct events *events, const struct cpulist *online)
+static int open_on_threads(struct events *events, const pid_list *pids,
+			   const struct cpulist *online)
 {
 	autofree pid_list done = {};
 
@@ -137,7 +141,8 @@ static int open_on_threads(struct events *events, const struct cpulist *online)
 		autofree pid_list tids = {};
 		size_t known = done.count;
 
-		target_threads(events->target, &tids);
+		vec_for_each(pid, pids)
+			list_threads(*pid, &tids);
 		vec_for_each(tid, &tids) {
 			if (known && bsearch(tid, done.items, known, sizeof(*tid), compare_pids))
 				continue;
@@ -151,19 +156,32 @@ static int open_on_threads(struct events *events, const struct cpulist *online)
 			break;
 		vec_sort(&done, compare_pids);
 	}
-	if (!events->open.count)
-		return fail(
-			"the target exited before sampling began. Run it under bpfc2c: bpfc2c -- COMMAND");
 	return 0;
 }
 
 int events_open(struct events *events, const event_specs *specs, const struct target *target,
 		const struct cpulist *online)
 {
-	*events = (struct events){ .specs = specs, .target = target };
+	events->specs = specs;
+	events->target = target;
 	if (open_on_cpus(events, 0, online))
 		return -1;
-	return target->scope == SCOPE_TASKS ? open_on_threads(events, online) : 0;
+	if (target->scope != SCOPE_TASKS)
+		return 0;
+	if (open_on_threads(events, &target->pids, online))
+		return -1;
+	if (!events->open.count)
+		return fail(
+			"the target exited before sampling began. Run it under bpfc2c: bpfc2c -- COMMAND");
+	return 0;
+}
+
+int events_add_strays(struct events *events, const pid_list *pids, const struct cpulist *online)
+{
+	int status = open_on_threads(events, pids, online);
+
+	events_enable(events, events->enabled);
+	return status;
 }
 
 static void close_event(const struct open_event *event)
@@ -179,33 +197,6 @@ void events_close(struct events *events)
 	vec_free(&events->open);
 }
 
-void events_enable(struct events *events, bool enable)
-{
-	events->enabled = enable;
-	vec_for_each(event, &events->open)
-		ioctl(event->leader_fd >= 0 ? event->leader_fd : event->fd,
-		      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-}
-
-/*
- * The tick of Linux 6.12 ends the throttling only of a group's leader. A member stays stopped until
- * it is scheduled anew, which on a whole CPU is never, or until its rate is set.
- */
-void events_unthrottle(const struct events *events)
-{
-	uint64_t limit = 0;
-
-	vec_for_each(event, &events->open) {
-		if (!events->enabled || event->leader_fd < 0)
-			continue;
-		limit = limit ?: highest_sample_rate();
-
-		uint64_t rate = MIN(events->specs->items[event->spec].attr.sample_freq, limit);
-
-		ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &rate);
-	}
-}
-
 /* All zeros if it cannot be read. */
 static struct reading read_event(const struct open_event *event)
 {
@@ -213,6 +204,64 @@ static struct reading read_event(const struct open_event *event)
 
 	return read(event->fd, &reading, sizeof(reading)) == sizeof(reading) ? reading
 									     : (struct reading){};
+}
+
+/* Reading an event interrupts its CPU only while it counts. */
+static bool is_unused(const struct events *events, struct open_event *event)
+{
+	if (event->tid || events->target->scope != SCOPE_CGROUP ||
+	    !cpulist_has(&events->isolated, event->cpu))
+		return false;
+
+	uint64_t before = event->count;
+
+	event->count = read_event(event).count;
+	return event->count == before;
+}
+
+static void switch_event(struct open_event *event, bool on)
+{
+	if (event->on != on)
+		ioctl(event->leader_fd >= 0 ? event->leader_fd : event->fd,
+		      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	event->on = on;
+}
+
+void events_enable(struct events *events, bool enable)
+{
+	events->enabled = enable;
+	vec_for_each(event, &events->open)
+		switch_event(event, enable || (event->on && is_unused(events, event)));
+}
+
+void events_rest(struct events *events)
+{
+	if (!events->enabled)
+		events_enable(events, false);
+}
+
+/*
+ * The tick of Linux 6.12 ends the throttling only of a group's leader. A member stays stopped until
+ * it is scheduled anew, which on a whole CPU is never, or until its rate is set.
+ */
+void events_unthrottle(struct events *events)
+{
+	uint64_t limit = 0;
+
+	vec_for_each(event, &events->open) {
+		const struct perf_event_attr *attr = &events->specs->items[event->spec].attr;
+
+		if (!events->enabled || event->leader_fd < 0)
+			continue;
+		/* Setting it interrupts the CPU. */
+		if (is_unused(events, event))
+			continue;
+		limit = limit ?: highest_sample_rate();
+
+		uint64_t rate = attr->freq ? MIN(attr->sample_freq, limit) : attr->sample_period;
+
+		ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &rate);
+	}
 }
 
 /* A clock event counts the nanoseconds for which its target ran; on a whole CPU, idle ones too. */
@@ -236,45 +285,82 @@ uint64_t events_cpu_time(const struct events *events)
 	return total;
 }
 
-/* A thread's event for some CPUs also waits whenever the thread is on another. */
-static bool waits_only_for_a_counter(const struct events *events, const struct event_spec *spec)
+/* A thread's event for one CPU also waits whenever the thread is on another. */
+static bool waits_only_for_a_counter(const struct event_spec *spec, const struct open_event *event)
 {
 	return spec->attr.type != PERF_TYPE_SOFTWARE &&
-	       !(follows_tasks(events, spec) && (spec->some_cpus || events->target->some_cpus));
+	       !(event->tid && (spec->some_cpus || event->cpu >= 0));
 }
 
-static void check_counter(struct events *events, uint32_t index)
+static void check_counter(struct events *events, uint32_t index, struct profile *profile)
 {
+	const struct event_spec *spec = &events->specs->items[index];
 	uint64_t enabled = 0, running = 0;
 
 	vec_for_each(event, &events->open) {
-		struct reading now = event->spec == index ? read_event(event) : (struct reading){};
+		if (event->spec != index || !waits_only_for_a_counter(spec, event))
+			continue;
+
+		struct reading now = read_event(event);
 
 		if (!now.enabled_ns)
 			continue;
 		enabled += now.enabled_ns - take_or(event->enabled_ns, now.enabled_ns);
 		running += now.running_ns - take_or(event->running_ns, now.running_ns);
 	}
-	if (running < enabled / 100 * LEAST_RUNNING_PERCENT)
-		warning_once(
-			"the event %s had a counter for only %.0f%% of the time, and took fewer samples. Give fewer events, or stop whatever else uses the PMU, such as another profiler.",
-			events->specs->items[index].name, 100.0 * running / enabled);
+	if (running >= enabled / 100 * LEAST_RUNNING_PERCENT)
+		return;
+
+	autofree char *text = xasprintf(
+		"The event %s had a counter for only %.0f%% of the time, and took fewer samples. Give fewer events, or stop whatever else uses the PMU, such as another profiler.",
+		spec->name, 100.0 * running / enabled);
+
+	profile_add_caveat(profile, "multiplexed",
+			   spec->attr.sample_type & PERF_SAMPLE_DATA_SRC && running < enabled / 2,
+			   text);
 }
 
-void events_check_counters(struct events *events)
+static void check_cpus(const struct events *events, const struct cpulist *online,
+		       struct profile *profile)
+{
+	struct cpulist bare = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(bare.words); i++)
+		bare.words[i] = online->words[i] & events->target->cpus.words[i];
+	vec_for_each(event, &events->open) {
+		const struct event_spec *spec = &events->specs->items[event->spec];
+
+		if (event->cpu >= 0)
+			bare.words[event->cpu / 64] &= ~(1ULL << event->cpu % 64);
+		else if (events->target->scope == SCOPE_TASKS)
+			cpulist_remove(&bare, spec->some_cpus ? &spec->cpus : online);
+	}
+	if (!cpulist_count(&bare))
+		return;
+
+	autofree char *list = cpulist_text(&bare);
+	autofree char *text = xasprintf(
+		"Some CPUs (%s) have no event, so what ran there was not sampled. If they came online during the run, start it again.",
+		list);
+
+	profile_add_caveat(profile, "unsampled-cpus", true, text);
+}
+
+void events_add_caveats(struct events *events, const struct cpulist *online,
+			struct profile *profile)
 {
 	for (uint32_t i = 0; i < events->specs->count; i++)
-		if (waits_only_for_a_counter(events, &events->specs->items[i]))
-			check_counter(events, i);
+		check_counter(events, i, profile);
+	check_cpus(events, online, profile);
 }
 
-void events_follow_cpus(struct events *events, const struct cpu_change *change)
+/* Closes those on the CPUs in `gone`, or without it those on threads. */
+static void close_some(struct events *events, const struct cpulist *gone)
 {
 	size_t kept = 0;
 
 	vec_for_each(event, &events->open) {
-		if (follows_tasks(events, &events->specs->items[event->spec]) ||
-		    !cpulist_has(&change->gone, event->cpu)) {
+		if (gone ? event->tid || !cpulist_has(gone, event->cpu) : !event->tid) {
 			events->open.items[kept++] = *event;
 			continue;
 		}
@@ -282,6 +368,16 @@ void events_follow_cpus(struct events *events, const struct cpu_change *change)
 		close_event(event);
 	}
 	events->open.count = kept;
+}
+
+void events_drop_strays(struct events *events)
+{
+	close_some(events, NULL);
+}
+
+void events_follow_cpus(struct events *events, const struct cpu_change *change)
+{
+	close_some(events, &change->gone);
 	/* A failure has been reported, and the other CPUs are still worth sampling. */
 	open_on_cpus(events, 0, &change->come);
 	events_enable(events, events->enabled);

@@ -24,7 +24,10 @@ typedef VEC(struct event_spec) event_specs;
 struct open_event {
 	int fd, leader_fd; /* leader_fd is -1 if it has none */
 	int cpu;	   /* -1: any */
+	pid_t tid;	   /* 0: it is on a CPU */
 	uint32_t spec;
+	bool on;
+	uint64_t count;			 /* when a burst last ended, on an isolated CPU */
 	uint64_t enabled_ns, running_ns; /* when last read */
 };
 
@@ -32,6 +35,7 @@ struct events {
 	const event_specs *specs;
 	const struct target *target;
 	VEC(struct open_event) open;
+	struct cpulist isolated; /* the caller keeps it up to date */
 	bool enabled;
 	bool overlap;	      /* some thread may have an inherited event beside its own */
 	uint64_t closed_time; /* what events of CPUs that went away had counted */
@@ -44,15 +48,26 @@ int perf_open(const struct target *target, struct perf_event_attr attr, pid_t ti
 /* Reports why perf_open() failed, by errno, and is -1. */
 int perf_open_failed(const char *name, const struct perf_event_attr *attr);
 
-/* Opens them, disabled. Reports its own failure; close them either way. */
+/* Opens them, disabled; `events` starts as zeros. Reports its own failure; close them either way.
+ */
 int events_open(struct events *events, const event_specs *specs, const struct target *target,
 		const struct cpulist *online);
 void events_close(struct events *events);
 
+/* Beside a cgroup: opens events on the threads of these processes, and closes all such events. */
+int events_add_strays(struct events *events, const pid_list *pids, const struct cpulist *online);
+void events_drop_strays(struct events *events);
+
 void events_enable(struct events *events, bool enable);
 
+/*
+ * Between bursts, at each tick. Switching an event interrupts its CPU, so a cgroup's event on an
+ * isolated CPU stays on until the target has run there.
+ */
+void events_rest(struct events *events);
+
 /* Restarts the events that the kernel may have throttled and would not restart by itself. */
-void events_unthrottle(const struct events *events);
+void events_unthrottle(struct events *events);
 
 /* A CPU's events die when it goes offline. This opens new ones on those that have come back. */
 void events_follow_cpus(struct events *events, const struct cpu_change *change);
@@ -60,5 +75,6 @@ void events_follow_cpus(struct events *events, const struct cpu_change *change);
 /* The CPU time for which the target has been sampled; 0 if the events cannot tell. */
 uint64_t events_cpu_time(const struct events *events);
 
-/* Warns, once, of a hardware event that has often lacked a counter since the last call. */
-void events_check_counters(struct events *events);
+/* Ends a period: says which events often lacked a counter, and which CPUs an event. */
+void events_add_caveats(struct events *events, const struct cpulist *online,
+			struct profile *profile);

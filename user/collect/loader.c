@@ -72,7 +72,7 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 		{ bpf->maps.hits_0, plan->contents & CONTENT_HITS ? rows : 1 },
 		{ bpf->maps.hits_1, plan->contents & CONTENT_HITS ? rows : 1 },
 		{ bpf->maps.slab_words, loader->cpu_count },
-		{ bpf->maps.target_pids, settings->filter == FILTER_PIDS ? MOST_PROCESSES : 1 },
+		{ bpf->maps.target_pids, settings->filter >= FILTER_PIDS ? MOST_PROCESSES : 1 },
 		{ bpf->maps.recipes, timer ? MOST_RECIPES : 1 },
 		{ bpf->maps.misses, power_of_two(timer ? MIN(MAX(ring, 1 << 20), 1 << 24) : 4096) },
 	};
@@ -84,10 +84,16 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 	settings->rows_per_cpu = rows / plan->cpu_count;
 }
 
-/* A BPF map can hold a cgroup only of version 2. */
-static enum task_filter filter_for(const struct target *target)
+static enum task_filter filter_for(const struct target *target, bool whole_cpus)
 {
-	return target->cgroup && cgroup_is_version_2(target->cgroup) ? FILTER_CGROUP : FILTER_PIDS;
+	if (target->scope == SCOPE_CPUS)
+		return FILTER_NONE;
+	/* A BPF map can hold a cgroup only of version 2. */
+	if (whole_cpus && !target->pids.count && cgroup_is_version_2(target->cgroup))
+		return FILTER_CGROUP;
+	if (whole_cpus || target_has_strangers(target))
+		return FILTER_PIDS;
+	return target->own_cgroup.folder ? FILTER_STRAYS : FILTER_NONE;
 }
 
 static void configure(struct sampler *bpf, const struct plan *plan, const struct target *target,
@@ -95,11 +101,9 @@ static void configure(struct sampler *bpf, const struct plan *plan, const struct
 {
 	struct settings *settings = &bpf->rodata->settings;
 
-	vec_for_each(spec, &plan->events) {
+	vec_for_each(spec, &plan->events)
 		bpf_program__set_autoload(spec->program, true);
-		if (spec->whole_cpu_only && target->scope != SCOPE_CPUS)
-			settings->filter = filter_for(target);
-	}
+	settings->filter = filter_for(target, plan->whole_cpus);
 	bpf_program__set_autoload(bpf->progs.replay_miss,
 				  bpf_program__autoload(bpf->progs.on_timer));
 	bpf_program__set_autoload(bpf->progs.read_kernel_text, true);

@@ -1,5 +1,7 @@
 #include "collect/plan.h"
 
+#include "collect/isolation.h"
+
 /* A CPU's rows between two drains, at the timer's default rate, and room for bursts. */
 #define ROWS_PER_CPU 512
 #define SPARE_ROWS 4096
@@ -21,8 +23,13 @@ int plan_init(struct plan *plan, const struct collect_options *options, unsigned
 	}
 	if (options->contents & CONTENT_HITS && plan_hits(plan, options, bpf))
 		return -1;
-	if (options->contents & (CONTENT_BRANCHES | CONTENT_PATHS))
-		return plan_branches(plan, options, bpf);
+	if (options->contents & (CONTENT_BRANCHES | CONTENT_PATHS) &&
+	    plan_branches(plan, options, bpf))
+		return -1;
+	vec_for_each(spec, &plan->events) {
+		plan->whole_cpus |= spec->whole_cpu_only;
+		plan->fixed_periods |= keep_ticks_stopped(&spec->attr);
+	}
 	return 0;
 }
 

@@ -15,7 +15,9 @@ struct plan {
 	event_specs events;
 	uint64_t period_ns; /* of the event that finds cachelines */
 	uint64_t branch_filter;
-	unsigned int rate; /* samples a second on a busy CPU, of all events */
+	unsigned int rate;  /* samples a second on a busy CPU, of all events */
+	bool whole_cpus;    /* some event is whole_cpu_only */
+	bool fixed_periods; /* see keep_ticks_stopped() */
 	unsigned int cpu_count;
 	unsigned int map_entries;  /* for each map of rows; see plan_init() */
 	struct memory_nodes nodes; /* if the source gives physical addresses */

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/reader.h"
+#include "collect/isolation.h"
 
 #define TRIAL_NS (100 * NS_PER_MS)
 #define RING_PAGES 4
@@ -40,6 +41,7 @@ static int probe_open(struct probe *probe, const struct event_spec *event)
 	attr.sample_type &= PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_DATA_SRC |
 			    PERF_SAMPLE_WEIGHT;
 	attr.sample_regs_intr = 0;
+	keep_ticks_stopped(&attr);
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	*probe = (struct probe){ .leader = -1, .fd = -1 };
 

@@ -21,6 +21,7 @@ struct process {
 	bool sampled;	    /* since the last review */
 	bool leader_exited; /* its other threads may run on */
 	uint64_t scanned;
+	bool unreadable;
 	UT_hash_handle hh;
 };
 
@@ -41,9 +42,6 @@ static struct process *find_or_add(struct processes *processes, uint32_t pid)
 	process = xcalloc(1, sizeof(*process));
 	process->pid = pid;
 	HASH_ADD(hh, processes->by_pid, pid, sizeof(pid), process);
-	if (processes->bpf->rodata->settings.filter == FILTER_PIDS)
-		bpf_map_update_elem(bpf_map__fd(processes->bpf->maps.target_pids), &pid,
-				    &(uint8_t){ 1 }, BPF_ANY);
 	return process;
 }
 
@@ -63,6 +61,7 @@ static void apply_change(const struct change *change, void *context)
 	struct processes *processes = context;
 	struct process *process = find_or_add(processes, change->pid);
 
+	members_hear(&processes->members, change);
 	/* A record can be written on one CPU just after a later one was read from another. */
 	processes->time = MAX(processes->time, change->time);
 	if (change->kind == CHANGE_MMAP) {
@@ -97,7 +96,8 @@ static void scan(struct processes *processes, struct process *process)
 
 	int error = -machine_scan(processes->machine, process->pid, processes->time);
 
-	if (error == EACCES || error == EPERM)
+	process->unreadable = error == EACCES || error == EPERM;
+	if (process->unreadable)
 		warning_once(
 			"cannot read the mappings of process %u, so its code has no names. Run it with sudo, or grant CAP_SYS_PTRACE.",
 			process->pid);
@@ -114,6 +114,11 @@ void processes_scan(struct processes *processes)
 	}
 }
 
+void processes_rescan(struct processes *processes, uint32_t pid)
+{
+	scan(processes, find_or_add(processes, pid));
+}
+
 void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, uint64_t ip)
 {
 	if (!pid)
@@ -121,6 +126,8 @@ void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, ui
 
 	struct process *process = find_or_add(processes, pid);
 
+	if (!process->sampled)
+		members_meet(&processes->members, pid);
 	process->sampled = true;
 	if (is_kernel_address(ip) || machine_find(processes->machine, pid, time, ip))
 		return;
@@ -133,8 +140,6 @@ void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, ui
 static void forget(struct processes *processes, struct process *process)
 {
 	machine_exit(processes->machine, process->pid, processes->time);
-	if (processes->bpf->rodata->settings.filter == FILTER_PIDS)
-		bpf_map_delete_elem(bpf_map__fd(processes->bpf->maps.target_pids), &process->pid);
 	HASH_DEL(processes->by_pid, process);
 	free(process);
 }
@@ -156,8 +161,11 @@ void processes_review(struct processes *processes)
 			forget(processes, process);
 			continue;
 		}
-		if (deaf && (process->sampled || processes->target->scope != SCOPE_CPUS))
+		if ((deaf && (process->sampled || processes->target->scope != SCOPE_CPUS)) ||
+		    (roll_call && process->sampled && processes->some_cpus_unheard))
 			scan(processes, process);
+		if (process->sampled && process->unreadable)
+			processes->unreadable = process->pid;
 		process->sampled = false;
 	}
 }
@@ -166,7 +174,10 @@ int processes_init(struct processes *processes, const struct target *target,
 		   const struct cpulist *online, struct machine *machine, struct sampler *bpf)
 {
 	*processes = (struct processes){ .machine = machine, .bpf = bpf, .target = target };
-	return sideband_init(&processes->sideband, target, online);
+	if (sideband_init(&processes->sideband, target, online))
+		return -1;
+	members_init(&processes->members, target, bpf);
+	return 0;
 }
 
 void processes_deinit(struct processes *processes)
@@ -180,5 +191,6 @@ void processes_deinit(struct processes *processes)
 		free(process);
 		process = next;
 	}
+	members_deinit(&processes->members);
 	sideband_deinit(&processes->sideband);
 }

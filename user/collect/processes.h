@@ -1,7 +1,7 @@
 /* Keeps the machine, which gives addresses their names, in step with the target's processes. */
 #pragma once
 
-#include "collect/sideband.h"
+#include "collect/members.h"
 
 struct process;
 struct sampler;
@@ -11,12 +11,15 @@ struct processes {
 	struct sampler *bpf;
 	const struct target *target;
 	struct sideband sideband;
+	struct members members;
 	struct process *by_pid;
 	uint64_t time; /* of the last change */
 	uint64_t last_roll_call;
 	/* Rows would mix old and new code at one address. The caller clears it. */
 	bool code_replaced;
 	bool records_lost;
+	bool some_cpus_unheard; /* they are isolated. The caller sets it */
+	uint32_t unreadable;	/* a process that was sampled. The caller clears it */
 };
 
 /* Starts listening. Reports its own failure; deinit it either way. */
@@ -26,6 +29,9 @@ void processes_deinit(struct processes *processes);
 
 /* Reads from /proc those that the target has now. */
 void processes_scan(struct processes *processes);
+
+/* Reads from /proc one whose changes we have missed. */
+void processes_rescan(struct processes *processes, uint32_t pid);
 
 void processes_follow_cpus(struct processes *processes, const struct cpu_change *change);
 

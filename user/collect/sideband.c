@@ -1,11 +1,13 @@
 #include "collect/sideband.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "base/reader.h"
 #include "collect/events.h"
@@ -15,6 +17,9 @@
  * a descriptor for each thread on each CPU.
  */
 #define MOST_THREAD_EVENTS 512
+
+/* A ring with less room may have lost a record, which it reports only with the next one. */
+#define LONGEST_RECORD (PATH_MAX + 256)
 
 #define RINGS_TOTAL (4 << 20)
 #define LEAST_RING (64 << 10)
@@ -132,15 +137,40 @@ void sideband_deinit(struct sideband *sideband)
 	sideband->target = NULL;
 }
 
+void sideband_add_strays(struct sideband *sideband, const pid_list *pids)
+{
+	autofree pid_list tids = {};
+
+	vec_for_each(pid, pids)
+		list_threads(*pid, &tids);
+	vec_for_each(ring, &sideband->rings)
+		vec_for_each(tid, &tids)
+			if (!ring->pages ||
+			    (ring->fds.count > 1 &&
+			     ring->fds.count * sideband->rings.count > MOST_THREAD_EVENTS) ||
+			    listen_to(sideband, ring, *tid))
+				sideband->partial = true;
+}
+
+void sideband_drop_strays(struct sideband *sideband)
+{
+	vec_for_each(ring, &sideband->rings)
+		while (ring->fds.count > 1)
+			close(ring->fds.items[--ring->fds.count]);
+}
+
 void sideband_follow_cpus(struct sideband *sideband, const struct cpu_change *change)
 {
 	size_t kept = 0;
 
+	sideband->last_gap = now_ns();
 	if (sideband->target->scope == SCOPE_TASKS) {
 		sideband->partial = true;
 		return;
 	}
 	vec_for_each(ring, &sideband->rings) {
+		/* The new rings will not hear the strays. */
+		sideband->partial |= ring->fds.count > 1;
 		if (cpulist_has(&change->gone, ring->cpu))
 			close_ring(sideband, ring);
 		else
@@ -209,7 +239,7 @@ static bool read_ring(const struct sideband *sideband, const struct sideband_rin
 	size_t before_wrap = MIN(size, sideband->ring_size - start);
 	autofree char *bytes = xreallocarray(NULL, size, 1);
 	struct reader records = reader_of(bytes, size);
-	bool complete = true;
+	bool complete = size + LONGEST_RECORD < sideband->ring_size;
 
 	memcpy(mempcpy(bytes, data + start, before_wrap), data, size - before_wrap);
 	__atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
@@ -243,6 +273,8 @@ bool sideband_read(struct sideband *sideband,
 	vec_for_each(ring, &sideband->rings)
 		if (ring->pages)
 			complete &= read_ring(sideband, ring, &changes);
+	if (!complete)
+		sideband->last_gap = now_ns();
 	vec_sort(&changes, compare_times);
 	vec_for_each(change, &changes) {
 		apply(change, context);

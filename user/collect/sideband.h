@@ -30,13 +30,18 @@ struct sideband {
 	int poll_fd; /* readable when a ring is filling up */
 	size_t ring_size;
 	VEC(struct sideband_ring) rings;
-	bool partial; /* there were too many threads to listen to them all */
+	bool partial;	   /* there were too many threads to listen to them all */
+	uint64_t last_gap; /* when we last found that records may be missing */
 };
 
 /* Reports its own failure; deinit it either way. */
 int sideband_init(struct sideband *sideband, const struct target *target,
 		  const struct cpulist *online);
 void sideband_deinit(struct sideband *sideband);
+
+/* Beside a cgroup: listens to these processes too, and stops listening to all such. */
+void sideband_add_strays(struct sideband *sideband, const pid_list *pids);
+void sideband_drop_strays(struct sideband *sideband);
 
 void sideband_follow_cpus(struct sideband *sideband, const struct cpu_change *change);
 

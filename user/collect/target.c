@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/pidfd.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "base/file.h"
 #include "base/pid.h"
@@ -68,21 +69,40 @@ static int add_process(struct target *target, pid_t id, bool watch)
 	return watch ? watch_exit(target, pid) : 0;
 }
 
-/* The cgroup that holds the given processes and no others, as a service or a container may. */
-static char *exclusive_cgroup(const pid_list *pids)
+/* The cgroup of the given processes, if it holds no others but `waiting`, as a service's may. */
+static char *exclusive_cgroup(const pid_list *pids, const pid_list *waiting)
 {
 	autofree char *folder = cgroup_of(pids->items[0]);
-	autofree pid_list members = {};
+	autofree pid_list inside = {};
+	size_t found = 0;
 
 	if (!folder || cgroup_is_root(folder))
 		return NULL;
-	cgroup_processes(folder, &members);
-	if (members.count != pids->count)
-		return NULL;
-	vec_for_each(pid, &members)
-		if (!has_pid(pids, *pid))
+	cgroup_processes(folder, &inside);
+	vec_for_each(pid, &inside) {
+		if (has_pid(pids, *pid))
+			found++;
+		else if (!has_pid(waiting, *pid))
 			return NULL;
-	return take(folder);
+	}
+	return found == pids->count ? take(folder) : NULL;
+}
+
+/* Runtimes size their heaps and thread pools by their cgroup's files, which a new one lacks. */
+static char *cgroup_for_command(struct target *target)
+{
+	autofree char *ours = cgroup_of(getpid());
+	autofree pid_list waiting = {};
+	struct process_stat stat = { .parent = getpid() };
+
+	if (ours && !cgroup_is_limited(ours) &&
+	    own_cgroup_init(&target->own_cgroup, ours, target->child.pid))
+		return xstrdup(target->own_cgroup.folder);
+	/* We and our ancestors only wait for it. */
+	vec_push(&waiting, target->child.witness);
+	while (process_stat(stat.parent, &stat))
+		vec_push(&waiting, stat.pid);
+	return exclusive_cgroup(&target->pids, &waiting);
 }
 
 /* Until the root cgroup has passed on some controller, no cgroup below it can have events. */
@@ -117,15 +137,15 @@ static int choose_scope(struct target *target, const struct target_options *opti
 		for (size_t i = 0; i < options->pid_count; i++)
 			if (add_process(target, options->pids[i], !options->command))
 				return -1;
-		target->cgroup = exclusive_cgroup(&target->pids);
+		target->cgroup = exclusive_cgroup(&target->pids, &(pid_list){});
 	} else if (options->cgroup) {
 		target->cgroup = cgroup_folder(options->cgroup);
 		if (!target->cgroup)
 			return -1;
 	} else if (options->command && !options->all && !options->cpus) {
 		vec_push(&target->pids, target->child.pid);
-		if (own_cgroup_init(&target->own_cgroup, target->child.pid))
-			target->cgroup = xstrdup(target->own_cgroup.folder);
+		target->is_command = true;
+		target->cgroup = cgroup_for_command(target);
 	}
 	target->scope = target->cgroup	     ? SCOPE_CGROUP
 			: target->pids.count ? SCOPE_TASKS
@@ -141,7 +161,7 @@ static int choose_scope(struct target *target, const struct target_options *opti
 
 int target_init(struct target *target, const struct target_options *options)
 {
-	*target = (struct target){ .cgroup_fd = -1 };
+	*target = (struct target){ .cgroup_fd = -1, .start = now_ns() };
 	if (choose_cpus(target, options->cpus))
 		return -1;
 	if (options->command && (child_init(&target->child, options->command, options->user) ||
@@ -166,7 +186,7 @@ void target_processes(const struct target *target, pid_list *pids)
 {
 	if (target->scope == SCOPE_CPUS)
 		list_processes(pids);
-	else if (target->scope == SCOPE_CGROUP)
+	else if (!target->pids.count)
 		cgroup_processes(target->cgroup, pids);
 	else
 		vec_for_each(pid, &target->pids)
@@ -177,6 +197,11 @@ void target_threads(const struct target *target, pid_list *tids)
 {
 	vec_for_each(pid, &target->pids)
 		list_threads(*pid, tids);
+}
+
+bool target_has_strangers(const struct target *target)
+{
+	return target->cgroup && target->pids.count && !target->own_cgroup.folder;
 }
 
 bool target_ended(const struct target *target)
@@ -194,15 +219,4 @@ void target_note_end(const struct target *target)
 	if (!target->child.name)
 		note("the target %s, so the run ends here.",
 		     target->pidfds.count ? "has exited" : "cgroup has been removed");
-}
-
-void target_check_cgroup(const struct target *target)
-{
-	if (target->scope != SCOPE_CGROUP)
-		return;
-	vec_for_each(pid, &target->pids)
-		if (cgroup_has_lost(target->cgroup, *pid))
-			warning_once(
-				"process %d has moved to another cgroup, and is no longer sampled. Run bpfc2c on it again, with -p or -G.",
-				*pid);
 }

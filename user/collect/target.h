@@ -1,6 +1,7 @@
 /*
  * What to sample, and so where events go. A cgroup is preferred: it needs no descriptor for each
- * thread, and its timers run on across threads too brief to fill a period.
+ * thread, and its timers run on across threads too brief to fill a period. For `pids` it is
+ * used if it holds nobody else whom the events would disturb; see members.h for later changes.
  */
 #pragma once
 
@@ -22,6 +23,8 @@ struct target {
 	char *cgroup;	     /* a folder */
 	int cgroup_fd;
 	pid_list pids;
+	bool is_command; /* `pids` holds the child */
+	uint64_t start;	 /* by now_ns() */
 	VEC(int) pidfds; /* the run ends when all of these processes have exited */
 	struct child child;
 	struct own_cgroup own_cgroup;
@@ -31,14 +34,14 @@ struct target {
 int target_init(struct target *target, const struct target_options *options);
 void target_deinit(struct target *target);
 
-/* Append the processes that it now has, and the threads of those in `pids`. */
+/* Append its processes, which are `pids` if there are any, and the threads of those in `pids`. */
 void target_processes(const struct target *target, pid_list *pids);
 void target_threads(const struct target *target, pid_list *tids);
+
+/* Whether its events may fire for other processes than its own. */
+bool target_has_strangers(const struct target *target);
 
 bool target_ended(const struct target *target);
 
 /* Says that it has ended, unless that was a command's doing, which is no news. */
 void target_note_end(const struct target *target);
-
-/* Warns, once, if a process that was asked for has left the cgroup through which it is sampled. */
-void target_check_cgroup(const struct target *target);

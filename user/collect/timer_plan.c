@@ -8,6 +8,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "collect/features.h"
+#include "collect/isolation.h"
 #include "collect/plan.h"
 #include "collect/pmu_plan.h"
 #include "sampler.skel.h"
@@ -164,7 +165,11 @@ static int suit_to_ibs(struct event_spec *spec, const struct collect_options *op
 	attr->exclude_user = attr->exclude_kernel = attr->exclude_guest = false;
 	attr->precise_ip = MIN(+attr->precise_ip, IBS_PRECISION);
 
-	autoclose int trial = perf_open(NULL, *attr, gettid(), -1, -1);
+	struct perf_event_attr tried = *attr;
+
+	keep_ticks_stopped(&tried);
+
+	autoclose int trial = perf_open(NULL, tried, gettid(), -1, -1);
 
 	spec->whole_cpu_only = trial < 0 && errno == EINVAL;
 	return 0;

@@ -74,7 +74,7 @@ int cpu_watch_init(struct cpu_watch *watch)
 
 	*watch = (struct cpu_watch){ .count = possible_cpus() };
 	watch->cpus = xcalloc(watch->count, sizeof(*watch->cpus));
-	if (cpu_watch_update(watch, &all))
+	if (cpu_watch_update(watch, &(struct cpulist){}, &all))
 		return 0;
 	return fail("cannot read " CPUS "/online: %m. %s",
 		    errno == EMFILE ? "Raise the limit with `ulimit -n`." : "Mount sysfs on /sys.");
@@ -85,13 +85,15 @@ void cpu_watch_deinit(struct cpu_watch *watch)
 	free(take(watch->cpus));
 }
 
-bool cpu_watch_update(struct cpu_watch *watch, struct cpu_change *change)
+bool cpu_watch_update(struct cpu_watch *watch, const struct cpulist *spared,
+		      struct cpu_change *change)
 {
 	struct cpulist listed, online = {};
 
 	*change = (struct cpu_change){};
 	if (!online_cpus(&listed))
 		return false;
+	cpulist_remove(&listed, spared);
 	for (uint32_t cpu = 0; cpu < watch->count; cpu++) {
 		struct watched_cpu *last = &watch->cpus[cpu];
 		bool was = cpulist_has(&watch->online, cpu), is = cpulist_has(&listed, cpu);

@@ -32,5 +32,7 @@ struct cpu_change {
 int cpu_watch_init(struct cpu_watch *watch);
 void cpu_watch_deinit(struct cpu_watch *watch);
 
-/* False if nothing has changed since the last call, or if there is no telling. */
-bool cpu_watch_update(struct cpu_watch *watch, struct cpu_change *change);
+/* False if nothing has changed since the last call, or if there is no telling. The CPUs in `spared`
+ * count as offline. */
+bool cpu_watch_update(struct cpu_watch *watch, const struct cpulist *spared,
+		      struct cpu_change *change);

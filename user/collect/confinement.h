@@ -1,0 +1,17 @@
+/* Cachelines move only between CPUs, so a run that is held to one CPU cannot rule out sharing. */
+#pragma once
+
+#include "collect/loader.h"
+
+/* For each CPU, this period's samples of threads that may run on no other. */
+struct confinement {
+	VEC(uint64_t) samples;
+};
+
+/* Call it before the generation's counters are drained. */
+void confinement_count(struct confinement *confinement, const struct loader *loader,
+		       unsigned int generation);
+
+/* Ends a period. `online` are the CPUs that could be sampled. */
+void confinement_add_caveat(struct confinement *confinement, const struct target *target,
+			    const struct cpulist *online, struct profile *profile);
