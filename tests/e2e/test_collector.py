@@ -159,6 +159,7 @@ def test_descriptors_run_out_during_the_run(contend, cgroup):
         assert tool.wait() == 0
         assert "CPUs" not in tool.stderr.read()
     assert len(assert_false_sharing(result)["cpus"]) == 2
+    assert any(each["kind"] == "no-descriptors" and each["blind"] for each in result["caveats"])
 
 
 def test_any_limit_on_descriptors_gives_a_report_or_one_message():
@@ -289,15 +290,15 @@ def own_objects(pid, kind):
             for info in descriptors(pid, f"bpf-{kind}")}
 
 
-def test_process_that_leaves_the_target_is_forgotten_when_it_exits(cgroup, elsewhere):
-    with started(BPFC2C, "-G", cgroup, stdout=subprocess.DEVNULL) as tool:
-        eventually(lambda: descriptors(tool.pid, "perf_event"))
-        [ranges] = [number for number in own_objects(tool.pid, "map")
-                    if bpftool("map", "show", "id", number)["name"] == "process_ranges"]
-        with started("sleep", 60, preexec_fn=lambda: enter(cgroup)) as target:
-            eventually(lambda: bpftool("map", "dump", "id", ranges))
-            enter(elsewhere, target.pid)
-        eventually(lambda: not bpftool("map", "dump", "id", ranges))
+def test_process_is_forgotten_when_it_exits():
+    with sampling("--", "sh", "-c", "sleep 60 & echo $! >&2; wait; exec sleep 60") as tool:
+        [pids] = [number for number in own_objects(tool.pid, "map")
+                  if bpftool("map", "show", "id", number)["name"] == "target_pids"]
+        assert len(bpftool("map", "dump", "id", pids)) == 2
+        os.kill(int(tool.stderr.readline()), signal.SIGKILL)
+        eventually(lambda: len(bpftool("map", "dump", "id", pids)) == 1)
+        tool.terminate()
+        tool.wait()
 
 
 def test_kill_9_leaves_nothing_loaded(contend):
