@@ -43,12 +43,12 @@ def test_a_busy_cpu_borrows_the_rows_of_idle_ones(large):
     assert sum(row["self"] for row in report["rows"] if not row["tid"]) < 100
 
 
-def interrupts(guest, arguments, kind="LOC", seconds=1):
-    """Each CPU's interrupts of one kind while bpfc2c samples, and its report."""
+def interrupts(guest, arguments, seconds=1):
+    """Each CPU's timer interrupts while bpfc2c samples, and its report."""
     lines = guest.run(f"""
         bpfc2c {arguments} -u --format json -o report -- sh -c '
             head -1 /proc/interrupts
-            grep {kind}: /proc/interrupts; sleep {seconds}; grep {kind}: /proc/interrupts'
+            grep LOC: /proc/interrupts; sleep {seconds}; grep LOC: /proc/interrupts'
         cat report""").stdout.split("\n", 3)
     counts = zip(lines[0].split(), lines[1].split()[1:], lines[2].split()[1:])
     return ({int(cpu[3:]): int(after) - int(before) for cpu, before, after in counts},
@@ -86,3 +86,15 @@ def test_no_event_restarts_the_tick_of_a_busy_nohz_full_cpu(large):
     finally:
         large.run(f"kill {pid}")
     assert ticks[5] < 50 and "fixed-period" in caveats(report)
+
+
+def test_whole_cpu_events_reach_only_the_isolated_cpu_of_their_target(large):
+    """On Linux 6.1, IBS knows no tasks or cgroups. Later its events are bound to the cgroup."""
+    large.use_pmu("zen4")
+    try:
+        result = large.run("""taskset 10 bpfc2c -u --engine ibs -o /dev/null -- \
+            sh -c 'ls -l /proc/$PPID/fd'""")
+    finally:
+        large.use_pmu("skylake")
+    cpus = {0, 3, 4, 7} if large.kernel == "6.1" else {0, 3, 4, 5, 6, 7}
+    assert result.stdout.count("perf_event") == 2 * len(cpus)

@@ -315,6 +315,7 @@ static void check_counter(struct events *events, uint32_t index, struct profile 
 		"The event %s had a counter for only %.0f%% of the time, and took fewer samples. Give fewer events, or stop whatever else uses the PMU, such as another profiler.",
 		spec->name, 100.0 * running / enabled);
 
+	warning_once("%s", text);
 	profile_add_caveat(profile, "multiplexed",
 			   spec->attr.sample_type & PERF_SAMPLE_DATA_SRC && running < enabled / 2,
 			   text);
