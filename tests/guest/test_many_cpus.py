@@ -98,3 +98,8 @@ def test_whole_cpu_events_reach_only_the_isolated_cpu_of_their_target(large):
         large.use_pmu("skylake")
     cpus = {0, 3, 4, 7} if large.kernel == "6.1" else {0, 3, 4, 5, 6, 7}
     assert result.stdout.count("perf_event") == 2 * len(cpus)
+
+
+def test_command_keeps_its_affinity_in_a_new_cpuset(large):
+    show = "grep Cpus_allowed_list /proc/self/status"
+    assert large.run(f"bpfc2c profile -u -o /dev/null -- {show}").stdout == large.run(show).stdout

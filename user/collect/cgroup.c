@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -245,12 +246,37 @@ void cgroup_processes(const char *folder, pid_list *pids)
 	walk(folder, add_processes, pids);
 }
 
+struct affinity {
+	pid_t tid;
+	struct cpulist cpus;
+};
+
+static bool read_affinity(struct affinity *affinity, pid_t tid)
+{
+	*affinity = (struct affinity){ .tid = tid };
+	return !sched_getaffinity(tid, sizeof(affinity->cpus), (cpu_set_t *)&affinity->cpus);
+}
+
+/* A move between cpusets can reset each thread's affinity to all CPUs, isolated ones included. */
 static bool move_process(const char *folder, pid_t pid)
 {
 	autofree char *path = xasprintf("%s/cgroup.procs", folder);
 	autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
+	autofree VEC(struct affinity) before = {};
+	autofree pid_list tids = {};
+	struct affinity now;
 
-	return fd >= 0 && dprintf(fd, "%d", pid) > 0;
+	list_threads(pid, &tids);
+	vec_for_each(tid, &tids)
+		if (read_affinity(&now, *tid))
+			vec_push(&before, now);
+	if (fd < 0 || dprintf(fd, "%d", pid) <= 0)
+		return false;
+	vec_for_each(old, &before)
+		if (read_affinity(&now, old->tid) &&
+		    memcmp(&now.cpus, &old->cpus, sizeof(now.cpus)) != 0)
+			sched_setaffinity(old->tid, sizeof(old->cpus), (cpu_set_t *)&old->cpus);
+	return true;
 }
 
 static void dissolve(const char *folder, void *parent)
