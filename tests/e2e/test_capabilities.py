@@ -50,9 +50,8 @@ def run_with(folder, capabilities, *args, uid=US, wrapper=(), **options):
 
 def functions(folder, capabilities, *args, **options):
     result = run_with(folder, capabilities, "profile", *BRIEFLY, *args, **options)
-    return
-{row["function"] for row in json.loads(result.stdout)["rows"]
-}
+    return {row["function"] for row in json.loads(result.stdout)["rows"]}
+
 
 @pytest.fixture
 def their_process(folder):
@@ -111,14 +110,16 @@ def test_probes_do_not_depend_on_proc(folder):
     (folder / "secret").touch(0)
     with started(*as_user(THEM), contend, "steady", 60, stderr=subprocess.PIPE) as target:
         target.stderr.readline()
-#Newer kernels show a process's mappings to CAP_PERFMON.
+        # Newer kernels show a process's mappings to CAP_PERFMON.
         covered = with_mount(f"--bind secret /proc/{target.pid}/maps")
-        blind, sighted = (
-            user_lines(json.loads(run_with(folder, SAMPLING | {"sys_ptrace"}, *BRIEFLY,
-                                           "-p", target.pid, wrapper=wrapper).stdout))[0]
-            for wrapper in (covered, ()))
+        results = [json.loads(run_with(folder, SAMPLING | {"sys_ptrace"}, *BRIEFLY,
+                                       "-p", target.pid, wrapper=wrapper).stdout)
+                   for wrapper in (covered, ())]
+    blind, sighted = (user_lines(result)[0] for result in results)
     assert blind["evidence"]["probes"] and sighted["evidence"]["probes"]
     assert blind["verdict"] == "false-sharing"
+    assert [any(caveat["kind"] == "unreadable-process" for caveat in result["caveats"])
+            for result in results] == [True, False]
 
 
 def test_capabilities_of_the_unit_are_enough(folder, their_process):
