@@ -158,6 +158,18 @@ static void the_budget_is_used_but_kept_and_comes_in_bursts(void **state)
 	}
 }
 
+static void what_sampling_took_is_paid_off_in_full(void **state)
+{
+	struct budget budget;
+	int seconds = 0;
+
+	budget_init(&budget, 0.01, 0.01);
+	budget_charge(&budget, 50 * NS_PER_MS);
+	while (!budget_spend(&budget, NS_PER_S, 0))
+		seconds++;
+	assert_in_range(seconds, 499, 501);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -166,6 +178,7 @@ int main(void)
 		cmocka_unit_test(addresses_are_taken_out_of_names),
 		cmocka_unit_test(series_keep_their_bound_and_every_sample),
 		cmocka_unit_test(an_address_is_loopback_unless_it_says_otherwise),
+		cmocka_unit_test(what_sampling_took_is_paid_off_in_full),
 		cmocka_unit_test(the_budget_is_used_but_kept_and_comes_in_bursts),
 	};
 

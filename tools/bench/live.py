@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import json
 import os
 import re
 import statistics
@@ -12,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+BUDGET = 0.25
 RATE = 999
 ROUNDS = 7
 MB = 1e6
@@ -40,6 +42,23 @@ def overhead(tool: Command, spin: Path, perf: Path) -> None:
     row(f"CPU taken from a busy thread at {RATE} Hz",
         f"{ours - bare:.2f}%; perf record {theirs - bare:.2f}%", "within 0.3 points",
         ours - theirs <= 0.3)
+
+
+def switching(tool: Command, pingpong: Path) -> None:
+    """A quarter of a percent is lost in the noise, so this times the bursts and the rests apart."""
+    def median_trips(wrapper: Command, cpus: int, seconds: int) -> float:
+        return statistics.median(map(int, output_of([*wrapper, pingpong, cpus, seconds]).split()))
+
+    with tempfile.NamedTemporaryFile() as file:
+        limited: Command = [*tool, "--format", "json", "-o", file.name, "--max-overhead", BUDGET]
+        for cpus in (1, 2):
+            bare, sampled = (median_trips(wrapper, cpus, 1) for wrapper in ([], [*tool, "--"]))
+            resting = median_trips([*limited, "--"], cpus, 20)
+            report = json.loads(Path(file.name).read_text())
+            lost = 100 * (1 - sampled / bare) * report["sampled_s"] / report["duration_s"]
+            row(f"Pipe ping-pong on {cpus} CPU{'s' * (cpus > 1)}, `--max-overhead {BUDGET}`",
+                f"{lost:.2f}% lost to bursts; {resting / bare:.2f} times its speed between them",
+                f"{BUDGET}%", lost <= BUDGET)
 
 
 def start_up(tool: Command) -> None:
@@ -120,6 +139,7 @@ def main() -> None:
     perf = output_of([Path(__file__).with_name("fetch-perf"), build / "perf-6.12"]).strip()
     tool: Command = [build / "bpfc2c", "--engine", "timer", "-o", os.devnull]
     overhead(tool, build / "spin", Path(perf))
+    switching(tool, build / "pingpong")
     start_up(tool)
     memory(tool, build / "demo" / "demo")
     scaling(tool, build / "spin")

@@ -5,10 +5,13 @@ include tools/bench/bpf_time.mk
 $(BUILD)/spin: $(BUILD)/obj/tools/bench/spin.o
 	$(Q)$(CC) $^ -pthread -o $@
 
+$(BUILD)/pingpong: $(BUILD)/obj/tests/e2e/programs/pingpong.o
+	$(Q)$(CC) $^ -o $@
+
 $(BUILD)/map_sizes: $(BUILD)/obj/tools/bench/map_sizes.o $(BUILD)/libbpfc2c.a
 	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-bench-programs: $(addprefix $(BUILD)/,bpfc2c spin map_sizes bpf_time demo/demo)
+bench-programs: $(addprefix $(BUILD)/,bpfc2c spin pingpong map_sizes bpf_time demo/demo)
 
 bench: ## measure speed and memory beside perf 6.12 (root)
 	@tools/install-packages tools/packages/build.txt tools/packages/bench-*.txt

@@ -17,11 +17,8 @@ struct budget {
 /* `busy_share` is what sampling takes from a busy CPU while it is on. */
 void budget_init(struct budget *budget, double percent, double busy_share);
 
-/* Books the time that has passed and what it cost the worst hit CPU. Says whether to sample now. */
+/* Books what sampling took from the target. However much that is, it is paid off in full. */
+void budget_charge(struct budget *budget, double cost_ns);
+
+/* Books the time that has passed and our own work in it. Says whether to sample now. */
 bool budget_spend(struct budget *budget, uint64_t elapsed_ns, double cost_ns);
-
-/* What a timer interrupt takes from a thread, measured on the calling one in about 20 ms. */
-uint64_t measure_interrupt_ns(void);
-
-/* The CPU time that this process has used, with the workers that it has waited for. */
-uint64_t own_cpu_ns(void);

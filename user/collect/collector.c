@@ -111,8 +111,10 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	/* The plan may need whole CPUs for any target. */
 	if (c->plan.whole_cpus)
 		update_cpus(c, &change);
+	c->events.count_switches = options->max_overhead > 0;
 	loader_configure(&c->loader, &c->plan, &c->target, options);
 	if (loader_load(&c->loader, &c->target) ||
+	    meter_init(&c->meter, &c->loader, options->max_overhead > 0) ||
 	    processes_init(&c->processes, &c->target, online, c->machine, c->loader.bpf) ||
 	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
 	    callers_init(&c->callers, &c->loader, &c->processes) ||
@@ -121,9 +123,8 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	c->loader.bpf->bss->events_overlap = c->events.overlap;
 	/* libbpf has just freed its copy of the kernel's types. */
 	malloc_trim(0);
-	meter_init(&c->meter, &c->loader, options->max_overhead > 0);
 	budget_init(&c->budget, options->max_overhead,
-		    (double)c->meter.interrupt_ns * c->plan.rate / NS_PER_S);
+		    c->meter.prices.interrupt_ns * c->plan.rate / NS_PER_S);
 	return 0;
 }
 
@@ -135,6 +136,7 @@ struct collector *collector_create(const struct collect_options *options, struct
 	c->target.cgroup_fd = -1;
 	if (!prepare(c, options)) {
 		processes_scan(&c->processes);
+		meter_start(&c->meter);
 		events_enable(&c->events, true);
 		c->last_drain = c->last_tick = now_ns();
 		begin_period(c, c->last_tick);
@@ -164,7 +166,31 @@ void collector_destroy(struct collector *c)
 	free(c);
 }
 
-/* Books the time since the last call, and starts or ends a burst. */
+/* Starts or ends a burst. */
+static void keep_budget(struct collector *c, uint64_t elapsed)
+{
+	struct meter_reading cost =
+		meter_read(&c->meter, &c->loader, &c->plan, &c->events, elapsed);
+
+	budget_charge(&c->budget, cost.sampling);
+
+	bool on = budget_spend(&c->budget, elapsed, cost.own);
+
+	/* A failure has been reported, and a caveat will name the CPUs that it left bare. */
+	if (on && c->events.detached) {
+		processes_attach(&c->processes, &c->events, &c->cpus.online);
+		c->loader.bpf->bss->events_overlap |= c->events.overlap;
+	}
+	if (on != c->events.enabled)
+		events_enable(&c->events, on);
+	/* Even events that are off slow a target that switches often, so it must be rid of them. */
+	if (!on && !c->events.detached && cost.resting > c->budget.share / 2 * elapsed) {
+		events_detach(&c->events);
+		processes_detach(&c->processes);
+	}
+}
+
+/* Books the time since the last call. */
 static uint64_t keep_time(struct collector *c)
 {
 	uint64_t now = c->stopped ?: now_ns(), elapsed = now - c->last_tick;
@@ -173,10 +199,9 @@ static uint64_t keep_time(struct collector *c)
 	if (c->events.enabled)
 		c->profile.info.sampled_ns += elapsed;
 	if (c->budget.share > 0 && !c->stopped) {
-		double cost = meter_read(&c->meter, &c->loader, c->plan.cpu_count);
-
-		if (budget_spend(&c->budget, elapsed, cost) != c->events.enabled)
-			events_enable(&c->events, c->budget.on);
+		keep_budget(c, elapsed);
+		/* Opening events takes time, in which none is on. */
+		c->last_tick = now_ns();
 	}
 	return now;
 }
@@ -185,7 +210,7 @@ static void follow_cpus(struct collector *c)
 {
 	struct cpu_change change;
 
-	if (c->stopped || !update_cpus(c, &change))
+	if (c->stopped || c->events.detached || !update_cpus(c, &change))
 		return;
 	note("the CPUs have changed: %u can be sampled now.", cpulist_count(&c->cpus.online));
 	processes_follow_cpus(&c->processes, &change);

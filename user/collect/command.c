@@ -173,13 +173,16 @@ int child_release(struct child *child)
 
 bool child_reap(struct child *child)
 {
+	struct rusage usage;
 	int status;
 
-	for (pid_t pid; child->name && (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+	for (pid_t pid; child->name && (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
+		child->reaped_ns += usage_ns(&usage);
 		if (pid == child->pid) {
 			child->pid = 0;
 			child->status = status;
 		}
+	}
 	return !child->pid;
 }
 

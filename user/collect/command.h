@@ -7,6 +7,7 @@ struct child {
 	pid_t pid; /* 0 once it has been waited for */
 	int gate;
 	int status;
+	uint64_t reaped_ns; /* the CPU time of its processes that we have waited for */
 	const char *name;
 	bool adopting; /* its orphans become our children, and nobody else's do */
 	pid_t witness; /* see start_witness() */

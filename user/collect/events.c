@@ -67,6 +67,15 @@ int perf_open_failed(const char *name, const struct perf_event_attr *attr)
 		    name);
 }
 
+/* The events of one thread or CPU are opened one after the other. */
+static bool is_covered(const struct events *events, pid_t tid, int cpu)
+{
+	const struct open_event *last =
+		events->open.count ? &events->open.items[events->open.count - 1] : NULL;
+
+	return last && last->tid == tid && last->cpu == cpu;
+}
+
 static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 {
 	const struct event_spec *spec = &events->specs->items[index];
@@ -95,7 +104,21 @@ static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 		return fail(
 			"cannot attach to the event %s: %m. `bpfc2c doctor` shows what this host can do.",
 			spec->name);
+
+	/* The events of a whole CPU stay where they are, and those of a cgroup move only with it.
+	 */
+	struct perf_event_attr switches = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = tid ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_CGROUP_SWITCHES,
+	};
+	bool counted = events->count_switches && events->target->scope != SCOPE_CPUS &&
+		       !spec->whole_cpu_only && !is_covered(events, tid, cpu);
+	int switches_fd = counted ? perf_open(target, switches, tid, cpu, -1) : -1;
+
+	if (counted && switches_fd < 0 && errno != ESRCH)
+		return perf_open_failed("that counts context switches", &switches);
 	vec_push(&events->open, (struct open_event){ .fd = take_fd(fd),
+						     .switches_fd = switches_fd,
 						     .leader_fd = take_fd(leader_fd),
 						     .cpu = cpu,
 						     .tid = tid,
@@ -159,18 +182,22 @@ static int open_on_threads(struct events *events, const pid_list *pids,
 	return 0;
 }
 
+int events_attach(struct events *events, const pid_list *pids, const struct cpulist *online)
+{
+	events->detached = false;
+	if (open_on_cpus(events, 0, online))
+		return -1;
+	return events->target->scope == SCOPE_TASKS ? open_on_threads(events, pids, online) : 0;
+}
+
 int events_open(struct events *events, const event_specs *specs, const struct target *target,
 		const struct cpulist *online)
 {
 	events->specs = specs;
 	events->target = target;
-	if (open_on_cpus(events, 0, online))
+	if (events_attach(events, &target->pids, online))
 		return -1;
-	if (target->scope != SCOPE_TASKS)
-		return 0;
-	if (open_on_threads(events, &target->pids, online))
-		return -1;
-	if (!events->open.count)
+	if (target->scope == SCOPE_TASKS && !events->open.count)
 		return fail(
 			"the target exited before sampling began. Run it under bpfc2c: bpfc2c -- COMMAND");
 	return 0;
@@ -188,6 +215,7 @@ static void close_event(const struct open_event *event)
 {
 	close(event->fd);
 	close_indirect(&event->leader_fd);
+	close_indirect(&event->switches_fd);
 }
 
 void events_close(struct events *events)
@@ -276,6 +304,24 @@ static uint64_t time_counted(const struct events *events, const struct open_even
 	return read_event(event).count;
 }
 
+static uint64_t switches_counted(const struct open_event *event)
+{
+	uint64_t count;
+
+	return event->switches_fd >= 0 && read(event->switches_fd, &count, sizeof(count)) > 0
+		       ? count
+		       : 0;
+}
+
+uint64_t events_switches(const struct events *events)
+{
+	uint64_t total = events->closed_switches;
+
+	vec_for_each(event, &events->open)
+		total += switches_counted(event);
+	return total;
+}
+
 uint64_t events_cpu_time(const struct events *events)
 {
 	uint64_t total = events->closed_time;
@@ -352,7 +398,23 @@ void events_add_caveats(struct events *events, const struct cpulist *online,
 {
 	for (uint32_t i = 0; i < events->specs->count; i++)
 		check_counter(events, i, profile);
-	check_cpus(events, online, profile);
+	if (!events->detached)
+		check_cpus(events, online, profile);
+}
+
+static void retire_event(struct events *events, const struct open_event *event)
+{
+	events->closed_time += time_counted(events, event);
+	events->closed_switches += switches_counted(event);
+	close_event(event);
+}
+
+void events_detach(struct events *events)
+{
+	vec_for_each(event, &events->open)
+		retire_event(events, event);
+	events->open.count = 0;
+	events->detached = true;
 }
 
 /* Closes those on the CPUs in `gone`, or without it those on threads. */
@@ -365,8 +427,7 @@ static void close_some(struct events *events, const struct cpulist *gone)
 			events->open.items[kept++] = *event;
 			continue;
 		}
-		events->closed_time += time_counted(events, event);
-		close_event(event);
+		retire_event(events, event);
 	}
 	events->open.count = kept;
 }

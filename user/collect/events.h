@@ -23,6 +23,7 @@ typedef VEC(struct event_spec) event_specs;
 
 struct open_event {
 	int fd, leader_fd; /* leader_fd is -1 if it has none */
+	int switches_fd;   /* counts the context switches that this event slows; or -1 */
 	int cpu;	   /* -1: any */
 	pid_t tid;	   /* 0: it is on a CPU */
 	uint32_t spec;
@@ -36,9 +37,10 @@ struct events {
 	const struct target *target;
 	VEC(struct open_event) open;
 	struct cpulist isolated; /* the caller keeps it up to date */
-	bool enabled;
-	bool overlap;	      /* some thread may have an inherited event beside its own */
-	uint64_t closed_time; /* what events of CPUs that went away had counted */
+	bool count_switches;	 /* the caller sets it */
+	bool enabled, detached;
+	bool overlap; /* some thread may have an inherited event beside its own */
+	uint64_t closed_time, closed_switches; /* what the closed events had counted */
 };
 
 /* perf_event_open() on a CPU of the target, or on one of its threads if `tid` is not 0. */
@@ -58,6 +60,10 @@ void events_close(struct events *events);
 int events_add_strays(struct events *events, const pid_list *pids, const struct cpulist *online);
 void events_drop_strays(struct events *events);
 
+/* Closes them all, and opens them again: on the threads of `pids`, if they follow threads. */
+void events_detach(struct events *events);
+int events_attach(struct events *events, const pid_list *pids, const struct cpulist *online);
+
 void events_enable(struct events *events, bool enable);
 
 /*
@@ -74,6 +80,9 @@ void events_follow_cpus(struct events *events, const struct cpu_change *change);
 
 /* The CPU time for which the target has been sampled; 0 if the events cannot tell. */
 uint64_t events_cpu_time(const struct events *events);
+
+/* The context switches so far at which the kernel had to move our events; 0 if not counted. */
+uint64_t events_switches(const struct events *events);
 
 /* Ends a period: says which events often lacked a counter, and which CPUs an event. */
 void events_add_caveats(struct events *events, const struct cpulist *online,

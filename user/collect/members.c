@@ -120,6 +120,13 @@ void members_meet(struct members *members, uint32_t pid)
 		admit(members, pid);
 }
 
+void members_lose_events(struct members *members)
+{
+	for (struct member *member = members->by_pid; member; member = member->hh.next)
+		if (member->role == ROLE_STRAY)
+			set_role(members, member, ROLE_MEMBER);
+}
+
 static bool can_leave(const struct members *members, const struct member *member)
 {
 	return member->role == ROLE_MEMBER && members->target->cgroup &&
@@ -220,7 +227,8 @@ void members_review(struct processes *processes, struct events *events,
 	autofree pid_list roots = {};
 	autofree pid_list strays = {};
 
-	if (!members->target || (events->enabled && now_ns() - previous < REVIEW_NS))
+	if (!members->target || events->detached ||
+	    (events->enabled && now_ns() - previous < REVIEW_NS))
 		return;
 	members->last_review = now_ns();
 	look_for_absent(members, &roots);

@@ -30,6 +30,9 @@ void members_hear(struct members *members, const struct change *change);
 /* BPF has counted a sample of this process, so it is a member even if we missed its birth. */
 void members_meet(struct members *members, uint32_t pid);
 
+/* The events of those that have left the cgroup were closed, so they must be followed anew. */
+void members_lose_events(struct members *members);
+
 /* Call it often: until then, one that has left the cgroup is not sampled. */
 void members_review(struct processes *processes, struct events *events,
 		    const struct cpulist *online);

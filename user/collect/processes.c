@@ -114,6 +114,48 @@ void processes_scan(struct processes *processes)
 	}
 }
 
+void processes_detach(struct processes *processes)
+{
+	processes_update(processes);
+	sideband_detach(&processes->sideband);
+}
+
+/* The target's processes now: those that we knew, and all that they have started since. */
+static void list_family(const struct processes *processes, pid_list *pids)
+{
+	const struct target *target = processes->target;
+	autofree pid_list known = {};
+	autofree stat_list tree = {};
+
+	for (const struct process *process = processes->by_pid; process; process = process->hh.next)
+		vec_push(&known, process->pid);
+	process_tree(&known, target->child.adopting && target->is_command, &tree);
+	vec_for_each(process, &tree)
+		if (process->pid != target->child.witness)
+			vec_push(pids, process->pid);
+}
+
+int processes_attach(struct processes *processes, struct events *events,
+		     const struct cpulist *online)
+{
+	const struct target *target = processes->target;
+	autofree pid_list pids = {};
+
+	if (target->scope == SCOPE_TASKS)
+		list_family(processes, &pids);
+	else
+		cgroup_processes(target->cgroup, &pids);
+
+	int status = sideband_attach(&processes->sideband, &pids, online)
+			     ?: events_attach(events, &pids, online);
+
+	processes->sideband.last_gap = now_ns();
+	members_lose_events(&processes->members);
+	vec_for_each(pid, &pids)
+		processes_rescan(processes, *pid);
+	return status;
+}
+
 void processes_rescan(struct processes *processes, uint32_t pid)
 {
 	scan(processes, find_or_add(processes, pid));

@@ -33,6 +33,11 @@ void processes_scan(struct processes *processes);
 /* Reads from /proc one whose changes we have missed. */
 void processes_rescan(struct processes *processes, uint32_t pid);
 
+/* Stops listening. processes_attach() starts again, makes up for the gap, and opens the events. */
+void processes_detach(struct processes *processes);
+int processes_attach(struct processes *processes, struct events *events,
+		     const struct cpulist *online);
+
 void processes_follow_cpus(struct processes *processes, const struct cpu_change *change);
 
 /* Applies the changes that have arrived. */

@@ -99,9 +99,7 @@ static int add_rings(struct sideband *sideband, const struct cpulist *cpus, cons
 int sideband_init(struct sideband *sideband, const struct target *target,
 		  const struct cpulist *online)
 {
-	size_t cpu_count = cpulist_count(online), most = MAX(MOST_THREAD_EVENTS / cpu_count, 1);
-	autofree pid_list tids = {};
-	autofree pid_list after = {};
+	size_t cpu_count = cpulist_count(online);
 
 	*sideband = (struct sideband){
 		.target = target,
@@ -112,27 +110,43 @@ int sideband_init(struct sideband *sideband, const struct target *target,
 		return fail("too few file descriptors. Raise the limit with `ulimit -n`.");
 	while (sideband->ring_size > LEAST_RING && sideband->ring_size * cpu_count > RINGS_TOTAL)
 		sideband->ring_size /= 2;
-	if (target->scope != SCOPE_TASKS)
+	return sideband_attach(sideband, &target->pids, online);
+}
+
+int sideband_attach(struct sideband *sideband, const pid_list *pids, const struct cpulist *online)
+{
+	autofree pid_list tids = {};
+	autofree pid_list after = {};
+
+	if (sideband->target->scope != SCOPE_TASKS)
 		return add_rings(sideband, online, &tids);
 
-	target_threads(target, &tids);
-	tids.count = MIN(tids.count, most);
+	vec_for_each(pid, pids)
+		list_threads(*pid, &tids);
+	tids.count = MIN(tids.count, MAX(MOST_THREAD_EVENTS / cpulist_count(online), 1));
 	if (add_rings(sideband, online, &tids))
 		return -1;
-	target_threads(target, &after);
+	vec_for_each(pid, pids)
+		list_threads(*pid, &after);
 	sideband->partial |=
 		after.count != tids.count ||
 		(tids.count && memcmp(after.items, tids.items, tids.count * sizeof(pid_t)) != 0);
 	return 0;
 }
 
+void sideband_detach(struct sideband *sideband)
+{
+	vec_for_each(ring, &sideband->rings)
+		close_ring(sideband, ring);
+	vec_free(&sideband->rings);
+	sideband->partial = false;
+}
+
 void sideband_deinit(struct sideband *sideband)
 {
 	if (!sideband->target)
 		return;
-	vec_for_each(ring, &sideband->rings)
-		close_ring(sideband, ring);
-	vec_free(&sideband->rings);
+	sideband_detach(sideband);
 	close_indirect(&sideband->poll_fd);
 	sideband->target = NULL;
 }

@@ -39,6 +39,10 @@ int sideband_init(struct sideband *sideband, const struct target *target,
 		  const struct cpulist *online);
 void sideband_deinit(struct sideband *sideband);
 
+/* Stops listening, and starts again: to the threads of `pids`, if the target is one of threads. */
+void sideband_detach(struct sideband *sideband);
+int sideband_attach(struct sideband *sideband, const pid_list *pids, const struct cpulist *online);
+
 /* Beside a cgroup: listens to these processes too, and stops listening to all such. */
 void sideband_add_strays(struct sideband *sideband, const pid_list *pids);
 void sideband_drop_strays(struct sideband *sideband);
