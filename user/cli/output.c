@@ -57,18 +57,6 @@ static int open_descriptor(struct output *output, int fd, enum output_kind kind)
 	return 0;
 }
 
-/* A report is as readable as the file that it replaces, or as any new file. */
-static mode_t report_mode(const char *path)
-{
-	mode_t mask = umask(0);
-	struct stat old;
-
-	umask(mask);
-	if (lstat(path, &old) == 0 && old.st_uid == geteuid())
-		return old.st_mode & 0777;
-	return 0666 & ~mask;
-}
-
 static int open_file(struct output *output, enum output_kind kind)
 {
 	/* Only where a planted link can do no harm is one followed. */
@@ -84,9 +72,6 @@ static int open_file(struct output *output, enum output_kind kind)
 	output->file = output->replacement.file;
 	if (faccessat(AT_FDCWD, output->name, W_OK, AT_EACCESS) < 0 && errno != ENOENT)
 		return cannot_write(output);
-	/* Where the file system has no modes this fails, to no harm. */
-	if (kind != OUTPUT_PROFILE && !output->replacement.is_stream)
-		fchmod(fileno(output->file), report_mode(output->name));
 	return 0;
 }
 
@@ -112,6 +97,33 @@ void output_deinit(struct output *output)
 	free(output->name);
 }
 
+/* False unless the variable holds a user or group id. */
+static bool id_from_environment(const char *name, id_t *id)
+{
+	const char *text = secure_getenv(name) ?: "";
+	unsigned long number = strtoul(text, NULL, 10);
+
+	*id = number;
+	return *text && !text[strspn(text, "0123456789")] && number < (id_t)-1;
+}
+
+/*
+ * Anyone can set sudo's variables, so only root believes them. The file is one that we made, and it
+ * is changed through its descriptor: no link or rename can put another in its place.
+ */
+static void give_to_sudo_user(const struct output *output)
+{
+	id_t user, group;
+
+	if (getuid() || geteuid() || !id_from_environment("SUDO_UID", &user))
+		return;
+	if (!id_from_environment("SUDO_GID", &group))
+		group = -1;
+	if (fchown(fileno(output->file), user, group))
+		warning("cannot give %s to the user who ran sudo: %m; read it with sudo",
+			output->name);
+}
+
 int output_commit(struct output *output)
 {
 	bool failed = ferror(output->file);
@@ -125,7 +137,11 @@ int output_commit(struct output *output)
 	if (!output->is_file || output->committed)
 		return 0;
 	output->committed = true;
-	return replacement_commit(&output->replacement);
+	if (replacement_commit(&output->replacement) < 0)
+		return -1;
+	if (!output->replacement.is_stream)
+		give_to_sudo_user(output);
+	return 0;
 }
 
 int output_check_inputs(const struct options *options)

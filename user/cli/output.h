@@ -1,4 +1,7 @@
-/* Where a report goes. A file that is there already stays whole until its successor is. */
+/*
+ * Where a report goes. A file is private to the user who ran bpfc2c, or who ran sudo. One that is
+ * there already stays whole until its successor is.
+ */
 #pragma once
 
 #include "cli/options.h"
@@ -7,7 +10,7 @@
 enum output_kind {
 	OUTPUT_TEXT,
 	OUTPUT_BINARY,	/* refused on a terminal */
-	OUTPUT_PROFILE, /* binary, and private to its owner */
+	OUTPUT_PROFILE, /* binary, and never written through a symbolic link */
 };
 
 struct output {
