@@ -1,13 +1,16 @@
 """The agent's folder of saved intervals."""
 import errno
+import os
 import random
+import signal
 import subprocess
+import tempfile
 import time
 
 import pytest
 
 from agents import agent, demo, eventually
-from harness import needs_root, needs_two_cpus, report, run, user_lines
+from harness import needs_root, needs_two_cpus, report, run, started, user_lines
 
 pytestmark = [needs_root, needs_two_cpus]
 
@@ -93,3 +96,34 @@ def test_folder_that_cannot_be_made_starts_nothing(tmp_path):
     result = run("agent", "--listen", "0", "--history", tmp_path / "file" / "history", "--",
                  "touch", tmp_path / "ran", status=1)
     assert "cannot keep a history" in result.stderr and not (tmp_path / "ran").exists()
+
+
+def test_two_agents_never_share_a_history(tmp_path):
+    folder = tmp_path / "history"
+    with started("sleep", 600) as target, agent(target, "--history", folder) as served:
+        for _ in "first", "made again":
+            served.wait_for_reports(2)
+            result = run("agent", "--listen", "0", "--history", folder, "--", "touch",
+                         tmp_path / "ran", status=1)
+            assert "another agent is using it" in result.stderr and not (tmp_path / "ran").exists()
+            folder.rename(tempfile.mkdtemp(dir=tmp_path))
+
+
+def test_agent_leaves_a_folder_that_another_has_taken_in_its_place(tmp_path):
+    folder = tmp_path / "history"
+    with started("sleep", 600) as target, agent(target, "--history", folder) as first:
+        first.process.send_signal(signal.SIGSTOP)
+        os.waitpid(first.process.pid, os.WUNTRACED)
+        folder.rename(tmp_path / "moved")
+        with agent(target, "--history", folder, interval="1h"):
+            first.process.send_signal(signal.SIGCONT)
+            eventually(lambda: first.metric("history_failures_total") >= 2)
+            assert not saved(folder)
+        eventually(lambda: saved(folder))
+        assert first.stop().count("another agent is using it") == 1
+
+
+def test_history_stays_the_agents_under_sudo(tmp_path):
+    run("agent", "--listen", "0", "--history", tmp_path / "history", "--", "true",
+        env=dict(os.environ, SUDO_UID="4001", SUDO_GID="4001"))
+    assert [path.stat().st_uid for path in tmp_path.rglob("*")] == [0, 0]

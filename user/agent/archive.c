@@ -1,9 +1,9 @@
 #include "agent/archive.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -14,6 +14,8 @@
 #define FOLDER_MODE 0700
 #define NAME_START "bpfc2c-%Y%m%dT%H%M%S."
 #define MS_PER_S 1000
+#define LOCK_TRIES 10
+#define LOCK_PAUSE_US 20000
 
 /* "bpfc2c-20260131T093000.000Z.data": names sort by time. */
 static char *name_of(uint64_t start_ms)
@@ -70,25 +72,70 @@ static int compare_starts(const void *a, const void *b)
 }
 
 /* A week of files is too many to list at every interval, so this is seldom done. */
-static bool scan(struct archive *archive)
+static void scan(struct archive *archive)
 {
-	mkdir(archive->folder, FOLDER_MODE);
-
-	DIR *folder = opendir(archive->folder);
 	uint64_t start_ms;
 
 	archive->files.count = archive->bytes = 0;
-	if (!folder)
-		return false;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	rewinddir(archive->locked);
+	for (const struct dirent *entry; (entry = readdir(archive->locked));) {
 		if (parse_name(entry->d_name, &start_ms))
 			take_on(archive, start_ms);
 		else if (replacement_is_abandoned(entry->d_name))
-			unlinkat(dirfd(folder), entry->d_name, 0);
+			unlinkat(dirfd(archive->locked), entry->d_name, 0);
 	}
-	closedir(folder);
 	vec_sort(&archive->files, compare_starts);
+}
+
+/* A child that a killed agent had just forked shares its lock for a moment. */
+static bool lock(DIR *folder)
+{
+	for (int tries = 1; flock(dirfd(folder), LOCK_EX | LOCK_NB); tries++) {
+		if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
+			return false;
+		usleep(LOCK_PAUSE_US);
+	}
 	return true;
+}
+
+static void unlock(struct archive *archive)
+{
+	if (archive->locked)
+		closedir(take(archive->locked));
+	archive->files.count = archive->bytes = 0;
+}
+
+/* False once the folder has been deleted or moved. */
+static bool is_locked(const struct archive *archive)
+{
+	struct stat held, named;
+
+	return archive->locked && !fstat(dirfd(archive->locked), &held) &&
+	       !stat(archive->folder, &named) && held.st_dev == named.st_dev &&
+	       held.st_ino == named.st_ino;
+}
+
+static int cannot_keep(const struct archive *archive)
+{
+	return fail("cannot keep a history in %s: %s; --history chooses another folder",
+		    archive->folder,
+		    errno == EWOULDBLOCK ? "another agent is using it" : strerror(errno));
+}
+
+/* Makes the folder that has our name ours. */
+static int claim(struct archive *archive)
+{
+	unlock(archive);
+	if (!mkdir(archive->folder, FOLDER_MODE) || errno == EEXIST)
+		archive->locked = opendir(archive->folder);
+	if (!archive->locked || faccessat(AT_FDCWD, archive->folder, W_OK, AT_EACCESS) ||
+	    !lock(archive->locked)) {
+		cannot_keep(archive);
+		unlock(archive);
+		return -1;
+	}
+	scan(archive);
+	return 0;
 }
 
 int archive_init(struct archive *archive, const char *folder, uint64_t max_age_ns,
@@ -97,14 +144,12 @@ int archive_init(struct archive *archive, const char *folder, uint64_t max_age_n
 	*archive = (struct archive){ folder, max_age_ns, max_bytes, .failing = false };
 	if (mkdir(folder, FOLDER_MODE) && (errno == ENOSPC || errno == EDQUOT))
 		return 0;
-	if (!scan(archive) || faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS))
-		return fail("cannot keep a history in %s: %s; --history chooses another folder",
-			    folder, strerror(errno));
-	return 0;
+	return claim(archive);
 }
 
 void archive_deinit(struct archive *archive)
 {
+	unlock(archive);
 	vec_free(&archive->files);
 }
 
@@ -142,7 +187,7 @@ static bool save(struct archive *archive, const struct profile *profile, const c
 	if (archive->failing)
 		diag_redirect(discard, NULL);
 
-	bool saved = !profile_save(profile, path);
+	bool saved = (is_locked(archive) || !claim(archive)) && !profile_save(profile, path);
 
 	diag_redirect(NULL, NULL);
 	if (!saved && !archive->failing)
@@ -160,7 +205,7 @@ void archive_add(struct archive *archive, const struct profile *profile)
 	autofree char *path = path_of(archive, start_ms);
 
 	/* Whoever made room may have done it here. */
-	if (archive->failing || access(archive->folder, F_OK))
+	if (archive->failing && is_locked(archive))
 		scan(archive);
 	if (save(archive, profile, path))
 		take_on(archive, start_ms);

@@ -1,6 +1,8 @@
 /* The history folder: one saved profile for each interval, bounded by age and size. */
 #pragma once
 
+#include <dirent.h>
+
 #include "profile/profile.h"
 
 struct archived {
@@ -11,6 +13,7 @@ struct archived {
 struct archive {
 	const char *folder;
 	uint64_t max_age_ns, max_bytes;
+	DIR *locked; /* the folder, which is ours alone while this is open; or NULL */
 	VEC(struct archived) files; /* oldest first */
 	uint64_t bytes;
 	uint64_t failures;
@@ -18,8 +21,9 @@ struct archive {
 };
 
 /*
- * Makes the folder if need be, and takes on the profiles that an agent left there. No other file
- * is ever deleted. Reports its own failure; a full disk is none. Call archive_deinit() either way.
+ * Makes the folder if need be, locks it against other agents, and takes on the profiles that one
+ * left there. No other file is ever deleted. Reports its own failure; a full disk is none. Call
+ * archive_deinit() either way.
  */
 int archive_init(struct archive *archive, const char *folder, uint64_t max_age_ns,
 		 uint64_t max_bytes);
