@@ -30,7 +30,7 @@ class Agent:
     def __init__(self, process):
         self.process = process
         self.messages = process.stderr.readline()
-        self.port = int(re.search(r"serving on http://127.0.0.1:(\d+)/", self.messages)[1])
+        self.port = int(re.search(r"serving on http://\S+:(\d+)/", self.messages)[1])
 
     def page(self, path):
         status, body = request(self.port, path)

@@ -67,6 +67,7 @@ def test_completion_offers_commands_and_values(prefix):
     assert completions(prefix, "diff --format ") == {"text", "json"}
     assert completions(prefix, "--engine = t") == {"timer"}
     assert completions(prefix, "diff --fail-on mixed,f") == {"mixed,false-sharing"}
+    assert completions(prefix, "agent --allow-user root,nobod") == {"root,nobody"}
     assert completions(prefix, "report -k sh", cwd=prefix) == {"share"}
     assert completions(prefix, "report -- sh", cwd=prefix) == {"share"}
     assert completions(prefix, "record bin/b", cwd=prefix) == {"bin/bpfc2c"}

@@ -110,9 +110,14 @@ static void an_address_is_loopback_unless_it_says_otherwise(void **state)
 		const char *given, *meant;
 		bool loopback;
 	} cases[] = {
-		{ "80", "127.0.0.1:80", true },		  { ":80", "127.0.0.1:80", true },
-		{ "localhost:80", "127.0.0.1:80", true }, { "[::1]:80", "[::1]:80", true },
-		{ "0.0.0.0:80", "0.0.0.0:80", false },	  { "[::]:80", "[::]:80", false },
+		{ "80", "127.0.0.1:80", true },
+		{ ":80", "127.0.0.1:80", true },
+		{ "localhost:80", "127.0.0.1:80", true },
+		{ "[::1]:80", "[::1]:80", true },
+		{ "0.0.0.0:80", "0.0.0.0:80", false },
+		{ "[::]:80", "[::]:80", false },
+		{ "[::ffff:127.0.0.1]:80", "[::ffff:127.0.0.1]:80", true },
+		{ "[::ffff:192.0.2.1]:80", "[::ffff:192.0.2.1]:80", false },
 	};
 	static const char *const wrong[] = { "", "127.0.0.1", ":65536", "::1:80", "db7:80", ":-1" };
 	union endpoint endpoint;

@@ -61,9 +61,15 @@ char *endpoint_text(const union endpoint *endpoint)
 
 bool endpoint_is_loopback(const union endpoint *endpoint)
 {
-	if (endpoint->any.sa_family == AF_INET6)
-		return IN6_IS_ADDR_LOOPBACK(&endpoint->v6.sin6_addr);
-	return ntohl(endpoint->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	const struct in6_addr *v6 = &endpoint->v6.sin6_addr;
+	bool is_v6 = endpoint->any.sa_family == AF_INET6;
+
+	if (is_v6 && !IN6_IS_ADDR_V4MAPPED(v6))
+		return IN6_IS_ADDR_LOOPBACK(v6);
+
+	in_addr_t v4 = is_v6 ? v6->s6_addr32[3] : endpoint->v4.sin_addr.s_addr;
+
+	return ntohl(v4) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
 int listener_open(union endpoint *endpoint)

@@ -47,13 +47,17 @@ static void draft_deinit(struct draft *draft)
 	free(draft->bytes);
 }
 
-static int draft_publish(struct draft *draft, struct server *server, enum page_id page,
-			 const char *media_type)
+static int draft_finish(struct draft *draft)
 {
 	if (ferror(draft->file) || fclose(take(draft->file)))
 		return fail("cannot build a page: %m");
-	server_publish(server, page, media_type, take(draft->bytes), draft->size);
 	return 0;
+}
+
+static int draft_render(struct draft *draft, const struct format *format,
+			const struct report *report)
+{
+	return draft_init(draft) ?: format_render(format, draft->file, report) ?: draft_finish(draft);
 }
 
 static int publish_metrics(struct agent *agent)
@@ -73,7 +77,11 @@ static int publish_metrics(struct agent *agent)
 	metrics->history_failures = agent->archive.failures;
 	metrics->history_bytes = agent->archive.bytes;
 	metrics_print(draft.file, metrics);
-	return draft_publish(&draft, agent->server, PAGE_METRICS, METRICS_MEDIA_TYPE);
+	if (draft_finish(&draft))
+		return -1;
+	server_publish(agent->server, PAGE_METRICS, METRICS_MEDIA_TYPE, take(draft.bytes),
+		       draft.size);
+	return 0;
 }
 
 static int publish_report(struct server *server, enum page_id page, const char *format_name,
@@ -82,9 +90,26 @@ static int publish_report(struct server *server, enum page_id page, const char *
 	const struct format *format = format_find(format_name);
 	cleanup(draft_deinit) struct draft draft;
 
-	if (draft_init(&draft) || format_render(format, draft.file, report))
+	if (draft_render(&draft, format, report))
 		return -1;
-	return draft_publish(&draft, server, page, format->media_type);
+	if (page == PAGE_PPROF)
+		server_add_interval(server, (struct pprof_file){ draft.bytes, draft.size });
+	server_publish(server, page, format->media_type, take(draft.bytes), draft.size);
+	return 0;
+}
+
+/* A scrape that ends before the first interval needs the header of a profile too. */
+static int add_empty_interval(const struct agent *agent)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(draft_deinit) struct draft draft;
+
+	profile_init(&profile);
+	if (draft_render(&draft, format_find("pprof"),
+			 &(struct report){ &profile, &agent->options->report, NULL }))
+		return -1;
+	server_add_interval(agent->server, (struct pprof_file){ draft.bytes, draft.size });
+	return 0;
 }
 
 static int publish_reports(const struct agent *agent, struct profile *profile)
@@ -138,8 +163,13 @@ static void announce(const struct options *options, const union endpoint *endpoi
 	if (!options->quiet)
 		note("serving on http://%s/", address);
 	if (!endpoint_is_loopback(endpoint))
-		warning("whoever can reach %s can read the reports: there is no authentication",
+		warning("any other host or container that can reach %s can read the reports: only "
+			"local users are checked",
 			address);
+	vec_for_each(name, &options->agent.allowed_users)
+		if (!user_find(*name, &(uid_t){ 0 }))
+			note("--allow-user: there is no user %s; one that is created will be served",
+			     *name);
 }
 
 /* Takes over `listener`. */
@@ -149,7 +179,7 @@ static int serve(struct agent *agent, int listener, const union endpoint *endpoi
 
 	expect_report(agent);
 	publish_metrics(agent);
-	if (server_start(agent->server, listener))
+	if (add_empty_interval(agent) || server_start(agent->server, listener))
 		return STATUS_FAILED;
 	announce(agent->options, endpoint);
 	while ((event = serve_interval(agent)) > SOURCE_ENDED)
@@ -159,7 +189,8 @@ static int serve(struct agent *agent, int listener, const union endpoint *endpoi
 
 static void agent_deinit(struct agent *agent)
 {
-	server_destroy(agent->server);
+	if (agent->server)
+		server_destroy(agent->server);
 	archive_deinit(&agent->archive);
 	metrics_deinit(&agent->metrics);
 }
@@ -167,13 +198,17 @@ static void agent_deinit(struct agent *agent)
 int agent_run(const struct options *options)
 {
 	const struct agent_options *wanted = &options->agent;
-	cleanup(agent_deinit) struct agent agent = { options, .server = server_create() };
+	cleanup(agent_deinit) struct agent agent = { .options = options };
 	union endpoint endpoint;
 
 	metrics_init(&agent.metrics, wanted->max_series ?: DEFAULT_MAX_SERIES,
 		     options->interval_ns);
 	if (endpoint_parse(&endpoint, wanted->listen ?: DEFAULT_PORT))
 		return STATUS_USAGE;
+	agent.server = server_create(
+		(struct user_list){ wanted->allowed_users.items, wanted->allowed_users.count });
+	if (!agent.server)
+		return STATUS_FAILED;
 
 	/* What can be refused comes first, before a command is started. */
 	autoclose int listener = listener_open(&endpoint);

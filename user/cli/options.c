@@ -342,5 +342,6 @@ void options_deinit(struct options *options)
 	vec_free(&options->owned);
 	vec_free(&options->inputs);
 	vec_free(&options->ignore);
+	vec_free(&options->agent.allowed_users);
 	vec_free(&options->pids);
 }

@@ -31,9 +31,10 @@ enum command_id {
 typedef VEC(char *) string_list;
 
 struct agent_options {
-	const char *listen;	 /* as typed; NULL: the default */
-	const char *history;	 /* a folder; NULL: keep none */
-	uint64_t history_age_ns; /* 0 here and below: the default */
+	const char *listen;	   /* as typed; NULL: the default */
+	string_list allowed_users; /* names or uids, as typed */
+	const char *history;	   /* a folder; NULL: keep none */
+	uint64_t history_age_ns;   /* 0 here and below: the default */
 	uint64_t history_bytes;
 	uint64_t memory_limit; /* in bytes */
 	unsigned int max_series;
