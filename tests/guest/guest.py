@@ -13,10 +13,11 @@ NODE_BYTES = 512 << 20
 class Guest:
     """Two sockets, each a NUMA node. The vendor is Intel, as perf c2c requires."""
 
-    def __init__(self, kernel, cores=1, arguments=""):
+    def __init__(self, kernel, cores=1, arguments="", initramfs="initramfs"):
         self.kernel = kernel
         self.cores = cores  # in each socket
         self.arguments = arguments  # for the kernel's command line
+        self.initramfs = FOLDER / initramfs
         self.console = FOLDER / kernel / "console.log"
         self.qemu = None
         self.port = None
@@ -35,7 +36,7 @@ class Guest:
                 "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-nodefaults", "-no-reboot",
                 "-display", "none", "-cpu", "Nehalem", "-smp", f"{2 * self.cores},sockets=2",
                 "-m", f"{2 * NODE_BYTES}B", *nodes,
-                "-kernel", FOLDER / self.kernel / "vmlinux", "-initrd", FOLDER / "initramfs",
+                "-kernel", FOLDER / self.kernel / "vmlinux", "-initrd", self.initramfs,
                 "-append", "console=ttyS0 quiet panic=-1 oops=panic mitigations=off nowatchdog "
                            "no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 "
                            + self.arguments,

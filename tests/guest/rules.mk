@@ -36,6 +36,16 @@ $(GUEST)/initramfs: $(BUILD)/bpfc2c $(GUEST_PROGRAMS) $(GUEST_TOOLS) \
 	$(call say,CPIO,$@)
 	$(Q)tests/guest/make-initramfs $@ $(filter-out tests/%,$^)
 
+$(GUEST)/initramfs-systemd: $(GUEST)/initramfs $(BUILD)/demo/demo tests/guest/add-systemd \
+			    tools/package/bpfc2c.service.in
+	$(call say,CPIO,$@)
+	@rm -rf $@.root
+	@$(MAKE) -s install PREFIX=/usr DESTDIR=$(abspath $@.root)
+	@install $(BUILD)/demo/demo $@.root/usr/bin
+	$(Q)tests/guest/add-systemd $@ $< $@.root
+
+test-guest-6.1: $(GUEST)/initramfs-systemd
+
 # Before 8.1, QEMU can run a stale translation of code that the kernel is patching, and the guest
 # dies on the breakpoint that stood there. That failure alone is tried again.
 $(GUEST_KERNELS:%=test-guest-%): test-guest-%: $(GUEST)/initramfs
