@@ -10,6 +10,8 @@ from guest import Guest
 URL = "http://127.0.0.1:9742"
 HISTORY = "/var/lib/bpfc2c"
 PROMETHEUS = 101
+# An emulated interrupt is slow.
+OPTIONS = "--interval 2s -F 500 --max-overhead 100 --profile"
 
 
 def eventually(host, command):
@@ -29,8 +31,8 @@ def host(guest):
     machine = Guest(guest.kernel, initramfs="initramfs-systemd")
     try:
         eventually(machine, "systemctl is-active basic.target")
-        machine.run("""
-            echo 'BPFC2C_OPTIONS=--interval 1s --max-overhead 100' >/etc/default/bpfc2c
+        machine.run(f"""
+            echo 'BPFC2C_OPTIONS={OPTIONS}' >/etc/default/bpfc2c
             systemctl start bpfc2c
             systemd-run --unit demo --uid 65534 /usr/bin/demo 600""")
         eventually(machine, f"wget -qO- {URL}/metrics | grep 'program=\"demo\"'")
@@ -66,6 +68,11 @@ def test_history_is_private_and_names_the_cgroup(host):
     report = json.loads(host.run(
         f"bpfc2c report {HISTORY} -G /system.slice/demo.service --format json").stdout)
     assert "traffic" in {line["data"] for line in report["cachelines"]}
+
+
+def test_kernel_functions_have_names(host):
+    rows = host.report(f"-i {HISTORY} -k", view="profile")["rows"]
+    assert any(re.fullmatch(r"[a-z_]\w+", row["function"] or "") for row in rows), rows
 
 
 def test_a_second_agent_cannot_have_the_history(host):
