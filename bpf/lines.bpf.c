@@ -10,11 +10,7 @@
 #define ADMITTED_TICKS 30
 #define TICK_MASK 0xffffULL
 
-#define SEEN(evidence) (1U << SEEN_##evidence)
-/* Beside those bits: the line had a recent sample, from whichever thread. */
-#define REVISIT (1U << SEEN_COUNT)
-
-ARRAY_MAP(slots, struct padded_slot, 1);
+ARRAY_MAP(slots, struct line_slot, 1);
 /* Admitted lines and sites: a hash, with the tick of the last sign in its low bits. */
 ARRAY_MAP(tags, __u64, 1);
 ROW_MAPS(accesses, struct access_key, struct access_value);
@@ -51,49 +47,33 @@ __noinline int find_place(const struct sample *sample, __u64 address, struct pla
 	return true;
 }
 
-static __always_inline __u64 distance(__u64 a, __u64 b)
+/* Applies the rule to the line's slot. */
+__noinline __u32 observe_line(__u64 line, const struct observation *now)
 {
-	return a > b ? a - b : b - a;
-}
-
-/* Compares a sample with the line's last one, and takes its slot. */
-__noinline __u32 take_slot(const struct slot *now, __u64 changed)
-{
-	__u32 index = now ? now->line & settings.slot_mask : 0, seen = REVISIT;
-	struct slot *slot = bpf_map_lookup_elem(&slots, &index);
+	__u32 index = line & settings.slot_mask;
+	struct line_slot *slot = bpf_map_lookup_elem(&slots, &index);
 
 	if (!now || !slot)
 		return 0;
 
-	struct slot last = *slot;
-	__u64 gap = distance(now->time, last.time);
-
-	/* A late sample must not displace a newer one. */
-	if (now->time > last.time)
-		*slot = *now;
-	if (last.line != now->line || gap > HANDOFF_PERIODS * settings.period_ns)
-		return 0;
-	/* Where each was in its own frames, a stack has moved to another thread. */
-	if (last.tid == now->tid || last.cpu == now->cpu || (last.own_stack && now->own_stack))
-		return seen;
-
-	__u32 cpu = now->cpu, other_cpu = last.cpu;
+	bool same_line = slot->line == line;
+	struct line_state state = slot->state;
+	__u32 cpu = now->access.cpu, other_cpu = state.cpu;
 	const struct cpu_state *own = bpf_map_lookup_elem(&cpu_states, &cpu);
 	const struct cpu_state *other = bpf_map_lookup_elem(&cpu_states, &other_cpu);
+	bool newest = now->access.time > state.time;
 
-	/* If the other CPU has stopped running the target, the work has only moved. */
-	if (!own || !other || other->last_sample + 2 * settings.period_ns < now->time)
-		return seen;
+	if (!own || !other)
+		return 0;
+	if (!same_line)
+		state.time = 0;
 
-	seen |= SEEN(HANDOFFS);
-	if (gap <= settings.period_ns)
-		seen |= SEEN(SIMULTANEOUS);
-	if (last.bytes & now->bytes && (last.kind | now->kind) & ACCESS_STORE)
-		seen |= SEEN(OVERLAPS);
-	if (own->core == other->core)
-		seen |= SEEN(SIBLINGS);
-	if (now->content && now->content != last.content && !changed)
-		seen |= SEEN(TURNS);
+	__u32 seen = observe(&state, now, &own->facts, &other->facts);
+
+	if (newest) {
+		slot->line = line;
+		slot->state = state;
+	}
 	return seen;
 }
 
@@ -198,17 +178,6 @@ __noinline int count_row(const struct sample *sample, const struct touch *touch,
 	return FATE_SHARED;
 }
 
-/* Fills in what a probe adds to the slot, and gives the bytes that changed. */
-static __always_inline __u64 probe_into(struct slot *now, __u64 address)
-{
-	struct probe probe = {};
-
-	if (!probe_line(address, &probe))
-		return 0;
-	now->content = probe.content;
-	return probe.changed;
-}
-
 __noinline int count_touch(const struct sample *sample, const struct touch *touch)
 {
 	struct place place = {};
@@ -221,32 +190,31 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 	if (!find_place(sample, touch->address, &place) && by_timer)
 		return FATE_ADDRESS_LOST;
 
-	__u64 time = sample->origin.time, changed = 0;
-	struct slot now = {
-		.line = hash_mix(hash_mix(0, place.object), place.position | place.space),
-		.time = time,
-		.bytes = byte_mask(touch->address % LINE_SIZE, touch->size ?: 1),
-		.tid = sample->tid,
-		.cpu = sample->cpu,
-		.kind = touch->kind,
-		.own_stack = touch->address - (sample->sp - RED_ZONE) < RED_ZONE + NEAR_STACK,
+	__u64 time = sample->origin.time;
+	__u64 line = hash_mix(hash_mix(0, place.object), place.position | place.space);
+	struct observation now = {
+		.access = {
+			.time = time,
+			.tid = sample->tid,
+			.cpu = sample->cpu,
+			.offset = touch->address % LINE_SIZE,
+			.size = touch->size,
+			.kind = touch->kind,
+			.own_stack = touch->address - (sample->sp - RED_ZONE) < RED_ZONE + NEAR_STACK,
+		},
+		.period_ns = settings.period_ns,
+		.recent_ns = HANDOFF_PERIODS * settings.period_ns,
 	};
 
 	if (by_timer && place.readable)
-		changed = probe_into(&now, touch->address);
+		probe_line(touch->address, &now);
 
-	__u32 seen = take_slot(&now, changed);
-
-	if (now.content)
-		seen |= SEEN(PROBES);
-	if (changed)
-		seen |= changed & now.bytes ? SEEN(WRITES) | SEEN(OWN_WRITES) : SEEN(WRITES);
-
-	bool sign = seen & (SEEN(HANDOFFS) | SEEN(WRITES)) || touch->mem_class & MEM_CONTENDED;
+	__u32 seen = observe_line(line, &now);
+	bool sign = seen & SIGNS_OF_SHARING || touch->mem_class & MEM_CONTENDED;
 
 	if (by_timer && admit(hash_mix(1, touch->ip), time, sign))
 		count_site(sample, touch, seen);
-	if (!admit(now.line, time, sign) && !touch->admit)
+	if (!admit(line, time, sign) && !touch->admit)
 		return FATE_PRIVATE;
-	return count_row(sample, touch, &place, seen, changed);
+	return count_row(sample, touch, &place, seen, now.changed);
 }

@@ -22,13 +22,13 @@ static __always_inline __u64 nonzero_bytes(__u64 word)
 	return tops * 0x0002040810204081ULL >> 56;
 }
 
-__noinline int probe_line(__u64 address, struct probe *probe)
+__noinline int probe_line(__u64 address, struct observation *observation)
 {
 	const void *line = (void *)(address & ~(LINE_SIZE - 1ULL));
 	__u64 first[WORDS], again[WORDS], changes[WORDS] = {};
 	__u64 start, elapsed = 0;
 
-	if (!probe)
+	if (!observation)
 		return false;
 	start = bpf_ktime_get_ns();
 	if (bpf_probe_read_user(first, sizeof(first), line))
@@ -45,12 +45,13 @@ __noinline int probe_line(__u64 address, struct probe *probe)
 	if (bpf_ktime_get_ns() - start > STALLED_NS)
 		return false;
 
-	*probe = (struct probe){};
+	__u64 content = 0;
+
 #pragma unroll
 	for (__u32 i = 0; i < WORDS; i++) {
-		probe->changed |= nonzero_bytes(changes[i]) << i * sizeof(__u64);
-		probe->content = hash_mix(probe->content, first[i]);
+		observation->changed |= nonzero_bytes(changes[i]) << i * sizeof(__u64);
+		content = hash_mix(content, first[i]);
 	}
-	probe->content |= 1;
+	observation->access.content = content | 1;
 	return true;
 }

@@ -181,7 +181,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	/* Plain loads: the helpers for these two take a tenth of a memory sample's time. */
 	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;
 	__builtin_memcpy(sample->origin.comm, __builtin_assume_aligned(task->comm, 8), COMM_SIZE);
-	state->last_sample = sample->origin.time;
+	state->facts.last_sample = sample->origin.time;
 	if (((struct task_struct___placed *)task)->nr_cpus_allowed == 1)
 		COUNT(sample, confined, 1);
 	return true;

@@ -106,11 +106,5 @@ int count_touch(const struct sample *sample, const struct touch *touch);
 /* Counts the sample at an instruction. Gives FATE_CODE or FATE_DROPPED. */
 int count_hit(const struct sample *sample, __u64 ip);
 
-/* What a probe saw of a line. */
-struct probe {
-	__u64 changed; /* a mask of bytes */
-	__u64 content; /* a hash, never 0 */
-};
-
-/* Watches a line of user memory for other CPUs' writes. False if it could not. */
-int probe_line(__u64 address, struct probe *probe);
+/* Watches a line of user memory for other CPUs' writes, and adds what it saw to the observation. */
+int probe_line(__u64 address, struct observation *observation);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data_src.h"
+#include "evidence.h"
 
 /* BPF fills one generation of the maps while the loader drains the other. */
 #define GENERATIONS 2
@@ -56,8 +57,7 @@ struct counters {
 
 /* What other CPUs read of a CPU, and only on a handoff. */
 struct cpu_state {
-	__u64 last_sample;
-	__u32 core; /* the same for hardware threads that share their caches */
+	struct cpu_facts facts;
 } __attribute__((aligned(LINE_SIZE)));
 
 /* Of the first sample in a row: the time picks the mappings that give its addresses a meaning. */
@@ -138,21 +138,13 @@ struct hit_value {
 	__u64 samples, period;
 };
 
-/* The last sample on a line. Lines that hash alike take the slot from each other. */
-struct slot {
+/*
+ * Lines that hash alike take the slot from each other. Each has a cacheline to itself, so that CPUs
+ * on different lines never write one of ours.
+ */
+struct line_slot {
 	__u64 line; /* a hash */
-	__u64 time;
-	__u64 bytes;   /* that the access covered */
-	__u64 content; /* a hash of the line, or 0 if it was not probed */
-	__u32 tid;
-	__u16 cpu;
-	__u8 kind;
-	bool own_stack;
-};
-
-/* So that CPUs on different lines never write one cacheline of ours. */
-struct padded_slot {
-	struct slot slot;
+	struct line_state state;
 } __attribute__((aligned(LINE_SIZE)));
 
 #define KERNEL_READ_SIZE 4096
@@ -166,4 +158,4 @@ _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 48, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");
 _Static_assert(sizeof(struct hit_value) == 48, "hit_value");
-_Static_assert(sizeof(struct padded_slot) == LINE_SIZE, "slot");
+_Static_assert(sizeof(struct line_slot) == LINE_SIZE, "line_slot");

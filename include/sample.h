@@ -47,9 +47,6 @@ enum evidence {
 	SEEN_COUNT,
 };
 
-/* "Recent", for a handoff, in sampling periods. */
-#define HANDOFF_PERIODS 10
-
 /* One bit for each byte of a line that an access covers; `offset` is below LINE_SIZE. */
 static inline __u64 byte_mask(__u32 offset, __u32 size)
 {

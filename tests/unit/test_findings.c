@@ -1,4 +1,5 @@
 /* Verdicts on simulated runs: threads with known habits, sampled as BPF would sample them. */
+#include "evidence.h"
 #include "unit/unit.h"
 
 #include <string.h>

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/judge.h"
+#include "evidence.h"
 
 /*
  * A line needs a number of signs, and in a long run a rate of them: 4 a second at 999 Hz. Chance

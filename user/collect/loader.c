@@ -152,7 +152,7 @@ static int describe_host(struct loader *loader, const struct target *target)
 	if (!states)
 		return -1;
 	for (uint32_t cpu = 0; cpu < loader->cpu_count; cpu++)
-		states[cpu].core = cpu_core(cpu);
+		states[cpu].facts.core = cpu_core(cpu) + 1;
 	munmap(states, size);
 	for (uint32_t cpu = 0; bpf->rodata->settings.callers && cpu < loader->cpu_count; cpu++)
 		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.slab_words), &cpu, &(uint64_t){ 0 },

@@ -1,26 +1,23 @@
 #include "perfdata/sharing.h"
 
 #include "base/clock.h"
+#include "evidence.h"
 
 /* Hardware samples have no fixed period in time, so "recent" is that of the timer's default. */
 #define USUAL_PERIOD_NS NS_PER_MS
 #define RECENT_NS (HANDOFF_PERIODS * USUAL_PERIOD_NS)
 
-#define NO_CPU UINT16_MAX
-
 struct watched_line {
 	uint64_t object, position;
 	/* End of key. */
-	uint64_t last_time, last_physical;
+	struct line_state state;
+	uint64_t last_physical;
 	uint64_t nodes;
 	uint64_t address; /* where, when and in which address space it was first seen */
 	uint32_t clock, started;
-	uint32_t last_tid;
 	uint32_t page_changes;
 	uint32_t row; /* in the profile */
-	uint16_t last_cpu;
-	uint8_t last_offset;
-	uint8_t last_wrote : 1, is_shared : 1;
+	bool is_shared;
 };
 
 struct line_use {
@@ -55,7 +52,7 @@ void sharing_init(struct sharing *sharing, struct threads *threads)
 	sharing->threads = threads;
 	sharing->waiting = xcalloc(1, sizeof(*sharing->waiting));
 	table_init(&sharing->lines, sizeof(struct watched_line),
-		   offsetof(struct watched_line, last_time));
+		   offsetof(struct watched_line, state));
 	table_init(&sharing->uses, sizeof(struct line_use), offsetof(struct line_use, period));
 }
 
@@ -81,23 +78,27 @@ static void follow_physical(const struct recorded_host *host, struct watched_lin
 	line->last_physical = physical;
 }
 
-static bool is_handoff(const struct watched_line *line, const struct visit *visit, uint16_t cpu)
+/* A recording does not say when a CPU left the target, so each counts as still busy. */
+static struct cpu_facts facts_of(const struct recorded_host *host, uint16_t cpu, uint64_t time)
 {
-	return line->last_time && visit->time - line->last_time <= RECENT_NS &&
-	       visit->tid != line->last_tid && (cpu != line->last_cpu || cpu == NO_CPU);
-}
-
-static bool are_siblings(const struct recorded_host *host, uint16_t a, uint16_t b)
-{
-	return a != NO_CPU && b != NO_CPU && host->core_of[a] &&
-	       host->core_of[a] == host->core_of[b];
+	return (struct cpu_facts){ time, cpu == NO_CPU ? 0 : host->core_of[cpu] };
 }
 
 static void count_visit(struct sharing *sharing, struct line_use *use, const struct visit *visit)
 {
 	const struct recorded_host *host = sharing->threads->host;
 	struct watched_line *line = table_row(&sharing->lines, use->line);
-	bool writes = mem_access_kind(use->mem_class) & ACCESS_STORE;
+	struct cpu_facts own = facts_of(host, use->cpu, visit->time);
+	struct cpu_facts other = facts_of(host, line->state.cpu, visit->time);
+	struct observation now = {
+		.access = { .time = visit->time,
+			    .tid = visit->tid,
+			    .cpu = use->cpu,
+			    .offset = use->offset,
+			    .kind = mem_access_kind(use->mem_class) },
+		.period_ns = visit->simultaneous_ns,
+		.recent_ns = RECENT_NS,
+	};
 
 	if (use->seen[SEEN_SAMPLES] == UINT32_MAX) {
 		sharing->threads->profile->info.fates[FATE_DROPPED]++;
@@ -106,21 +107,12 @@ static void count_visit(struct sharing *sharing, struct line_use *use, const str
 	use->seen[SEEN_SAMPLES]++;
 	use->period += visit->period;
 	use->latency += visit->latency;
-	if (is_handoff(line, visit, use->cpu)) {
-		use->seen[SEEN_HANDOFFS]++;
-		use->seen[SEEN_SIMULTANEOUS] +=
-			visit->time - line->last_time <= visit->simultaneous_ns;
-		/* A sample has no size, so only its first byte is certain. */
-		use->seen[SEEN_OVERLAPS] +=
-			use->offset == line->last_offset && (writes || line->last_wrote);
-		use->seen[SEEN_SIBLINGS] += are_siblings(host, use->cpu, line->last_cpu);
-	}
-	line->is_shared |= use->seen[SEEN_HANDOFFS] || use->mem_class & MEM_CONTENDED;
-	line->last_time = visit->time;
-	line->last_tid = visit->tid;
-	line->last_cpu = use->cpu;
-	line->last_offset = use->offset;
-	line->last_wrote = writes;
+
+	uint32_t seen = observe(&line->state, &now, &own, &other);
+
+	for (size_t i = SEEN_HANDOFFS; seen & SEEN(HANDOFFS) && i < ARRAY_SIZE(use->seen); i++)
+		use->seen[i] += seen >> i & 1;
+	line->is_shared |= seen & SIGNS_OF_SHARING || use->mem_class & MEM_CONTENDED;
 	follow_physical(host, line, visit->physical);
 }
 
