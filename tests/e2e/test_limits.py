@@ -39,7 +39,7 @@ def capped(tmp_path):
     return read
 
 
-# Saved profiles, as docs/profile-format.md lays them out.
+# Saved profiles, as docs/internals/profile-format.md lays them out.
 
 def number(value):
     return bytes([value & 0x7f | 0x80]) + number(value >> 7) if value >= 0x80 else bytes([value])

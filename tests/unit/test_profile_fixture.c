@@ -166,7 +166,7 @@ static void version_1_still_says_the_same(void **state)
 	assert_int_equal(profile_print(&loaded), profile_print(&built));
 }
 
-/* The rest reads the bytes as docs/profile-format.md gives them, without the product's decoder. */
+/* The rest reads the bytes by docs/internals/profile-format.md, without the product's decoder. */
 static uint64_t read_number(struct reader *reader)
 {
 	uint64_t value = 0, byte = 0x80;

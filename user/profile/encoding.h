@@ -1,4 +1,4 @@
-/* A profile as uncompressed bytes: the sections of docs/profile-format.md. */
+/* A profile as uncompressed bytes: the sections of docs/internals/profile-format.md. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,4 +1,4 @@
-/* Saved profiles. docs/profile-format.md describes the bytes. */
+/* Saved profiles. docs/internals/profile-format.md describes the bytes. */
 #pragma once
 
 #include "profile/profile.h"
