@@ -115,7 +115,6 @@ bool cgroup_has_lost(const char *folder, pid_t pid)
 {
 	autofree char *now = cgroup_of(pid);
 	size_t length = strlen(folder);
-
 	autofree char *listed = now ? NULL : file_text("/proc/%d/cgroup", pid);
 
 	/* One that is listed but has no folder lies outside our cgroup namespace. */

@@ -12,6 +12,8 @@
 #define REVIEW_NS (25 * NS_PER_MS)
 /* A process that never stops forking is covered by inheritance after this many passes. */
 #define MOST_PASSES 4
+/* Asking so many processes for their cgroup costs about as much as listing the cgroup. */
+#define FEW_PROCESSES 4
 
 /* Strangers are kept too: a process's exit may be read before its birth. */
 struct member {
@@ -140,7 +142,7 @@ static void look_for_absent(struct members *members, pid_list *leavers)
 	autofree pid_list inside = {};
 	struct process_stat stat;
 
-	if (target->cgroup)
+	if (target->cgroup && HASH_COUNT(members->by_pid) > FEW_PROCESSES)
 		cgroup_processes(target->cgroup, &inside);
 	vec_sort(&inside, compare_pids);
 	for (struct member *member = members->by_pid; member; member = member->hh.next) {
@@ -150,10 +152,11 @@ static void look_for_absent(struct members *members, pid_list *leavers)
 		    bsearch(&pid, inside.items, inside.count, sizeof(pid), compare_pids))
 			continue;
 		member->gone = !pid_exists(pid);
-		if (member->gone || !can_leave(members, member) || !process_stat(pid, &stat))
+		if (member->gone || !can_leave(members, member) ||
+		    !cgroup_has_lost(target->cgroup, pid) || !process_stat(pid, &stat))
 			continue;
 		member->gone = stat.dead;
-		if (!member->gone && cgroup_has_lost(target->cgroup, pid))
+		if (!member->gone)
 			vec_push(leavers, pid);
 	}
 }
