@@ -7,7 +7,7 @@ import pytest
 
 from harness import BPFC2C_ASAN, needs_root, needs_two_cpus, report, run, started, user_lines
 from test_collector import (assert_false_sharing, cgroup, cgroup_mount, contend,  # noqa: F401
-                            descriptors, elsewhere, enter, eventually, remaining_reports,
+                            elsewhere, enter, eventually, links, remaining_reports,
                             running, sampling)
 
 # flake8 takes a fixture's use for its redefinition.
@@ -20,6 +20,10 @@ CPU = min(os.sched_getaffinity(0))
 
 def blind_spots(result):
     return {caveat["kind"] for caveat in result["caveats"] if caveat["blind"]}
+
+
+def events(tool):
+    return sum("perf_event" in link for link in links(tool.pid).values())
 
 
 def move(folder):
@@ -42,9 +46,9 @@ def test_process_is_followed_to_another_cgroup(contend, elsewhere, script):
 def test_process_that_comes_back_is_counted_once(contend, cgroup, elsewhere):
     with running(contend, "steady", preexec_fn=lambda: enter(cgroup)) as target, \
             sampling("-p", target.pid) as tool:
-        before = len(descriptors(tool.pid, "perf_event"))
+        before = events(tool)
         enter(elsewhere, target.pid)
-        eventually(lambda: len(descriptors(tool.pid, "perf_event")) > before)
+        eventually(lambda: events(tool) > before)
         enter(cgroup, target.pid)
         results = [json.loads(tool.stdout.readline()) for _ in range(4)]
     assert_false_sharing(results[-1])
@@ -55,11 +59,11 @@ def test_events_of_a_process_that_left_are_closed_when_it_ends(elsewhere):
     script = f"read go; sh -c '{move(elsewhere)}; read go'; read go"
     ours, theirs = os.pipe()
     with sampling("--", "sh", "-c", f"exec </proc/{os.getpid()}/fd/{ours}; {script}") as tool:
-        before = len(descriptors(tool.pid, "perf_event"))
+        before = events(tool)
         os.write(theirs, b"\n")
-        eventually(lambda: len(descriptors(tool.pid, "perf_event")) > before)
+        eventually(lambda: events(tool) > before)
         os.write(theirs, b"\n")
-        eventually(lambda: len(descriptors(tool.pid, "perf_event")) == before)
+        eventually(lambda: events(tool) == before)
         os.write(theirs, b"\n")
         assert not any("left-cgroup" in blind_spots(each) for each in remaining_reports(tool))
     os.close(ours)
