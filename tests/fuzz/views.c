@@ -43,7 +43,10 @@ static void render(const struct profile *profile, uint64_t choices)
 	options.stats = choose(&choices, 2);
 	options.no_inline = choose(&choices, 2);
 	options.group = choose(&choices, 2);
-	format_render(format, out, &(struct report){ .profile = profile, .options = &options });
+
+	cleanup(report_destroy) struct report report = report_create(profile, &options, NULL);
+
+	format_render(format, out, &report);
 }
 
 static void require_valid(const struct profile *profile)

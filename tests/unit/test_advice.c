@@ -8,8 +8,7 @@
 
 struct scene {
 	struct profile profile;
-	struct line_finding finding;
-	struct placed_access accesses[8];
+	struct finding finding;
 	enum language language;
 };
 
@@ -19,10 +18,10 @@ static int begin(void **state)
 
 	build_profile(&scene->profile, "timer");
 	scene->language = LANGUAGE_C;
-	scene->finding = (struct line_finding){
+	scene->finding = (struct finding){
 		.line = build_line(&scene->profile, 0x1000, NULL),
 		.size = LINE_SIZE,
-		.judgement = { .verdict = VERDICT_FALSE, .accesses = scene->accesses },
+		.verdict = VERDICT_FALSE,
 	};
 	return 0;
 }
@@ -31,6 +30,7 @@ static int end(void **state)
 {
 	autofree struct scene *scene = *state;
 
+	vec_free(&scene->finding.accesses);
 	profile_deinit(&scene->profile);
 	return 0;
 }
@@ -63,7 +63,6 @@ static uint32_t add_member(struct scene *scene, uint32_t outer, int64_t start, c
 static void use(struct scene *scene, uint32_t part, uint32_t offset, enum access_kind kind,
 		uint32_t thread)
 {
-	struct judgement *judgement = &scene->finding.judgement;
 	struct profile *profile = &scene->profile;
 	uint32_t id = build_access(profile, .line = scene->finding.line, .offset = offset,
 				   .kind = kind, .tid = thread, .samples = 10);
@@ -72,7 +71,10 @@ static void use(struct scene *scene, uint32_t part, uint32_t offset, enum access
 		profile->accesses.rows[id].field = table_id(
 			&profile->fields, scene->finding.line, offset, 8,
 			profile->parts.rows[part].name, .language = scene->language, .part = part);
-	scene->accesses[judgement->access_count++] = (struct placed_access){ id, offset, 8, false };
+	vec_push(&scene->finding.accesses, (struct placed_access){ .offset = offset, .size = 8 });
+	/* The rows may have moved. */
+	table_for_each(row, &profile->accesses)
+		scene->finding.accesses.items[row - 1].row = &profile->accesses.rows[row];
 }
 
 static void write_two_members(struct scene *scene, uint32_t record)
@@ -83,7 +85,7 @@ static void write_two_members(struct scene *scene, uint32_t record)
 
 static void assert_advice(struct scene *scene, const char *expected)
 {
-	autofree char *advice = advise_line(&scene->profile, &scene->finding);
+	autofree char *advice = advise_finding(&scene->profile, &scene->finding);
 
 	assert_string_equal(advice, expected);
 }
@@ -188,13 +190,13 @@ static void only_bystanders_are_moved(void **state)
 
 	write_two_members(scene, record);
 	scene->finding.contested = 0xffff;
-	scene->finding.judgement.verdict = VERDICT_TRUE;
+	scene->finding.verdict = VERDICT_TRUE;
 	assert_advice(scene, "padding will not help, since the threads share `a` and `b`. Keep a "
 			     "copy for each thread and combine them when read, batch the updates, "
 			     "or write less often.");
 
 	use(scene, add_member(scene, record, 16, "c", NULL), 16, ACCESS_LOAD, 3);
-	scene->finding.judgement.verdict = VERDICT_MIXED;
+	scene->finding.verdict = VERDICT_MIXED;
 	assert_advice(scene,
 		      "give `c` its own line, with alignas(64) in struct s (a.c:7). The "
 		      "threads will still share `a` and `b`. Keep a copy for each thread and "

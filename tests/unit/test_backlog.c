@@ -15,10 +15,11 @@ static void add_interval(struct backlog *backlog, uint64_t duration, uint64_t no
 
 	build_profile(&profile, "timer");
 	profile.info.duration_ns = duration;
-	assert_int_equal(
-		render_pprof(capture_start(&capture),
-			     &(struct report){ &profile, &(struct report_options){}, NULL }),
-		0);
+
+	cleanup(report_destroy) struct report report =
+		report_create(&profile, &(struct report_options){}, NULL);
+
+	assert_int_equal(render_pprof(capture_start(&capture), &report), 0);
 
 	autofree char *bytes = capture_finish(&capture);
 

@@ -83,7 +83,10 @@ static void short_periods_add_up_but_one_blind_period_spoils_the_run(void **stat
 	build_quiet(&period, 200);
 	profile_init(&whole);
 	for (int i = 0; i < 10; i++) {
-		gate_period(&gate, &period);
+		cleanup(findings_deinit) struct findings findings;
+
+		findings_init(&findings, &period, &gated.report.findings);
+		gate_period(&gate, &findings);
 		profile_merge(&whole, &period, MATCH_IDENTITY);
 	}
 	gate_profile(&gate, &whole);

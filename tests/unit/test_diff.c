@@ -57,10 +57,10 @@ static void build_pair(struct profile *profile, uint64_t address, const char *da
 
 static void assert_change(size_t index, enum change_kind kind, const char *name, bool worse)
 {
-	const struct change *change = &diff.lines.list.items[index];
+	const struct change *change = &diff.changes[FINDING_LINE].list.items[index];
 
-	assert_in_range(index, 0, diff.lines.list.count - 1);
-	assert_string_equal(change->sides[latest_side(change)]->signature.name, name);
+	assert_in_range(index, 0, diff.changes[FINDING_LINE].list.count - 1);
+	assert_string_equal(change->sides[latest_side(change)]->identity.name, name);
 	assert_string_equal(change_name(change->kind), change_name(kind));
 	assert_int_equal(change->worse, worse);
 }
@@ -94,7 +94,7 @@ static void test_every_kind_of_change(void **state)
 	build_false_sharing(&after, 0x7040, "shrinking", 100);
 	build_false_sharing(&after, 0x1000, "new", 100);
 	compare();
-	assert_int_equal(diff.lines.list.count, 5);
+	assert_int_equal(diff.changes[FINDING_LINE].list.count, 5);
 	assert_change(0, CHANGE_APPEARED, "new.first", true);
 	assert_change(1, CHANGE_CHANGED, "growing.first", true);
 	assert_change(2, CHANGE_CHANGED, "shrinking.first", false);
@@ -119,9 +119,9 @@ static void test_elements_of_an_array_are_one_finding(void **state)
 	build_pair(&after, 0x1040, "slots", "slots[8].n", "slots[9].n", 500);
 	build_pair(&after, 0x1080, "slots", "slots[16].n", "slots[17].n", 500);
 	compare();
-	assert_int_equal(diff.lines.list.count, 1);
+	assert_int_equal(diff.changes[FINDING_LINE].list.count, 1);
 	assert_change(0, CHANGE_UNCHANGED, "slots[].n", false);
-	assert_int_equal(diff.lines.list.items[0].sides[AFTER]->members.count, 2);
+	assert_int_equal(diff.changes[FINDING_LINE].list.items[0].sides[AFTER]->members.count, 2);
 }
 
 static void test_unnamed_data_matches_by_its_code(void **state)
@@ -129,8 +129,8 @@ static void test_unnamed_data_matches_by_its_code(void **state)
 	build_pair(&before, 0x1000, NULL, NULL, NULL, 1000);
 	build_pair(&after, 0x9040, NULL, NULL, NULL, 1000);
 	compare();
-	assert_int_equal(diff.lines.list.count, 1);
-	assert_int_equal(diff.lines.list.items[0].kind, CHANGE_UNCHANGED);
+	assert_int_equal(diff.changes[FINDING_LINE].list.count, 1);
+	assert_int_equal(diff.changes[FINDING_LINE].list.items[0].kind, CHANGE_UNCHANGED);
 }
 
 static void test_a_new_verdict_is_worse(void **state)
@@ -138,7 +138,7 @@ static void test_a_new_verdict_is_worse(void **state)
 	build_pair(&before, 0x1000, "s", "s.a", "s.a", 1000);
 	build_pair(&after, 0x1000, "s", "s.a", "s.b", 1000);
 	compare();
-	assert_int_equal(diff.lines.list.count, 1);
+	assert_int_equal(diff.changes[FINDING_LINE].list.count, 1);
 	assert_change(0, CHANGE_CHANGED, "s.a", true);
 }
 

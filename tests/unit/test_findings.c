@@ -127,14 +127,13 @@ static struct outcome simulate(struct run run)
 	for (int64_t tick = 0; tick < (int64_t)run.periods * run.threads; tick++)
 		take_sample(&profile, &run, slots, tick);
 	findings_init(&findings, &profile, &(struct findings_options){});
-	vec_for_each(site, &findings.sites)
-		if (site->spread && !outcome.spread_sites++)
-			outcome = (struct outcome){ 0, 1, site->judgement.verdict, site->stride,
-						    false };
+	vec_for_each(site, &findings.all)
+		if (site->kind == FINDING_SITE && !site->redundant && !outcome.spread_sites++)
+			outcome = (struct outcome){ 0, 1, site->verdict, site->stride, false };
 	outcome.faint = findings.faint_lines;
-	outcome.lines = findings.lines.count;
+	outcome.lines = findings.counts[FINDING_LINE];
 	if (outcome.lines)
-		outcome.verdict = findings.lines.items[0].judgement.verdict;
+		outcome.verdict = findings.all.items[0].verdict;
 	return outcome;
 }
 

@@ -10,10 +10,10 @@
 static Pprof__Profile *round_trip(const struct profile *profile, struct report_options options)
 {
 	autofclose FILE *file = tmpfile();
+	cleanup(report_destroy) struct report report = report_create(profile, &options, NULL);
 	uint8_t bytes[4096];
 
-	assert_int_equal(
-		render_pprof(file, &(struct report){ .profile = profile, .options = &options }), 0);
+	assert_int_equal(render_pprof(file, &report), 0);
 	rewind(file);
 
 	gzFile packed = gzdopen(dup(fileno(file)), "r");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/redact.h"
+#include "analyze/identity.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
@@ -32,31 +33,14 @@ char *label_escape(const char *text)
 	return escaped;
 }
 
-/* One array is one series: "slots[3].n" gives "slots[].n", and "table+0x48" gives "table". */
-static char *without_positions(const char *name)
-{
-	char *result = xstrdup(name), *end = result;
-
-	while (*name) {
-		if (!strncmp(name, "+0x", 3)) {
-			name += 3 + strspn(name + 3, HEX_DIGITS);
-			continue;
-		}
-		*end++ = *name++;
-		if (end[-1] == '[' && name[strspn(name, DIGITS)] == ']')
-			name += strspn(name, DIGITS);
-	}
-	*end = '\0';
-	return result;
-}
-
+/* One array is one series. */
 static char *data_label(const struct profile *profile, const struct access *access)
 {
 	const struct line *line = &profile->lines.rows[access->line];
-	string_id name = profile->fields.rows[access->field].name ?: line->data;
+	const char *field = names_of_access(profile, access).field;
 
-	if (name)
-		return without_positions(profile_text(profile, name));
+	if (*field || line->data)
+		return without_position(*field ? field : profile_text(profile, line->data), false);
 	if (line->space == SPACE_PRIVATE)
 		return xstrdup("[private]");
 	return xstrdup(line->space == SPACE_SHARED ? "[shared]" : "[kernel]");
@@ -64,19 +48,15 @@ static char *data_label(const struct profile *profile, const struct access *acce
 
 static char *function_label(const struct profile *profile, const struct access *access)
 {
-	const struct code *code = &profile->codes.rows[access->code];
-	const struct dso *dso = &profile->dsos.rows[code->dso];
-	string_id name = code_real_function(profile, code);
+	struct access_names names = names_of_access(profile, access);
 
-	if (name)
-		return text_without_addresses(profile_text(profile, name));
+	if (*names.function)
+		return text_without_addresses(names.function);
 	/* The name of a JIT's code has its pid in it. */
-	if (dso->kind == DSO_JIT)
+	if (profile->dsos.rows[profile->codes.rows[access->code].dso].kind == DSO_JIT)
 		return xstrdup("[jit]");
-
-	const char *file = profile_text(profile, dso->name);
-
-	return *file == '[' ? xstrdup(file) : xasprintf("[%s]", *file ? file : "unknown");
+	return *names.dso == '[' ? xstrdup(names.dso)
+				 : xasprintf("[%s]", *names.dso ? names.dso : "unknown");
 }
 
 /* The length of the container id or UUID that `text` starts with, or 0. */

@@ -27,48 +27,27 @@ void metrics_deinit(struct metrics *metrics)
 struct counting {
 	struct series_set *series;
 	const struct profile *profile;
-	bool *counted; /* by access: a site's rows may also be a line's */
 	uint64_t now;
 };
 
-static void count_finding(const struct counting *counting, const struct judgement *judgement)
+static void count_access(const struct finding *finding, const struct access *access, void *context)
 {
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		uint32_t id = judgement->accesses[i].access;
-		const struct access *access = &counting->profile->accesses.rows[id];
+	const struct counting *counting = context;
+	autofree char *labels = labels_of(counting->profile, access, finding->verdict);
 
-		if (take_or(counting->counted[id], true) || !access->seen[SEEN_SAMPLES])
-			continue;
-
-		autofree char *labels = labels_of(counting->profile, access, judgement->verdict);
-
+	if (access->seen[SEEN_SAMPLES])
 		series_add(counting->series, labels, access->seen[SEEN_SAMPLES], counting->now);
-	}
 }
 
-/* Findings come hottest first, so where room is short the coolest overflow. */
-static void count_contention(struct series_set *series, const struct profile *profile,
-			     const struct findings_options *options, uint64_t now)
+void metrics_add(struct metrics *metrics, const struct findings *findings, uint64_t now)
 {
-	cleanup(findings_deinit) struct findings findings;
-	autofree bool *counted = xcalloc(profile->accesses.count + 1, sizeof(*counted));
-	struct counting counting = { series, profile, counted, now };
-
-	findings_init(&findings, profile, options);
-	series_expire(series, now);
-	vec_for_each(line, &findings.lines)
-		count_finding(&counting, &line->judgement);
-	vec_for_each(site, &findings.sites)
-		if (site->spread)
-			count_finding(&counting, &site->judgement);
-}
-
-void metrics_add(struct metrics *metrics, const struct profile *profile,
-		 const struct findings_options *options, uint64_t now)
-{
+	const struct profile *profile = findings->profile;
 	const struct profile_info *info = &profile->info;
 
-	count_contention(&metrics->contended, profile, options, now);
+	series_expire(&metrics->contended, now);
+	/* Findings come hottest first, so where room is short the coolest overflow. */
+	findings_visit(findings, SIZE_MAX, count_access,
+		       &(struct counting){ &metrics->contended, profile, now });
 	for (int fate = 0; fate < FATE_COUNT; fate++)
 		metrics->fates[fate] += info->fates[fate];
 	metrics->lost += info->lost;

@@ -29,8 +29,7 @@ void metrics_init(struct metrics *metrics, unsigned int max_series, uint64_t int
 void metrics_deinit(struct metrics *metrics);
 
 /* Counts one interval's symbolized profile. `now` is by now_ns(). */
-void metrics_add(struct metrics *metrics, const struct profile *profile,
-		 const struct findings_options *options, uint64_t now);
+void metrics_add(struct metrics *metrics, const struct findings *findings, uint64_t now);
 
 /* In Prometheus's text format. */
 void metrics_print(FILE *out, const struct metrics *metrics);

@@ -35,15 +35,14 @@ static size_t list_spans(struct wording *out, const struct profile *profile,
 
 /* "two threads", "12 processes" */
 static void say_users(struct wording *out, const struct profile *profile,
-		      const struct judgement *judgement)
+		      const struct finding *finding)
 {
 	static const char *const numbers[] = { "", "", "two ", "three ", "four " };
 	autofree thread_list threads = {};
 	bool processes = true;
 
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		const struct access *access =
-			&profile->accesses.rows[judgement->accesses[i].access];
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *access = placed->row;
 		const struct task *task = &profile->tasks.rows[access->task];
 
 		vec_push(&threads, task->tid ?: task->pid);
@@ -78,38 +77,40 @@ static const char *neighbours_of(const remedy_list *remedies)
 }
 
 static void describe_false(struct wording *out, const struct profile *profile,
-			   const struct line_finding *finding, const struct layout *layout)
+			   const struct finding *finding, const struct layout *layout)
 {
 	autofree remedy_list remedies = {};
 	const struct span *only_read = NULL;
 
-	remedies_for_line(&remedies, profile, finding, layout);
+	plan_remedies(&remedies, profile, finding, layout);
 	vec_for_each(span, &layout->spans)
 		if (!span->written && span->reads > (only_read ? only_read->reads : 0))
 			only_read = span;
-	say_users(out, profile, &finding->judgement);
+	say_users(out, profile, finding);
 	say(out, " %s different %s one line", only_read ? "use" : "write",
 	    neighbours_of(&remedies));
 	if (only_read && only_read->field)
 		say(out, ", where `%s` is only read", span_label(profile, only_read));
 }
 
-char *describe_line(const struct profile *profile, const struct line_finding *finding)
+char *describe_finding(const struct profile *profile, const struct finding *finding)
 {
 	cleanup(layout_deinit) struct layout layout;
 	struct wording wording = wording_for(profile, finding->line, finding->size),
 		       *out = &wording;
 
 	layout_init(&layout, profile, finding);
-	if (finding->judgement.verdict == VERDICT_FALSE) {
+	if (finding->kind == FINDING_SITE) {
+		say(out, "one instruction contends on many lines, most too cool to list");
+	} else if (finding->verdict == VERDICT_FALSE) {
 		describe_false(out, profile, finding, &layout);
-	} else if (finding->judgement.verdict == VERDICT_UNKNOWN) {
+	} else if (finding->verdict == VERDICT_UNKNOWN) {
 		say(out, "the samples do not show how this line is shared");
 	} else {
-		say_users(out, profile, &finding->judgement);
+		say_users(out, profile, finding);
 		say(out, " share ");
 		list_spans(out, profile, &layout, true);
-		if (finding->judgement.verdict == VERDICT_MIXED)
+		if (finding->verdict == VERDICT_MIXED)
 			say(out, ", and also use other data on that line");
 	}
 	return wording_finish(out);
@@ -129,13 +130,12 @@ static bool is_lock(const struct profile *profile, const struct access *access)
 }
 
 static void advise_sharing_less(struct wording *out, const struct profile *profile,
-				const struct judgement *judgement)
+				const struct finding *finding)
 {
 	uint64_t all = 0, locking = 0;
 
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		const struct access *access =
-			&profile->accesses.rows[judgement->accesses[i].access];
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *access = placed->row;
 
 		all += access->seen[SEEN_SAMPLES];
 		locking += is_lock(profile, access) ? access->seen[SEEN_SAMPLES] : 0;
@@ -156,11 +156,10 @@ static void mention_kernel(struct wording *out)
 }
 
 static void mention_straddling(struct wording *out, const struct profile *profile,
-			       const struct line_finding *finding)
+			       const struct finding *finding)
 {
-	for (size_t i = 0; i < finding->judgement.access_count; i++) {
-		const struct placed_access *placed = &finding->judgement.accesses[i];
-		const struct access *access = &profile->accesses.rows[placed->access];
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *access = placed->row;
 		uint32_t whole = profile->codes.rows[access->code].access_size;
 		bool tail = !placed->offset && access->size && access->size < whole;
 
@@ -185,9 +184,9 @@ static void advise_layout(struct wording *out, remedy_list *remedies)
 	word_remedies(out, remedies);
 }
 
-char *advise_line(const struct profile *profile, const struct line_finding *finding)
+char *advise_finding(const struct profile *profile, const struct finding *finding)
 {
-	enum verdict verdict = finding->judgement.verdict;
+	enum verdict verdict = finding->verdict;
 	cleanup(layout_deinit) struct layout layout;
 	autofree remedy_list remedies = {};
 	struct wording wording = wording_for(profile, finding->line, finding->size),
@@ -199,63 +198,24 @@ char *advise_line(const struct profile *profile, const struct line_finding *find
 		return wording_finish(out);
 	}
 	mention_kernel(out);
-	if (verdict != VERDICT_TRUE) {
-		remedies_for_line(&remedies, profile, finding, &layout);
+	if (verdict != VERDICT_TRUE && finding->stride && finding->stride < LINE_SIZE) {
+		say(out,
+		    "Each thread steps by %lu bytes, between another's elements: give each a contiguous block of the array instead, such as with OpenMP's schedule(static).",
+		    finding->stride);
+	} else if (verdict != VERDICT_TRUE) {
+		plan_remedies(&remedies, profile, finding, &layout);
 		advise_layout(out, &remedies);
 	}
-	if (verdict != VERDICT_FALSE) {
+	if (verdict == VERDICT_TRUE || (verdict == VERDICT_MIXED && layout.spans.count)) {
 		say(out, "%s",
 		    verdict == VERDICT_TRUE ? "Padding will not help, since the threads share "
 					    : "The threads will still share ");
 		list_spans(out, profile, &layout, true);
 		say(out, ". ");
 		if (out->line->space != SPACE_KERNEL)
-			advise_sharing_less(out, profile, &finding->judgement);
+			advise_sharing_less(out, profile, finding);
 	}
-	mention_straddling(out, profile, finding);
-	return wording_finish(out);
-}
-
-/* The busiest of a site's rows, with a name if any has one. */
-static const struct access *typical_access(const struct profile *profile,
-					   const struct judgement *judgement)
-{
-	const struct access *best = profile->accesses.rows;
-
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		const struct access *access =
-			&profile->accesses.rows[judgement->accesses[i].access];
-
-		if ((COMPARE(!!access->field, !!best->field)
-			     ?: COMPARE(access->seen[SEEN_SAMPLES], best->seen[SEEN_SAMPLES])) > 0)
-			best = access;
-	}
-	return best;
-}
-
-char *advise_site(const struct profile *profile, const struct site_finding *finding)
-{
-	const struct access *access = typical_access(profile, &finding->judgement);
-	enum verdict verdict = finding->judgement.verdict;
-	autofree remedy_list remedies = {};
-	struct wording wording = wording_for(profile, access->line, LINE_SIZE), *out = &wording;
-
-	if (verdict == VERDICT_UNKNOWN) {
-		say(out, "Sample for longer before changing anything.");
-		return wording_finish(out);
-	}
-	mention_kernel(out);
-	if (verdict != VERDICT_TRUE && finding->stride && finding->stride < LINE_SIZE) {
-		say(out,
-		    "Each thread steps by %lu bytes, between another's elements: give each a contiguous block of the array instead, such as with OpenMP's schedule(static).",
-		    finding->stride);
-	} else if (verdict != VERDICT_TRUE) {
-		remedies_for_field(&remedies, profile, access->field);
-		advise_layout(out, &remedies);
-	} else {
-		say(out, "Padding will not help, since the threads share the same bytes. ");
-		if (out->line->space != SPACE_KERNEL)
-			advise_sharing_less(out, profile, &finding->judgement);
-	}
+	if (finding->kind == FINDING_LINE)
+		mention_straddling(out, profile, finding);
 	return wording_finish(out);
 }

@@ -4,8 +4,7 @@
 #include "analyze/findings.h"
 
 /* "two threads write different fields of one line" */
-char *describe_line(const struct profile *profile, const struct line_finding *finding);
+char *describe_finding(const struct profile *profile, const struct finding *finding);
 
 /* "give `errors` its own line, with alignas(64) in struct counters (sharing.c:27)." */
-char *advise_line(const struct profile *profile, const struct line_finding *finding);
-char *advise_site(const struct profile *profile, const struct site_finding *finding);
+char *advise_finding(const struct profile *profile, const struct finding *finding);

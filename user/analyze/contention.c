@@ -56,12 +56,11 @@ uint64_t timer_samples_needed(void)
 }
 
 static void tally_init(tally_table *tallies, const struct profile *profile,
-		       const struct judgement *judgement, bool by_cpu)
+		       const struct finding *finding, bool by_cpu)
 {
 	table_init(&tallies->table, sizeof(struct tally), sizeof(uint64_t));
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		const struct access *access =
-			&profile->accesses.rows[judgement->accesses[i].access];
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *access = placed->row;
 
 		table_get(tallies, .key = by_cpu ? access->cpu : access_thread(profile, access))
 			->samples += access->seen[SEEN_SAMPLES];
@@ -75,12 +74,12 @@ static double idle_share(double samples, struct scale scale)
 
 /* Each sample is simultaneous unless every other CPU was elsewhere in its period. */
 static double chance_of(const struct profile *profile, struct scale scale,
-			const struct judgement *judgement)
+			const struct finding *finding)
 {
 	double all_elsewhere = 1, chance = 0;
 	tally_table cpus;
 
-	tally_init(&cpus, profile, judgement, true);
+	tally_init(&cpus, profile, finding, true);
 	table_for_each(id, &cpus)
 		all_elsewhere *= idle_share(cpus.rows[id].samples, scale);
 	table_for_each(id, &cpus)
@@ -90,16 +89,16 @@ static double chance_of(const struct profile *profile, struct scale scale,
 	return chance;
 }
 
-static bool has_one_owner(const struct profile *profile, const struct judgement *judgement)
+static bool has_one_owner(const struct profile *profile, const struct finding *finding)
 {
 	double busiest = 0;
 	tally_table threads;
 
-	tally_init(&threads, profile, judgement, false);
+	tally_init(&threads, profile, finding, false);
 	table_for_each(id, &threads)
 		busiest = MAX(busiest, threads.rows[id].samples);
 	table_deinit(&threads.table);
-	return busiest > 0.75 * judgement->seen[SEEN_SAMPLES];
+	return busiest > 0.75 * finding->seen[SEEN_SAMPLES];
 }
 
 static bool probes_object(const uint64_t *seen)
@@ -108,15 +107,15 @@ static bool probes_object(const uint64_t *seen)
 }
 
 enum contention line_contention(const struct profile *profile, struct scale scale,
-				struct line_finding *finding)
+				struct finding *finding)
 {
-	const uint64_t *seen = finding->judgement.seen;
-	double chance = finding->chance = chance_of(profile, scale, &finding->judgement);
+	const uint64_t *seen = finding->seen;
+	double chance = finding->chance = chance_of(profile, scale, finding);
 
 	if (seen[SEEN_WRITES] >= scale.least &&
 	    seen[SEEN_WRITES] >= LEAST_CHANGING * seen[SEEN_PROBES])
 		return CONTENTION_SHOWN;
-	if (seen[SEEN_HANDOFFS] < scale.least || has_one_owner(profile, &finding->judgement))
+	if (seen[SEEN_HANDOFFS] < scale.least || has_one_owner(profile, finding))
 		return CONTENTION_NONE;
 	/* A thread that waits for the interrupted one, as at a barrier, writes nothing. */
 	if (probes_object(seen))

@@ -23,9 +23,9 @@ enum contention {
 	CONTENTION_SHOWN,
 };
 
-/* Sets the finding's `chance`. Its judgement must have its accesses and sums. */
+/* Sets the finding's `chance`. It must have its accesses and sums. */
 enum contention line_contention(const struct profile *profile, struct scale scale,
-				struct line_finding *finding);
+				struct finding *finding);
 
 /* For an instruction whose signs of sharing, `seen`, are spread over `line_count` lines. */
 bool site_is_contended(struct scale scale, const struct site *site, const uint64_t *seen,

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/metric.h"
+
 /* A share has changed if it moved by this factor, this many points and this many deviations. */
 #define CHANGED_FACTOR 1.5
 #define CHANGED_POINTS 1.0
@@ -13,15 +15,15 @@ enum key_part {
 	KEY_PROGRAM = 1 << 0,
 	KEY_NAME = 1 << 1,
 	KEY_VERDICT = 1 << 2,
-	KEY_FALLBACK = 1 << 3,
+	KEY_ID = 1 << 3,
 };
 
 #define KEY_WHOLE (KEY_PROGRAM | KEY_NAME | KEY_VERDICT)
 
 /* Each pass pairs what the stricter ones before it left over. */
 static const unsigned int passes[] = {
-	KEY_WHOLE, KEY_PROGRAM | KEY_NAME,     KEY_NAME | KEY_VERDICT,
-	KEY_NAME,  KEY_FALLBACK | KEY_VERDICT, KEY_FALLBACK,
+	KEY_WHOLE, KEY_PROGRAM | KEY_NAME, KEY_NAME | KEY_VERDICT,
+	KEY_NAME,  KEY_ID | KEY_VERDICT,   KEY_ID,
 };
 
 const char *change_name(enum change_kind kind)
@@ -38,13 +40,13 @@ const char *change_name(enum change_kind kind)
 
 static int compare_keys(const struct group *a, const struct group *b, unsigned int key)
 {
-	const struct signature *left = &a->signature, *right = &b->signature;
+	const struct finding_identity *left = &a->identity, *right = &b->identity;
 	int order = key & KEY_NAME ? strcmp(left->name, right->name) : 0;
 
 	if (!order && key & KEY_PROGRAM)
 		order = strcmp(left->program, right->program);
-	if (!order && key & KEY_FALLBACK)
-		order = strcmp(left->fallback, right->fallback);
+	if (!order && key & KEY_ID)
+		order = strcmp(left->id, right->id);
 	return !order && key & KEY_VERDICT ? COMPARE(a->verdict, b->verdict) : order;
 }
 
@@ -64,7 +66,7 @@ static group_order unmatched(group_list *groups, unsigned int key)
 	group_order order = {};
 
 	vec_for_each(group, groups)
-		if (!group->match && (!(key & KEY_FALLBACK) || *group->signature.fallback))
+		if (!group->match && (!(key & KEY_ID) || *group->identity.id))
 			vec_push(&order, group);
 	if (order.count)
 		qsort_r(order.items, order.count, sizeof(*order.items), compare_groups, &key);
@@ -73,9 +75,7 @@ static group_order unmatched(group_list *groups, unsigned int key)
 
 static void group_deinit(struct group *group)
 {
-	free(group->signature.program);
-	free(group->signature.name);
-	free(group->signature.fallback);
+	identity_deinit(&group->identity);
 	vec_free(&group->members);
 }
 
@@ -118,39 +118,19 @@ static void pair_up(struct changes *changes, unsigned int key)
 	}
 }
 
-static bool is_hardware(const struct profile *profile)
-{
-	return profile->info.contents & CONTENT_MEM_CLASSES;
-}
-
 /* A hardware finding's own percentage is of all HITMs, so it would rise when another is fixed. */
-static uint64_t weight_of(const struct profile *profile, const struct judgement *judgement)
-{
-	uint64_t contended = 0;
-
-	if (!is_hardware(profile))
-		return judgement->seen[SEEN_SAMPLES];
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		const struct access *access =
-			&profile->accesses.rows[judgement->accesses[i].access];
-
-		if (access->mem_class & MEM_CONTENDED)
-			contended += access->seen[SEEN_SAMPLES];
-	}
-	return contended;
-}
-
 static void add_finding(group_list *groups, const struct profile *profile,
-			const struct judgement *judgement, struct signature signature)
+			const struct finding *finding)
 {
 	struct group group = {
-		.signature = signature,
-		.verdict = judgement->verdict,
-		.samples = weight_of(profile, judgement),
+		.identity = identify(profile, finding),
+		.verdict = finding->verdict,
+		.samples = has_mem_classes(profile) ? finding_samples_in(finding, MEM_CONTENDED)
+						    : finding->seen[SEEN_SAMPLES],
 	};
 
 	group.percent = 100.0 * group.samples / MAX(profile_samples(profile), 1);
-	vec_push(&group.members, groups->count);
+	vec_push(&group.members, finding);
 	vec_push(groups, group);
 }
 
@@ -220,21 +200,16 @@ void diff_init(struct diff *diff, const struct profile *before, const struct pro
 {
 	*diff = (struct diff){
 		.profiles = { before, after },
-		.comparable = is_hardware(before) == is_hardware(after),
+		.comparable = has_mem_classes(before) == has_mem_classes(after),
 	};
 	for (int side = 0; side < SIDE_COUNT; side++) {
-		const struct profile *profile = diff->profiles[side];
-
-		findings_init(&diff->findings[side], profile, options);
-		vec_for_each(line, &diff->findings[side].lines)
-			add_finding(&diff->lines.groups[side], profile, &line->judgement,
-				    line_signature(profile, line));
-		vec_for_each(site, &diff->findings[side].sites)
-			add_finding(&diff->sites.groups[side], profile, &site->judgement,
-				    site_signature(profile, site));
+		findings_init(&diff->findings[side], diff->profiles[side], options);
+		vec_for_each(finding, &diff->findings[side].all)
+			add_finding(&diff->changes[finding->kind].groups[side],
+				    diff->profiles[side], finding);
 	}
-	find_changes(&diff->lines, diff->comparable);
-	find_changes(&diff->sites, diff->comparable);
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		find_changes(&diff->changes[kind], diff->comparable);
 }
 
 static void changes_deinit(struct changes *changes)
@@ -249,8 +224,8 @@ static void changes_deinit(struct changes *changes)
 
 void diff_deinit(struct diff *diff)
 {
-	changes_deinit(&diff->lines);
-	changes_deinit(&diff->sites);
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		changes_deinit(&diff->changes[kind]);
 	for (int side = 0; side < SIDE_COUNT; side++)
 		findings_deinit(&diff->findings[side]);
 }

@@ -1,7 +1,7 @@
 /* What appeared, vanished or changed between two profiles. docs/diff.md gives the rules. */
 #pragma once
 
-#include "analyze/signature.h"
+#include "analyze/identity.h"
 
 enum side {
 	BEFORE,
@@ -21,11 +21,11 @@ enum change_kind {
 /* "appeared", as in JSON. */
 const char *change_name(enum change_kind kind);
 
-/* The lines, or the sites, of one profile that have one program, name and verdict. */
+/* The findings of one profile that have one kind, program, name and verdict. */
 struct group {
-	struct signature signature;
+	struct finding_identity identity;
 	enum verdict verdict;
-	VEC(size_t) members; /* indexes in the findings' lines or sites, hottest first */
+	VEC(const struct finding *) members; /* hottest first */
 	uint64_t samples;    /* from hardware, only those that met another CPU's cache */
 	double percent;	     /* of all samples of the profile */
 	struct group *match; /* on the other side, or NULL */
@@ -47,7 +47,7 @@ struct changes {
 struct diff {
 	const struct profile *profiles[SIDE_COUNT];
 	struct findings findings[SIDE_COUNT];
-	struct changes lines, sites;
+	struct changes changes[FINDING_KIND_COUNT];
 	bool comparable; /* both measured the same thing, so their shares can be compared */
 };
 

@@ -81,7 +81,7 @@ void gathered_init(struct gathered *gathered, const struct profile *profile,
 				gathered->line_size / 2 & LINE_SIZE;
 
 		gathered->accesses[group->first + group->count++] = (struct placed_access){
-			.access = id,
+			.row = access,
 			.offset = half + access->offset,
 			.size = MIN(access->size ?: profile->codes.rows[access->code].access_size,
 				    LINE_SIZE - access->offset),
@@ -100,35 +100,18 @@ static int compare_placed(const void *a, const void *b)
 {
 	const struct placed_access *x = a, *y = b;
 
-	return COMPARE(x->offset, y->offset) ?: COMPARE(x->size, y->size) ?: COMPARE(x->access, y->access);
+	return COMPARE(x->offset, y->offset) ?: COMPARE(x->size, y->size) ?: COMPARE(x->row, y->row);
 }
 
-void judgement_init(struct judgement *judgement, const struct gathered *gathered,
-		    const struct placed_access *accesses, size_t count)
+void finding_add_up(struct finding *finding, const struct gathered *gathered)
 {
 	double weight = 0;
 
-	*judgement = (struct judgement){
-		.accesses = xcalloc(count, sizeof(*accesses)),
-		.access_count = count,
-	};
-	for (size_t i = 0; i < count; i++) {
-		const struct access *access = &gathered->profile->accesses.rows[accesses[i].access];
-
-		judgement->accesses[i] = accesses[i];
-		weight += weight_of(gathered, access);
+	vec_for_each(placed, &finding->accesses) {
+		weight += weight_of(gathered, placed->row);
 		for (int evidence = 0; evidence < SEEN_COUNT; evidence++)
-			judgement->seen[evidence] += access->seen[evidence];
-		for (int counter = 0; counter < MEM_COUNTER_COUNT; counter++)
-			if (access->mem_class & MEM_BIT(counter))
-				judgement->mem[counter] += access->seen[SEEN_SAMPLES];
+			finding->seen[evidence] += placed->row->seen[evidence];
 	}
-	judgement->percent = gathered->whole > 0 ? 100 * weight / gathered->whole : 0;
-	qsort(judgement->accesses, count, sizeof(*accesses), compare_placed);
-}
-
-int compare_judgements(const struct judgement *a, const struct judgement *b)
-{
-	return COMPARE(b->percent, a->percent)
-		       ?: COMPARE(b->seen[SEEN_SAMPLES], a->seen[SEEN_SAMPLES]);
+	finding->percent = gathered->whole > 0 ? 100 * weight / gathered->whole : 0;
+	vec_sort(&finding->accesses, compare_placed);
 }

@@ -1,4 +1,4 @@
-/* A profile's access rows brought together by line, and the sums that lines and sites share. */
+/* A profile's access rows brought together by line, and the sums of a finding. */
 #pragma once
 
 #include "analyze/contention.h"
@@ -31,9 +31,5 @@ void gathered_init(struct gathered *gathered, const struct profile *profile,
 		   const struct findings_options *options);
 void gathered_deinit(struct gathered *gathered);
 
-/* Copies and sorts the accesses, and sums them. The caller frees `judgement->accesses`. */
-void judgement_init(struct judgement *judgement, const struct gathered *gathered,
-		    const struct placed_access *accesses, size_t count);
-
-/* Hottest first. */
-int compare_judgements(const struct judgement *a, const struct judgement *b);
+/* Sorts the accesses of a finding, and gives it their sums. */
+void finding_add_up(struct finding *finding, const struct gathered *gathered);

@@ -91,10 +91,8 @@ static uint32_t width_of(const struct placed_access *placed)
 
 static uint32_t group_of(struct court *court, const struct placed_access *placed)
 {
-	const struct access *access = &court->profile->accesses.rows[placed->access];
-
 	return table_id(&court->groups, .offset = placed->offset, .size = width_of(placed),
-			.writes = !!(access->kind & ACCESS_STORE));
+			.writes = !!(placed->row->kind & ACCESS_STORE));
 }
 
 static line_mask shifted(uint64_t mask, int by)
@@ -119,7 +117,7 @@ static double busiest_byte(const double *counts, const struct group *group)
 
 static void hear(struct court *court, const struct placed_access *placed)
 {
-	const struct access *access = &court->profile->accesses.rows[placed->access];
+	const struct access *access = placed->row;
 	uint32_t group_id = group_of(court, placed);
 	uint32_t thread_id = table_id(&court->threads, .id = access_thread(court->profile, access));
 	struct group *group = &court->groups.rows[group_id];
@@ -334,7 +332,7 @@ static void assign_roles(struct court *court)
 	court->roles.contested &= ~court->roles.bystanders;
 }
 
-static void pass_verdict(const struct court *court, struct judgement *judgement)
+static void pass_verdict(const struct court *court, struct finding *finding)
 {
 	double weights[ROLE_BYSTANDER + 1] = {};
 
@@ -343,32 +341,29 @@ static void pass_verdict(const struct court *court, struct judgement *judgement)
 
 	double decided = weights[ROLE_CONTESTED] + weights[ROLE_BYSTANDER];
 
-	judgement->false_share = decided > 0 ? weights[ROLE_BYSTANDER] / decided : 0;
+	finding->false_share = decided > 0 ? weights[ROLE_BYSTANDER] / decided : 0;
 	/* One thread's samples alone say nothing of the others, unless a probe saw them write. */
 	if (decided <= weights[ROLE_UNDECIDED] || (court->threads.count < 2 && !court->writes_seen))
-		judgement->verdict = VERDICT_UNKNOWN;
-	else if (judgement->false_share < FEW_BYSTANDERS)
-		judgement->verdict = VERDICT_TRUE;
+		finding->verdict = VERDICT_UNKNOWN;
+	else if (finding->false_share < FEW_BYSTANDERS)
+		finding->verdict = VERDICT_TRUE;
 	else
-		judgement->verdict =
-			judgement->false_share > 1 - MINOR ? VERDICT_FALSE : VERDICT_MIXED;
+		finding->verdict = finding->false_share > 1 - MINOR ? VERDICT_FALSE : VERDICT_MIXED;
 }
 
-struct byte_roles judge(const struct profile *profile, struct judgement *judgement)
+struct byte_roles judge(const struct profile *profile, struct finding *finding)
 {
 	struct court court = { .profile = profile };
 
 	table_init(&court.groups.table, sizeof(struct group), offsetof(struct group, role));
 	table_init(&court.threads.table, sizeof(struct thread), sizeof(uint64_t));
 	table_init(&court.shares.table, sizeof(struct share), offsetof(struct share, samples));
-	for (size_t i = 0; i < judgement->access_count; i++)
-		hear(&court, &judgement->accesses[i]);
+	vec_for_each(placed, &finding->accesses)
+		hear(&court, placed);
 	if (court.samples > 0)
 		assign_roles(&court);
-	pass_verdict(&court, judgement);
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		struct placed_access *placed = &judgement->accesses[i];
-
+	pass_verdict(&court, finding);
+	vec_for_each(placed, &finding->accesses) {
 		placed->bystander =
 			court.groups.rows[group_of(&court, placed)].role == ROLE_BYSTANDER;
 	}

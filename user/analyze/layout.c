@@ -16,7 +16,7 @@ struct owner {
 
 struct painter {
 	const struct profile *profile;
-	const struct line_finding *finding;
+	const struct finding *finding;
 	struct owner bytes[MAX_LAYOUT_SIZE];
 	uint32_t first, last; /* the run of fields that was painted last */
 };
@@ -74,7 +74,7 @@ static void paint_field(struct painter *painter, uint32_t base, uint32_t id)
 	}
 }
 
-static uint32_t access_end(const struct line_finding *finding, const struct placed_access *placed)
+static uint32_t access_end(const struct finding *finding, const struct placed_access *placed)
 {
 	return MIN(placed->offset + MAX(placed->size, 1), finding->size);
 }
@@ -99,22 +99,16 @@ static void paint_fields_around(struct painter *painter, uint32_t base, uint32_t
 
 static void paint(struct painter *painter)
 {
-	const struct profile *profile = painter->profile;
-	const struct judgement *judgement = &painter->finding->judgement;
+	const struct finding *finding = painter->finding;
 
 	for (uint32_t at = 0; at < MAX_LAYOUT_SIZE; at++)
 		painter->bytes[at].kind = SPAN_UNKNOWN;
-	for (size_t i = 0; i < judgement->access_count; i++)
-		paint_fields_around(painter, judgement->accesses[i].offset & LINE_SIZE,
-				    profile->accesses.rows[judgement->accesses[i].access].field);
-
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		const struct placed_access *placed = &judgement->accesses[i];
-
-		if (profile->accesses.rows[placed->access].field)
+	vec_for_each(placed, &finding->accesses)
+		paint_fields_around(painter, placed->offset & LINE_SIZE, placed->row->field);
+	vec_for_each(placed, &finding->accesses) {
+		if (placed->row->field)
 			continue;
-		for (uint32_t at = placed->offset; at < access_end(painter->finding, placed);
-		     at++) {
+		for (uint32_t at = placed->offset; at < access_end(finding, placed); at++) {
 			struct owner *byte = &painter->bytes[at];
 
 			if (byte->kind == SPAN_HOLE || byte->kind == SPAN_UNKNOWN)
@@ -127,7 +121,7 @@ static void paint(struct painter *painter)
 
 static void cut_spans(struct layout *layout, const struct painter *painter)
 {
-	const struct line_finding *finding = painter->finding;
+	const struct finding *finding = painter->finding;
 	const struct owner *bytes = painter->bytes;
 	uint32_t object = 0;
 
@@ -155,11 +149,10 @@ static void cut_spans(struct layout *layout, const struct painter *painter)
 }
 
 static void count_users(struct span *span, const struct profile *profile,
-			const struct line_finding *finding)
+			const struct finding *finding)
 {
-	for (size_t i = 0; i < finding->judgement.access_count; i++) {
-		const struct placed_access *placed = &finding->judgement.accesses[i];
-		const struct access *access = &profile->accesses.rows[placed->access];
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *access = placed->row;
 		const struct task *task = &profile->tasks.rows[access->task];
 
 		if (placed->offset >= span->offset + span->size ||
@@ -180,11 +173,13 @@ static void count_users(struct span *span, const struct profile *profile,
 }
 
 void layout_init(struct layout *layout, const struct profile *profile,
-		 const struct line_finding *finding)
+		 const struct finding *finding)
 {
 	struct painter painter = { .profile = profile, .finding = finding };
 
 	*layout = (struct layout){};
+	if (finding->kind != FINDING_LINE)
+		return;
 	paint(&painter);
 	cut_spans(layout, &painter);
 	vec_for_each(span, &layout->spans)

@@ -29,8 +29,9 @@ struct layout {
 	uint32_t object_count;
 };
 
+/* A site has no one layout, and gets no spans. */
 void layout_init(struct layout *layout, const struct profile *profile,
-		 const struct line_finding *finding);
+		 const struct finding *finding);
 void layout_deinit(struct layout *layout);
 
 /* "field", "hole", "unnamed" or "unknown", as in JSON. */

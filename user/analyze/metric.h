@@ -3,6 +3,11 @@
 
 #include "analyze/findings.h"
 
+static inline bool has_mem_classes(const struct profile *profile)
+{
+	return profile->info.contents & CONTENT_MEM_CLASSES;
+}
+
 /*
  * A mask of enum mem_counter; 0 without memory sampling. Where hardware reported no HITM, peer hits
  * or other transfers stand in for DISPLAY_TOTAL, whichever are more.

@@ -216,8 +216,36 @@ static void separate(struct planner *planner, const struct party *a, const struc
 	}
 }
 
-void remedies_for_line(remedy_list *remedies, const struct profile *profile,
-		       const struct line_finding *finding, const struct layout *layout)
+/* For a field whose neighbours are not known. */
+static void isolate_field(struct planner *planner, uint32_t field)
+{
+	const struct profile *profile = planner->profile;
+	struct span span = { .field = field };
+	struct party party = party_of(profile, &span);
+	int last = party.count - 1;
+
+	for (int level = last; level >= 0; level--) {
+		const struct part *part = part_at(planner, &party, level);
+
+		if ((part->kind == PART_ELEMENT || part->flags & PART_INDEXED) &&
+		    part->size < LINE_SIZE) {
+			add(planner, REMEDY_ELEMENTS, &party, level);
+			return;
+		}
+	}
+	if (last <= 0 || part_at(planner, &party, last)->kind != PART_MEMBER ||
+	    part_at(planner, &party, last)->size == part_at(planner, &party, 0)->size) {
+		isolate_object(planner, &party);
+		return;
+	}
+	add(planner, REMEDY_MEMBER, &party, last);
+	if (part_at(planner, &party, last)->next &&
+	    profile->fields.rows[field].language <= LANGUAGE_CXX)
+		add(planner, REMEDY_FOLLOWER, &party, last);
+}
+
+void plan_remedies(remedy_list *remedies, const struct profile *profile,
+		   const struct finding *finding, const struct layout *layout)
 {
 	struct planner planner = { profile, remedies, .line_size = finding->size };
 
@@ -227,37 +255,12 @@ void remedies_for_line(remedy_list *remedies, const struct profile *profile,
 	/* Nearest first, so that one cut can serve the pairs further apart. */
 	vec_for_each(b, &planner.parties)
 		for (const struct party *a = b; a-- > planner.parties.items;)
-			if (conflict(a->span, b->span, finding->judgement.verdict))
+			if (conflict(a->span, b->span, finding->verdict))
 				separate(&planner, a, b);
 	/* The other thread's accesses may have gone unsampled. */
 	if (!remedies->count && planner.parties.count == 1)
-		remedies_for_field(remedies, profile, planner.parties.items->span->field);
+		isolate_field(&planner, planner.parties.items->span->field);
+	if (finding->kind == FINDING_SITE)
+		isolate_field(&planner, finding->field);
 	vec_free(&planner.parties);
-}
-
-void remedies_for_field(remedy_list *remedies, const struct profile *profile, uint32_t field)
-{
-	struct planner planner = { profile, remedies, .line_size = LINE_SIZE };
-	struct span span = { .field = field };
-	struct party party = party_of(profile, &span);
-	int last = party.count - 1;
-
-	for (int level = last; level >= 0; level--) {
-		const struct part *part = part_at(&planner, &party, level);
-
-		if ((part->kind == PART_ELEMENT || part->flags & PART_INDEXED) &&
-		    part->size < LINE_SIZE) {
-			add(&planner, REMEDY_ELEMENTS, &party, level);
-			return;
-		}
-	}
-	if (last <= 0 || part_at(&planner, &party, last)->kind != PART_MEMBER ||
-	    part_at(&planner, &party, last)->size == part_at(&planner, &party, 0)->size) {
-		isolate_object(&planner, &party);
-		return;
-	}
-	add(&planner, REMEDY_MEMBER, &party, last);
-	if (part_at(&planner, &party, last)->next &&
-	    profile->fields.rows[field].language <= LANGUAGE_CXX)
-		add(&planner, REMEDY_FOLLOWER, &party, last);
 }

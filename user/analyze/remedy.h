@@ -29,11 +29,8 @@ static inline bool span_is_used(const struct span *span)
 }
 
 /* Adds what separates the spans that harm one another; the same change is listed once. */
-void remedies_for_line(remedy_list *remedies, const struct profile *profile,
-		       const struct line_finding *finding, const struct layout *layout);
-
-/* Adds what isolates a field whose neighbours are not known. */
-void remedies_for_field(remedy_list *remedies, const struct profile *profile, uint32_t field);
+void plan_remedies(remedy_list *remedies, const struct profile *profile,
+		   const struct finding *finding, const struct layout *layout);
 
 /* The variable or object that a part lies in. */
 const struct part *outermost_part(const struct profile *profile, uint32_t part);

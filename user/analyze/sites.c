@@ -11,8 +11,6 @@
 #define NEIGHBOURS_PER_ROW 8
 #define LONGEST_STRIDE 65536
 
-typedef VEC(struct placed_access) placed_list;
-
 struct coded {
 	uint32_t code, group;
 	struct placed_access placed;
@@ -35,12 +33,7 @@ static int compare_coded(const void *a, const void *b)
 	const struct coded *x = a, *y = b;
 
 	return COMPARE(x->code, y->code) ?: COMPARE(x->group, y->group) ?:
-		       COMPARE(x->placed.access, y->placed.access);
-}
-
-static const struct access *row_of(const struct gathered *gathered, const struct coded *coded)
-{
-	return &gathered->profile->accesses.rows[coded->placed.access];
+		       COMPARE(x->placed.row, y->placed.row);
 }
 
 static uint64_t signs_of(const struct gathered *gathered, const struct access *access)
@@ -51,13 +44,13 @@ static uint64_t signs_of(const struct gathered *gathered, const struct access *a
 }
 
 static void weigh(struct candidate *c, const struct gathered *gathered,
-		  const struct judgement *const *listed)
+		  const struct finding *const *listed)
 {
 	uint32_t counted = 0;
 
 	for (const struct coded *coded = c->rows; coded < c->rows + c->count; coded++) {
-		const struct access *access = row_of(gathered, coded);
-		const struct judgement *line = listed[coded->group];
+		const struct access *access = coded->placed.row;
+		const struct finding *line = listed[coded->group];
 		uint64_t signs = signs_of(gathered, access);
 
 		if (signs && coded->group != counted) {
@@ -93,7 +86,7 @@ static uint64_t stride_of(const struct candidate *c, const struct gathered *gath
 
 	table_init(&firsts.table, sizeof(struct first), sizeof(uint64_t));
 	for (size_t i = 0; i < c->count; i++) {
-		const struct access *access = row_of(gathered, &c->rows[i]);
+		const struct access *access = c->rows[i].placed.row;
 		uint64_t address = profile->lines.rows[access->line].address + access->offset;
 		uint64_t first =
 			table_get(&firsts, access_thread(profile, access), address)->address;
@@ -105,16 +98,15 @@ static uint64_t stride_of(const struct candidate *c, const struct gathered *gath
 	return c->line_count >= MANY_LINES && stride <= LONGEST_STRIDE ? stride : 0;
 }
 
-/* Lays all of its lines over each other, and judges them as one. */
-static void judge_pattern(struct site_finding *site, const struct candidate *c,
+/* Lays all of its lines over each other, and judges them as one. False if none is written. */
+static bool judge_pattern(struct finding *site, const struct candidate *c,
 			  const struct gathered *gathered)
 {
-	struct judgement *own = &site->judgement, pattern;
+	struct finding pattern = {};
 	size_t room = c->count * NEIGHBOURS_PER_ROW;
-	autofree placed_list all = {};
 
-	for (size_t i = 0; i < own->access_count; i++)
-		vec_push(&all, own->accesses[i]);
+	vec_for_each(placed, &site->accesses)
+		vec_push(&pattern.accesses, *placed);
 	for (size_t i = 0; i < c->count; i++) {
 		const struct line_group *group = &gathered->groups.rows[c->rows[i].group];
 
@@ -122,30 +114,44 @@ static void judge_pattern(struct site_finding *site, const struct candidate *c,
 			continue;
 		room -= group->count;
 		for (uint32_t at = group->first; at < group->first + group->count; at++)
-			if (gathered->profile->accesses.rows[gathered->accesses[at].access].code !=
-			    site->code)
-				vec_push(&all, gathered->accesses[at]);
+			if (gathered->accesses[at].row->code != site->code)
+				vec_push(&pattern.accesses, gathered->accesses[at]);
 	}
-	judgement_init(&pattern, gathered, all.items, all.count);
+	finding_add_up(&pattern, gathered);
 
 	bool written = judge(gathered->profile, &pattern).written != 0;
+	size_t own = 0;
 
-	own->verdict = written ? pattern.verdict : VERDICT_COUNT;
-	own->false_share = pattern.false_share;
+	site->verdict = written ? pattern.verdict : VERDICT_UNKNOWN;
+	site->false_share = pattern.false_share;
 	/* Both are in the same order. */
-	for (size_t i = 0, at = 0; i < own->access_count; at++)
-		if (pattern.accesses[at].access == own->accesses[i].access)
-			own->accesses[i++].bystander = pattern.accesses[at].bystander;
-	free(pattern.accesses);
+	vec_for_each(placed, &pattern.accesses)
+		if (placed->row->code == site->code)
+			site->accesses.items[own++].bystander = placed->bystander;
+	vec_free(&pattern.accesses);
+	return written;
 }
 
-static void follow_lines(struct judgement *judgement, const struct candidate *c)
+static void follow_lines(struct finding *site, const struct candidate *c)
 {
-	judgement->verdict = VERDICT_UNKNOWN;
 	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
-		if (c->verdict_weights[verdict] > c->verdict_weights[judgement->verdict])
-			judgement->verdict = verdict;
-	judgement->false_share = c->false_weight / c->on_listed;
+		if (c->verdict_weights[verdict] > c->verdict_weights[site->verdict])
+			site->verdict = verdict;
+	site->false_share = c->false_weight / c->on_listed;
+}
+
+/* The busiest of its rows stands for all, one with a name if any has one. */
+static void choose_typical(struct finding *site, const struct profile *profile)
+{
+	const struct access *best = profile->accesses.rows;
+
+	vec_for_each(placed, &site->accesses)
+		if ((COMPARE(!!placed->row->field, !!best->field)
+			     ?: COMPARE(placed->row->seen[SEEN_SAMPLES],
+					best->seen[SEEN_SAMPLES])) > 0)
+			best = placed->row;
+	site->line = best->line;
+	site->field = best->field;
 }
 
 static bool is_spread(const struct candidate *c, const struct gathered *gathered,
@@ -158,95 +164,82 @@ static bool is_spread(const struct candidate *c, const struct gathered *gathered
 	       site_is_contended(gathered->scale, totals, c->elsewhere, c->unlisted_count);
 }
 
-static void consider_site(struct findings *findings, const struct gathered *gathered,
-			  struct candidate *c, const struct judgement *const *listed)
+static void consider_site(finding_list *sites, const struct gathered *gathered, struct candidate *c,
+			  const struct finding *const *listed)
 {
 	const struct profile *profile = gathered->profile;
 	uint32_t code = c->rows->code;
 	const struct site *totals = &profile->sites.rows[table_find(&profile->sites.table, &code)];
-	autofree placed_list own = {};
 
 	weigh(c, gathered, listed);
 
-	struct site_finding site = {
-		.code = code,
-		.ip = row_of(gathered, c->rows)->ip,
+	struct finding site = {
+		.kind = FINDING_SITE,
 		.line_count = c->line_count,
-		.spread = is_spread(c, gathered, totals),
+		.size = LINE_SIZE,
+		.redundant = !is_spread(c, gathered, totals),
+		.code = code,
+		.ip = c->rows->placed.row->ip,
 	};
-	struct judgement *judgement = &site.judgement;
 
-	if (!site.spread &&
+	if (site.redundant &&
 	    c->on_listed < (gathered->hardware ? LEAST_HITMS : gathered->scale.least))
 		return;
 	for (size_t i = 0; i < c->count; i++) {
-		vec_push(&own, c->rows[i].placed);
-		site.kind |= row_of(gathered, &c->rows[i])->kind;
+		vec_push(&site.accesses, c->rows[i].placed);
+		site.access_kind |= c->rows[i].placed.row->kind;
 	}
 	site.stride = stride_of(c, gathered);
-	judgement_init(judgement, gathered, own.items, own.count);
+	finding_add_up(&site, gathered);
+	choose_typical(&site, profile);
 	/* Its samples on lines that were never admitted are only in its totals. */
-	if (totals->seen[SEEN_SAMPLES] > judgement->seen[SEEN_SAMPLES]) {
-		memcpy(judgement->seen, totals->seen, sizeof(totals->seen));
-		judgement->percent = 100.0 * totals->seen[SEEN_SAMPLES] / MAX(gathered->whole, 1);
+	if (totals->seen[SEEN_SAMPLES] > site.seen[SEEN_SAMPLES]) {
+		memcpy(site.seen, totals->seen, sizeof(totals->seen));
+		site.percent = 100.0 * totals->seen[SEEN_SAMPLES] / MAX(gathered->whole, 1);
 	}
-	if (site.spread)
-		judge_pattern(&site, c, gathered);
-	else
-		follow_lines(judgement, c);
-	if (judgement->verdict == VERDICT_COUNT && !gathered->hardware) {
+	if (site.redundant) {
+		follow_lines(&site, c);
+	} else if (!judge_pattern(&site, c, gathered) && !gathered->hardware) {
 		/* Threads that only read do not contend. */
-		free(judgement->accesses);
+		vec_free(&site.accesses);
 		return;
 	}
-	if (judgement->verdict == VERDICT_COUNT || judgement->verdict == VERDICT_UNKNOWN) {
-		judgement->verdict = VERDICT_UNKNOWN;
-		judgement->doubt = DOUBT_TOO_FEW;
-	}
-	vec_push(&findings->sites, site);
+	if (site.verdict == VERDICT_UNKNOWN)
+		site.doubt = DOUBT_TOO_FEW;
+	vec_push(sites, site);
 }
 
-static int compare_sites(const void *a, const void *b)
+finding_list find_sites(const finding_list *lines, const struct gathered *gathered)
 {
-	const struct site_finding *x = a, *y = b;
-
-	return compare_judgements(&x->judgement, &y->judgement) ?: COMPARE(x->ip, y->ip);
-}
-
-void find_sites(struct findings *findings, const struct gathered *gathered)
-{
-	const struct profile *profile = gathered->profile;
-	size_t count = profile->accesses.count;
-	autofree const struct judgement **listed =
+	const struct access *accesses = gathered->profile->accesses.rows;
+	size_t count = gathered->profile->accesses.count;
+	autofree const struct finding **listed =
 		xcalloc(gathered->groups.count + 1, sizeof(*listed));
 	autofree struct coded *rows = xcalloc(count, sizeof(*rows));
 	autofree bool *bystanders = xcalloc(count + 1, sizeof(*bystanders));
+	finding_list sites = {};
 
-	vec_for_each(line, &findings->lines) {
-		const struct judgement *judgement = &line->judgement;
-
-		if (judgement->verdict == VERDICT_UNKNOWN)
+	vec_for_each(line, lines) {
+		if (line->verdict == VERDICT_UNKNOWN)
 			continue;
-		listed[gathered->group_of_line[line->line]] = judgement;
-		for (size_t i = 0; i < judgement->access_count; i++)
-			bystanders[judgement->accesses[i].access] =
-				judgement->accesses[i].bystander;
+		listed[gathered->group_of_line[line->line]] = line;
+		vec_for_each(placed, &line->accesses)
+			bystanders[placed->row - accesses] = placed->bystander;
 	}
 	for (size_t i = 0; i < count; i++) {
 		struct placed_access placed = gathered->accesses[i];
-		const struct access *access = &profile->accesses.rows[placed.access];
 
-		placed.bystander = bystanders[placed.access];
-		rows[i] = (struct coded){ access->code, gathered->group_of_line[access->line],
-					  placed };
+		placed.bystander = bystanders[placed.row - accesses];
+		rows[i] = (struct coded){ placed.row->code,
+					  gathered->group_of_line[placed.row->line], placed };
 	}
 	qsort(rows, count, sizeof(*rows), compare_coded);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && rows[end].code == rows[first].code)
 			end++;
-		consider_site(findings, gathered,
+		consider_site(&sites, gathered,
 			      &(struct candidate){ .rows = rows + first, .count = end - first },
 			      listed);
 	}
-	vec_sort(&findings->sites, compare_sites);
+	return sites;
 }

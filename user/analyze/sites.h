@@ -3,5 +3,5 @@
 
 #include "analyze/gather.h"
 
-/* The findings' lines must be there already. */
-void find_sites(struct findings *findings, const struct gathered *gathered);
+/* `lines` are those that are listed. */
+finding_list find_sites(const finding_list *lines, const struct gathered *gathered);

@@ -105,20 +105,25 @@ static int add_empty_interval(const struct agent *agent)
 	cleanup(draft_deinit) struct draft draft;
 
 	profile_init(&profile);
-	if (draft_render(&draft, format_find("pprof"),
-			 &(struct report){ &profile, &agent->options->report, NULL }))
+
+	cleanup(report_destroy) struct report report =
+		report_create(&profile, &agent->options->report, NULL);
+
+	if (draft_render(&draft, format_find("pprof"), &report))
 		return -1;
 	server_add_interval(agent->server, (struct pprof_file){ draft.bytes, draft.size });
 	return 0;
 }
 
-static int publish_reports(const struct agent *agent, struct profile *profile)
+/* The metrics count the findings first, while the profile's names are whole. */
+static int publish_reports(struct agent *agent, struct profile *profile)
 {
 	const struct agent_options *wanted = &agent->options->agent;
 	struct report_options shape = agent->options->report;
-	struct report report = { profile, &shape,
-				 wanted->expose_source ? source_machine(agent->source) : NULL };
+	cleanup(report_destroy) struct report report = report_create(
+		profile, &shape, wanted->expose_source ? source_machine(agent->source) : NULL);
 
+	metrics_add(&agent->metrics, report.findings, now_ns());
 	shape.top = shape.top ?: DEFAULT_TOP;
 	shape.hide_addresses = !wanted->expose_addresses;
 	shape.hide_source_text = !wanted->expose_source;
@@ -149,9 +154,10 @@ static enum source_event serve_interval(struct agent *agent)
 		return event;
 	if (agent->archive.folder)
 		archive_add(&agent->archive, &profile);
-	metrics_add(&agent->metrics, &profile, &agent->options->report.findings, now_ns());
 	/* Metrics come last, so that an interval that they count can be fetched. */
-	if (!(publish_reports(agent, &profile) | publish_metrics(agent)))
+	int failed = publish_reports(agent, &profile);
+
+	if (!publish_metrics(agent) && !failed)
 		expect_report(agent);
 	return event;
 }

@@ -1,56 +1,67 @@
 #include "cli/gate.h"
 
-#include "analyze/excuse.h"
+#include "analyze/ignore_list.h"
 #include "base/diag.h"
 
 #define MOST_NAMED 10
 
-static bool is_gated(const struct gate *gate, const struct judgement *judgement)
-{
-	return gate->options->fail_on & 1U << judgement->verdict;
-}
-
-static void load_excuses(struct excuses *excuses, const struct gate *gate,
-			 const struct profile *profile, const struct findings *findings)
+static bool *find_ignored(const struct gate *gate, const struct findings *findings)
 {
 	const string_list *names = &gate->options->ignore;
+	struct ignore_list list = { findings->profile, names->items, names->count };
 
-	excuses_init(excuses, profile, findings, names->items, names->count);
+	return ignored_findings(&list, &findings->all);
 }
 
-static void offend(struct gate *gate, const struct judgement *judgement, const char *where,
-		   const char *name)
+static void gate_finding(struct gate *gate, const struct findings *findings, const bool *ignored,
+			 const struct finding *finding)
 {
-	if (gate->offences++ < MOST_NAMED)
-		note("--fail-on: %s %s %s", verdict_name(judgement->verdict), where,
-		     *name ? name : "(no name)");
+	const struct profile *profile = findings->profile;
+	const struct line *line = &profile->lines.rows[finding->line];
+	const struct code *code = &profile->codes.rows[finding->code];
+	bool is_line = finding->kind == FINDING_LINE;
+	string_id name = is_line ? line->data ?: line->id
+				 : code->symbol ?: profile->dsos.rows[code->dso].name;
+
+	if (gate->options->fail_on & 1U << finding->verdict &&
+	    !ignored[finding - findings->all.items] && gate->offences++ < MOST_NAMED)
+		note("--fail-on: %s %s %s", verdict_name(finding->verdict), is_line ? "on" : "in",
+		     name ? profile_text(profile, name) : "(no name)");
 }
 
-static void gate_line(struct gate *gate, const struct excuses *excuses,
-		      const struct line_finding *line)
+void gate_period(struct gate *gate, const struct findings *findings)
 {
-	const struct line *row = &excuses->profile->lines.rows[line->line];
+	cleanup(findings_deinit) struct findings usual = {};
+	struct findings_options options = findings->options;
+	bool named_lines = false;
 
-	if (is_gated(gate, &line->judgement) && !line_is_excused(excuses, line))
-		offend(gate, &line->judgement, "on",
-		       profile_text(excuses->profile, row->data ?: row->id));
+	if (!gate->options->fail_on || gate->offences)
+		return;
+	/* What only --show-all lists is too faint to fail a build. */
+	if (take_or(options.show_all, false)) {
+		findings_init(&usual, findings->profile, &options);
+		findings = &usual;
+	}
+
+	autofree bool *ignored = find_ignored(gate, findings);
+
+	vec_for_each(finding, &findings->all) {
+		/* The sites of an offending line would only repeat it. */
+		if (!finding->redundant || !named_lines)
+			gate_finding(gate, findings, ignored, finding);
+		named_lines |= finding->kind == FINDING_LINE && gate->offences;
+	}
 }
 
-static void gate_site(struct gate *gate, const struct excuses *excuses,
-		      const struct site_finding *site)
+/* Says what only a whole run shows. Without an offence, a blind caveat fails the gate. */
+static void conclude(struct gate *gate, const struct findings *findings)
 {
-	const struct profile *profile = excuses->profile;
-	const struct code *code = &profile->codes.rows[site->code];
-
-	if (is_gated(gate, &site->judgement) && !site_is_excused(excuses, site))
-		offend(gate, &site->judgement, "in",
-		       profile_text(profile, code->symbol ?: profile->dsos.rows[code->dso].name));
-}
-
-/* Without an offence, a blind caveat is what fails the gate. */
-static void gate_caveats(struct gate *gate, const caveat_list *caveats)
-{
-	vec_for_each(caveat, caveats) {
+	vec_for_each(name, &gate->options->ignore)
+		if (!ignore_list_matches(&(struct ignore_list){ findings->profile, name, 1 }))
+			warning("--ignore: '%s' matches no variable, field, type, function or line id "
+				"that was seen to be shared",
+				*name);
+	vec_for_each(caveat, &findings->caveats) {
 		if (!caveat->blind || !gate->options->fail_on || gate->offences)
 			continue;
 		diag_print(DIAG_ERROR, "--fail-on: could not tell. %s", caveat->text);
@@ -58,69 +69,35 @@ static void gate_caveats(struct gate *gate, const caveat_list *caveats)
 	}
 }
 
-static void warn_of_unmatched(const struct gate *gate, const struct profile *profile)
+void gate_run(struct gate *gate, const struct findings *findings)
 {
-	vec_for_each(name, &gate->options->ignore)
-		if (!name_matches_an_access(profile, *name))
-			warning("--ignore: '%s' matches no variable, field, type, function or line id "
-				"that was seen to be shared",
-				*name);
-}
-
-static void gate_findings(struct gate *gate, const struct profile *profile, bool whole_run)
-{
-	if (!gate->options->fail_on || gate->offences)
-		return;
-
-	struct findings_options listed = gate->options->report.findings;
-	cleanup(findings_deinit) struct findings findings;
-	cleanup(excuses_deinit) struct excuses excuses;
-
-	listed.show_all = false;
-	findings_init(&findings, profile, &listed);
-	load_excuses(&excuses, gate, profile, &findings);
-	vec_for_each(line, &findings.lines)
-		gate_line(gate, &excuses, line);
-
-	bool named_lines = gate->offences;
-
-	/* The sites of an offending line would only repeat it. */
-	vec_for_each(site, &findings.sites)
-		if (site->spread || !named_lines)
-			gate_site(gate, &excuses, site);
-	if (whole_run)
-		gate_caveats(gate, &findings.caveats);
-}
-
-void gate_period(struct gate *gate, const struct profile *profile)
-{
-	gate_findings(gate, profile, false);
+	gate_period(gate, findings);
+	conclude(gate, findings);
 }
 
 void gate_profile(struct gate *gate, const struct profile *profile)
 {
-	warn_of_unmatched(gate, profile);
-	gate_findings(gate, profile, true);
+	cleanup(findings_deinit) struct findings findings = {};
+
+	if (!gate->options->fail_on)
+		return;
+	findings_init(&findings, profile, &gate->options->report.findings);
+	gate_run(gate, &findings);
 }
 
 void gate_diff(struct gate *gate, const struct diff *diff)
 {
 	const struct findings *after = &diff->findings[AFTER];
-	cleanup(excuses_deinit) struct excuses excuses;
+	autofree bool *ignored = find_ignored(gate, after);
 
-	warn_of_unmatched(gate, diff->profiles[AFTER]);
-	load_excuses(&excuses, gate, diff->profiles[AFTER], after);
-	vec_for_each(change, &diff->lines.list)
-		if (change->worse)
-			vec_for_each(member, &change->sides[AFTER]->members)
-				gate_line(gate, &excuses, &after->lines.items[*member]);
-	/* Other sites are judged by their lines, so that renaming a function fails no build. */
-	vec_for_each(change, &diff->sites.list)
-		if (change->worse)
-			vec_for_each(member, &change->sides[AFTER]->members)
-				if (after->sites.items[*member].spread)
-					gate_site(gate, &excuses, &after->sites.items[*member]);
-	gate_caveats(gate, &after->caveats);
+	/* A redundant site is judged by its lines, so that renaming a function fails no build. */
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		vec_for_each(change, &diff->changes[kind].list)
+			if (change->worse)
+				vec_for_each(member, &change->sides[AFTER]->members)
+					if (!(*member)->redundant)
+						gate_finding(gate, after, ignored, *member);
+	conclude(gate, after);
 }
 
 int gate_status(const struct gate *gate)

@@ -14,12 +14,15 @@ struct gate {
  * Judges a whole run: names its offenders, or else the reasons why it may have unseen ones. Does
  * nothing without --fail-on.
  */
+void gate_run(struct gate *gate, const struct findings *findings);
+
+/* The same, for a profile of which no report is made. */
 void gate_profile(struct gate *gate, const struct profile *profile);
 
-/* Names the offenders of one period. Its caveats count in the sum of all, for gate_profile(). */
-void gate_period(struct gate *gate, const struct profile *profile);
+/* Names the offenders of one period. Its caveats count in the sum of all, for gate_run(). */
+void gate_period(struct gate *gate, const struct findings *findings);
 
-/* As gate_profile(), for what is new or worse. */
+/* As gate_run(), for what is new or worse. */
 void gate_diff(struct gate *gate, const struct diff *diff);
 
 /* The exit status for all that was judged. */

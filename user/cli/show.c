@@ -13,11 +13,13 @@ struct show {
 	struct gate gate;
 };
 
-static int show_profile(struct show *show, const struct profile *profile)
+static int show_profile(struct show *show, const struct profile *profile,
+			void (*gate)(struct gate *gate, const struct findings *findings))
 {
 	const struct options *options = show->options;
 	struct report_options shape = options->report;
-	struct report report = { profile, &shape, source_machine(show->source) };
+	cleanup(report_destroy) struct report report =
+		report_create(profile, &shape, source_machine(show->source));
 	bool follows = show->shown++;
 	FILE *out = show->output->file;
 
@@ -25,7 +27,11 @@ static int show_profile(struct show *show, const struct profile *profile)
 		shape.color = wants_color(options, fileno(out));
 		fputs(follows ? "\n" : "", out);
 	}
-	return format_render(options->format, out, &report) < 0 ? -1 : output_commit(show->output);
+	if (format_render(options->format, out, &report) < 0 || output_commit(show->output) < 0)
+		return -1;
+	if (options->fail_on)
+		gate(&show->gate, report.findings);
+	return 0;
 }
 
 static int show_periods(struct show *show)
@@ -36,9 +42,8 @@ static int show_periods(struct show *show)
 	profile_init(&period);
 	profile_init(&whole);
 	while ((event = source_next(show->source, &period)) == SOURCE_PROFILE) {
-		if (show_profile(show, &period) < 0)
+		if (show_profile(show, &period, gate_period) < 0)
 			return -1;
-		gate_period(&show->gate, &period);
 		/* Periods too short to judge one by one may be enough together. */
 		if (show->options->fail_on && merge_bounded(&whole, &period, MATCH_IDENTITY) < 0)
 			return -1;
@@ -54,10 +59,8 @@ static int show_whole(struct show *show)
 	cleanup(profile_deinit) struct profile profile;
 
 	profile_init(&profile);
-	if (source_merge(show->source, &profile) < 0 || show_profile(show, &profile) < 0)
-		return -1;
-	gate_profile(&show->gate, &profile);
-	return 0;
+	return source_merge(show->source, &profile) < 0 ? -1
+							: show_profile(show, &profile, gate_run);
 }
 
 int show_run(const struct options *options)

@@ -78,9 +78,8 @@ static struct source *open_source_aside(const struct options *options)
 
 static int show(struct top *top, const struct profile *profile)
 {
-	struct report report = { profile, &top->options->report, source_machine(top->source) };
-
-	return browser_show(&top->browser, &report);
+	return browser_show(&top->browser, profile, &top->options->report,
+			    source_machine(top->source));
 }
 
 static int add_period(struct top *top)

@@ -83,7 +83,7 @@ static void add_figures(json_t *object, const struct annotation *annotation,
 static json_t *instruction_json(const struct annotation *annotation, const struct report *report,
 				const struct annotated_instruction *instruction)
 {
-	struct report names = { &annotation->names, report->options, NULL };
+	struct report names = { &annotation->names, .options = report->options };
 	cleanup(json_decrefp) json_t *code = code_json(&names, instruction->code, 0);
 	json_t *object = json_object(), *data = json_array(), *source = json_array();
 	bool jumps = instruction->target != NO_INSTRUCTION;

@@ -47,7 +47,7 @@ static void print_columns(FILE *out, const struct annotation_rows *rows)
 static void print_hot_lines(FILE *out, const struct annotation_rows *rows)
 {
 	const struct annotation *annotation = rows->annotation;
-	struct report names = { &annotation->names, rows->options, NULL };
+	struct report names = { &annotation->names, .options = rows->options };
 	size_t count = annotation->hot.count;
 	struct sentence list = {};
 

@@ -215,7 +215,7 @@ void print_instruction_row(FILE *out, const struct annotation_rows *rows, uint32
 void print_source_row(FILE *out, const struct annotation_rows *rows, uint32_t at,
 		      const struct source_row *row)
 {
-	struct report names = { &rows->annotation->names, rows->options, NULL };
+	struct report names = { &rows->annotation->names, .options = rows->options };
 	const struct frame *frame = &names.profile->frames.rows[row->frame];
 	autofree char *function = fitted(rows, profile_text(names.profile, frame->function));
 	autofree char *source = frame_source(&names, row->frame);

@@ -124,7 +124,7 @@ static bool is_bystander(const struct tally *access)
 static json_t *access_json(const struct listing *listing, const struct tally *access)
 {
 	const struct report *report = listing->report;
-	const struct access *row = member_row(access, tally_busiest(access, trait_code).member);
+	const struct access *row = tally_busiest(access, trait_code).member->row;
 	autofree uint32_t *ids = tally_access_ids(access);
 	uint64_t field = tally_busiest(access, trait_field).value;
 	json_t *object = json_object();
@@ -146,26 +146,20 @@ static json_t *access_json(const struct listing *listing, const struct tally *ac
 	return object;
 }
 
-/* Takes over `summary`. */
-static json_t *evidence_json(const struct judgement *judgement, char *summary)
+static json_t *evidence_json(const struct tally *row)
 {
+	const struct finding *finding = row->finding;
 	json_t *object = json_object();
 
-	json_put(object, "summary", sentence_json(summary));
+	json_put(object, "summary", sentence_json(describe_evidence(row)));
 	for (int i = 0; i < SEEN_COUNT; i++)
 		if (evidence_names[i])
-			json_put(object, evidence_names[i], count_json(judgement->seen[i]));
-	json_put(object, "false_share", decimal_json(judgement->false_share));
+			json_put(object, evidence_names[i], count_json(finding->seen[i]));
+	json_put(object, "false_share", decimal_json(finding->false_share));
+	if (finding->kind == FINDING_LINE)
+		json_put(object, "chance",
+			 finding->chance ? decimal_json(finding->chance) : json_null());
 	return object;
-}
-
-static void add_judgement(json_t *object, const struct judgement *judgement)
-{
-	json_put(object, "verdict", json_string(verdict_name(judgement->verdict)));
-	json_put(object, "doubt", json_string(judgement->doubt) ?: json_null());
-	json_put(object, "samples", count_json(judgement->seen[SEEN_SAMPLES]));
-	json_put(object, "percent", decimal_json(judgement->percent));
-	json_put(object, "handoffs", count_json(judgement->seen[SEEN_HANDOFFS]));
 }
 
 static json_t *memory_nodes_json(uint64_t mask)
@@ -178,18 +172,9 @@ static json_t *memory_nodes_json(uint64_t mask)
 	return nodes;
 }
 
-static json_t *line_json(const struct listing *listing, const struct tally *tally)
+static void add_place(json_t *object, const struct report *report, const struct finding *finding)
 {
-	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, tally);
-	const struct report *report = listing->report;
-	const struct line_finding *finding = tally->line;
 	const struct line *line = &report->profile->lines.rows[finding->line];
-	json_t *object = json_object(), *list = json_array();
-	json_t *evidence = evidence_json(&finding->judgement, line_evidence(tally));
-
-	json_put(evidence, "chance", finding->chance ? decimal_json(finding->chance) : json_null());
-	vec_for_each(access, &accesses.rows)
-		json_array_append_new(list, access_json(listing, access));
 
 	json_put(object, "id", string_json(report, line->id));
 	json_put(object, "address", address_json(report, finding->address));
@@ -198,60 +183,82 @@ static json_t *line_json(const struct listing *listing, const struct tally *tall
 	json_put(object, "data", string_json(report, line->data));
 	json_put(object, "type", string_json(report, line->type));
 	json_put(object, "memory_nodes", memory_nodes_json(line->nodes));
-	add_judgement(object, &finding->judgement);
-	json_put(object, "partial", json_boolean(line->partial));
-	add_hardware(object, tally);
-	add_users(object, tally);
-	json_put(object, "description", sentence_json(describe_line(report->profile, finding)));
-	json_put(object, "advice", sentence_json(advise_line(report->profile, finding)));
-	json_put(object, "evidence", evidence);
-	add_fields(object, listing, tally);
+}
+
+static void add_accesses(json_t *object, const struct listing *listing, const struct tally *row)
+{
+	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, row);
+	json_t *list = json_array();
+
+	vec_for_each(access, &accesses.rows)
+		json_array_append_new(list, access_json(listing, access));
+	add_fields(object, listing, row);
 	json_put(object, "accesses", list);
-	json_put(object, "layout", layout_json(report, finding));
+	json_put(object, "layout", layout_json(listing->report, row->finding));
+}
+
+static json_t *finding_json(const struct listing *listing, const struct tally *row)
+{
+	const struct profile *profile = listing->report->profile;
+	const struct finding *finding = row->finding;
+	bool is_line = finding->kind == FINDING_LINE;
+	json_t *object = json_object();
+
+	if (is_line)
+		add_place(object, listing->report, finding);
+	json_put(object, "verdict", json_string(verdict_name(finding->verdict)));
+	json_put(object, "doubt", json_string(finding->doubt) ?: json_null());
+	json_put(object, "samples", count_json(finding->seen[SEEN_SAMPLES]));
+	json_put(object, "percent", decimal_json(finding->percent));
+	json_put(object, "handoffs", count_json(finding->seen[SEEN_HANDOFFS]));
+	if (is_line) {
+		json_put(object, "partial",
+			 json_boolean(profile->lines.rows[finding->line].partial));
+		add_hardware(object, row);
+	} else {
+		json_put(object, "kind", json_string(access_kind_name(finding->access_kind)));
+		json_put(object, "lines", json_integer(finding->line_count));
+		json_put(object, "stride", known_json(finding->stride));
+		json_put(object, "spread", json_boolean(!finding->redundant));
+	}
+	add_users(object, row);
+	if (is_line)
+		json_put(object, "description", sentence_json(describe_finding(profile, finding)));
+	json_put(object, "advice", sentence_json(advise_finding(profile, finding)));
+	json_put(object, "evidence", evidence_json(row));
+	if (is_line)
+		add_accesses(object, listing, row);
+	else
+		code_json_add(object, listing->report, finding->code, finding->ip);
 	return object;
 }
 
-static json_t *site_json(const struct listing *listing, const struct site_finding *site)
+static json_t *findings_json(const struct listing *listing, enum finding_kind kind)
 {
-	struct tally tally = listing_site(listing, site);
-	json_t *object = json_object();
+	json_t *list = json_array();
 
-	add_judgement(object, &site->judgement);
-	json_put(object, "kind", json_string(access_kind_name(site->kind)));
-	json_put(object, "lines", json_integer(site->line_count));
-	json_put(object, "stride", known_json(site->stride));
-	json_put(object, "spread", json_boolean(site->spread));
-	add_users(object, &tally);
-	json_put(object, "advice", sentence_json(advise_site(listing->report->profile, site)));
-	json_put(object, "evidence", evidence_json(&site->judgement, site_evidence(site)));
-	code_json_add(object, listing->report, site->code, site->ip);
-	return object;
+	vec_for_each(row, &listing->rows[kind])
+		if (row->rank < (listing->report->options->top ?: SIZE_MAX))
+			json_array_append_new(list, finding_json(listing, row));
+	return list;
 }
 
 json_t *cachelines_tree(const struct listing *listing)
 {
 	const struct profile *profile = listing->report->profile;
-	const struct findings *findings = &listing->findings;
-	size_t top = listing->report->options->top ?: SIZE_MAX;
-	json_t *root = envelope_json(listing->report, "cachelines");
-	json_t *lines = json_array(), *sites = json_array(), *warnings = json_array();
+	json_t *root = envelope_json(listing->report, "cachelines"), *warnings = json_array();
 
-	for (size_t i = 0; i < MIN(top, listing->lines.count); i++)
-		json_array_append_new(lines, line_json(listing, &listing->lines.items[i]));
-	for (size_t i = 0; i < MIN(top, findings->sites.count); i++)
-		json_array_append_new(sites, site_json(listing, &findings->sites.items[i]));
-	vec_for_each(caveat, &findings->caveats)
+	vec_for_each(caveat, &listing->report->findings->caveats)
 		json_array_append_new(warnings, json_string(caveat->text));
-
 	json_put(root, "totals",
 		 has_mem_classes(profile) ? counters_json(profile->info.totals) : json_null());
 	json_put(root, "percent_of", json_string(metric_noun(listing->metric)));
 	json_put(root, "blind_percent", decimal_json(100 * unseen_share(profile)));
 	json_put(root, "too_few_samples", json_boolean(has_too_few_samples(profile)));
 	json_put(root, "warnings", warnings);
-	json_put(root, "cacheline_count", count_json(listing->lines.count));
-	json_put(root, "cachelines", lines);
-	json_put(root, "sites", sites);
+	json_put(root, "cacheline_count", count_json(listing->rows[FINDING_LINE].count));
+	json_put(root, "cachelines", findings_json(listing, FINDING_LINE));
+	json_put(root, "sites", findings_json(listing, FINDING_SITE));
 	return root;
 }
 

@@ -17,19 +17,46 @@ static void add_title(struct grid *grid, const struct listing *listing, const st
 		    dimension_grid_flags(dimension_at(columns->index[column])));
 }
 
-void print_line_table(FILE *out, const struct listing *listing, size_t count)
+void grid_add_lines(struct grid *grid, const struct listing *listing, const struct keys *columns,
+		    size_t count)
 {
-	cleanup(grid_deinit) struct grid grid = { .options = listing->report->options,
-						  .indent = 2 };
-	const struct keys *columns = &listing->line_columns;
-
 	for (size_t i = 0; i < columns->count; i++)
-		add_title(&grid, listing, columns, i);
+		add_title(grid, listing, columns, i);
 	for (size_t row = 0; row < count; row++)
 		for (size_t i = 0; i < columns->count; i++)
-			dimension_cell(&grid, dimension_at(columns->index[i]),
-				       &listing->lines.items[row]);
-	grid_print(out, &grid);
+			dimension_cell(grid, dimension_at(columns->index[i]),
+				       &listing->rows[FINDING_LINE].items[row]);
+}
+
+void grid_add_sites(struct grid *grid, const struct listing *listing, size_t first, size_t count,
+		    bool in_full)
+{
+	struct keys columns;
+
+	keys_parse(&columns, NULL, "percent,verdict", dimension_names(), "");
+	for (size_t i = 0; i < columns.count; i++)
+		add_title(grid, listing, &columns, i);
+	grid_column(grid, "Access", 0);
+	grid_column(grid, "Lines", GRID_RIGHT);
+	if (in_full)
+		grid_column(grid, "Stride", GRID_RIGHT | GRID_OPTIONAL);
+	grid_column(grid, "Code", GRID_SHRINK);
+	for (size_t rank = first; rank < first + count; rank++) {
+		const struct tally *row = &listing->rows[FINDING_SITE].items[rank];
+		const struct finding *site = row->finding;
+		cleanup(places_free) place_list places = code_places(listing->report, site->code);
+
+		for (size_t i = 0; i < columns.count; i++)
+			dimension_cell(grid, dimension_at(columns.index[i]), row);
+		grid_cell(grid, STYLE_PLAIN, "%s", access_kind_name(site->access_kind));
+		grid_cell(grid, STYLE_PLAIN, "%s", commas(site->line_count));
+		if (in_full)
+			grid_cell(grid, STYLE_PLAIN, "%s",
+				  site->stride ? commas(site->stride) : "");
+		grid_place(grid, STYLE_PLAIN, &places.items[0]);
+		for (size_t i = 1; in_full && i < places.count; i++)
+			grid_place_note(grid, grid->columns.count - 1, &places.items[i]);
+	}
 }
 
 struct access_table {
@@ -53,7 +80,7 @@ static bool shows_column(const struct access_table *table, size_t column)
 /* The frames of the row's busiest code, or a word that stands for them. */
 static place_list places_of(struct access_table *table, const struct tally *access)
 {
-	uint64_t code = tally_busiest(access, trait_code).value;
+	uint64_t code = busiest_code(access);
 	place_list places = {};
 
 	if (take_or(table->last_code, code) == code && code)
@@ -159,7 +186,7 @@ static uint64_t keep_hottest(tally_list *rows)
 	size_t kept = 0;
 
 	vec_for_each(row, rows) {
-		line_mask *seen = &led[!!(member_row(row, row->members)->kind & ACCESS_STORE)];
+		line_mask *seen = &led[!!(row->members->row->kind & ACCESS_STORE)];
 		line_mask byte = (line_mask)1 << row->members->offset % (2 * LINE_SIZE);
 
 		vec_push(&claims, (struct claim){ row, !(*seen & byte) });

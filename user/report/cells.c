@@ -35,7 +35,7 @@ char *describe_data(const struct tally *tally)
 		return describe_trait(tally, trait_field, spell_string, true);
 
 	const struct profile *profile = tally->report->profile;
-	const struct line *line = &profile->lines.rows[tally->line->line];
+	const struct line *line = &profile->lines.rows[tally->finding->line];
 	const char *data = profile_text(profile, line->data);
 	const char *type = profile_text(profile, line->type);
 

@@ -20,9 +20,9 @@ static uint32_t *places_of_lines(const struct listing *listing)
 	uint32_t *places = xcalloc(profile->lines.count + 1UL, sizeof(*places));
 	size_t top = listing->report->options->top ?: SIZE_MAX;
 
-	vec_for_each(line, &listing->lines)
+	vec_for_each(line, &listing->rows[FINDING_LINE])
 		for (size_t i = 0; line->rank < top && i < line->member_count; i++)
-			places[member_row(line, &line->members[i])->line] = line->rank + 1;
+			places[line->members[i].row->line] = line->rank + 1;
 	return places;
 }
 
@@ -73,7 +73,7 @@ static const char *flame_subject(const struct report *report)
 json_t *flame_json(const struct report *report)
 {
 	struct report_options options = *report->options;
-	struct report source = { report->profile, &options, report->machine };
+	struct report source = { report->profile, &options, report->machine, report->findings };
 	cleanup(calltree_deinit) struct calltree tree;
 
 	if (options.view == VIEW_CACHELINES && report->profile->hits.count) {

@@ -16,19 +16,7 @@ void diff_json(FILE *out, const struct diff_report *report);
 /* One side as a report of its own. */
 static inline struct report side_report(const struct diff_report *report, enum side side)
 {
-	return (struct report){ .profile = report->diff->profiles[side],
-				.options = report->options };
-}
+	const struct findings *findings = &report->diff->findings[side];
 
-/* The hottest member of a change's group on one side. */
-static inline const struct line_finding *changed_line(const struct diff *diff,
-						      const struct change *change, enum side side)
-{
-	return &diff->findings[side].lines.items[change->sides[side]->members.items[0]];
-}
-
-static inline const struct site_finding *changed_site(const struct diff *diff,
-						      const struct change *change, enum side side)
-{
-	return &diff->findings[side].sites.items[change->sides[side]->members.items[0]];
+	return (struct report){ findings->profile, report->options, .findings = findings };
 }

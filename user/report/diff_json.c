@@ -24,34 +24,25 @@ static json_t *group_json(const struct group *group)
 			 "count", count_json(group->members.count));
 }
 
-typedef void describer(json_t *object, const struct diff_report *report,
-		       const struct change *change);
-
-static void describe_line(json_t *object, const struct diff_report *report,
-			  const struct change *change)
+/* Describes the hottest of the findings that changed. */
+static void add_subject(json_t *object, const struct diff_report *report,
+			const struct change *change)
 {
-	enum side side = latest_side(change);
-	struct report one = side_report(report, side);
-	const struct line *line =
-		&one.profile->lines.rows[changed_line(report->diff, change, side)->line];
+	struct report one = side_report(report, latest_side(change));
+	const struct finding *finding = change->sides[latest_side(change)]->members.items[0];
+	const struct line *line = &one.profile->lines.rows[finding->line];
 
+	if (finding->kind == FINDING_SITE) {
+		code_json_add(object, &one, finding->code, finding->ip);
+		return;
+	}
 	json_put(object, "id", string_json(&one, line->id));
 	json_put(object, "data", string_json(&one, line->data));
 }
 
-static void describe_site(json_t *object, const struct diff_report *report,
-			  const struct change *change)
+static json_t *changes_json(const struct diff_report *report, enum finding_kind kind)
 {
-	enum side side = latest_side(change);
-	struct report one = side_report(report, side);
-	const struct site_finding *site = changed_site(report->diff, change, side);
-
-	code_json_add(object, &one, site->code, site->ip);
-}
-
-static json_t *changes_json(const struct diff_report *report, const struct changes *changes,
-			    describer *describe)
-{
+	const struct changes *changes = &report->diff->changes[kind];
 	size_t shown = MIN(changes->list.count, report->options->top ?: SIZE_MAX);
 	json_t *list = json_array();
 
@@ -59,9 +50,9 @@ static json_t *changes_json(const struct diff_report *report, const struct chang
 		const struct change *change = &changes->list.items[i];
 		const struct group *latest = change->sides[latest_side(change)];
 		json_t *object = json_pack("{ss sb ss}", "change", change_name(change->kind),
-					   "worse", change->worse, "name", latest->signature.name);
+					   "worse", change->worse, "name", latest->identity.name);
 
-		describe(object, report, change);
+		add_subject(object, report, change);
 		for (int side = 0; side < SIDE_COUNT; side++)
 			json_put(object, side_names[side], group_json(change->sides[side]));
 		json_array_append_new(list, object);
@@ -76,7 +67,7 @@ void diff_json(FILE *out, const struct diff_report *report)
 
 	for (int side = 0; side < SIDE_COUNT; side++)
 		json_put(root, side_names[side], side_json(report, side));
-	json_put(root, "cachelines", changes_json(report, &report->diff->lines, describe_line));
-	json_put(root, "sites", changes_json(report, &report->diff->sites, describe_site));
+	json_put(root, "cachelines", changes_json(report, FINDING_LINE));
+	json_put(root, "sites", changes_json(report, FINDING_SITE));
 	envelope_print(out, &after, root);
 }

@@ -43,37 +43,31 @@ static void add_side_cell(struct grid *grid, const struct group *group)
 }
 
 /* What the change is about, which the caller frees. */
-typedef char *subject_function(const struct diff_report *report, const struct change *change);
-
-static char *line_subject(const struct diff_report *report, const struct change *change)
+static char *subject_of(const struct diff_report *report, const struct change *change)
 {
-	enum side side = latest_side(change);
-	const struct profile *profile = report->diff->profiles[side];
-	const struct group *group = change->sides[side];
-	const struct line *line =
-		&profile->lines.rows[changed_line(report->diff, change, side)->line];
-	const char *name = line->data || line->id ? profile_text(profile, line->data ?: line->id)
-						  : group->signature.name;
+	struct report one = side_report(report, latest_side(change));
+	const struct group *group = change->sides[latest_side(change)];
+	const struct finding *finding = group->members.items[0];
+
+	if (finding->kind == FINDING_SITE) {
+		autofree char *function = code_function(&one, finding->code);
+		autofree char *source = frame_source(&one, code_own_frame(&one, finding->code));
+
+		return xasprintf("%s%s%s", function, *source ? "  " : "", source);
+	}
+
+	const struct line *line = &one.profile->lines.rows[finding->line];
+	const char *name = line->data || line->id
+				   ? profile_text(one.profile, line->data ?: line->id)
+				   : group->identity.name;
 
 	if (group->members.count > 1)
 		return xasprintf("%s, %s lines", name, commas(group->members.count));
 	return xstrdup(name);
 }
 
-static char *site_subject(const struct diff_report *report, const struct change *change)
-{
-	enum side side = latest_side(change);
-	struct report one = side_report(report, side);
-	uint32_t code = changed_site(report->diff, change, side)->code;
-	autofree char *function = code_function(&one, code);
-	autofree char *source = frame_source(&one, code_own_frame(&one, code));
-
-	return xasprintf("%s%s%s", function, *source ? "  " : "", source);
-}
-
 static void print_changes(FILE *out, const struct diff_report *report,
-			  const struct changes *changes, const char *title,
-			  subject_function *subject_of)
+			  const struct changes *changes, const char *title)
 {
 	cleanup(grid_deinit) struct grid grid = { .options = report->options, .indent = 2 };
 	size_t shown = MIN(changes->list.count, report->options->top ?: SCREENFUL);
@@ -120,18 +114,20 @@ static void print_counts(FILE *out, const char *label, const struct changes *cha
 void diff_text(FILE *out, const struct diff_report *report)
 {
 	const struct diff *diff = report->diff;
+	const struct changes *lines = &diff->changes[FINDING_LINE];
+	const struct changes *sites = &diff->changes[FINDING_SITE];
 	bool blind_before = blind_reason(&diff->findings[BEFORE].caveats);
 	bool blind_after = blind_reason(&diff->findings[AFTER].caveats);
 
 	print_side(out, report, BEFORE);
 	print_side(out, report, AFTER);
-	print_changes(out, report, &diff->lines, "Cacheline", line_subject);
-	print_changes(out, report, &diff->sites, "Site", site_subject);
+	print_changes(out, report, lines, "Cacheline");
+	print_changes(out, report, sites, "Site");
 	fputc('\n', out);
-	if (diff->lines.list.count || !(blind_before || blind_after))
-		print_counts(out, "Contended cachelines", &diff->lines);
-	if (diff->sites.list.count)
-		print_counts(out, "Contended sites", &diff->sites);
+	if (lines->list.count || !(blind_before || blind_after))
+		print_counts(out, "Contended cachelines", lines);
+	if (sites->list.count)
+		print_counts(out, "Contended sites", sites);
 	if (blind_before)
 		fputs("Could not tell what was contended before, so what appeared may not be new.\n",
 		      out);

@@ -49,7 +49,7 @@ static double measure_kind(const struct tally *tally, uint32_t kind)
 	uint64_t samples = 0;
 
 	for (size_t i = 0; i < tally->member_count; i++) {
-		const struct access *row = member_row(tally, &tally->members[i]);
+		const struct access *row = tally->members[i].row;
 
 		samples += row->kind & kind ? row->seen[SEEN_SAMPLES] : 0;
 	}
@@ -71,7 +71,7 @@ static double measure_cpus(const struct tally *tally, uint32_t unused)
 static double measure_page_changes(const struct tally *tally, uint32_t unused)
 {
 	(void)unused;
-	return (double)tally->report->profile->lines.rows[tally->line->line].page_changes ?: NAN;
+	return (double)tally->report->profile->lines.rows[tally->finding->line].page_changes ?: NAN;
 }
 
 #define MEASURE(key, heading, how, function, argument, ...)                           \
@@ -253,7 +253,7 @@ static enum style dimension_style(const struct dimension *dimension, const struc
 	if (dimension->flags & IS_PERCENT)
 		return percent_style(dimension_measure(dimension, tally));
 	if (dimension->trait == trait_verdict)
-		return verdict_style(tally->line->judgement.verdict);
+		return verdict_style(tally->finding->verdict);
 	return dimension->trait == trait_field ? STYLE_CYAN : STYLE_PLAIN;
 }
 

@@ -71,36 +71,20 @@ static void add_hardware(struct sentence *text, const struct tally *line)
 		sentence_add(text, ", %s locked", commas(line->mem[MEM_LOCKED]));
 }
 
-static void add_samples(struct sentence *text, const uint64_t seen[SEEN_COUNT])
+char *describe_evidence(const struct tally *row)
 {
-	sentence_add(text, "%s sample%s", commas(seen[SEEN_SAMPLES]), plural(seen[SEEN_SAMPLES]));
-}
-
-char *line_evidence(const struct tally *line)
-{
-	const uint64_t *seen = line->line->judgement.seen;
+	const uint64_t *seen = row->finding->seen;
+	bool counters = row->metric && row->finding->kind == FINDING_LINE;
 	struct sentence text = {};
 
-	add_samples(&text, seen);
-	if (line->metric)
-		add_hardware(&text, line);
-	if (seen[SEEN_HANDOFFS] || !line->metric) {
-		sentence_add(&text, line->metric ? "; " : ", ");
+	sentence_add(&text, "%s sample%s", commas(seen[SEEN_SAMPLES]), plural(seen[SEEN_SAMPLES]));
+	if (counters)
+		add_hardware(&text, row);
+	if (seen[SEEN_HANDOFFS] || !counters) {
+		sentence_add(&text, counters ? "; " : ", ");
 		add_handoffs(&text, seen);
 	}
 	add_probes(&text, seen);
-	sentence_add(&text, ".");
-	return sentence_finish(&text);
-}
-
-char *site_evidence(const struct site_finding *site)
-{
-	struct sentence text = {};
-
-	add_samples(&text, site->judgement.seen);
-	sentence_add(&text, ", ");
-	add_handoffs(&text, site->judgement.seen);
-	add_probes(&text, site->judgement.seen);
 	sentence_add(&text, ".");
 	return sentence_finish(&text);
 }
@@ -121,7 +105,8 @@ static void add_cgroup(struct sentence *text, const char *path)
 
 static uint64_t trait_task(const struct tally *tally, const struct placed_access *member)
 {
-	return member_row(tally, member)->task ?: TRAIT_UNKNOWN;
+	(void)tally;
+	return member->row->task ?: TRAIT_UNKNOWN;
 }
 
 static int by_process(const void *left, const void *right)
@@ -245,11 +230,11 @@ char *describe_terms(const struct listing *listing, size_t shown)
 	struct sentence text = {};
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct tally *line = &listing->lines.items[i];
+		const struct tally *line = &listing->rows[FINDING_LINE].items[i];
 
 		handoffs |= line->seen[SEEN_HANDOFFS] != 0;
 		probes |= line->seen[SEEN_PROBES] != 0;
-		partial |= profile->lines.rows[line->line->line].partial != 0;
+		partial |= profile->lines.rows[line->finding->line].partial != 0;
 		weighted |= is_reweighted(listing, line);
 	}
 	if (handoffs)
@@ -278,9 +263,9 @@ static size_t first_sentence_length(const char *text)
 
 char *describe_no_findings(const struct listing *listing)
 {
-	const char *reason = blind_reason(&listing->findings.caveats);
+	const char *reason = blind_reason(&listing->report->findings->caveats);
 
-	if (listing->findings.sites.count)
+	if (listing->rows[FINDING_SITE].count)
 		return xstrdup("No single cacheline is hot enough to list.");
 	if (reason)
 		return xasprintf("Could not tell whether any cacheline is contended. %.*s.",
@@ -288,7 +273,7 @@ char *describe_no_findings(const struct listing *listing)
 	if (listing->metric && listing->report->options->findings.display != DISPLAY_TOTAL)
 		return xasprintf("No cacheline is contended by %s. Without -d, every HITM counts.",
 				 metric_noun(listing->metric));
-	if (listing->findings.faint_lines)
+	if (listing->report->findings->faint_lines)
 		return xstrdup(
 			"No contended cachelines found. Some lines passed between CPUs, but too seldom or only in turns: --show-all lists them.");
 	return xstrdup("No contended cachelines found.");

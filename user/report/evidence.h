@@ -4,8 +4,7 @@
 #include "report/listing.h"
 
 /* "3,784 samples, 3,598 handoffs, none on the same bytes." */
-char *line_evidence(const struct tally *line);
-char *site_evidence(const struct site_finding *site);
+char *describe_evidence(const struct tally *row);
 
 /* "worker (4101,4102) of process 4100 in cgroup /demo, on CPUs 0,1". "" if no task is known. */
 char *describe_users(const struct tally *tally);

@@ -69,7 +69,7 @@ static int write_data(FILE *data, const struct report *report)
 int render_html(FILE *out, const struct report *report)
 {
 	struct report_options options = *report->options;
-	struct report compact = { report->profile, &options, report->machine };
+	struct report compact = { report->profile, &options, report->machine, report->findings };
 	const char *mark = strstr(page, DATA_MARK);
 	struct capture capture;
 

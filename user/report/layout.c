@@ -1,21 +1,21 @@
 #include "report/layout.h"
 
-#include "analyze/layout.h"
 #include "report/envelope.h"
-#include "report/grid.h"
 
 #define MAX_LISTED_THREADS 2
 
-static void threads_cell(struct grid *grid, const thread_list *threads, bool by_others)
+void threads_cell(struct grid *grid, const thread_list *threads, bool brief, const char *none)
 {
-	if (threads->count > MAX_LISTED_THREADS)
+	if (threads->count > MAX_LISTED_THREADS && brief)
+		grid_cell(grid, STYLE_PLAIN, "%u +%zu", threads->items[0], threads->count - 1);
+	else if (threads->count > MAX_LISTED_THREADS)
 		grid_cell(grid, STYLE_PLAIN, "%zu threads", threads->count);
 	else if (threads->count == 2)
 		grid_cell(grid, STYLE_PLAIN, "%u,%u", threads->items[0], threads->items[1]);
 	else if (threads->count)
 		grid_cell(grid, STYLE_PLAIN, "%u", threads->items[0]);
 	else
-		grid_cell(grid, STYLE_PLAIN, "%s", by_others ? "(unsampled)" : "");
+		grid_cell(grid, STYLE_PLAIN, "%s", none);
 }
 
 static void add_row(struct grid *grid, const struct profile *profile, const struct layout *layout,
@@ -31,11 +31,11 @@ static void add_row(struct grid *grid, const struct profile *profile, const stru
 		grid_cell(grid, STYLE_PLAIN, "%s", "");
 	grid_cell(grid, STYLE_PLAIN, "%s", span_label(profile, span));
 	grid_cell(grid, STYLE_PLAIN, "%s", profile_text(profile, field->type));
-	threads_cell(grid, &span->writers, span->written);
-	threads_cell(grid, &span->readers, false);
+	threads_cell(grid, &span->writers, false, span->written ? "(unsampled)" : "");
+	threads_cell(grid, &span->readers, false, "");
 }
 
-void layout_text(FILE *out, const struct report *report, const struct line_finding *finding)
+void layout_text(FILE *out, const struct report *report, const struct finding *finding)
 {
 	const struct profile *profile = report->profile;
 	cleanup(grid_deinit) struct grid grid = { .options = report->options, .indent = 4 };
@@ -91,7 +91,7 @@ static json_t *span_json(const struct report *report, const struct span *span)
 	return object;
 }
 
-json_t *layout_json(const struct report *report, const struct line_finding *finding)
+json_t *layout_json(const struct report *report, const struct finding *finding)
 {
 	cleanup(layout_deinit) struct layout layout;
 	json_t *array = json_array();

@@ -198,26 +198,6 @@ static void sort_tallies(tally_list *list, const struct keys *keys)
 		free(standings[i].name);
 }
 
-static struct tally judged_tally(const struct listing *listing, const struct judgement *judgement,
-				 const struct line_finding *line)
-{
-	struct tally tally = {
-		.report = listing->report,
-		.line = line,
-		.members = judgement->accesses,
-		.member_count = judgement->access_count,
-		.metric = listing->metric,
-	};
-
-	tally_add_up(&tally);
-	return tally;
-}
-
-struct tally listing_site(const struct listing *listing, const struct site_finding *site)
-{
-	return judged_tally(listing, &site->judgement, NULL);
-}
-
 static void warn_of_unmeasured(const struct listing *listing)
 {
 	struct keys asked = listing->fields;
@@ -245,26 +225,31 @@ int listing_init(struct listing *listing, const struct report *report)
 	if (parse_keys(listing, report->options))
 		return -1;
 	warn_of_unmeasured(listing);
-	findings_init(&listing->findings, report->profile, &report->options->findings);
 	listing->callers = access_callers_create(report);
 	listing->metric = ranking_metric(report->profile, report->options->findings.display);
 	choose_columns(&listing->line_columns, listing, OF_LINES);
 	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
 
-	vec_for_each(line, &listing->findings.lines)
-		vec_push(&listing->lines, judged_tally(listing, &line->judgement, line));
+	vec_for_each(finding, &report->findings->all)
+		tally_add_up(vec_push(&listing->rows[finding->kind],
+				      (struct tally){ .report = report,
+						      .finding = finding,
+						      .members = finding->accesses.items,
+						      .member_count = finding->accesses.count,
+						      .metric = listing->metric }));
 	add_columns(&order, listing, &listing->sort, OF_LINES);
-	sort_tallies(&listing->lines, &order);
-	vec_for_each(line, &listing->lines)
-		line->rank = line - listing->lines.items;
+	sort_tallies(&listing->rows[FINDING_LINE], &order);
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		vec_for_each(row, &listing->rows[kind])
+			row->rank = row - listing->rows[kind].items;
 	return 0;
 }
 
 void listing_deinit(struct listing *listing)
 {
-	vec_free(&listing->lines);
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		vec_free(&listing->rows[kind]);
 	access_callers_destroy(take(listing->callers));
-	findings_deinit(&listing->findings);
 }
 
 struct grouping {
@@ -315,7 +300,7 @@ struct access_list listing_accesses(const struct listing *listing, const struct 
 	for (size_t i = 0; i < line->member_count; i++) {
 		if (!row || by_group(row->members, &list.members[i], &grouping))
 			row = vec_push(&list.rows, (struct tally){ .report = line->report,
-								   .line = line->line,
+								   .finding = line->finding,
 								   .parent = line,
 								   .members = &list.members[i],
 								   .metric = line->metric,

@@ -9,12 +9,11 @@ typedef VEC(struct tally) tally_list;
 
 struct listing {
 	const struct report *report;
-	struct findings findings;
 	struct access_callers *callers;
 	uint32_t metric;			  /* as in struct tally */
 	struct keys sort, coalesce, fields;	  /* `sort` and `fields` are empty unless given */
 	struct keys line_columns, access_columns; /* only those that were measured */
-	tally_list lines;			  /* all of them, in order: --top is not applied */
+	tally_list rows[FINDING_KIND_COUNT];	  /* all findings, in order: --top is not applied */
 };
 
 /* Fails, with a message, only on a wrong key. Call listing_deinit() either way. */
@@ -33,6 +32,3 @@ struct access_list {
 /* `line` must outlive the list. */
 struct access_list listing_accesses(const struct listing *listing, const struct tally *line);
 void access_list_free(struct access_list *list);
-
-/* The rows that a site has on tracked lines, which may be none. */
-struct tally listing_site(const struct listing *listing, const struct site_finding *site);

@@ -46,15 +46,16 @@ struct report_options {
 struct report {
 	const struct profile *profile;
 	const struct report_options *options;
-	struct machine *machine; /* finds binaries and sources to annotate; may be NULL */
+	struct machine *machine;	 /* finds binaries and sources to annotate; may be NULL */
+	const struct findings *findings; /* NULL unless the view shows them */
 };
 
-static inline caveat_list report_caveats(const struct report *report)
-{
-	return list_caveats(report->profile,
-			    report->options->view == VIEW_CACHELINES &&
-				    report->profile->info.contents & CONTENT_CACHELINES);
-}
+/* Works out the profile's findings, once for all that is made from the report and its copies. */
+struct report report_create(const struct profile *profile, const struct report_options *options,
+			    struct machine *machine);
+void report_destroy(struct report *report);
+
+caveat_list report_caveats(const struct report *report);
 
 /* Reports its own failure. The caller checks `out` for write errors. */
 typedef int render_function(FILE *out, const struct report *report);

@@ -38,12 +38,12 @@ void tally_add_up(struct tally *tally)
 	const struct tally *parent = tally->parent;
 
 	for (size_t i = 0; i < tally->member_count; i++)
-		add_row(tally, member_row(tally, &tally->members[i]));
+		add_row(tally, tally->members[i].row);
 	if (parent)
 		tally->percent =
 			parent->weight ? parent->percent * tally->weight / parent->weight : 0;
-	else if (tally->line)
-		tally->percent = tally->line->judgement.percent;
+	else if (tally->finding)
+		tally->percent = tally->finding->percent;
 }
 
 double tally_latency(const struct tally *tally, uint32_t classes)
@@ -65,7 +65,7 @@ uint32_t *tally_access_ids(const struct tally *tally)
 	uint32_t *ids = xcalloc(tally->member_count, sizeof(*ids));
 
 	for (size_t i = 0; i < tally->member_count; i++)
-		ids[i] = tally->members[i].access;
+		ids[i] = tally->members[i].row - tally->report->profile->accesses.rows;
 	return ids;
 }
 
@@ -83,7 +83,7 @@ trait_values tally_values(const struct tally *tally, trait_function *trait)
 
 	for (size_t i = 0; i < tally->member_count; i++) {
 		const struct placed_access *member = &tally->members[i];
-		uint64_t samples = member_row(tally, member)->seen[SEEN_SAMPLES];
+		uint64_t samples = member->row->seen[SEEN_SAMPLES];
 		uint64_t value = trait(tally, member);
 
 		if (value != TRAIT_UNKNOWN)

@@ -1,6 +1,7 @@
-/* One row of a cacheline report: the access rows of a line, of a part of it, or of a site. */
+/* One row of a cacheline report: the access rows of a finding, or some of them. */
 #pragma once
 
+#include "analyze/metric.h"
 #include "report/report.h"
 
 /* A load's latency enters one mean, the first of these that applies, as in perf c2c. */
@@ -16,12 +17,12 @@ enum latency_class {
 struct tally {
 	/* Set these, then call tally_add_up(). */
 	const struct report *report;
-	const struct line_finding *line; /* NULL for a site */
-	const struct tally *parent;	 /* the line of an access; else NULL */
+	const struct finding *finding;
+	const struct tally *parent; /* the line of an access; else NULL */
 	const struct placed_access *members;
 	size_t member_count;
 	uint32_t metric; /* the mask of counters that ranks lines; 0 for the timer engine */
-	uint32_t rank;	 /* its line's place in the listing */
+	uint32_t rank;	 /* its finding's place among those of its kind */
 
 	double percent; /* as the JSON field */
 	double weight;	/* what `percent` is in proportion to */
@@ -36,17 +37,6 @@ void tally_add_up(struct tally *tally);
 
 /* The mean in cycles over a mask of latency classes; NAN if none was measured. */
 double tally_latency(const struct tally *tally, uint32_t classes);
-
-static inline const struct access *member_row(const struct tally *tally,
-					      const struct placed_access *member)
-{
-	return &tally->report->profile->accesses.rows[member->access];
-}
-
-static inline bool has_mem_classes(const struct profile *profile)
-{
-	return profile->info.contents & CONTENT_MEM_CLASSES;
-}
 
 /* The ids of its access rows, one for each member. The caller frees them. */
 uint32_t *tally_access_ids(const struct tally *tally);

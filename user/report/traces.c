@@ -7,6 +7,7 @@
 struct tracer {
 	const struct profile *profile;
 	const struct report_options *options;
+	const struct findings *findings;
 	struct chain_options chains;
 	struct chain chain;
 	trace_visitor *visit;
@@ -95,43 +96,24 @@ static int trace_paths(struct tracer *tracer)
 	return 0;
 }
 
-/* `done` marks access rows, because a line and a site may both list one. */
-static void trace_finding(struct tracer *tracer, const struct judgement *judgement, bool *done)
+static void trace_access(const struct finding *finding, const struct access *access, void *context)
 {
+	struct tracer *tracer = context;
 	const struct profile *profile = tracer->profile;
 
-	for (size_t i = 0; i < judgement->access_count; i++) {
-		uint32_t id = judgement->accesses[i].access;
-		const struct access *access = &profile->accesses.rows[id];
-
-		if (done[id])
-			continue;
-		done[id] = true;
-		chain_of_stack(&tracer->chain, profile, access->code,
-			       wanted_stack(tracer, access->stack), &tracer->chains);
-		emit(tracer,
-		     (struct trace){ .task = access->task,
+	chain_of_stack(&tracer->chain, profile, access->code, wanted_stack(tracer, access->stack),
+		       &tracer->chains);
+	emit(tracer, (struct trace){ .task = access->task,
 				     .samples = access->seen[SEEN_SAMPLES],
 				     .access = access,
-				     .verdict = judgement->verdict,
+				     .verdict = finding->verdict,
 				     .data = profile->fields.rows[access->field].name
 						     ?: profile->lines.rows[access->line].data });
-	}
 }
 
 static int trace_accesses(struct tracer *tracer)
 {
-	autofree bool *done = xcalloc(tracer->profile->accesses.count + 1, sizeof(*done));
-	size_t top = tracer->options->top ?: SIZE_MAX;
-	struct findings findings;
-
-	findings_init(&findings, tracer->profile, &tracer->options->findings);
-	for (size_t i = 0; i < MIN(findings.lines.count, top); i++)
-		trace_finding(tracer, &findings.lines.items[i].judgement, done);
-	for (size_t i = 0; i < MIN(findings.sites.count, top); i++)
-		if (findings.sites.items[i].spread)
-			trace_finding(tracer, &findings.sites.items[i].judgement, done);
-	findings_deinit(&findings);
+	findings_visit(tracer->findings, tracer->options->top ?: SIZE_MAX, trace_access, tracer);
 	return 0;
 }
 
@@ -148,10 +130,7 @@ enum trace_source traces_source(const struct report *report)
 
 	if (view == VIEW_BRANCHES)
 		return report->options->branch_history ? TRACE_PATHS : TRACE_BRANCHES;
-	/* What `annotate` shows of a profile without code samples is its accesses. */
-	if (view == VIEW_CACHELINES || (view == VIEW_ANNOTATE && !report->profile->hits.count))
-		return TRACE_ACCESSES;
-	return TRACE_HITS;
+	return view != VIEW_PROFILE && report->findings ? TRACE_ACCESSES : TRACE_HITS;
 }
 
 int traces_visit(const struct report *report, bool no_inline, trace_visitor *visit, void *context)
@@ -159,6 +138,7 @@ int traces_visit(const struct report *report, bool no_inline, trace_visitor *vis
 	struct tracer tracer = {
 		.profile = report->profile,
 		.options = report->options,
+		.findings = report->findings,
 		.chains = { .max_stack = report->options->max_stack, .no_inline = no_inline },
 		.visit = visit,
 		.context = context,

@@ -12,7 +12,7 @@
 	uint64_t trait_##name(const struct tally *tally, const struct placed_access *member) \
 	{                                                                                    \
 		const struct profile *profile = tally->report->profile;                      \
-		const struct access *row = member_row(tally, member);                        \
+		const struct access *row = member->row;                                      \
                                                                                              \
 		(void)profile, (void)row;                                                    \
 		return (expression);                                                         \
@@ -61,11 +61,11 @@ TRAIT(code, row->code)
 TRAIT(function_name, profile->codes.rows[row->code].symbol ?: NAMELESS_CODE + row->code)
 TRAIT(source_line, source_line_of(tally->report, row->code))
 TRAIT(rank, tally->rank)
-TRAIT(address, tally->line->address)
-TRAIT(verdict, tally->line->judgement.verdict)
-TRAIT(mapping, known(profile->lines.rows[tally->line->line].mapping))
-TRAIT(line_id, known(profile->lines.rows[tally->line->line].id))
-TRAIT(memory_nodes, known(profile->lines.rows[tally->line->line].nodes))
+TRAIT(address, tally->finding->address)
+TRAIT(verdict, tally->finding->verdict)
+TRAIT(mapping, known(profile->lines.rows[tally->finding->line].mapping))
+TRAIT(line_id, known(profile->lines.rows[tally->finding->line].id))
+TRAIT(memory_nodes, known(profile->lines.rows[tally->finding->line].nodes))
 
 const char *access_kind_name(uint32_t kind)
 {

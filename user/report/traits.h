@@ -25,6 +25,12 @@ typedef char *spell_function(const struct report *report, uint64_t value);
 spell_function spell_decimal, spell_hex, spell_address, spell_string, spell_kind, spell_thread,
 	spell_code, spell_function_name, spell_source_line, spell_verdict, spell_node_mask;
 
+/* The code that has most of its samples. */
+static inline uint32_t busiest_code(const struct tally *tally)
+{
+	return tally_busiest(tally, trait_code).member->row->code;
+}
+
 /* "load", "store", "rmw", or "unknown". */
 const char *access_kind_name(uint32_t kind);
 

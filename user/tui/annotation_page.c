@@ -161,7 +161,7 @@ static void preview(FILE *out, const struct page *page, const struct row *row)
 	const struct annotated_instruction *instruction =
 		&annotation->instructions.items[row->item];
 	const struct report_options *options = &page->scene->options;
-	struct report names = { &annotation->names, options, NULL };
+	struct report names = { &annotation->names, .options = options };
 	cleanup(places_free) place_list places = code_places(&names, instruction->code);
 	autofree char *place = place_text(&places.items[places.count - 1], options->width / 2);
 	autofree char *missing = describe_missing_source(annotation, options);

@@ -40,12 +40,13 @@ bool browser_has_list(const struct browser *browser, size_t list)
 	return browser->scene.report.profile->info.contents & list_types[list]->contents;
 }
 
-int browser_show(struct browser *browser, const struct report *report)
+int browser_show(struct browser *browser, const struct profile *profile,
+		 const struct report_options *options, struct machine *machine)
 {
 	browser_forget(browser);
 	browser->has_scene = true;
 	browser->notice = NULL;
-	if (scene_init(&browser->scene, report, &browser->messages) < 0)
+	if (scene_init(&browser->scene, profile, options, machine, &browser->messages) < 0)
 		return -1;
 	browser->scene.options.width = browser->width;
 	for (size_t i = 0; i < LIST_COUNT; i++) {

@@ -42,7 +42,8 @@ struct browser {
 void browser_deinit(struct browser *browser);
 
 /* Shows a profile, which must not change until browser_forget(). Reports its own failure. */
-int browser_show(struct browser *browser, const struct report *report);
+int browser_show(struct browser *browser, const struct profile *profile,
+		 const struct report_options *options, struct machine *machine);
 
 /* Lets go of the profile, but keeps the user's place. */
 void browser_forget(struct browser *browser);

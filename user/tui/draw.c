@@ -133,7 +133,7 @@ static char *footer_text(const struct browser *browser, const struct page *page)
 static void draw_warning(const struct browser *browser, struct area *area)
 {
 	const message_list *messages = &browser->messages;
-	const struct findings *findings = &browser->scene.listing.findings;
+	const struct findings *findings = browser->scene.report.findings;
 	bool limited = findings->caveats.count && !browser->depth &&
 		       browser->lists[browser->list].type->contents & CONTENT_CACHELINES;
 	const char *newest =

@@ -14,7 +14,7 @@ static void flow_report_init(struct flow_report *flow, const struct scene *scene
 	flow->options = scene->options;
 	flow->options.sort = flow->options.fields = NULL;
 	flow->options.branch_history = false;
-	flow->report = (struct report){ scene->report.profile, &flow->options, NULL };
+	flow->report = (struct report){ scene->report.profile, .options = &flow->options };
 }
 
 /* A page's `settings` is an event, or 0 for the first that is asked for. */

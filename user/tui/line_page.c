@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "analyze/advice.h"
-#include "analyze/layout.h"
 #include "report/cells.h"
 #include "report/evidence.h"
+#include "report/layout.h"
 #include "tui/pages.h"
 
 #define DETAIL_HINTS "Enter or a annotate  / search  q back  ? help"
@@ -40,14 +40,14 @@ static void print_callers(FILE *out, const struct scene *scene, const struct tal
 		fputs(" None were collected; -g collects them.\n", out);
 }
 
-static void print_conclusion(FILE *out, const struct scene *scene, const struct tally *tally,
-			     const char *evidence, const char *doubt, const char *advice)
+static void print_conclusion(FILE *out, const struct scene *scene, const struct tally *tally)
 {
-	autofree char *users = describe_users(tally);
+	autofree char *users = describe_users(tally), *evidence = describe_evidence(tally);
+	autofree char *advice = advise_finding(scene->report.profile, tally->finding);
 
 	fputc('\n', out);
 	print_remark(out, scene, STYLE_GREEN, "Fix: ", advice);
-	print_remark(out, scene, STYLE_YELLOW, "Doubt: ", doubt);
+	print_remark(out, scene, STYLE_YELLOW, "Doubt: ", tally->finding->doubt);
 	print_remark(out, scene, STYLE_BOLD, "Evidence: ", evidence);
 	print_remark(out, scene, STYLE_BOLD, "Threads: ", users);
 }
@@ -78,10 +78,9 @@ static void add_access(struct page *page, struct grid *grid, const struct tally 
 {
 	const struct scene *scene = page->scene;
 	const struct keys *columns = &scene->listing.access_columns;
-	const struct access *first = member_row(access, access->members);
-	uint64_t busiest = tally_busiest(access, trait_code).value;
-	uint32_t code = busiest == TRAIT_UNKNOWN ? 0 : busiest;
-	uint64_t key = key_mix(code_key(scene, code), access->members->offset << 2 | first->kind);
+	uint32_t code = busiest_code(access);
+	uint64_t key = key_mix(code_key(scene, code),
+			       access->members->offset << 2 | access->members->row->kind);
 
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct dimension *dimension = dimension_at(columns->index[i]);
@@ -148,19 +147,7 @@ static void print_bytes(FILE *out, const struct scene *scene, const struct layou
 	}
 }
 
-static void add_threads(struct grid *grid, const thread_list *threads)
-{
-	if (threads->count > 2)
-		grid_cell(grid, STYLE_PLAIN, "%u +%zu", threads->items[0], threads->count - 1);
-	else if (threads->count == 2)
-		grid_cell(grid, STYLE_PLAIN, "%u,%u", threads->items[0], threads->items[1]);
-	else if (threads->count)
-		grid_cell(grid, STYLE_PLAIN, "%u", threads->items[0]);
-	else
-		grid_cell(grid, STYLE_PLAIN, "%s", "");
-}
-
-static void print_layout(FILE *out, const struct scene *scene, const struct line_finding *finding)
+static void print_layout(FILE *out, const struct scene *scene, const struct finding *finding)
 {
 	cleanup(grid_deinit) struct grid grid = { .options = &scene->options, .indent = 1 };
 	cleanup(layout_deinit) struct layout layout;
@@ -182,44 +169,49 @@ static void print_layout(FILE *out, const struct scene *scene, const struct line
 		grid_cell(&grid, span->kind == SPAN_FIELD ? STYLE_PLAIN : STYLE_DIM, "%s",
 			  span_label(scene->report.profile, span));
 		grid_cell(&grid, look.style, "%s %s", look.glyph, look.word);
-		add_threads(&grid, &span->writers);
-		add_threads(&grid, &span->readers);
+		threads_cell(&grid, &span->writers, true, "");
+		threads_cell(&grid, &span->readers, true, "");
 	}
 	grid_print(out, &grid);
 }
 
-static void fill_line(struct page *page, const struct tally *line)
+static void fill_finding(struct page *page, const struct tally *tally)
 {
 	const struct scene *scene = page->scene;
-	const struct line_finding *finding = line->line;
-	enum verdict verdict = finding->judgement.verdict;
-	autofree char *data = describe_data(line), *evidence = line_evidence(line);
-	autofree char *description = describe_line(scene->report.profile, finding);
-	autofree char *advice = advise_line(scene->report.profile, finding);
-	autofree char *label = xasprintf("%s: ", verdict_words(verdict));
+	const struct finding *finding = tally->finding;
+	bool is_line = finding->kind == FINDING_LINE;
+	autofree char *data = describe_data(tally);
+	autofree char *label = xasprintf("%s: ", verdict_words(finding->verdict));
+	autofree char *summary =
+		is_line ? describe_finding(scene->report.profile, finding)
+			: xasprintf("one %s, on %s line%s", access_kind_name(finding->access_kind),
+				    commas(finding->line_count), plural(finding->line_count));
 	struct capture capture;
 
-	page->title = xasprintf("0x%" PRIx64 " %s", finding->address, data);
-	print_remark(capture_start(&capture), scene, verdict_style(verdict), label, description);
+	print_remark(capture_start(&capture), scene, verdict_style(finding->verdict), label,
+		     summary);
 	fputc('\n', capture.out);
-	page_add_lines(page, &capture, 0);
-	add_accesses(page, line);
-	print_layout(capture.out, scene, finding);
-	print_conclusion(capture.out, scene, line, evidence, finding->judgement.doubt, advice);
-	print_callers(capture.out, scene, line);
-
-	uint64_t busiest = tally_busiest(line, trait_code).value;
-
-	page_add_lines(page, &capture, busiest == TRAIT_UNKNOWN ? 0 : busiest);
+	if (is_line) {
+		page->title = xasprintf("0x%" PRIx64 " %s", finding->address, data);
+		page_add_lines(page, &capture, 0);
+		add_accesses(page, tally);
+		print_layout(capture.out, scene, finding);
+	} else {
+		page->title = code_label(&scene->report, finding->code);
+		print_places(capture.out, scene, finding->code, SIZE_MAX);
+	}
+	print_conclusion(capture.out, scene, tally);
+	print_callers(capture.out, scene, tally);
+	page_add_lines(page, &capture, busiest_code(tally));
 	free(capture_finish(&capture));
 }
 
-static void build_line(struct page *page)
+static void build_finding(struct page *page)
 {
 	page_say_empty(page, SUBJECT_GONE);
-	vec_for_each(line, &page->scene->listing.lines)
-		if (!page->rows.count && line_key(page->scene, line->line->line) == page->subject)
-			fill_line(page, line);
+	vec_for_each(row, &page->scene->listing.rows[page->type->kind])
+		if (!page->rows.count && finding_key(page->scene, row->finding) == page->subject)
+			fill_finding(page, row);
 }
 
 static void preview_code(FILE *out, const struct page *page, const struct row *row)
@@ -231,39 +223,11 @@ static void preview_code(FILE *out, const struct page *page, const struct row *r
 const struct page_type line_page = {
 	.name = "Cacheline",
 	.hints = DETAIL_HINTS,
-	.build = build_line,
+	.kind = FINDING_LINE,
+	.build = build_finding,
 	.preview = preview_code,
 	.preview_lines = 3,
 };
 
-static void fill_site(struct page *page, const struct site_finding *site)
-{
-	const struct scene *scene = page->scene;
-	enum verdict verdict = site->judgement.verdict;
-	struct tally tally = listing_site(&scene->listing, site);
-	autofree char *evidence = site_evidence(site);
-	autofree char *advice = advise_site(scene->report.profile, site);
-	autofree char *label = xasprintf("%s: ", verdict_words(verdict));
-	autofree char *summary = xasprintf("one %s, on %s line%s", access_kind_name(site->kind),
-					   commas(site->line_count), plural(site->line_count));
-	struct capture capture;
-
-	page->title = code_label(&scene->report, site->code);
-	print_remark(capture_start(&capture), scene, verdict_style(verdict), label, summary);
-	fputc('\n', capture.out);
-	print_places(capture.out, scene, site->code, SIZE_MAX);
-	print_conclusion(capture.out, scene, &tally, evidence, site->judgement.doubt, advice);
-	print_callers(capture.out, scene, &tally);
-	page_add_lines(page, &capture, site->code);
-	free(capture_finish(&capture));
-}
-
-static void build_site(struct page *page)
-{
-	page_say_empty(page, SUBJECT_GONE);
-	vec_for_each(site, &page->scene->listing.findings.sites)
-		if (!page->rows.count && code_key(page->scene, site->code) == page->subject)
-			fill_site(page, site);
-}
-
-const struct page_type site_page = { .name = "Site", .hints = DETAIL_HINTS, .build = build_site };
+const struct page_type site_page = { "Site", DETAIL_HINTS, .kind = FINDING_SITE,
+				     .build = build_finding };

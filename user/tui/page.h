@@ -30,7 +30,8 @@ struct link_to {
 struct page_type {
 	const char *name;
 	const char *hints;
-	unsigned int contents; /* of a list: what a profile must hold for it */
+	unsigned int contents;	/* of a list: what a profile must hold for it */
+	enum finding_kind kind; /* of the findings that it shows, if it shows any */
 	void (*build)(struct page *page);
 	void (*release)(struct page *page); /* frees `model` */
 	void (*print_row)(FILE *out, const struct page *page, const struct row *row);

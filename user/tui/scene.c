@@ -4,11 +4,13 @@
 
 #include "report/annotate.h"
 
-int scene_init(struct scene *scene, const struct report *report, const message_list *messages)
+int scene_init(struct scene *scene, const struct profile *profile,
+	       const struct report_options *options, struct machine *machine,
+	       const message_list *messages)
 {
-	*scene = (struct scene){ .options = *report->options, .messages = messages };
+	*scene = (struct scene){ .options = *options, .messages = messages };
 	scene->options.color = true;
-	scene->report = (struct report){ report->profile, &scene->options, report->machine };
+	scene->report = report_create(profile, &scene->options, machine);
 
 	int listed = listing_init(&scene->listing, &scene->report);
 
@@ -19,6 +21,7 @@ void scene_deinit(struct scene *scene)
 {
 	annotation_index_deinit(&scene->index);
 	listing_deinit(&scene->listing);
+	report_destroy(&scene->report);
 }
 
 uint64_t key_mix(uint64_t key, uint64_t more)
@@ -35,10 +38,12 @@ uint64_t string_key(const struct scene *scene, string_id string)
 	return hash_bytes(text, strlen(text));
 }
 
-uint64_t line_key(const struct scene *scene, uint32_t line)
+uint64_t finding_key(const struct scene *scene, const struct finding *finding)
 {
-	const struct line *row = &scene->report.profile->lines.rows[line];
+	const struct line *row = &scene->report.profile->lines.rows[finding->line];
 
+	if (finding->kind == FINDING_SITE)
+		return code_key(scene, finding->code);
 	return key_mix(key_mix(row->object, row->position), row->space);
 }
 

@@ -15,13 +15,15 @@ struct scene {
 };
 
 /* It must not move afterwards. Reports its own failure; call scene_deinit() either way. */
-int scene_init(struct scene *scene, const struct report *report, const message_list *messages);
+int scene_init(struct scene *scene, const struct profile *profile,
+	       const struct report_options *options, struct machine *machine,
+	       const message_list *messages);
 void scene_deinit(struct scene *scene);
 
 /* Ids change from one profile to the next. These keys do not, so a selection can follow its row. */
 uint64_t key_mix(uint64_t key, uint64_t more);
 uint64_t string_key(const struct scene *scene, string_id string);
-uint64_t line_key(const struct scene *scene, uint32_t line);
+uint64_t finding_key(const struct scene *scene, const struct finding *finding);
 uint64_t code_key(const struct scene *scene, uint32_t code);
 
 /* The code with this key, or 0. */
