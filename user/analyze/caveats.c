@@ -1,6 +1,7 @@
 #include "analyze/caveats.h"
 
 #include "analyze/contention.h"
+#include "analyze/metric.h"
 
 #define ENOUGH_SAMPLES 100
 /* The share of unseen samples that is worth a caveat. Above a half, the caveat is blind. */
@@ -22,7 +23,7 @@ static uint64_t usable_samples(const struct profile *profile)
 {
 	const struct profile_info *info = &profile->info;
 
-	if (info->contents & CONTENT_MEM_CLASSES)
+	if (has_mem_classes(profile))
 		return info->totals[MEM_LOADS] + info->totals[MEM_STORES];
 	return memory_samples(profile) - unseen_samples(profile);
 }
@@ -51,7 +52,7 @@ static void check_length(caveat_list *caveats, const struct profile *profile)
 		add_caveat(
 			caveats, "too-few-samples", true,
 			xstrdup("There are too few samples to rule out contention. Sample while the target is busy, for longer, or with a higher -F."));
-	else if (samples < needed && !(profile->info.contents & CONTENT_MEM_CLASSES))
+	else if (samples < needed && !has_mem_classes(profile))
 		add_caveat(
 			caveats, "too-short", true,
 			xasprintf(
@@ -64,7 +65,7 @@ static void check_gaps(caveat_list *caveats, const struct profile *profile)
 	const struct profile_info *info = &profile->info;
 	uint64_t samples = memory_samples(profile);
 	double unseen = unseen_share(profile);
-	bool timed = info->period_ns && !(info->contents & CONTENT_MEM_CLASSES);
+	bool timed = info->period_ns && !has_mem_classes(profile);
 	uint64_t due = timed ? info->cpu_time_ns / info->period_ns : 0;
 
 	if (unseen >= MANY_UNSEEN && samples >= ENOUGH_SAMPLES)

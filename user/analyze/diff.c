@@ -198,15 +198,14 @@ static void find_changes(struct changes *changes, bool comparable)
 void diff_init(struct diff *diff, const struct profile *before, const struct profile *after,
 	       const struct findings_options *options)
 {
-	*diff = (struct diff){
-		.profiles = { before, after },
-		.comparable = has_mem_classes(before) == has_mem_classes(after),
-	};
+	const struct profile *profiles[SIDE_COUNT] = { before, after };
+
+	*diff = (struct diff){ .comparable = has_mem_classes(before) == has_mem_classes(after) };
 	for (int side = 0; side < SIDE_COUNT; side++) {
-		findings_init(&diff->findings[side], diff->profiles[side], options);
+		findings_init(&diff->findings[side], profiles[side], options);
 		vec_for_each(finding, &diff->findings[side].all)
-			add_finding(&diff->changes[finding->kind].groups[side],
-				    diff->profiles[side], finding);
+			add_finding(&diff->changes[finding->kind].groups[side], profiles[side],
+				    finding);
 	}
 	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
 		find_changes(&diff->changes[kind], diff->comparable);

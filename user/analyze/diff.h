@@ -45,7 +45,6 @@ struct changes {
 };
 
 struct diff {
-	const struct profile *profiles[SIDE_COUNT];
 	struct findings findings[SIDE_COUNT];
 	struct changes changes[FINDING_KIND_COUNT];
 	bool comparable; /* both measured the same thing, so their shares can be compared */

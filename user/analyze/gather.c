@@ -64,7 +64,7 @@ void gathered_init(struct gathered *gathered, const struct profile *profile,
 	*gathered = (struct gathered){
 		.profile = profile,
 		.scale = scale_of(profile),
-		.hardware = profile->info.contents & CONTENT_MEM_CLASSES,
+		.hardware = has_mem_classes(profile),
 		.line_size = options->double_lines ? 2 * LINE_SIZE : LINE_SIZE,
 		.group_of_line = xcalloc(profile->lines.count + 1, sizeof(uint32_t)),
 		.accesses = xcalloc(profile->accesses.count, sizeof(struct placed_access)),

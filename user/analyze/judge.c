@@ -326,10 +326,9 @@ static void assign_roles(struct court *court)
 			group->role = ROLE_CONTESTED;
 	}
 	court->roles.contested = bytes_in_role(court, ROLE_CONTESTED);
-	court->roles.bystanders = bytes_in_role(court, ROLE_BYSTANDER);
 	/* One range can be both: its writer is disturbed by neighbours, and its reader by the
 	 * writer. */
-	court->roles.contested &= ~court->roles.bystanders;
+	court->roles.contested &= ~bytes_in_role(court, ROLE_BYSTANDER);
 }
 
 static void pass_verdict(const struct court *court, struct finding *finding)

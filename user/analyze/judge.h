@@ -4,7 +4,7 @@
 #include "analyze/findings.h"
 
 struct byte_roles {
-	line_mask written, contested, bystanders;
+	line_mask written, contested;
 };
 
 /*

@@ -10,7 +10,7 @@ uint32_t ranking_metric(const struct profile *profile, enum display display)
 	};
 	const struct profile_info *info = &profile->info;
 
-	if (!(info->contents & CONTENT_MEM_CLASSES))
+	if (!has_mem_classes(profile))
 		return 0;
 	if (display != DISPLAY_TOTAL || counters_sum(info->totals, MEM_ANY_HITM))
 		return metrics[display];
@@ -20,6 +20,13 @@ uint32_t ranking_metric(const struct profile *profile, enum display display)
 	if (info->totals[MEM_TRANSFER] > peers)
 		return MEM_BIT(MEM_TRANSFER);
 	return peers ? MEM_ANY_PEER : MEM_ANY_HITM;
+}
+
+void counters_add(uint64_t counters[MEM_COUNTER_COUNT], const struct access *access)
+{
+	for (int i = 0; i < MEM_COUNTER_COUNT; i++)
+		if (access->mem_class & MEM_BIT(i))
+			counters[i] += access->seen[SEEN_SAMPLES];
 }
 
 uint64_t counters_sum(const uint64_t counters[MEM_COUNTER_COUNT], uint32_t mask)

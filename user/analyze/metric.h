@@ -14,4 +14,7 @@ static inline bool has_mem_classes(const struct profile *profile)
  */
 uint32_t ranking_metric(const struct profile *profile, enum display display);
 
+/* Adds the samples of an access to each counter of its class. */
+void counters_add(uint64_t counters[MEM_COUNTER_COUNT], const struct access *access);
+
 uint64_t counters_sum(const uint64_t counters[MEM_COUNTER_COUNT], uint32_t mask);

@@ -91,6 +91,23 @@ static void say_rust_wrapper(struct wording *wording)
 	    wording->alignment);
 }
 
+/* "`a` and `b` a line each, " and how, which in Go the caller says. */
+static void say_own_lines(struct wording *wording, const struct group *group, bool places,
+			  bool attribute)
+{
+	bool many = group->parts.count > 1;
+
+	say_names(wording, group, places);
+	say(wording, many ? " a line each, " : " its own line, ");
+	if (group->language == LANGUAGE_RUST) {
+		say(wording, "by wrapping %s in ", many ? "each" : "it");
+		say_rust_wrapper(wording);
+	} else if (group->language != LANGUAGE_GO) {
+		say(wording, "with ");
+		say_alignment(wording, attribute);
+	}
+}
+
 static void word_members(struct wording *wording, const struct group *group)
 {
 	bool many = group->parts.count > 1, bitfield = false;
@@ -98,20 +115,11 @@ static void word_members(struct wording *wording, const struct group *group)
 	vec_for_each(part, &group->parts)
 		bitfield |= (*part)->flags & PART_BITFIELD;
 	say(wording, "Give ");
-	say_names(wording, group, false);
-	say(wording, many ? " a line each, " : " its own line, ");
-	if (group->language == LANGUAGE_RUST) {
-		say(wording, "by wrapping %s in ", many ? "each" : "it");
-		say_rust_wrapper(wording);
-		say(wording, ",");
-	} else if (group->language == LANGUAGE_GO) {
+	say_own_lines(wording, group, false, bitfield); /* alignas is not allowed on a bitfield */
+	if (group->language == LANGUAGE_GO)
 		say(wording, "with a field _ [%u]byte before %s", wording->alignment,
 		    many ? "each" : "it");
-	} else {
-		say(wording, "with ");
-		say_alignment(wording, bitfield); /* alignas is not allowed on a bitfield */
-	}
-	say(wording, " in ");
+	say(wording, group->language == LANGUAGE_RUST ? ", in " : " in ");
 	say_type(wording, outer_of(wording, group->first));
 	say_place(wording, group->first);
 	say(wording, ". ");
@@ -130,18 +138,10 @@ static void word_variables(struct wording *wording, const struct group *group)
 	bool many = group->parts.count > 1;
 
 	say(wording, many ? "The linker put these variables side by side: give " : "Give ");
-	say_names(wording, group, true);
-	say(wording, many ? " a line each, " : " its own line, ");
-	if (group->language == LANGUAGE_RUST) {
-		say(wording, "by wrapping %s in ", many ? "each" : "it");
-		say_rust_wrapper(wording);
-	} else if (group->language == LANGUAGE_GO) {
+	say_own_lines(wording, group, true, false);
+	if (group->language == LANGUAGE_GO)
 		say(wording, "by putting %s in a struct between two fields _ [%u]byte",
 		    many ? "each" : "it", wording->alignment);
-	} else {
-		say(wording, "with ");
-		say_alignment(wording, false);
-	}
 	say(wording, ". ");
 }
 

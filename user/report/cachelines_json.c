@@ -37,34 +37,25 @@ static json_t *known_json(uint64_t value)
 	return value && value != TRAIT_UNKNOWN ? count_json(value) : json_null();
 }
 
-static json_t *numbers_json(const struct tally *tally, trait_function *trait)
+static json_t *values_json(const struct tally *tally, trait_function *trait, bool are_strings)
 {
 	autofree trait_values values = tally_values(tally, trait);
 	json_t *list = json_array();
 
-	vec_for_each(value, &values)
-		json_array_append_new(list, count_json(value->value));
-	return list;
-}
-
-static json_t *strings_json(const struct tally *tally, trait_function *trait)
-{
-	autofree trait_values values = tally_values(tally, trait);
-	json_t *list = json_array();
-
-	vec_for_each(value, &values)
-		json_array_append_new(list, string_json(tally->report, value->value));
+	vec_for_each(each, &values)
+		json_array_append_new(list, are_strings ? string_json(tally->report, each->value)
+							: count_json(each->value));
 	return list;
 }
 
 static void add_users(json_t *object, const struct tally *tally)
 {
-	json_put(object, "pids", numbers_json(tally, trait_pid));
-	json_put(object, "tids", numbers_json(tally, trait_tid));
-	json_put(object, "comms", strings_json(tally, trait_comm));
-	json_put(object, "cgroups", strings_json(tally, trait_cgroup));
-	json_put(object, "cpus", numbers_json(tally, trait_cpu));
-	json_put(object, "nodes", numbers_json(tally, trait_cpu_node));
+	json_put(object, "pids", values_json(tally, trait_pid, false));
+	json_put(object, "tids", values_json(tally, trait_tid, false));
+	json_put(object, "comms", values_json(tally, trait_comm, true));
+	json_put(object, "cgroups", values_json(tally, trait_cgroup, true));
+	json_put(object, "cpus", values_json(tally, trait_cpu, false));
+	json_put(object, "nodes", values_json(tally, trait_cpu_node, false));
 }
 
 static json_t *latency_json(const struct tally *tally)

@@ -10,18 +10,11 @@
 
 #define NO_COLUMN SIZE_MAX
 
-static void add_title(struct grid *grid, const struct listing *listing, const struct keys *columns,
-		      size_t column)
-{
-	grid_column(grid, listing_title(listing, columns, column),
-		    dimension_grid_flags(dimension_at(columns->index[column])));
-}
-
 void grid_add_lines(struct grid *grid, const struct listing *listing, const struct keys *columns,
 		    size_t count)
 {
 	for (size_t i = 0; i < columns->count; i++)
-		add_title(grid, listing, columns, i);
+		grid_add_title(grid, listing, columns, i);
 	for (size_t row = 0; row < count; row++)
 		for (size_t i = 0; i < columns->count; i++)
 			dimension_cell(grid, dimension_at(columns->index[i]),
@@ -35,7 +28,7 @@ void grid_add_sites(struct grid *grid, const struct listing *listing, size_t fir
 
 	keys_parse(&columns, NULL, "percent,verdict", dimension_names(), "");
 	for (size_t i = 0; i < columns.count; i++)
-		add_title(grid, listing, &columns, i);
+		grid_add_title(grid, listing, &columns, i);
 	grid_column(grid, "Access", 0);
 	grid_column(grid, "Lines", GRID_RIGHT);
 	if (in_full)
@@ -153,7 +146,7 @@ static void fill_access_table(struct access_table *table, const struct listing *
 		if (dimension_at(columns->index[i])->trait == trait_code)
 			table->code_column = i;
 		if (shows_column(table, i))
-			add_title(&table->grid, listing, columns, i);
+			grid_add_title(&table->grid, listing, columns, i);
 	}
 	vec_for_each(access, rows)
 		add_access(table, access);

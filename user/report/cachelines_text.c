@@ -21,14 +21,6 @@ static size_t count_shown(const struct report_options *options, size_t count)
 	return options->findings.show_all ? count : MIN(count, SCREENFUL);
 }
 
-/* Prints a labelled paragraph under a finding, unless the text is empty. */
-static void print_remark(FILE *out, const struct report *report, enum style style,
-			 const char *label, const char *text)
-{
-	if (text && *text)
-		print_paragraph(out, report->options, DETAIL_INDENT, style, label, text);
-}
-
 /* A site's function; a line's data, or else where it is: "0x7f3a40 in [heap]". */
 static char *title_of(const struct report *report, const struct finding *finding)
 {
@@ -63,8 +55,8 @@ static void print_finding(FILE *out, const struct listing *listing, const struct
 			  size_t number)
 {
 	const struct report *report = listing->report;
-	cleanup(grid_deinit) struct grid site = { .options = report->options,
-						  .indent = DETAIL_INDENT };
+	const struct report_options *options = report->options;
+	cleanup(grid_deinit) struct grid site = { .options = options, .indent = DETAIL_INDENT };
 	autofree char *users = describe_users(row), *evidence = describe_evidence(row);
 	autofree char *advice = advise_finding(report->profile, row->finding);
 
@@ -77,10 +69,10 @@ static void print_finding(FILE *out, const struct listing *listing, const struct
 	}
 	fputc('\n', out);
 	layout_text(out, report, row->finding);
-	print_remark(out, report, STYLE_BOLD, "Threads: ", users);
-	print_remark(out, report, STYLE_BOLD, "Evidence: ", evidence);
-	print_remark(out, report, STYLE_YELLOW, "Doubt: ", row->finding->doubt);
-	print_remark(out, report, STYLE_GREEN, "Fix: ", advice);
+	print_remark(out, options, DETAIL_INDENT, STYLE_BOLD, "Threads: ", users);
+	print_remark(out, options, DETAIL_INDENT, STYLE_BOLD, "Evidence: ", evidence);
+	print_remark(out, options, DETAIL_INDENT, STYLE_YELLOW, "Doubt: ", row->finding->doubt);
+	print_remark(out, options, DETAIL_INDENT, STYLE_GREEN, "Fix: ", advice);
 }
 
 static void print_more(FILE *out, size_t shown, size_t count, const char *noun)

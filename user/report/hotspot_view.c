@@ -157,12 +157,6 @@ static unsigned int grouping(const struct keys *keys)
 	return mask;
 }
 
-static void add_columns(struct keys *columns, const struct keys *more)
-{
-	for (size_t i = 0; i < more->count; i++)
-		keys_add(columns, more->index[i]);
-}
-
 /* As in perf, the columns are --fields and then -s, and each that is not a figure is a key. */
 static int choose_columns(const struct report_options *options, struct keys *columns,
 			  struct hotspots_options *model)
@@ -176,7 +170,7 @@ static int choose_columns(const struct report_options *options, struct keys *col
 	for (size_t i = sort.count; i--;)
 		if (!hotspot_columns[sort.index[i]].key)
 			model->by_self = hotspot_columns[sort.index[i]].self;
-	add_columns(columns, &sort);
+	keys_add_all(columns, &sort);
 	if (!keys_have(columns, words_find(WORDS_OF(hotspot_columns, name), "children")))
 		model->by_self = true;
 
@@ -184,7 +178,7 @@ static int choose_columns(const struct report_options *options, struct keys *col
 
 	if (!grouping(columns) || adds_to_usual) {
 		parse_columns(&sort, NULL, usual, "-s");
-		add_columns(columns, &sort);
+		keys_add_all(columns, &sort);
 	}
 	model->keys = grouping(columns);
 	return 0;

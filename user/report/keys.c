@@ -54,3 +54,9 @@ int keys_parse(struct keys *keys, const char *typed, const char *defaults, struc
 
 	return fail("%s: the list of keys is empty. Valid keys are: %s", option, list);
 }
+
+void keys_add_all(struct keys *keys, const struct keys *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		keys_add(keys, more->index[i]);
+}

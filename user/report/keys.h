@@ -25,3 +25,4 @@ bool keys_have(const struct keys *keys, size_t index);
 
 /* Appends the key unless it is there. */
 void keys_add(struct keys *keys, size_t index);
+void keys_add_all(struct keys *keys, const struct keys *more);

@@ -21,8 +21,7 @@ static int parse_coalesce(struct keys *keys, const char *typed)
 	if (keys_parse(keys, NULL, ALWAYS_APART, all, "-c") ||
 	    keys_parse(&more, typed, "code", WORDS(names), "-c"))
 		return -1;
-	for (size_t i = 0; i < more.count; i++)
-		keys_add(keys, more.index[i]);
+	keys_add_all(keys, &more);
 	return 0;
 }
 
@@ -115,14 +114,16 @@ static void choose_columns(struct keys *columns, const struct listing *listing, 
 	add_named(columns, listing, level == OF_LINES ? "dcacheline,data" : "data,code");
 }
 
-const char *listing_title(const struct listing *listing, const struct keys *columns, size_t column)
+void grid_add_title(struct grid *grid, const struct listing *listing, const struct keys *columns,
+		    size_t column)
 {
 	const struct dimension *dimension = dimension_at(columns->index[column]);
-
 	/* By itself, either of these two is called "Threads". */
-	if (dimension->trait == trait_thread && keys_have(columns, dimension_index("threads")))
-		return "Thread ids";
-	return dimension_title(dimension, listing->metric);
+	bool both =
+		dimension->trait == trait_thread && keys_have(columns, dimension_index("threads"));
+
+	grid_column(grid, both ? "Thread ids" : dimension_title(dimension, listing->metric),
+		    dimension_grid_flags(dimension));
 }
 
 /* Where a row stands under one key; lower comes first. Worked out once, before sorting. */
@@ -203,8 +204,7 @@ static void warn_of_unmeasured(const struct listing *listing)
 	struct keys asked = listing->fields;
 	struct sentence names = {};
 
-	for (size_t i = 0; i < listing->sort.count; i++)
-		keys_add(&asked, listing->sort.index[i]);
+	keys_add_all(&asked, &listing->sort);
 	for (size_t i = 0; i < asked.count; i++) {
 		const struct dimension *dimension = dimension_at(asked.index[i]);
 

@@ -20,8 +20,9 @@ struct listing {
 int listing_init(struct listing *listing, const struct report *report);
 void listing_deinit(struct listing *listing);
 
-/* The heading of one of the columns of a table. */
-const char *listing_title(const struct listing *listing, const struct keys *columns, size_t column);
+/* Adds one of a table's columns to its grid. */
+void grid_add_title(struct grid *grid, const struct listing *listing, const struct keys *columns,
+		    size_t column);
 
 /* The accesses of one line, coalesced and in order. */
 struct access_list {

@@ -75,6 +75,13 @@ void print_paragraph(FILE *out, const struct report_options *options, size_t ind
 	}
 }
 
+void print_remark(FILE *out, const struct report_options *options, size_t indent, enum style style,
+		  const char *label, const char *text)
+{
+	if (text && *text)
+		print_paragraph(out, options, indent, style, label, text);
+}
+
 static char *describe_source(const struct profile *profile)
 {
 	const char *engine = profile_text(profile, profile->info.engine);

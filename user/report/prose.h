@@ -38,6 +38,10 @@ void print_caveats(FILE *out, const struct report *report);
 void print_paragraph(FILE *out, const struct report_options *options, size_t indent,
 		     enum style style, const char *label, const char *text);
 
+/* The same, unless the text is NULL or empty. */
+void print_remark(FILE *out, const struct report_options *options, size_t indent, enum style style,
+		  const char *label, const char *text);
+
 struct number_text {
 	char text[32];
 };

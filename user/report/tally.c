@@ -26,9 +26,7 @@ static void add_row(struct tally *tally, const struct access *row)
 
 	for (int i = 0; i < SEEN_COUNT; i++)
 		tally->seen[i] += row->seen[i];
-	for (int i = 0; i < MEM_COUNTER_COUNT; i++)
-		if (row->mem_class & MEM_BIT(i))
-			tally->mem[i] += samples;
+	counters_add(tally->mem, row);
 	tally->weight += (double)ranked * (row->period ?: samples);
 	add_latency(tally, row);
 }

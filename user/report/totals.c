@@ -118,13 +118,9 @@ static uint64_t sum_shared_lines(const struct profile *profile, uint64_t sums[ME
 			lines++;
 		}
 	}
-	table_for_each(id, &profile->accesses) {
-		const struct access *row = &profile->accesses.rows[id];
-
-		for (int i = 0; shared[row->line] && i < MEM_COUNTER_COUNT; i++)
-			if (row->mem_class & MEM_BIT(i))
-				sums[i] += row->seen[SEEN_SAMPLES];
-	}
+	table_for_each(id, &profile->accesses)
+		if (shared[profile->accesses.rows[id].line])
+			counters_add(sums, &profile->accesses.rows[id]);
 	return lines;
 }
 

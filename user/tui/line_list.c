@@ -64,8 +64,7 @@ static void preview_finding(FILE *out, const struct page *page, const struct row
 	autofree char *advice = advise_finding(scene->report.profile, tally->finding);
 
 	print_paragraph(out, &scene->options, 1, STYLE_BOLD, "Why: ", description);
-	if (*advice)
-		print_paragraph(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);
+	print_remark(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);
 }
 
 static struct link_to open_finding(struct page *page, const struct row *row)

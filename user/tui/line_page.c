@@ -9,13 +9,6 @@
 
 #define DETAIL_HINTS "Enter or a annotate  / search  q back  ? help"
 
-static void print_remark(FILE *out, const struct scene *scene, enum style style, const char *label,
-			 const char *text)
-{
-	if (text && *text)
-		print_paragraph(out, &scene->options, 1, style, label, text);
-}
-
 static void print_section(FILE *out, const struct scene *scene, const char *title)
 {
 	fputs("\n ", out);
@@ -46,10 +39,10 @@ static void print_conclusion(FILE *out, const struct scene *scene, const struct 
 	autofree char *advice = advise_finding(scene->report.profile, tally->finding);
 
 	fputc('\n', out);
-	print_remark(out, scene, STYLE_GREEN, "Fix: ", advice);
-	print_remark(out, scene, STYLE_YELLOW, "Doubt: ", tally->finding->doubt);
-	print_remark(out, scene, STYLE_BOLD, "Evidence: ", evidence);
-	print_remark(out, scene, STYLE_BOLD, "Threads: ", users);
+	print_remark(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);
+	print_remark(out, &scene->options, 1, STYLE_YELLOW, "Doubt: ", tally->finding->doubt);
+	print_remark(out, &scene->options, 1, STYLE_BOLD, "Evidence: ", evidence);
+	print_remark(out, &scene->options, 1, STYLE_BOLD, "Threads: ", users);
 }
 
 static void print_places(FILE *out, const struct scene *scene, uint32_t code, size_t most)
@@ -104,13 +97,9 @@ static void add_accesses(struct page *page, const struct tally *line)
 	cleanup(grid_deinit) struct grid grid = { .options = &page->scene->options, .indent = 1 };
 	size_t titles = page->rows.count;
 
-	for (size_t i = 0; i < listing->access_columns.count; i++) {
-		const struct dimension *dimension = dimension_at(listing->access_columns.index[i]);
-
-		if (shows_column(page->scene, dimension))
-			grid_column(&grid, listing_title(listing, &listing->access_columns, i),
-				    dimension_grid_flags(dimension));
-	}
+	for (size_t i = 0; i < listing->access_columns.count; i++)
+		if (shows_column(page->scene, dimension_at(listing->access_columns.index[i])))
+			grid_add_title(&grid, listing, &listing->access_columns, i);
 	vec_push(&page->rows, (struct row){ .key = titles });
 	vec_for_each(access, &accesses.rows)
 		add_access(page, &grid, access);
@@ -188,8 +177,8 @@ static void fill_finding(struct page *page, const struct tally *tally)
 				    commas(finding->line_count), plural(finding->line_count));
 	struct capture capture;
 
-	print_remark(capture_start(&capture), scene, verdict_style(finding->verdict), label,
-		     summary);
+	print_remark(capture_start(&capture), &scene->options, 1, verdict_style(finding->verdict),
+		     label, summary);
 	fputc('\n', capture.out);
 	if (is_line) {
 		page->title = xasprintf("0x%" PRIx64 " %s", finding->address, data);

@@ -15,12 +15,17 @@ function lineName(line) {
 
 const lineType = (line) => line.type && !line.data?.includes(line.type) && quiet(` ${line.type}`);
 
+const percentColumn = (report) => shareColumn(`Share of ${report.percent_of}`, (row) => row.percent);
+
+// The other sites would only repeat the accesses of the listed lines.
+const spreadSites = (report) => report.sites.filter((site) => site.spread);
+
 // The share that ranks the lines, then what only hardware measures.
 function figureColumns(report) {
   const counter = (title, name, of) => numberColumn(title,
     (row) => (report.percent_of.includes(of) ? row.counters?.[name] : null));
   return [
-    shareColumn(`Share of ${report.percent_of}`, (row) => row.percent),
+    percentColumn(report),
     numberColumn('Samples', (row) => row.samples),
     counter('Local HITM', 'hitm_local', 'HITM'),
     counter('Remote HITM', 'hitm_remote', 'HITM'),
@@ -107,9 +112,8 @@ function lineSections(report, charts) {
     timelineSection(charts.timeline, report.cachelines), section('details', 'Line by line', cards)];
 }
 
-// The other sites would only repeat the accesses of the listed lines.
 function siteSection(report) {
-  const sites = report.sites.filter((site) => site.spread);
+  const sites = spreadSites(report);
   return sites.length > 0 && section('sites', 'Sites',
     el('p', { class: 'quiet' }, 'Instructions that contend on many lines, most too cool to list.'),
     el('div', { class: 'card' }, new Table({
@@ -117,7 +121,7 @@ function siteSection(report) {
       rows: sites,
       pageSize: LINES_PER_PAGE,
       columns: [
-        shareColumn(`Share of ${report.percent_of}`, (site) => site.percent),
+        percentColumn(report),
         verdictColumn,
         { title: 'Access', value: (site) => site.kind },
         numberColumn('Lines', (site) => site.lines),
@@ -129,7 +133,7 @@ function siteSection(report) {
 }
 
 function cachelineHeadline(report) {
-  const spread = report.sites.filter((site) => site.spread).length;
+  const spread = spreadSites(report).length;
   const found = [report.cacheline_count > 0 && counted(report.cacheline_count, 'contended cacheline'),
     spread > 0 && counted(spread, 'contended site')].filter(Boolean);
   if (found.length) return found.join(' and ');
