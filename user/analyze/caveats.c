@@ -85,7 +85,7 @@ static void check_gaps(caveat_list *caveats, const struct profile *profile)
 		add_caveat(
 			caveats, "unsampled-time", true,
 			xasprintf(
-				"Only %.0f%% of the target's CPU time was sampled: its threads may be too brief for a timer each. Run it under bpfc2c, or sample its cgroup with -G.",
+				"Only %.0f%% of the target's CPU time was sampled: its threads may be too brief for a timer each. Give it a cgroup to itself, and sample that with -G.",
 				100.0 * samples / due));
 }
 
