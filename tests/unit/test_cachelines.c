@@ -362,7 +362,7 @@ static void every_key_renders_for_every_engine(void **state)
 	build_hardware(&hardware);
 	for (size_t i = 0; i < 2 * names.count; i++) {
 		const struct dimension *dimension = dimension_at(i / 2);
-		bool groups = dimension->trait && dimension->flags & OF_ACCESSES;
+		bool groups = dimension->property && dimension->flags & OF_ACCESSES;
 		struct report_options options = { .sort = dimension->name,
 						  .fields = dimension->name,
 						  .coalesce = groups ? dimension->name : NULL };

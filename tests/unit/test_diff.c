@@ -55,9 +55,9 @@ static void build_pair(struct profile *profile, uint64_t address, const char *da
 			     .overlaps = same ? samples / 2 : 0);
 }
 
-static void assert_change(size_t index, enum change_kind kind, const char *name, bool worse)
+static void assert_change(size_t index, enum diff_kind kind, const char *name, bool worse)
 {
-	const struct change *change = &diff.changes[FINDING_LINE].list.items[index];
+	const struct diff_change *change = &diff.changes[FINDING_LINE].list.items[index];
 
 	assert_in_range(index, 0, diff.changes[FINDING_LINE].list.count - 1);
 	assert_string_equal(change->sides[latest_side(change)]->identity.name, name);
@@ -151,9 +151,9 @@ static void test_too_few_samples_prove_nothing(void **state)
 	assert_int_equal(profile_status(VERDICT_FALSE, NULL), STATUS_FAILED);
 }
 
-static void test_names_that_excuse(void **state)
+static void test_names_that_are_ignored(void **state)
 {
-	static const char *const excusing[] = { "session",	    "struct session",
+	static const char *const matching[] = { "session",	    "struct session",
 						"(struct session)", "(struct session).hits",
 						"*.hits",	    "work" };
 	static const char *const others[] = { "sess", "hits2", "wor", "struct" };
@@ -162,8 +162,8 @@ static void test_names_that_excuse(void **state)
 		   "(struct session).misses", 1000);
 	fill_up(&after);
 	assert_int_equal(profile_status(VERDICT_TRUE, NULL), STATUS_OK);
-	for (size_t i = 0; i < ARRAY_SIZE(excusing); i++)
-		assert_int_equal(profile_status(VERDICT_FALSE, excusing[i]), STATUS_OK);
+	for (size_t i = 0; i < ARRAY_SIZE(matching); i++)
+		assert_int_equal(profile_status(VERDICT_FALSE, matching[i]), STATUS_OK);
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		assert_int_equal(profile_status(VERDICT_FALSE, others[i]), STATUS_FOUND);
 }
@@ -196,7 +196,7 @@ static void test_a_name_may_leave_out_what_qualifies_it(void **state)
 	}
 }
 
-static void test_an_excused_neighbour_hides_no_other_pair(void **state)
+static void test_an_ignored_neighbour_hides_no_other_pair(void **state)
 {
 	build_pair(&after, 0x1000, "s", "s.a", "s.b", 1000);
 	build_access(&after, .line = 1, .code = 1, .offset = 16, .tid = 103, .cpu = 2,
@@ -217,9 +217,9 @@ int main(void)
 		with_profiles(test_unnamed_data_matches_by_its_code),
 		with_profiles(test_a_new_verdict_is_worse),
 		with_profiles(test_too_few_samples_prove_nothing),
-		with_profiles(test_names_that_excuse),
+		with_profiles(test_names_that_are_ignored),
 		with_profiles(test_a_name_may_leave_out_what_qualifies_it),
-		with_profiles(test_an_excused_neighbour_hides_no_other_pair),
+		with_profiles(test_an_ignored_neighbour_hides_no_other_pair),
 	};
 
 	capture_messages();

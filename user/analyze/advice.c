@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "analyze/wording.h"
+#include "analyze/remedy_text.h"
 #include "base/sort.h"
 
 #define MAX_LISTED_NAMES 3
 
 /* Prints the contested or the other used fields: "`a` and `b`". Gives their number. */
-static size_t list_spans(struct wording *out, const struct profile *profile,
+static size_t list_spans(struct advice_text *out, const struct profile *profile,
 			 const struct layout *layout, bool contested)
 {
 	autofree VEC(const struct span *) spans = {};
@@ -34,7 +34,7 @@ static size_t list_spans(struct wording *out, const struct profile *profile,
 }
 
 /* "two threads", "12 processes" */
-static void say_users(struct wording *out, const struct profile *profile,
+static void say_users(struct advice_text *out, const struct profile *profile,
 		      const struct finding *finding)
 {
 	static const char *const numbers[] = { "", "", "two ", "three ", "four " };
@@ -76,7 +76,7 @@ static const char *neighbours_of(const remedy_list *remedies)
 	}
 }
 
-static void describe_false(struct wording *out, const struct profile *profile,
+static void describe_false(struct advice_text *out, const struct profile *profile,
 			   const struct finding *finding, const struct layout *layout)
 {
 	autofree remedy_list remedies = {};
@@ -96,8 +96,8 @@ static void describe_false(struct wording *out, const struct profile *profile,
 char *describe_finding(const struct profile *profile, const struct finding *finding)
 {
 	cleanup(layout_deinit) struct layout layout;
-	struct wording wording = wording_for(profile, finding->line, finding->size),
-		       *out = &wording;
+	struct advice_text text = advice_text_for(profile, finding->line, finding->size),
+			   *out = &text;
 
 	layout_init(&layout, profile, finding);
 	if (finding->kind == FINDING_SITE) {
@@ -113,7 +113,7 @@ char *describe_finding(const struct profile *profile, const struct finding *find
 		if (finding->verdict == VERDICT_MIXED)
 			say(out, ", and also use other data on that line");
 	}
-	return wording_finish(out);
+	return advice_text_finish(out);
 }
 
 static bool is_lock(const struct profile *profile, const struct access *access)
@@ -129,7 +129,7 @@ static bool is_lock(const struct profile *profile, const struct access *access)
 	return false;
 }
 
-static void advise_sharing_less(struct wording *out, const struct profile *profile,
+static void advise_sharing_less(struct advice_text *out, const struct profile *profile,
 				const struct finding *finding)
 {
 	uint64_t all = 0, locking = 0;
@@ -148,14 +148,14 @@ static void advise_sharing_less(struct wording *out, const struct profile *profi
 		    "Keep a copy for each thread and combine them when read, batch the updates, or write less often. ");
 }
 
-static void mention_kernel(struct wording *out)
+static void mention_kernel(struct advice_text *out)
 {
 	if (out->line->space == SPACE_KERNEL)
 		say(out,
 		    "This is the kernel's own data: a program can only make fewer of the calls that lead here, or make them on separate files, sockets or address spaces. ");
 }
 
-static void mention_straddling(struct wording *out, const struct profile *profile,
+static void mention_straddling(struct advice_text *out, const struct profile *profile,
 			       const struct finding *finding)
 {
 	vec_for_each(placed, &finding->accesses) {
@@ -172,7 +172,7 @@ static void mention_straddling(struct wording *out, const struct profile *profil
 	}
 }
 
-static void advise_layout(struct wording *out, remedy_list *remedies)
+static void advise_layout(struct advice_text *out, remedy_list *remedies)
 {
 	if (out->line->space == SPACE_KERNEL) {
 		if (!remedies->count || remedies->items->kind == REMEDY_OFFSETS)
@@ -181,7 +181,7 @@ static void advise_layout(struct wording *out, remedy_list *remedies)
 	}
 	if (!remedies->count)
 		vec_push(remedies, (struct remedy){ .kind = REMEDY_OFFSETS });
-	word_remedies(out, remedies);
+	explain_remedies(out, remedies);
 }
 
 char *advise_finding(const struct profile *profile, const struct finding *finding)
@@ -189,13 +189,13 @@ char *advise_finding(const struct profile *profile, const struct finding *findin
 	enum verdict verdict = finding->verdict;
 	cleanup(layout_deinit) struct layout layout;
 	autofree remedy_list remedies = {};
-	struct wording wording = wording_for(profile, finding->line, finding->size),
-		       *out = &wording;
+	struct advice_text text = advice_text_for(profile, finding->line, finding->size),
+			   *out = &text;
 
 	layout_init(&layout, profile, finding);
 	if (verdict == VERDICT_UNKNOWN) {
 		say(out, "Sample for longer before changing anything.");
-		return wording_finish(out);
+		return advice_text_finish(out);
 	}
 	mention_kernel(out);
 	if (verdict != VERDICT_TRUE && finding->stride && finding->stride < LINE_SIZE) {
@@ -217,5 +217,5 @@ char *advise_finding(const struct profile *profile, const struct finding *findin
 	}
 	if (finding->kind == FINDING_LINE)
 		mention_straddling(out, profile, finding);
-	return wording_finish(out);
+	return advice_text_finish(out);
 }

@@ -20,7 +20,7 @@ enum likeness {
 	UNLIKE,
 };
 
-struct query {
+struct function_query {
 	const struct annotation_index *index;
 	char *name;
 	const char *place; /* what followed the '@'; or NULL */
@@ -53,7 +53,7 @@ static const char *dso_name(const struct annotation_index *index, uint32_t funct
 	return profile_text(profile, profile->dsos.rows[index->functions.rows[function].dso].name);
 }
 
-static bool is_in_place(const struct query *query, uint32_t function)
+static bool is_in_place(const struct function_query *query, uint32_t function)
 {
 	if (!query->place || !strcmp(query->place, dso_name(query->index, function)))
 		return true;
@@ -61,7 +61,7 @@ static bool is_in_place(const struct query *query, uint32_t function)
 	       strtoull(query->place, NULL, 16) == sampled_function_address(query->index, function);
 }
 
-static void mark_inlined(const struct query *query, uint8_t *likeness)
+static void mark_inlined(const struct function_query *query, uint8_t *likeness)
 {
 	const struct profile *profile = query->index->profile;
 	autofree bool *within = xcalloc(profile->frames.count + 1, sizeof(*within));
@@ -78,7 +78,7 @@ static void mark_inlined(const struct query *query, uint8_t *likeness)
 }
 
 /* The functions that fit best, hottest first. */
-static enum likeness find_matches(const struct query *query, function_list *matches)
+static enum likeness find_matches(const struct function_query *query, function_list *matches)
 {
 	const struct annotation_index *index = query->index;
 	autofree uint8_t *likeness = xcalloc(index->functions.count + 1, sizeof(*likeness));
@@ -183,7 +183,7 @@ uint32_t annotation_lookup(const struct annotation_index *index, const char *typ
 {
 	autofree char *plain = is_mangled(typed) ? demangle(typed) : xstrdup(typed);
 	autofree char *name = text_printable(plain);
-	struct query query = { index, name, NULL };
+	struct function_query query = { index, name, NULL };
 	autofree function_list matches = {};
 	enum likeness likeness = *name ? find_matches(&query, &matches) : UNLIKE;
 	char *at = strrchr(name, '@');

@@ -23,12 +23,12 @@
 
 #define LEAST_SPREAD 8
 
-struct tally {
+struct sample_count {
 	uint64_t key;
 	double samples;
 };
 
-typedef TABLE(struct tally) tally_table;
+typedef TABLE(struct sample_count) count_table;
 
 struct scale scale_of(const struct profile *profile)
 {
@@ -55,14 +55,14 @@ uint64_t timer_samples_needed(void)
 	return ceil(1.5 * LEAST_SIGNS / handoffs_per_sample);
 }
 
-static void tally_init(tally_table *tallies, const struct profile *profile,
-		       const struct finding *finding, bool by_cpu)
+static void count_samples(count_table *counts, const struct profile *profile,
+			  const struct finding *finding, bool by_cpu)
 {
-	table_init(&tallies->table, sizeof(struct tally), sizeof(uint64_t));
+	table_init(&counts->table, sizeof(struct sample_count), sizeof(uint64_t));
 	vec_for_each(placed, &finding->accesses) {
 		const struct access *access = placed->row;
 
-		table_get(tallies, .key = by_cpu ? access->cpu : access_thread(profile, access))
+		table_get(counts, .key = by_cpu ? access->cpu : access_thread(profile, access))
 			->samples += access->seen[SEEN_SAMPLES];
 	}
 }
@@ -77,9 +77,9 @@ static double chance_of(const struct profile *profile, struct scale scale,
 			const struct finding *finding)
 {
 	double all_elsewhere = 1, chance = 0;
-	tally_table cpus;
+	count_table cpus;
 
-	tally_init(&cpus, profile, finding, true);
+	count_samples(&cpus, profile, finding, true);
 	table_for_each(id, &cpus)
 		all_elsewhere *= idle_share(cpus.rows[id].samples, scale);
 	table_for_each(id, &cpus)
@@ -92,9 +92,9 @@ static double chance_of(const struct profile *profile, struct scale scale,
 static bool has_one_owner(const struct profile *profile, const struct finding *finding)
 {
 	double busiest = 0;
-	tally_table threads;
+	count_table threads;
 
-	tally_init(&threads, profile, finding, false);
+	count_samples(&threads, profile, finding, false);
 	table_for_each(id, &threads)
 		busiest = MAX(busiest, threads.rows[id].samples);
 	table_deinit(&threads.table);

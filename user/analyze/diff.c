@@ -26,7 +26,7 @@ static const unsigned int passes[] = {
 	KEY_NAME,  KEY_ID | KEY_VERDICT,   KEY_ID,
 };
 
-const char *change_name(enum change_kind kind)
+const char *change_name(enum diff_kind kind)
 {
 	static const char *const names[CHANGE_KIND_COUNT] = {
 		[CHANGE_APPEARED] = "appeared",
@@ -38,7 +38,8 @@ const char *change_name(enum change_kind kind)
 	return names[kind];
 }
 
-static int compare_keys(const struct group *a, const struct group *b, unsigned int key)
+static int compare_keys(const struct finding_group *a, const struct finding_group *b,
+			unsigned int key)
 {
 	const struct finding_identity *left = &a->identity, *right = &b->identity;
 	int order = key & KEY_NAME ? strcmp(left->name, right->name) : 0;
@@ -52,13 +53,14 @@ static int compare_keys(const struct group *a, const struct group *b, unsigned i
 
 static int compare_groups(const void *a, const void *b, void *key)
 {
-	const struct group *left = *(struct group *const *)a, *right = *(struct group *const *)b;
+	const struct finding_group *left = *(struct finding_group *const *)a,
+				   *right = *(struct finding_group *const *)b;
 
 	return compare_keys(left, right, *(unsigned int *)key)
 		       ?: COMPARE(left->members.items[0], right->members.items[0]);
 }
 
-typedef VEC(struct group *) group_order;
+typedef VEC(struct finding_group *) group_order;
 
 /* The groups that have no match yet, by key and then hottest first. */
 static group_order unmatched(group_list *groups, unsigned int key)
@@ -73,7 +75,7 @@ static group_order unmatched(group_list *groups, unsigned int key)
 	return order;
 }
 
-static void group_deinit(struct group *group)
+static void group_deinit(struct finding_group *group)
 {
 	identity_deinit(&group->identity);
 	vec_free(&group->members);
@@ -83,10 +85,10 @@ static void join_alike(group_list *groups)
 {
 	autofree group_order order = unmatched(groups, KEY_WHOLE);
 	group_list joined = {};
-	struct group *last = NULL;
+	struct finding_group *last = NULL;
 
 	vec_for_each(each, &order) {
-		struct group *group = *each;
+		struct finding_group *group = *each;
 
 		if (!last || compare_keys(last, group, KEY_WHOLE)) {
 			last = vec_push(&joined, *group);
@@ -122,7 +124,7 @@ static void pair_up(struct changes *changes, unsigned int key)
 static void add_finding(group_list *groups, const struct profile *profile,
 			const struct finding *finding)
 {
-	struct group group = {
+	struct finding_group group = {
 		.identity = identify(profile, finding),
 		.verdict = finding->verdict,
 		.samples = has_mem_classes(profile) ? finding_samples_in(finding, MEM_CONTENDED)
@@ -134,7 +136,7 @@ static void add_finding(group_list *groups, const struct profile *profile,
 	vec_push(groups, group);
 }
 
-static bool clearly_exceeds(const struct group *larger, const struct group *smaller)
+static bool clearly_exceeds(const struct finding_group *larger, const struct finding_group *smaller)
 {
 	/* Each count is taken as Poisson. */
 	double variance = pow(larger->percent, 2) / MAX(larger->samples, 1) +
@@ -150,10 +152,10 @@ static bool is_new_kind(enum verdict before, enum verdict after)
 	return after != before && after != VERDICT_UNKNOWN && before != VERDICT_MIXED;
 }
 
-static struct change change_of(const struct group *before, const struct group *after,
-			       bool comparable)
+static struct diff_change change_of(const struct finding_group *before,
+				    const struct finding_group *after, bool comparable)
 {
-	struct change change = { .sides = { before, after } };
+	struct diff_change change = { .sides = { before, after } };
 
 	if (!before || !after) {
 		change.kind = after ? CHANGE_APPEARED : CHANGE_VANISHED;
@@ -172,9 +174,9 @@ static struct change change_of(const struct group *before, const struct group *a
 
 static int compare_changes(const void *a, const void *b)
 {
-	const struct change *left = a, *right = b;
-	const struct group *first = left->sides[latest_side(left)];
-	const struct group *second = right->sides[latest_side(right)];
+	const struct diff_change *left = a, *right = b;
+	const struct finding_group *first = left->sides[latest_side(left)];
+	const struct finding_group *second = right->sides[latest_side(right)];
 
 	if (left->kind != right->kind)
 		return COMPARE(left->kind, right->kind);

@@ -10,7 +10,7 @@ enum side {
 };
 
 /* In the order of a report. */
-enum change_kind {
+enum diff_kind {
 	CHANGE_APPEARED,
 	CHANGE_CHANGED,
 	CHANGE_VANISHED,
@@ -19,28 +19,28 @@ enum change_kind {
 };
 
 /* "appeared", as in JSON. */
-const char *change_name(enum change_kind kind);
+const char *change_name(enum diff_kind kind);
 
 /* The findings of one profile that have one kind, program, name and verdict. */
-struct group {
+struct finding_group {
 	struct finding_identity identity;
 	enum verdict verdict;
 	VEC(const struct finding *) members; /* hottest first */
-	uint64_t samples;    /* from hardware, only those that met another CPU's cache */
-	double percent;	     /* of all samples of the profile */
-	struct group *match; /* on the other side, or NULL */
+	uint64_t samples;	     /* from hardware, only those that met another CPU's cache */
+	double percent;		     /* of all samples of the profile */
+	struct finding_group *match; /* on the other side, or NULL */
 };
 
-struct change {
-	enum change_kind kind;
-	bool worse;			       /* it is new, has a new kind of sharing, or grew */
-	const struct group *sides[SIDE_COUNT]; /* NULL where it is absent */
+struct diff_change {
+	enum diff_kind kind;
+	bool worse; /* it is new, has a new kind of sharing, or grew */
+	const struct finding_group *sides[SIDE_COUNT]; /* NULL where it is absent */
 };
 
-typedef VEC(struct group) group_list;
+typedef VEC(struct finding_group) group_list;
 
 struct changes {
-	VEC(struct change) list; /* by kind, then hottest first */
+	VEC(struct diff_change) list; /* by kind, then hottest first */
 	group_list groups[SIDE_COUNT];
 };
 
@@ -55,7 +55,7 @@ void diff_init(struct diff *diff, const struct profile *before, const struct pro
 void diff_deinit(struct diff *diff);
 
 /* The side that describes the change: after, unless it vanished. */
-static inline enum side latest_side(const struct change *change)
+static inline enum side latest_side(const struct diff_change *change)
 {
 	return change->sides[AFTER] ? AFTER : BEFORE;
 }

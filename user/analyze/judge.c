@@ -20,7 +20,7 @@
 /* Writes that must have been seen to go elsewhere before bytes are taken to be read-only. */
 #define READ_ONLY_PROOF 6
 
-enum role {
+enum range_role {
 	ROLE_UNDECIDED,
 	ROLE_CONTESTED,
 	ROLE_BYSTANDER,
@@ -33,18 +33,18 @@ struct test {
 };
 
 /* The loads, or the writes, of one range of bytes. */
-struct group {
+struct byte_range {
 	uint32_t offset, size;
 	uint32_t writes;
 	/* End of key. */
-	enum role role;
+	enum range_role role;
 	line_mask bytes, then_writes;
 	double samples, weight;
 	double handoffs, overlaps, writes_seen, own_writes_seen;
 	struct test probes, in_time, by_thread;
 };
 
-struct thread {
+struct thread_usage {
 	uint64_t id;
 	/* End of key. */
 	line_mask loads, writes, saw_change;
@@ -57,20 +57,20 @@ struct byte_counts {
 };
 
 struct share {
-	uint32_t group, thread;
+	uint32_t range, thread;
 	/* End of key. */
 	double samples;
 };
 
-struct court {
+struct line_usage {
 	const struct profile *profile;
-	TABLE(struct group) groups;
-	TABLE(struct thread) threads;
+	TABLE(struct byte_range) ranges;
+	TABLE(struct thread_usage) threads;
 	TABLE(struct share) shares;
 	struct byte_counts all;
 	double received[MOST_BYTES]; /* loads of bytes that only other threads write */
 	double samples, write_samples, writes_seen;
-	struct test probes; /* of all groups */
+	struct test probes; /* of all ranges */
 	line_mask seen_changing;
 	unsigned int writer_count;
 	struct byte_roles roles;
@@ -89,9 +89,9 @@ static uint32_t width_of(const struct placed_access *placed)
 	return MIN(placed->size ?: 1, LINE_SIZE - placed->offset % LINE_SIZE);
 }
 
-static uint32_t group_of(struct court *court, const struct placed_access *placed)
+static uint32_t range_of(struct line_usage *usage, const struct placed_access *placed)
 {
-	return table_id(&court->groups, .offset = placed->offset, .size = width_of(placed),
+	return table_id(&usage->ranges, .offset = placed->offset, .size = width_of(placed),
 			.writes = !!(placed->row->kind & ACCESS_STORE));
 }
 
@@ -100,92 +100,92 @@ static line_mask shifted(uint64_t mask, int by)
 	return by < 0 ? (line_mask)mask >> -by : (line_mask)mask << by;
 }
 
-static void add_to_bytes(double *counts, const struct group *group, double samples)
+static void add_to_bytes(double *counts, const struct byte_range *range, double samples)
 {
-	for (uint32_t i = 0; i < group->size; i++)
-		counts[group->offset + i] += samples;
+	for (uint32_t i = 0; i < range->size; i++)
+		counts[range->offset + i] += samples;
 }
 
-static double busiest_byte(const double *counts, const struct group *group)
+static double busiest_byte(const double *counts, const struct byte_range *range)
 {
 	double most = 0;
 
-	for (uint32_t i = 0; i < group->size; i++)
-		most = MAX(most, counts[group->offset + i]);
+	for (uint32_t i = 0; i < range->size; i++)
+		most = MAX(most, counts[range->offset + i]);
 	return most;
 }
 
-static void hear(struct court *court, const struct placed_access *placed)
+static void add_access(struct line_usage *usage, const struct placed_access *placed)
 {
 	const struct access *access = placed->row;
-	uint32_t group_id = group_of(court, placed);
-	uint32_t thread_id = table_id(&court->threads, .id = access_thread(court->profile, access));
-	struct group *group = &court->groups.rows[group_id];
-	struct thread *thread = &court->threads.rows[thread_id];
+	uint32_t range_id = range_of(usage, placed);
+	uint32_t thread_id = table_id(&usage->threads, .id = access_thread(usage->profile, access));
+	struct byte_range *range = &usage->ranges.rows[range_id];
+	struct thread_usage *thread = &usage->threads.rows[thread_id];
 	double samples = access->seen[SEEN_SAMPLES];
 	line_mask changed = shifted(access->changed, placed->offset - access->offset);
 
-	group->bytes = shifted(byte_mask(0, group->size), group->offset);
-	group->then_writes |= shifted(court->profile->codes.rows[access->code].then_writes,
-				      (int)group->offset - 32);
-	group->samples += samples;
+	range->bytes = shifted(byte_mask(0, range->size), range->offset);
+	range->then_writes |= shifted(usage->profile->codes.rows[access->code].then_writes,
+				      (int)range->offset - 32);
+	range->samples += samples;
 	/* Hardware tells us which loads were served from their own cache, and so lost nothing. */
-	if (!access->mem_class || group->writes || access->mem_class & MEM_CONTENDED)
-		group->weight += samples;
-	group->handoffs += access->seen[SEEN_HANDOFFS];
-	group->overlaps += access->seen[SEEN_OVERLAPS];
-	group->writes_seen += access->seen[SEEN_WRITES];
-	group->own_writes_seen += access->seen[SEEN_OWN_WRITES];
+	if (!access->mem_class || range->writes || access->mem_class & MEM_CONTENDED)
+		range->weight += samples;
+	range->handoffs += access->seen[SEEN_HANDOFFS];
+	range->overlaps += access->seen[SEEN_OVERLAPS];
+	range->writes_seen += access->seen[SEEN_WRITES];
+	range->own_writes_seen += access->seen[SEEN_OWN_WRITES];
 
-	court->writer_count += group->writes && !thread->writes;
-	*(group->writes ? &thread->writes : &thread->loads) |= group->bytes;
+	usage->writer_count += range->writes && !thread->writes;
+	*(range->writes ? &thread->writes : &thread->loads) |= range->bytes;
 	thread->saw_change |= changed;
-	court->seen_changing |= changed;
+	usage->seen_changing |= changed;
 	thread->samples += samples;
-	table_get(&court->shares, .group = group_id, .thread = thread_id)->samples += samples;
+	table_get(&usage->shares, .range = range_id, .thread = thread_id)->samples += samples;
 
-	add_to_bytes(court->all.uses, group, samples);
-	add_to_bytes(court->all.writes, group, group->writes ? samples : 0);
-	court->samples += samples;
-	court->write_samples += group->writes ? samples : 0;
-	court->writes_seen += access->seen[SEEN_WRITES];
-	court->roles.written |= changed | (group->writes ? group->bytes : 0);
+	add_to_bytes(usage->all.uses, range, samples);
+	add_to_bytes(usage->all.writes, range, range->writes ? samples : 0);
+	usage->samples += samples;
+	usage->write_samples += range->writes ? samples : 0;
+	usage->writes_seen += access->seen[SEEN_WRITES];
+	usage->roles.written |= changed | (range->writes ? range->bytes : 0);
 }
 
 /*
- * Who else uses each group's bytes. Threads move between tasks, so bytes that several threads use
+ * Who else uses each range's bytes. Threads move between tasks, so bytes that several threads use
  * prove little; but bytes that stay with one thread are not shared.
  */
-static void compare_threads(struct court *court)
+static void compare_threads(struct line_usage *usage)
 {
-	autofree double *busiest = xcalloc(court->groups.count + 1, sizeof(*busiest));
+	autofree double *busiest = xcalloc(usage->ranges.count + 1, sizeof(*busiest));
 	line_mask written_once = 0, written_twice = 0, used_once = 0, used_twice = 0;
 
-	table_for_each(id, &court->threads) {
-		const struct thread *thread = &court->threads.rows[id];
+	table_for_each(id, &usage->threads) {
+		const struct thread_usage *thread = &usage->threads.rows[id];
 
 		written_twice |= written_once & thread->writes;
 		written_once |= thread->writes;
 		used_twice |= used_once & (thread->writes | thread->loads);
 		used_once |= thread->writes | thread->loads;
 	}
-	table_for_each(id, &court->shares) {
-		const struct share *share = &court->shares.rows[id];
-		const struct thread *thread = &court->threads.rows[share->thread];
-		struct group *group = &court->groups.rows[share->group];
+	table_for_each(id, &usage->shares) {
+		const struct share *share = &usage->shares.rows[id];
+		const struct thread_usage *thread = &usage->threads.rows[share->thread];
+		struct byte_range *range = &usage->ranges.rows[share->range];
 		line_mask others_write = written_twice | (written_once & ~thread->writes);
 
-		if (!group->writes && !(group->bytes & thread->writes) &&
-		    group->bytes & (written_once | thread->saw_change))
-			add_to_bytes(court->received, group, share->samples);
-		if (group->bytes & (group->writes ? used_twice : others_write))
-			group->by_thread.seen = group->samples;
-		if (share->samples <= busiest[share->group])
+		if (!range->writes && !(range->bytes & thread->writes) &&
+		    range->bytes & (written_once | thread->saw_change))
+			add_to_bytes(usage->received, range, share->samples);
+		if (range->bytes & (range->writes ? used_twice : others_write))
+			range->by_thread.seen = range->samples;
+		if (share->samples <= busiest[share->range])
 			continue;
-		busiest[share->group] = share->samples;
+		busiest[share->range] = share->samples;
 		/* The surprise, were all threads alike, that one of them has every sample. */
-		group->by_thread.expected =
-			-(group->samples - 1) * log(thread->samples / court->samples);
+		range->by_thread.expected =
+			-(range->samples - 1) * log(thread->samples / usage->samples);
 	}
 }
 
@@ -219,130 +219,130 @@ static bool all_but_absent(struct test test, double part)
 	return falls_short(test) && test.seen < part * test.expected;
 }
 
-static void test_probes(struct court *court)
+static void test_probes(struct line_usage *usage)
 {
-	table_for_each(id, &court->groups) {
-		struct group *group = &court->groups.rows[id];
-		double writes = busiest_byte(court->all.writes, group);
+	table_for_each(id, &usage->ranges) {
+		struct byte_range *range = &usage->ranges.rows[id];
+		double writes = busiest_byte(usage->all.writes, range);
 
-		group->probes = test_of(group->own_writes_seen,
-					group->writes_seen * writes / MAX(court->write_samples, 1),
+		range->probes = test_of(range->own_writes_seen,
+					range->writes_seen * writes / MAX(usage->write_samples, 1),
 					PROBES_COLLIDE);
-		court->probes = both(court->probes, group->probes);
+		usage->probes = both(usage->probes, range->probes);
 	}
 }
 
 /* A task that changes threads collides with itself in a handoff, but never in a probe. */
-static bool only_collides_with_itself(const struct court *court, const struct group *group,
-				      struct test handoffs)
+static bool only_collides_with_itself(const struct line_usage *usage,
+				      const struct byte_range *range, struct test handoffs)
 {
-	bool nowhere = all_but_absent(court->probes, MINOR * MINOR);
+	bool nowhere = all_but_absent(usage->probes, MINOR * MINOR);
 	/* Where no probe collides, overlaps must be many beside the writes to other bytes. */
-	double many = MAX(MAX(SURPRISE, handoffs.bar), nowhere ? MINOR * group->writes_seen : 0);
+	double many = MAX(MAX(SURPRISE, handoffs.bar), nowhere ? MINOR * range->writes_seen : 0);
 	/* Bytes with few samples go by the whole line, if probes can see their writes. */
-	bool not_here = all_but_absent(group->probes, MINOR) ||
-			(nowhere && !group->probes.seen && group->bytes & court->seen_changing);
+	bool not_here = all_but_absent(range->probes, MINOR) ||
+			(nowhere && !range->probes.seen && range->bytes & usage->seen_changing);
 
 	return not_here && handoffs.seen < many;
 }
 
-static enum role role_alone(const struct court *court, struct group *group)
+static enum range_role role_alone(const struct line_usage *usage, struct byte_range *range)
 {
-	double writes = busiest_byte(court->all.writes, group);
-	double rivals = group->writes ? busiest_byte(court->all.uses, group) : writes;
-	double received = busiest_byte(court->received, group);
-	struct test handoffs = test_of(group->overlaps, group->handoffs * rivals / court->samples,
+	double writes = busiest_byte(usage->all.writes, range);
+	double rivals = range->writes ? busiest_byte(usage->all.uses, range) : writes;
+	double received = busiest_byte(usage->received, range);
+	struct test handoffs = test_of(range->overlaps, range->handoffs * rivals / usage->samples,
 				       HANDOFFS_COLLIDE);
-	struct test probes = group->probes;
+	struct test probes = range->probes;
 
-	if (!(group->bytes & court->roles.written))
-		return court->write_samples + court->writes_seen >= READ_ONLY_PROOF
+	if (!(range->bytes & usage->roles.written))
+		return usage->write_samples + usage->writes_seen >= READ_ONLY_PROOF
 			       ? ROLE_BYSTANDER
 			       : ROLE_UNDECIDED;
 	/* Data that flows from a writer to a reader is shared, however far apart in time. */
-	if (group->writes ? court->writer_count == 1 && received >= MINOR * group->samples
-			  : received >= group->samples / 2 && received >= 2)
+	if (range->writes ? usage->writer_count == 1 && received >= MINOR * range->samples
+			  : received >= range->samples / 2 && received >= 2)
 		return ROLE_CONTESTED;
-	if (only_collides_with_itself(court, group, handoffs))
+	if (only_collides_with_itself(usage, range, handoffs))
 		return ROLE_BYSTANDER;
-	if (collides(handoffs) || (collides(probes) && probes.seen >= MINOR * group->writes_seen))
+	if (collides(handoffs) || (collides(probes) && probes.seen >= MINOR * range->writes_seen))
 		return ROLE_CONTESTED;
-	group->in_time = both(handoffs, probes);
-	return falls_short(group->in_time) ? ROLE_BYSTANDER : ROLE_UNDECIDED;
+	range->in_time = both(handoffs, probes);
+	return falls_short(range->in_time) ? ROLE_BYSTANDER : ROLE_UNDECIDED;
 }
 
-/* Groups with too few samples to be judged alone are judged together. */
-static void judge_the_rest(struct court *court)
+/* Ranges with too few samples to be judged alone are judged together. */
+static void judge_the_rest(struct line_usage *usage)
 {
 	struct test in_time = {}, by_thread = {};
 
-	table_for_each(id, &court->groups) {
-		const struct group *group = &court->groups.rows[id];
+	table_for_each(id, &usage->ranges) {
+		const struct byte_range *range = &usage->ranges.rows[id];
 
-		if (group->role || !(group->bytes & court->roles.written))
+		if (range->role || !(range->bytes & usage->roles.written))
 			continue;
-		in_time = both(in_time, group->in_time);
-		by_thread = both(by_thread, group->by_thread);
+		in_time = both(in_time, range->in_time);
+		by_thread = both(by_thread, range->by_thread);
 	}
-	table_for_each(id, &court->groups) {
-		struct group *group = &court->groups.rows[id];
-		bool alone = !group->by_thread.seen && !group->in_time.seen;
+	table_for_each(id, &usage->ranges) {
+		struct byte_range *range = &usage->ranges.rows[id];
+		bool alone = !range->by_thread.seen && !range->in_time.seen;
 
-		if (group->role || !(group->bytes & court->roles.written))
+		if (range->role || !(range->bytes & usage->roles.written))
 			continue;
 		if (falls_short(in_time) ||
-		    (alone && (falls_short(by_thread) || falls_short(group->by_thread))))
-			group->role = ROLE_BYSTANDER;
-		else if (collides(in_time) || (group->by_thread.seen && by_thread.seen >= 4))
-			group->role = ROLE_CONTESTED;
+		    (alone && (falls_short(by_thread) || falls_short(range->by_thread))))
+			range->role = ROLE_BYSTANDER;
+		else if (collides(in_time) || (range->by_thread.seen && by_thread.seen >= 4))
+			range->role = ROLE_CONTESTED;
 	}
 }
 
-static line_mask bytes_in_role(const struct court *court, enum role role)
+static line_mask bytes_in_role(const struct line_usage *usage, enum range_role role)
 {
 	line_mask bytes = 0;
 
-	table_for_each(id, &court->groups)
-		if (court->groups.rows[id].role == role)
-			bytes |= court->groups.rows[id].bytes;
+	table_for_each(id, &usage->ranges)
+		if (usage->ranges.rows[id].role == role)
+			bytes |= usage->ranges.rows[id].bytes;
 	return bytes;
 }
 
-static void assign_roles(struct court *court)
+static void assign_roles(struct line_usage *usage)
 {
-	compare_threads(court);
-	test_probes(court);
-	table_for_each(id, &court->groups)
-		court->groups.rows[id].role = role_alone(court, &court->groups.rows[id]);
-	judge_the_rest(court);
+	compare_threads(usage);
+	test_probes(usage);
+	table_for_each(id, &usage->ranges)
+		usage->ranges.rows[id].role = role_alone(usage, &usage->ranges.rows[id]);
+	judge_the_rest(usage);
 
-	line_mask contested = bytes_in_role(court, ROLE_CONTESTED);
+	line_mask contested = bytes_in_role(usage, ROLE_CONTESTED);
 
 	/* What leads straight to a contested write only takes that write's miss. */
-	table_for_each(id, &court->groups) {
-		struct group *group = &court->groups.rows[id];
+	table_for_each(id, &usage->ranges) {
+		struct byte_range *range = &usage->ranges.rows[id];
 
-		if (group->then_writes & contested & ~group->bytes)
-			group->role = ROLE_CONTESTED;
+		if (range->then_writes & contested & ~range->bytes)
+			range->role = ROLE_CONTESTED;
 	}
-	court->roles.contested = bytes_in_role(court, ROLE_CONTESTED);
+	usage->roles.contested = bytes_in_role(usage, ROLE_CONTESTED);
 	/* One range can be both: its writer is disturbed by neighbours, and its reader by the
 	 * writer. */
-	court->roles.contested &= ~bytes_in_role(court, ROLE_BYSTANDER);
+	usage->roles.contested &= ~bytes_in_role(usage, ROLE_BYSTANDER);
 }
 
-static void pass_verdict(const struct court *court, struct finding *finding)
+static void set_verdict(const struct line_usage *usage, struct finding *finding)
 {
 	double weights[ROLE_BYSTANDER + 1] = {};
 
-	table_for_each(id, &court->groups)
-		weights[court->groups.rows[id].role] += court->groups.rows[id].weight;
+	table_for_each(id, &usage->ranges)
+		weights[usage->ranges.rows[id].role] += usage->ranges.rows[id].weight;
 
 	double decided = weights[ROLE_CONTESTED] + weights[ROLE_BYSTANDER];
 
 	finding->false_share = decided > 0 ? weights[ROLE_BYSTANDER] / decided : 0;
 	/* One thread's samples alone say nothing of the others, unless a probe saw them write. */
-	if (decided <= weights[ROLE_UNDECIDED] || (court->threads.count < 2 && !court->writes_seen))
+	if (decided <= weights[ROLE_UNDECIDED] || (usage->threads.count < 2 && !usage->writes_seen))
 		finding->verdict = VERDICT_UNKNOWN;
 	else if (finding->false_share < FEW_BYSTANDERS)
 		finding->verdict = VERDICT_TRUE;
@@ -352,22 +352,23 @@ static void pass_verdict(const struct court *court, struct finding *finding)
 
 struct byte_roles judge(const struct profile *profile, struct finding *finding)
 {
-	struct court court = { .profile = profile };
+	struct line_usage usage = { .profile = profile };
 
-	table_init(&court.groups.table, sizeof(struct group), offsetof(struct group, role));
-	table_init(&court.threads.table, sizeof(struct thread), sizeof(uint64_t));
-	table_init(&court.shares.table, sizeof(struct share), offsetof(struct share, samples));
+	table_init(&usage.ranges.table, sizeof(struct byte_range),
+		   offsetof(struct byte_range, role));
+	table_init(&usage.threads.table, sizeof(struct thread_usage), sizeof(uint64_t));
+	table_init(&usage.shares.table, sizeof(struct share), offsetof(struct share, samples));
 	vec_for_each(placed, &finding->accesses)
-		hear(&court, placed);
-	if (court.samples > 0)
-		assign_roles(&court);
-	pass_verdict(&court, finding);
+		add_access(&usage, placed);
+	if (usage.samples > 0)
+		assign_roles(&usage);
+	set_verdict(&usage, finding);
 	vec_for_each(placed, &finding->accesses) {
 		placed->bystander =
-			court.groups.rows[group_of(&court, placed)].role == ROLE_BYSTANDER;
+			usage.ranges.rows[range_of(&usage, placed)].role == ROLE_BYSTANDER;
 	}
-	table_deinit(&court.groups.table);
-	table_deinit(&court.threads.table);
-	table_deinit(&court.shares.table);
-	return court.roles;
+	table_deinit(&usage.ranges.table);
+	table_deinit(&usage.threads.table);
+	table_deinit(&usage.shares.table);
+	return usage.roles;
 }

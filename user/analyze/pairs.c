@@ -2,7 +2,7 @@
 
 #include "analyze/branch_filter.h"
 
-void branch_tally_add(struct branch_tally *sum, const struct branch_tally *more)
+void branch_counts_add(struct branch_counts *sum, const struct branch_counts *more)
 {
 	sum->count += more->count;
 	sum->mispredicted += more->mispredicted;
@@ -38,7 +38,7 @@ static struct spot end_key(const struct pairs *pairs, enum branch_end end, uint3
 }
 
 static void add_part(struct pairs *pairs, const struct branch *branch, unsigned int flags,
-		     struct branch_tally part)
+		     struct branch_counts part)
 {
 	const struct task *task = &pairs->profile->tasks.rows[branch->task];
 	const uint32_t codes[END_COUNT] = { branch->from, branch->to };
@@ -62,8 +62,8 @@ static void add_part(struct pairs *pairs, const struct branch *branch, unsigned 
 		pair->many_codes[end] |= pair->codes[end] != codes[end];
 	if (pair->type != branch->type)
 		pair->type = 0;
-	branch_tally_add(&pair->tally, &part);
-	branch_tally_add(&pairs->total, &part);
+	branch_counts_add(&pair->counts, &part);
+	branch_counts_add(&pairs->total, &part);
 }
 
 static void add_branch(struct pairs *pairs, const struct branch *branch)
@@ -73,16 +73,16 @@ static void add_branch(struct pairs *pairs, const struct branch *branch)
 	if (pairs->options.keys & PAIR_MISPREDICT && missed && missed < branch->count) {
 		/* A row's cycles are one sum, which cannot be shared out between its outcomes. */
 		add_part(pairs, branch, PAIR_MISPREDICT,
-			 (struct branch_tally){ .count = missed, .mispredicted = missed });
+			 (struct branch_counts){ .count = missed, .mispredicted = missed });
 		add_part(pairs, branch, 0,
-			 (struct branch_tally){ .count = branch->count - missed });
+			 (struct branch_counts){ .count = branch->count - missed });
 		return;
 	}
 	add_part(pairs, branch, missed ? PAIR_MISPREDICT : 0,
-		 (struct branch_tally){ .count = branch->count,
-					.mispredicted = missed,
-					.cycles = branch->cycles,
-					.timed = branch->cycles ? branch->count : 0 });
+		 (struct branch_counts){ .count = branch->count,
+					 .mispredicted = missed,
+					 .cycles = branch->cycles,
+					 .timed = branch->cycles ? branch->count : 0 });
 }
 
 static int hottest_first(const void *left, const void *right, void *context)
@@ -91,9 +91,9 @@ static int hottest_first(const void *left, const void *right, void *context)
 	const struct code *codes = pairs->profile->codes.rows;
 	const struct pair *a = &pairs->groups.rows[*(const uint32_t *)left];
 	const struct pair *b = &pairs->groups.rows[*(const uint32_t *)right];
-	int order = pairs->options.by_cycles ? COMPARE(b->tally.cycles, a->tally.cycles) : 0;
+	int order = pairs->options.by_cycles ? COMPARE(b->counts.cycles, a->counts.cycles) : 0;
 
-	order = order ?: COMPARE(b->tally.count, a->tally.count);
+	order = order ?: COMPARE(b->counts.count, a->counts.count);
 	for (int end = 0; end < END_COUNT; end++)
 		order = order ?: COMPARE(codes[a->codes[end]].ip, codes[b->codes[end]].ip);
 	return order ?: COMPARE(a, b);

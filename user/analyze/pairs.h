@@ -35,7 +35,7 @@ struct pairs_options {
 	bool by_cycles; /* rank by cycles, and not by count */
 };
 
-struct branch_tally {
+struct branch_counts {
 	uint64_t count, mispredicted;
 	uint64_t cycles, timed; /* the sum, and the count of the branches that it covers */
 };
@@ -50,19 +50,19 @@ struct pair {
 	uint32_t codes[END_COUNT]; /* of the first branch */
 	bool many_codes[END_COUNT];
 	uint32_t type; /* 0 unless all its branches agree */
-	struct branch_tally tally;
+	struct branch_counts counts;
 };
 
 struct pairs {
 	const struct profile *profile;
 	struct pairs_options options;
 	TABLE(struct pair) groups;
-	uint32_t *ranking;	   /* the ids of all groups, hottest first */
-	struct branch_tally total; /* of all that passed the filter */
+	uint32_t *ranking;	    /* the ids of all groups, hottest first */
+	struct branch_counts total; /* of all that passed the filter */
 };
 
 void pairs_init(struct pairs *pairs, const struct profile *profile,
 		const struct pairs_options *options);
 void pairs_deinit(struct pairs *pairs);
 
-void branch_tally_add(struct branch_tally *sum, const struct branch_tally *more);
+void branch_counts_add(struct branch_counts *sum, const struct branch_counts *more);

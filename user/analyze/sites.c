@@ -17,7 +17,7 @@ struct coded {
 };
 
 /* One instruction's rows, by line. */
-struct candidate {
+struct site_candidate {
 	const struct coded *rows;
 	size_t count;
 	uint64_t on_listed;		/* signs of sharing on lines that are listed */
@@ -43,7 +43,7 @@ static uint64_t signs_of(const struct gathered *gathered, const struct access *a
 	return MAX(access->seen[SEEN_HANDOFFS], access->seen[SEEN_WRITES]);
 }
 
-static void weigh(struct candidate *c, const struct gathered *gathered,
+static void weigh(struct site_candidate *c, const struct gathered *gathered,
 		  const struct finding *const *listed)
 {
 	uint32_t counted = 0;
@@ -75,7 +75,7 @@ static uint64_t gcd(uint64_t a, uint64_t b)
 	return b ? gcd(b, a % b) : a;
 }
 
-static uint64_t stride_of(const struct candidate *c, const struct gathered *gathered)
+static uint64_t stride_of(const struct site_candidate *c, const struct gathered *gathered)
 {
 	struct first {
 		uint64_t thread, address;
@@ -99,7 +99,7 @@ static uint64_t stride_of(const struct candidate *c, const struct gathered *gath
 }
 
 /* Lays all of its lines over each other, and judges them as one. False if none is written. */
-static bool judge_pattern(struct finding *site, const struct candidate *c,
+static bool judge_pattern(struct finding *site, const struct site_candidate *c,
 			  const struct gathered *gathered)
 {
 	struct finding pattern = {};
@@ -132,7 +132,7 @@ static bool judge_pattern(struct finding *site, const struct candidate *c,
 	return written;
 }
 
-static void follow_lines(struct finding *site, const struct candidate *c)
+static void follow_lines(struct finding *site, const struct site_candidate *c)
 {
 	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
 		if (c->verdict_weights[verdict] > c->verdict_weights[site->verdict])
@@ -154,7 +154,7 @@ static void choose_typical(struct finding *site, const struct profile *profile)
 	site->field = best->field;
 }
 
-static bool is_spread(const struct candidate *c, const struct gathered *gathered,
+static bool is_spread(const struct site_candidate *c, const struct gathered *gathered,
 		      const struct site *totals)
 {
 	if (gathered->hardware)
@@ -164,8 +164,8 @@ static bool is_spread(const struct candidate *c, const struct gathered *gathered
 	       site_is_contended(gathered->scale, totals, c->elsewhere, c->unlisted_count);
 }
 
-static void consider_site(finding_list *sites, const struct gathered *gathered, struct candidate *c,
-			  const struct finding *const *listed)
+static void consider_site(finding_list *sites, const struct gathered *gathered,
+			  struct site_candidate *c, const struct finding *const *listed)
 {
 	const struct profile *profile = gathered->profile;
 	uint32_t code = c->rows->code;
@@ -237,9 +237,10 @@ finding_list find_sites(const finding_list *lines, const struct gathered *gather
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && rows[end].code == rows[first].code)
 			end++;
-		consider_site(&sites, gathered,
-			      &(struct candidate){ .rows = rows + first, .count = end - first },
-			      listed);
+		consider_site(
+			&sites, gathered,
+			&(struct site_candidate){ .rows = rows + first, .count = end - first },
+			listed);
 	}
 	return sites;
 }

@@ -2,7 +2,7 @@
 
 #include "base/diag.h"
 #include "cli/commands.h"
-#include "report/prose.h"
+#include "report/text_format.h"
 
 static const struct content {
 	unsigned int bit;

@@ -19,7 +19,7 @@
 #define WORKER_MEMORY (64ULL << 30)
 #define MOST_MERGED_ACCESSES (1U << 21)
 
-struct reading {
+struct input_reading {
 	const struct options *options;
 	struct profile *merged;
 	struct machine **machine;
@@ -61,7 +61,7 @@ static struct profile_filter filter_of(const struct collect_options *collect)
 	};
 }
 
-static int read_perfdata(struct reading *reading, FILE *file, const char *name,
+static int read_perfdata(struct input_reading *reading, FILE *file, const char *name,
 			 struct profile *profile)
 {
 	const struct options *options = reading->options;
@@ -97,7 +97,7 @@ static void warn_of_symbol_options(const struct options *options)
 			     "saved profile: they had to be given at record time");
 }
 
-static int read_saved(struct reading *reading, FILE *file, const char *name,
+static int read_saved(struct input_reading *reading, FILE *file, const char *name,
 		      struct profile *profile)
 {
 	const struct options *options = reading->options;
@@ -163,7 +163,7 @@ static int not_a_profile(const char *name, const char *magic, size_t size)
 	return fail("%s is neither a saved profile nor a perf.data", name);
 }
 
-static int read_file(struct reading *reading, const char *path, struct profile *profile)
+static int read_file(struct input_reading *reading, const char *path, struct profile *profile)
 {
 	bool piped = !strcmp(path, "-");
 	const char *name = piped ? "standard input" : path;
@@ -188,7 +188,7 @@ static int read_file(struct reading *reading, const char *path, struct profile *
 }
 
 /* Whether any part of the profile lies between --since and --until. Counts those that do not. */
-static bool is_in_range(struct reading *reading, const struct profile_info *info)
+static bool is_in_range(struct input_reading *reading, const struct profile_info *info)
 {
 	const struct options *options = reading->options;
 	uint64_t end = info->start_ns + info->duration_ns;
@@ -204,7 +204,7 @@ static bool is_in_range(struct reading *reading, const struct profile_info *info
 	return false;
 }
 
-static int add_file(struct reading *reading, const char *path)
+static int add_file(struct input_reading *reading, const char *path)
 {
 	cleanup(profile_deinit) struct profile profile;
 
@@ -279,17 +279,17 @@ static void free_files(string_list *files)
 	vec_free(files);
 }
 
-struct identity {
+struct file_identity {
 	uint64_t device, inode;
 };
 
 /* A file that is named twice, or beside its folder, or through a link, must count once. */
 static void drop_repeats(string_list *files)
 {
-	TABLE(struct identity) seen;
+	TABLE(struct file_identity) seen;
 	size_t kept = 0;
 
-	table_init(&seen.table, sizeof(struct identity), sizeof(struct identity));
+	table_init(&seen.table, sizeof(struct file_identity), sizeof(struct file_identity));
 	vec_for_each(file, files) {
 		uint32_t known = seen.count;
 		struct stat status;
@@ -306,7 +306,7 @@ static void drop_repeats(string_list *files)
 	table_deinit(&seen.table);
 }
 
-static int nothing_read(const struct reading *reading)
+static int nothing_read(const struct input_reading *reading)
 {
 	if (!reading->outside_count)
 		return fail("none of the files could be read");
@@ -322,7 +322,7 @@ static int nothing_read(const struct reading *reading)
 }
 
 /* A mistyped pid must not pass for a target without contention. */
-static int check_target_found(const struct reading *reading)
+static int check_target_found(const struct input_reading *reading)
 {
 	const struct options *options = reading->options;
 	const struct target_options *target = &options->collect.target;
@@ -338,7 +338,9 @@ static int check_target_found(const struct reading *reading)
 int inputs_read(const struct options *options, char *const *paths, size_t count,
 		struct profile *profile, struct machine **machine)
 {
-	struct reading reading = { .options = options, .merged = profile, .machine = machine };
+	struct input_reading reading = { .options = options,
+					 .merged = profile,
+					 .machine = machine };
 	cleanup(free_files) string_list files = {};
 
 	*machine = machine_create(&options->machine);

@@ -6,7 +6,7 @@
 
 #include "base/diag.h"
 #include "cli/values.h"
-#include "report/prose.h"
+#include "report/text_format.h"
 
 struct parser {
 	struct options *options;

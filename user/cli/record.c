@@ -6,7 +6,7 @@
 #include "cli/output.h"
 #include "cli/source.h"
 #include "profile/file.h"
-#include "report/prose.h"
+#include "report/text_format.h"
 
 static void announce(const struct profile *profile, const char *path)
 {

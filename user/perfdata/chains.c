@@ -5,12 +5,12 @@
 /* Followed by a cookie, not by addresses. Newer than the oldest headers that we build with. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
-struct callers {
+struct call_addresses {
 	uint64_t addresses[MAX_CHAIN_DEPTH]; /* innermost first */
 	size_t count;
 };
 
-static void add_caller(struct callers *callers, uint64_t address)
+static void add_caller(struct call_addresses *callers, uint64_t address)
 {
 	if (callers->count < MAX_CHAIN_DEPTH)
 		callers->addresses[callers->count++] = address;
@@ -20,7 +20,7 @@ static void add_caller(struct callers *callers, uint64_t address)
  * Each context starts with where that side was stopped, and goes on with return addresses. On the
  * sampled side that start is the sample, or where the interrupt for it arrived: no caller.
  */
-static void read_callchain(struct callers *callers, const struct file_sample *fields,
+static void read_callchain(struct call_addresses *callers, const struct file_sample *fields,
 			   bool kernel_only)
 {
 	bool sampled_kernel = is_kernel_address(fields->ip), starts_context = true;
@@ -74,7 +74,7 @@ uint32_t chains_stack(struct threads *threads, const struct placed_sample *sampl
 	size_t calls = records_branches(sample->attr) ? 0 : branch_count(fields);
 	struct profile *profile = threads->profile;
 	struct perf_branch_entry entry;
-	struct callers callers;
+	struct call_addresses callers;
 	uint32_t stack = 0;
 
 	callers.count = 0;

@@ -27,13 +27,13 @@ static const char *const software_names[] = {
 	"minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
 };
 
-void events_init(struct events *events)
+void events_init(struct file_events *events)
 {
-	*events = (struct events){};
+	*events = (struct file_events){};
 	table_init(&events->ids.table, sizeof(struct event_id), sizeof(uint64_t));
 }
 
-void events_deinit(struct events *events)
+void events_deinit(struct file_events *events)
 {
 	vec_for_each(event, &events->list)
 		free(event->name);
@@ -50,7 +50,7 @@ static uint64_t period_ns_of(const struct perf_event_attr *attr)
 	return 0;
 }
 
-bool events_add(struct events *events, struct reader attr, struct reader ids)
+bool events_add(struct file_events *events, struct reader attr, struct reader ids)
 {
 	struct file_event event = { .leader = events->list.count };
 
@@ -65,7 +65,7 @@ bool events_add(struct events *events, struct reader attr, struct reader ids)
 	return true;
 }
 
-struct file_event *events_by_id(struct events *events, uint64_t id)
+struct file_event *events_by_id(struct file_events *events, uint64_t id)
 {
 	struct event_id *cached = &events->cache[id % ID_CACHE_SIZE];
 
@@ -104,7 +104,7 @@ static inline uint64_t field_of(const struct record *record, uint64_t before, ui
 	return read_u64(&body);
 }
 
-struct file_event *events_of_record(struct events *events, const struct record *record)
+struct file_event *events_of_record(struct file_events *events, const struct record *record)
 {
 	struct file_event *first = events->list.items;
 
@@ -122,7 +122,7 @@ struct file_event *events_of_record(struct events *events, const struct record *
 	return first;
 }
 
-uint64_t events_time_of(struct events *events, const struct record *record)
+uint64_t events_time_of(struct file_events *events, const struct record *record)
 {
 	const struct file_event *event = events_of_record(events, record);
 

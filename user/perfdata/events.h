@@ -24,26 +24,26 @@ struct event_id {
 
 #define ID_CACHE_SIZE 1024
 
-struct events {
+struct file_events {
 	VEC(struct file_event) list;
 	TABLE(struct event_id) ids;
 	struct event_id cache[ID_CACHE_SIZE]; /* the kernel gives out ids in a row */
 };
 
-void events_init(struct events *events);
-void events_deinit(struct events *events);
+void events_init(struct file_events *events);
+void events_deinit(struct file_events *events);
 
 /* Adds an event, given its attr and its array of ids. False if it is too short, or one too many. */
-bool events_add(struct events *events, struct reader attr, struct reader ids);
+bool events_add(struct file_events *events, struct reader attr, struct reader ids);
 
 /* NULL for an id of no event. Like every pointer to an event, it holds until one is added. */
-struct file_event *events_by_id(struct events *events, uint64_t id);
+struct file_event *events_by_id(struct file_events *events, uint64_t id);
 
 /* The event of a record from the kernel. NULL if there is none. */
-struct file_event *events_of_record(struct events *events, const struct record *record);
+struct file_event *events_of_record(struct file_events *events, const struct record *record);
 
 /* When the kernel wrote a record; 0 if it does not say. */
-uint64_t events_time_of(struct events *events, const struct record *record);
+uint64_t events_time_of(struct file_events *events, const struct record *record);
 
 /* The name that the file gives, or one made from the attr. The caller frees it. */
 char *event_name(const struct file_event *event);

@@ -57,7 +57,7 @@ static void name_event(struct file_event *event, const char *name)
 	}
 }
 
-static void read_event_names(struct events *events, struct reader *feature)
+static void read_event_names(struct file_events *events, struct reader *feature)
 {
 	uint32_t count = read_u32(feature);
 	uint32_t attr_size = read_u32(feature);
@@ -77,7 +77,7 @@ static void read_event_names(struct events *events, struct reader *feature)
 	}
 }
 
-static void read_groups(struct events *events, struct reader *feature)
+static void read_groups(struct file_events *events, struct reader *feature)
 {
 	uint64_t next = 0; /* groups come in order, and do not overlap */
 
@@ -96,7 +96,7 @@ static void read_groups(struct events *events, struct reader *feature)
 
 static const struct feature_reader {
 	void (*about_host)(struct recorded_host *host, struct reader *feature);
-	void (*about_events)(struct events *events, struct reader *feature);
+	void (*about_events)(struct file_events *events, struct reader *feature);
 } feature_readers[] = {
 	[FEATURE_BUILD_ID] = { .about_host = host_read_build_ids },
 	[FEATURE_HOSTNAME] = { .about_host = host_read_name },
@@ -130,7 +130,7 @@ static void read_feature(struct recording *recording, uint64_t feature, struct r
 		source_damage(&recording->source, offset, "a part of the header is incomplete");
 }
 
-static void *copy_extent(struct source *source, struct extent extent)
+static void *copy_extent(struct file_source *source, struct extent extent)
 {
 	return extent.size <= MAX_SECTION_BYTES ? source_copy(source, extent.offset, extent.size)
 						: NULL;
@@ -144,7 +144,7 @@ static bool has_feature(const struct file_header *header, unsigned int feature)
 /* A table of the features' extents follows the data. */
 static void read_features(struct recording *recording, const struct file_header *header)
 {
-	struct source *source = &recording->source;
+	struct file_source *source = &recording->source;
 	uint64_t entry = header->data.offset + header->data.size;
 
 	for (unsigned int feature = 0; feature < FEATURE_COUNT; feature++) {
@@ -190,7 +190,7 @@ static bool read_events(struct recording *recording, const struct file_header *h
 	return recording->events.list.count;
 }
 
-static int bad_header(const struct source *source, uint64_t offset, const char *what)
+static int bad_header(const struct file_source *source, uint64_t offset, const char *what)
 {
 	return fail("%s is cut short or damaged at offset %" PRIu64
 		    ": %s. Copy or record it again.",
@@ -200,7 +200,7 @@ static int bad_header(const struct source *source, uint64_t offset, const char *
 /* Streams the data, as far as the header and the file's size say that there is any. */
 static void select_data(struct recording *recording, const struct file_header *header)
 {
-	struct source *source = &recording->source;
+	struct file_source *source = &recording->source;
 	uint64_t start = header->data.offset;
 
 	if (!header->data.size) {
@@ -216,7 +216,7 @@ static void select_data(struct recording *recording, const struct file_header *h
 
 static int read_file_form(struct recording *recording, uint64_t header_size)
 {
-	struct source *source = &recording->source;
+	struct file_source *source = &recording->source;
 	struct file_header header = {};
 	size_t known_size = MIN(header_size - PIPE_HEADER_BYTES, sizeof(header));
 
@@ -242,7 +242,7 @@ static int read_file_form(struct recording *recording, uint64_t header_size)
 
 int recording_read_header(struct recording *recording)
 {
-	struct source *source = &recording->source;
+	struct file_source *source = &recording->source;
 
 	source_fill(source);
 

@@ -9,8 +9,8 @@
 #include "perfdata/source.h"
 
 struct recording {
-	struct source source;
-	struct events events;
+	struct file_source source;
+	struct file_events events;
 	struct recorded_host *host;
 };
 

@@ -11,7 +11,7 @@ struct recorded_host *host_create(void)
 {
 	struct recorded_host *host = xcalloc(1, sizeof(*host));
 
-	table_init(&host->build_ids.table, sizeof(struct build_id), sizeof(uint64_t));
+	table_init(&host->build_ids.table, sizeof(struct file_build_id), sizeof(uint64_t));
 	return host;
 }
 
@@ -190,7 +190,7 @@ void host_add_build_id(struct recorded_host *host, const struct record *record)
 	    mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
 
-	struct build_id *id =
+	struct file_build_id *id =
 		table_get(&host->build_ids, .path_hash = hash_bytes(path, strlen(path)));
 
 	id->size = record->header.misc & MISC_BUILD_ID_SIZE ? MIN(size, BUILD_ID_BYTES)
@@ -209,7 +209,7 @@ void host_read_build_ids(struct recorded_host *host, struct reader *feature)
 	feature->overrun = feature->left;
 }
 
-const struct build_id *host_build_id(const struct recorded_host *host, const char *path)
+const struct file_build_id *host_build_id(const struct recorded_host *host, const char *path)
 {
 	uint64_t hash = hash_bytes(path, strlen(path));
 	uint32_t row = table_find(&host->build_ids.table, &hash);

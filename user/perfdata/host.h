@@ -9,7 +9,7 @@
 #define BUILD_ID_BYTES 20
 #define NODE_UNKNOWN UINT32_MAX
 
-struct build_id {
+struct file_build_id {
 	uint64_t path_hash;
 	/* End of key. */
 	uint8_t size;
@@ -31,7 +31,7 @@ struct recorded_host {
 	uint32_t core_of[MAX_CPUS]; /* numbered from 1; 0 if unknown */
 	uint64_t block_size;
 	VEC(struct node_blocks) blocks; /* sorted */
-	TABLE(struct build_id) build_ids;
+	TABLE(struct file_build_id) build_ids;
 };
 
 struct recorded_host *host_create(void);
@@ -50,7 +50,7 @@ void host_read_build_ids(struct recorded_host *host, struct reader *feature);
 void host_add_build_id(struct recorded_host *host, const struct record *record);
 
 /* NULL if the recording has none for that path. */
-const struct build_id *host_build_id(const struct recorded_host *host, const char *path);
+const struct file_build_id *host_build_id(const struct recorded_host *host, const char *path);
 
 uint32_t host_node_of_memory(const struct recorded_host *host, uint64_t physical);
 

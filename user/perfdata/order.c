@@ -7,7 +7,7 @@
 /* Past this, reading stops. It is two full rounds of 1,024 CPUs' default buffers. */
 #define MAX_HELD_BYTES (1UL << 30)
 
-void order_init(struct order *order, struct source *source, struct events *events,
+void order_init(struct order *order, struct file_source *source, struct file_events *events,
 		ordered_handler *handle, void *context)
 {
 	*order = (struct order){

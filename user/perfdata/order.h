@@ -21,8 +21,8 @@ struct run {
 typedef void ordered_handler(void *context, const struct record *record);
 
 struct order {
-	struct source *source;
-	struct events *events;
+	struct file_source *source;
+	struct file_events *events;
 	ordered_handler *handle;
 	void *context;
 	VEC(struct run) heap;
@@ -33,7 +33,7 @@ struct order {
 	uint64_t newest_time, round_time; /* the newest of all, and as of the last round's end */
 };
 
-void order_init(struct order *order, struct source *source, struct events *events,
+void order_init(struct order *order, struct file_source *source, struct file_events *events,
 		ordered_handler *handle, void *context);
 void order_deinit(struct order *order);
 

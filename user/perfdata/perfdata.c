@@ -1,33 +1,33 @@
-/* Joins the stages: stream.h cuts records, order.h sorts them, and tally.h counts them. */
+/* Joins the stages: stream.h cuts records, order.h sorts them, and aggregator.h counts them. */
 #include "perfdata/perfdata.h"
 
 #include "base/diag.h"
+#include "perfdata/aggregator.h"
 #include "perfdata/chains.h"
 #include "perfdata/order.h"
 #include "perfdata/stream.h"
-#include "perfdata/tally.h"
 #include "profile/merge.h"
 
 /* Mappings, forks and execs. Their count must fit 32 bits, with room for those still queued. */
 #define MAX_CHANGES (1U << 28)
 
-struct reading {
+struct file_reading {
 	struct recording recording;
 	struct order order;
-	struct tally tally;
+	struct aggregator agg;
 	bool has_trace;
 };
 
-static void reading_deinit(struct reading *reading)
+static void reading_deinit(struct file_reading *reading)
 {
-	tally_deinit(&reading->tally);
+	aggregator_deinit(&reading->agg);
 	order_deinit(&reading->order);
 	recording_deinit(&reading->recording);
 }
 
 static bool route_record(void *context, const struct record *record)
 {
-	struct reading *reading = context;
+	struct file_reading *reading = context;
 
 	if (record->header.type < RECORD_ATTR)
 		order_add(&reading->order, record);
@@ -43,36 +43,36 @@ static bool route_record(void *context, const struct record *record)
 			"one round of it is too large to put in order, as can happen with a pipe or -z");
 		return false;
 	}
-	if (reading->tally.threads.clock < MAX_CHANGES &&
-	    reading->tally.threads.all.count < MAX_FILE_ROWS)
+	if (reading->agg.threads.clock < MAX_CHANGES &&
+	    reading->agg.threads.all.count < MAX_FILE_ROWS)
 		return true;
 	source_damage(&reading->recording.source, record->offset,
 		      "it has more threads or mappings than the limit");
 	return false;
 }
 
-static int check_usable(const struct reading *reading)
+static int check_usable(const struct file_reading *reading)
 {
-	const struct source *source = &reading->recording.source;
-	const struct tally *tally = &reading->tally;
+	const struct file_source *source = &reading->recording.source;
+	const struct aggregator *agg = &reading->agg;
 
-	if (!tally->samples_read && source->is_damaged)
+	if (!agg->samples_read && source->is_damaged)
 		return fail("no sample of %s could be read. Copy or record it again.",
 			    source->name);
 	if (!reading->recording.events.list.count)
 		return fail("%s ends before it names any event. Copy or record it again.",
 			    source->name);
-	if (!tally->samples_read && reading->has_trace)
+	if (!agg->samples_read && reading->has_trace)
 		return fail(
 			"%s holds a hardware trace and no samples. `perf inject --itrace` makes samples of a trace.",
 			source->name);
-	if (!tally->samples_read)
+	if (!agg->samples_read)
 		return 0;
-	if (tally->options->filter.cpus && !(tally->fields_seen & PERF_SAMPLE_CPU))
+	if (agg->options->filter.cpus && !(agg->fields_seen & PERF_SAMPLE_CPU))
 		return fail(
 			"-C cannot be used: %s does not say on which CPU a sample was taken. Record it with `perf record --sample-cpu`.",
 			source->name);
-	if (tally->options->filter.cgroup && !(tally->fields_seen & PERF_SAMPLE_CGROUP))
+	if (agg->options->filter.cgroup && !(agg->fields_seen & PERF_SAMPLE_CGROUP))
 		return fail(
 			"-G cannot be used: %s does not say in which cgroup a sample was taken. Record it with `perf record --all-cgroups`.",
 			source->name);
@@ -80,19 +80,19 @@ static int check_usable(const struct reading *reading)
 }
 
 /* A recording with no samples holds what its events would have given. */
-static unsigned int held_contents(const struct reading *reading)
+static unsigned int held_contents(const struct file_reading *reading)
 {
-	unsigned int held = reading->tally.contents_seen;
+	unsigned int held = reading->agg.contents_seen;
 
-	if (!reading->tally.samples_read)
+	if (!reading->agg.samples_read)
 		vec_for_each(event, &reading->recording.events.list)
 			held |= event_contents(&event->attr);
 	return held;
 }
 
-static void describe_events(const struct reading *reading, struct profile *profile)
+static void describe_events(const struct file_reading *reading, struct profile *profile)
 {
-	const struct tally *tally = &reading->tally;
+	const struct aggregator *agg = &reading->agg;
 	struct profile_info *info = &profile->info;
 	bool lost_counted_twice = false;
 
@@ -105,30 +105,30 @@ static void describe_events(const struct reading *reading, struct profile *profi
 		if (records_branches(&event->attr))
 			info->branch_filter |= event->attr.branch_sample_type;
 	}
-	info->lost = lost_counted_twice ? MAX(tally->lost_records, tally->lost_samples)
-					: tally->lost_records + tally->lost_samples;
+	info->lost = lost_counted_twice ? MAX(agg->lost_records, agg->lost_samples)
+					: agg->lost_records + agg->lost_samples;
 }
 
-static void describe_run(const struct reading *reading, struct profile *profile)
+static void describe_run(const struct file_reading *reading, struct profile *profile)
 {
 	const struct recorded_host *host = reading->recording.host;
-	const struct tally *tally = &reading->tally;
+	const struct aggregator *agg = &reading->agg;
 	struct profile_info *info = &profile->info;
-	uint64_t start_ns = tally->first_time + host->clock_offset_ns;
+	uint64_t start_ns = agg->first_time + host->clock_offset_ns;
 
 	info->engine = profile_string(profile, "perf.data");
 	info->host = profile_string(profile, host->name);
 	if (host->architecture && strcmp(host->architecture, "x86_64") != 0)
 		info->architecture = profile_string(profile, host->architecture);
-	info->duration_ns = info->sampled_ns = tally->last_time - tally->first_time;
-	if (host->has_clock && tally->first_time && start_ns <= INT64_MAX)
+	info->duration_ns = info->sampled_ns = agg->last_time - agg->first_time;
+	if (host->has_clock && agg->first_time && start_ns <= INT64_MAX)
 		info->start_ns = start_ns;
 	for (uint32_t cpu = 0; cpu < MAX_CPUS; cpu++)
-		if (cpulist_has(&host->cpus, cpu) || cpulist_has(&tally->sampled_cpus, cpu))
+		if (cpulist_has(&host->cpus, cpu) || cpulist_has(&agg->sampled_cpus, cpu))
 			table_id(&profile->cpus, .number = cpu, .node = host->node_of[cpu]);
 }
 
-static void add_caveats(const struct reading *reading, struct profile *profile)
+static void add_caveats(const struct file_reading *reading, struct profile *profile)
 {
 	if (reading->recording.source.is_damaged)
 		profile_add_caveat(
@@ -140,26 +140,26 @@ static void add_caveats(const struct reading *reading, struct profile *profile)
 			"The recording also holds a hardware trace, which is not used. `perf inject --itrace` makes samples of it.");
 }
 
-static void warn_of_unused(const struct reading *reading, unsigned int wanted)
+static void warn_of_unused(const struct file_reading *reading, unsigned int wanted)
 {
 	const char *name = reading->recording.source.name;
 
 	if (reading->has_trace)
 		warning("%s also holds a hardware trace, which is not used. `perf inject --itrace` makes samples of it.",
 			name);
-	if (wanted & CONTENT_CALLERS && reading->tally.fields_seen & PERF_SAMPLE_STACK_USER)
+	if (wanted & CONTENT_CALLERS && reading->agg.fields_seen & PERF_SAMPLE_STACK_USER)
 		warning("%s holds copies of user stacks, which are not unwound, so it shows no callers in user code. Record with `--call-graph fp` or `--call-graph lbr`.",
 			name);
 }
 
 /* Gives whether the profile has rows that nothing needs, or that need a new index. */
-static bool finish(struct reading *reading, struct profile *profile, unsigned int held)
+static bool finish(struct file_reading *reading, struct profile *profile, unsigned int held)
 {
 	struct profile_info *info = &profile->info;
-	unsigned int wanted = reading->tally.options->contents;
+	unsigned int wanted = reading->agg.options->contents;
 
-	tally_add_events(&reading->tally);
-	sharing_emit(&reading->tally.sharing);
+	aggregator_add_events(&reading->agg);
+	sharing_emit(&reading->agg.sharing);
 	describe_run(reading, profile);
 	describe_events(reading, profile);
 	add_caveats(reading, profile);
@@ -170,7 +170,7 @@ static bool finish(struct reading *reading, struct profile *profile, unsigned in
 	}
 	if (info->contents & ~CONTENT_CALLERS)
 		warn_of_unused(reading, wanted);
-	return threads_apply_late_build_ids(&reading->tally.threads) ||
+	return threads_apply_late_build_ids(&reading->agg.threads) ||
 	       (info->contents & CONTENT_CACHELINES &&
 		(profile->stacks.count || profile->paths.count));
 }
@@ -182,13 +182,13 @@ int perfdata_read(FILE *file, const char *name, const struct perfdata_options *o
 
 	/* The scope frees the reader's tables before pruning copies the profile. */
 	{
-		cleanup(reading_deinit) struct reading reading = {};
+		cleanup(reading_deinit) struct file_reading reading = {};
 		struct recording *recording = &reading.recording;
 
 		recording_init(recording, file, name);
-		tally_init(&reading.tally, recording, options, machine, profile);
-		order_init(&reading.order, &recording->source, &recording->events, tally_record,
-			   &reading.tally);
+		aggregator_init(&reading.agg, recording, options, machine, profile);
+		order_init(&reading.order, &recording->source, &recording->events,
+			   aggregator_record, &reading.agg);
 		if (recording_read_header(recording))
 			return -1;
 		stream_records(&recording->source, route_record, &reading);

@@ -10,7 +10,7 @@
 struct placed_sample {
 	struct file_sample fields;
 	const struct perf_event_attr *attr;
-	const struct thread *thread;
+	const struct file_thread *thread;
 	uint32_t task;
 	uint32_t stack;	    /* 0 unless callers are wanted */
 	uint32_t mem_class; /* 0 unless it is a memory sample */

@@ -135,7 +135,7 @@ bool sharing_add(struct sharing *sharing, const struct placed_sample *sample, ui
 	struct threads *threads = sharing->threads;
 	struct waiting *waiting = sharing->waiting;
 	const struct file_sample *fields = &sample->fields;
-	const struct page *page = threads_page(threads, sample->thread, fields->address);
+	const struct cached_page *page = threads_page(threads, sample->thread, fields->address);
 
 	if (sharing->uses.count >= MAX_FILE_ROWS)
 		return false;

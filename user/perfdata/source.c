@@ -9,7 +9,7 @@
 /* Above the largest record, and small enough to stay in the second-level cache. */
 #define BUFFER_BYTES (192 << 10)
 
-static void measure(struct source *source)
+static void measure(struct file_source *source)
 {
 	off_t here = ftello(source->file);
 
@@ -20,9 +20,9 @@ static void measure(struct source *source)
 	}
 }
 
-void source_init(struct source *source, FILE *file, const char *name)
+void source_init(struct file_source *source, FILE *file, const char *name)
 {
-	*source = (struct source){
+	*source = (struct file_source){
 		.file = file,
 		.name = name,
 		.end = UINT64_MAX,
@@ -33,13 +33,13 @@ void source_init(struct source *source, FILE *file, const char *name)
 	measure(source);
 }
 
-void source_deinit(struct source *source)
+void source_deinit(struct file_source *source)
 {
 	fclose_indirect(&source->spool);
 	free(source->buffer);
 }
 
-int source_make_seekable(struct source *source)
+int source_make_seekable(struct file_source *source)
 {
 	if (source->is_seekable)
 		return 0;
@@ -63,14 +63,14 @@ int source_make_seekable(struct source *source)
 	return 0;
 }
 
-void source_select(struct source *source, uint64_t start, uint64_t end)
+void source_select(struct file_source *source, uint64_t start, uint64_t end)
 {
 	source->offset = start;
 	source->end = end;
 	source->ahead.left = 0;
 }
 
-static size_t read_at(struct source *source, uint64_t offset, void *bytes, size_t size)
+static size_t read_at(struct file_source *source, uint64_t offset, void *bytes, size_t size)
 {
 	if (source->is_seekable &&
 	    (offset >= source->size || fseeko(source->file, source->base + offset, SEEK_SET)))
@@ -83,7 +83,7 @@ static size_t read_at(struct source *source, uint64_t offset, void *bytes, size_
 	return count;
 }
 
-bool source_fill(struct source *source)
+bool source_fill(struct file_source *source)
 {
 	size_t kept = source->ahead.left;
 	uint64_t next = source->offset + kept;
@@ -99,7 +99,7 @@ bool source_fill(struct source *source)
 	return added;
 }
 
-bool source_skip(struct source *source, uint64_t size)
+bool source_skip(struct file_source *source, uint64_t size)
 {
 	for (;;) {
 		size_t step = MIN(size, source->ahead.left);
@@ -112,7 +112,7 @@ bool source_skip(struct source *source, uint64_t size)
 	}
 }
 
-void *source_copy(struct source *source, uint64_t offset, uint64_t size)
+void *source_copy(struct file_source *source, uint64_t offset, uint64_t size)
 {
 	if (offset > source->size || size > source->size - offset)
 		return NULL;
@@ -122,7 +122,7 @@ void *source_copy(struct source *source, uint64_t offset, uint64_t size)
 	return read_at(source, offset, bytes, size) == size ? take(bytes) : NULL;
 }
 
-void source_damage(struct source *source, uint64_t offset, const char *what)
+void source_damage(struct file_source *source, uint64_t offset, const char *what)
 {
 	if (!source->is_damaged)
 		warning("%s is cut short or damaged at offset %" PRIu64 " (%#" PRIx64

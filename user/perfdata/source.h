@@ -7,7 +7,7 @@
 
 #define MAGIC_SIZE 8
 
-struct source {
+struct file_source {
 	FILE *file;
 	FILE *spool; /* our own copy of a pipe, if we made one */
 	const char *name;
@@ -22,23 +22,23 @@ struct source {
 };
 
 /* `file` is just after the magic. */
-void source_init(struct source *source, FILE *file, const char *name);
-void source_deinit(struct source *source);
+void source_init(struct file_source *source, FILE *file, const char *name);
+void source_deinit(struct file_source *source);
 
 /* Copies the rest of a pipe to a temporary file, so that it can seek. Reports a failure. */
-int source_make_seekable(struct source *source);
+int source_make_seekable(struct file_source *source);
 
 /* Streams from `start` up to `end`. Only for a source that can seek. */
-void source_select(struct source *source, uint64_t start, uint64_t end);
+void source_select(struct file_source *source, uint64_t start, uint64_t end);
 
 /* Reads on, so that `ahead` holds any whole record. False if there was nothing more. */
-bool source_fill(struct source *source);
+bool source_fill(struct file_source *source);
 
 /* Passes over bytes of the stream. False if it ends first. */
-bool source_skip(struct source *source, uint64_t size);
+bool source_skip(struct file_source *source, uint64_t size);
 
 /* A copy of part of a seekable source, for the caller to free; NULL if it is not all there. */
-void *source_copy(struct source *source, uint64_t offset, uint64_t size);
+void *source_copy(struct file_source *source, uint64_t offset, uint64_t size);
 
 /* Warns of the first damage only: the rest tends to follow from it. */
-void source_damage(struct source *source, uint64_t offset, const char *what);
+void source_damage(struct file_source *source, uint64_t offset, const char *what);

@@ -11,7 +11,7 @@
 #define FREE_EXPANSION_BYTES (64 << 20)
 
 struct stream {
-	struct source *source;
+	struct file_source *source;
 	record_handler *handle;
 	void *context;
 	/* All compressed records are one zstd stream, and a record may span two of them. */
@@ -117,7 +117,7 @@ static bool take_record(struct stream *stream, const struct record *record)
 	return true;
 }
 
-void stream_records(struct source *source, record_handler *handle, void *context)
+void stream_records(struct file_source *source, record_handler *handle, void *context)
 {
 	cleanup(stream_deinit) struct stream stream = {
 		.source = source,

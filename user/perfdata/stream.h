@@ -8,4 +8,4 @@
 typedef bool record_handler(void *context, const struct record *record);
 
 /* Hands over every record in the order of the file, up to the end or the first damage. */
-void stream_records(struct source *source, record_handler *handle, void *context);
+void stream_records(struct file_source *source, record_handler *handle, void *context);

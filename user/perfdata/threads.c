@@ -12,15 +12,15 @@ static uint32_t tick(struct threads *threads)
 	return ++threads->clock;
 }
 
-static void restart(struct threads *threads, struct process *process)
+static void restart(struct threads *threads, struct file_process *process)
 {
 	process->started = process->changed = process->code_changed = tick(threads);
 	process->span.size = 0;
 }
 
-static struct process *process_of(struct threads *threads, uint32_t pid)
+static struct file_process *process_of(struct threads *threads, uint32_t pid)
 {
-	struct process *process = table_get(&threads->processes, .pid = pid);
+	struct file_process *process = table_get(&threads->processes, .pid = pid);
 
 	if (!process->started)
 		restart(threads, process);
@@ -37,9 +37,10 @@ void threads_init(struct threads *threads, struct machine *machine, struct profi
 		.pages = xcalloc(1 << PAGE_CACHE_BITS, sizeof(*threads->pages)),
 		.codes = xcalloc(1 << CODE_CACHE_BITS, sizeof(*threads->codes)),
 	};
-	table_init(&threads->processes.table, sizeof(struct process),
-		   offsetof(struct process, started));
-	table_init(&threads->all.table, sizeof(struct thread), offsetof(struct thread, process));
+	table_init(&threads->processes.table, sizeof(struct file_process),
+		   offsetof(struct file_process, started));
+	table_init(&threads->all.table, sizeof(struct file_thread),
+		   offsetof(struct file_thread, process));
 	table_init(&threads->cgroups.table, sizeof(struct cgroup), offsetof(struct cgroup, path));
 	process_of(threads, KERNEL_PID);
 }
@@ -53,24 +54,25 @@ void threads_deinit(struct threads *threads)
 	free(threads->codes);
 }
 
-static const struct thread *find_thread(const struct threads *threads, uint32_t pid, uint32_t tid)
+static const struct file_thread *find_thread(const struct threads *threads, uint32_t pid,
+					     uint32_t tid)
 {
 	const uint32_t key[] = { pid, tid };
 
 	return &threads->all.rows[table_find(&threads->all.table, key)];
 }
 
-struct thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid)
+struct file_thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid)
 {
 	uint32_t *recent = &threads->recent[tid % RECENT_THREADS];
-	struct thread *thread = &threads->all.rows[*recent];
+	struct file_thread *thread = &threads->all.rows[*recent];
 
 	if (thread->process && thread->tid == tid && thread->pid == pid)
 		return thread;
 	*recent = table_id(&threads->all, .pid = pid, .tid = tid);
 	thread = &threads->all.rows[*recent];
 	if (!thread->process) {
-		const struct process *process = process_of(threads, pid);
+		const struct file_process *process = process_of(threads, pid);
 
 		thread->process = process - threads->processes.rows;
 		thread->comm = pid ? find_thread(threads, pid, pid)->comm
@@ -84,7 +86,7 @@ string_id threads_cgroup_path(const struct threads *threads, uint64_t cgroup)
 	return threads->cgroups.rows[table_find(&threads->cgroups.table, &cgroup)].path;
 }
 
-uint32_t threads_task(struct threads *threads, struct thread *thread, uint64_t cgroup)
+uint32_t threads_task(struct threads *threads, struct file_thread *thread, uint64_t cgroup)
 {
 	if (!thread->task || thread->cgroup != cgroup) {
 		thread->cgroup = cgroup;
@@ -97,7 +99,7 @@ uint32_t threads_task(struct threads *threads, struct thread *thread, uint64_t c
 
 static void rename_thread(struct threads *threads, uint32_t pid, uint32_t tid, string_id comm)
 {
-	struct thread *thread = threads_get(threads, pid, tid);
+	struct file_thread *thread = threads_get(threads, pid, tid);
 
 	thread->comm = comm;
 	thread->task = 0;
@@ -195,7 +197,7 @@ static bool read_mapping(struct mapping *mapping, struct reader *body,
 static void add_build_id(const struct threads *threads, struct mapping *mapping)
 {
 	bool is_kernel = !strncmp(mapping->path, KERNEL_NAME, strlen(KERNEL_NAME));
-	const struct build_id *id =
+	const struct file_build_id *id =
 		host_build_id(threads->host, is_kernel ? KERNEL_NAME : mapping->path);
 
 	if (id && !mapping->build_id_size) {
@@ -227,7 +229,7 @@ static bool follow_mmap(struct threads *threads, const struct record *record)
 	if (!take_or(threads->has_mappings, true))
 		machine_recorded_on(threads->machine, threads->host->name, threads->host->release);
 
-	struct process *process = process_of(threads, pid);
+	struct file_process *process = process_of(threads, pid);
 
 	process->changed = tick(threads);
 	process->span.size = 0;
@@ -261,12 +263,13 @@ static size_t cache_slot(uint64_t key, uint32_t version, int bits)
 	return (key + ((uint64_t)version << 40)) * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-const struct page *threads_page(struct threads *threads, const struct thread *thread,
-				uint64_t address)
+const struct cached_page *threads_page(struct threads *threads, const struct file_thread *thread,
+				       uint64_t address)
 {
-	const struct process *owner = threads_owner(threads, thread, address);
+	const struct file_process *owner = threads_owner(threads, thread, address);
 	uint64_t number = address >> PAGE_BITS;
-	struct page *page = &threads->pages[cache_slot(number, owner->changed, PAGE_CACHE_BITS)];
+	struct cached_page *page =
+		&threads->pages[cache_slot(number, owner->changed, PAGE_CACHE_BITS)];
 
 	if (page->number == number && page->changed == owner->changed)
 		return page;
@@ -274,7 +277,7 @@ const struct page *threads_page(struct threads *threads, const struct thread *th
 	const struct mapping *mapping =
 		machine_find(threads->machine, owner->pid, threads->clock, address);
 
-	*page = (struct page){
+	*page = (struct cached_page){
 		.number = number,
 		.object = owner->started,
 		.changed = owner->changed,
@@ -288,9 +291,9 @@ const struct page *threads_page(struct threads *threads, const struct thread *th
 }
 
 /* The key of an address's code row. The machine is asked only on leaving the last span. */
-static struct code code_key(struct threads *threads, const struct thread *thread, uint64_t ip)
+static struct code code_key(struct threads *threads, const struct file_thread *thread, uint64_t ip)
 {
-	const struct process *owner = threads_owner(threads, thread, ip);
+	const struct file_process *owner = threads_owner(threads, thread, ip);
 	struct code_span *span = &threads->processes.rows[owner - threads->processes.rows].span;
 
 	if (ip - span->start >= span->size) {
@@ -315,7 +318,7 @@ static struct code code_key(struct threads *threads, const struct thread *thread
 			      .ip = ip };
 }
 
-void threads_codes(struct threads *threads, const struct thread *thread, const uint64_t *ips,
+void threads_codes(struct threads *threads, const struct file_thread *thread, const uint64_t *ips,
 		   size_t count, uint32_t *codes)
 {
 	struct code keys[TABLE_BATCH];
@@ -343,7 +346,7 @@ void threads_codes(struct threads *threads, const struct thread *thread, const u
 	}
 }
 
-uint32_t threads_code(struct threads *threads, const struct thread *thread, uint64_t ip)
+uint32_t threads_code(struct threads *threads, const struct file_thread *thread, uint64_t ip)
 {
 	uint32_t code;
 
@@ -358,7 +361,7 @@ bool threads_apply_late_build_ids(struct threads *threads)
 
 	table_for_each(row, &profile->dsos) {
 		struct dso *dso = &profile->dsos.rows[row];
-		const struct build_id *id =
+		const struct file_build_id *id =
 			host_build_id(threads->host, profile_text(profile, dso->path));
 		char hex[2 * BUILD_ID_BYTES + 1] = "";
 

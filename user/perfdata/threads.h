@@ -18,7 +18,7 @@ struct code_span {
 	uint32_t dso;
 };
 
-struct process {
+struct file_process {
 	uint32_t pid;
 	/* End of key. Each of the next three is a value of the clock that no other process has. */
 	uint32_t started; /* its present address space */
@@ -26,7 +26,7 @@ struct process {
 	struct code_span span; /* the last one that was looked up */
 };
 
-struct thread {
+struct file_thread {
 	uint32_t pid, tid;
 	/* End of key. */
 	uint32_t process;
@@ -42,7 +42,7 @@ struct cgroup {
 };
 
 /* What a page is part of. */
-struct page {
+struct cached_page {
 	uint64_t number;
 	uint64_t object, shift; /* a line's object; its position less its address */
 	uint32_t changed;	/* of the process, when this was looked up */
@@ -61,11 +61,11 @@ struct threads {
 	const struct recorded_host *host;
 	uint32_t clock;
 	bool has_mappings;
-	TABLE(struct process) processes;
-	TABLE(struct thread) all;
+	TABLE(struct file_process) processes;
+	TABLE(struct file_thread) all;
 	uint32_t recent[RECENT_THREADS]; /* rows of `all`, by the low bits of the tid */
 	TABLE(struct cgroup) cgroups;
-	struct page *pages;
+	struct cached_page *pages;
 	struct cached_code *codes;
 };
 
@@ -77,30 +77,30 @@ void threads_deinit(struct threads *threads);
 bool threads_follow(struct threads *threads, const struct record *record);
 
 /* Added if it is new. The pointer holds until the next thread is added. */
-struct thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid);
+struct file_thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid);
 
 /* The thread's row in the profile, as it is now. */
-uint32_t threads_task(struct threads *threads, struct thread *thread, uint64_t cgroup);
+uint32_t threads_task(struct threads *threads, struct file_thread *thread, uint64_t cgroup);
 
 /* 0 if the recording does not name it. */
 string_id threads_cgroup_path(const struct threads *threads, uint64_t cgroup);
 
 /* The thread's process, or the kernel's stand-in for a kernel address. */
-static inline const struct process *threads_owner(const struct threads *threads,
-						  const struct thread *thread, uint64_t address)
+static inline const struct file_process *
+threads_owner(const struct threads *threads, const struct file_thread *thread, uint64_t address)
 {
 	return &threads->processes.rows[is_kernel_address(address) ? 1 : thread->process];
 }
 
 /* Holds until the next call. */
-const struct page *threads_page(struct threads *threads, const struct thread *thread,
-				uint64_t address);
+const struct cached_page *threads_page(struct threads *threads, const struct file_thread *thread,
+				       uint64_t address);
 
 /* The code row of an address, as things are mapped now. */
-uint32_t threads_code(struct threads *threads, const struct thread *thread, uint64_t ip);
+uint32_t threads_code(struct threads *threads, const struct file_thread *thread, uint64_t ip);
 
 /* The same for up to TABLE_BATCH addresses, and quicker. */
-void threads_codes(struct threads *threads, const struct thread *thread, const uint64_t *ips,
+void threads_codes(struct threads *threads, const struct file_thread *thread, const uint64_t *ips,
 		   size_t count, uint32_t *codes);
 
 /* In a pipe, a file's build-id can come after its mapping. Breaks the index of dsos if true. */

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "report/callers.h"
-#include "report/prose.h"
 #include "report/shorten.h"
+#include "report/text_format.h"
 
 #define PERCENT_WIDTH 6 /* "100.00" */
 #define ROUNDED_WIDTH 4 /* "99.9", "100" */

@@ -57,7 +57,7 @@ static void print_destination(FILE *out, const struct report *report,
 			      const struct destination *destination, uint64_t total)
 {
 	struct chain_options options = chain_options_of(report->options);
-	cleanup(place_deinit) struct place place = link_place(report, &destination->link);
+	cleanup(place_deinit) struct code_place place = link_place(report, &destination->link);
 	autofree char *title = place_text(
 		&place, report->options->full_symbols ? SIZE_MAX : REPORT_WIDTH - 3 * TREE_INDENT);
 	cleanup(chain_deinit) struct chain chain = {};

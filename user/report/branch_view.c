@@ -22,28 +22,28 @@ static const char *text_of(const struct branch_view *view, string_id id)
 
 CELL(share)
 {
-	double percent = percent_of(pair->tally.count, view->model.total.count);
+	double percent = percent_of(pair->counts.count, view->model.total.count);
 
 	grid_cell(grid, percent_style(percent), "%.2f%%", percent);
 }
 
 CELL(count)
 {
-	grid_cell(grid, STYLE_PLAIN, "%s", commas(pair->tally.count));
+	grid_cell(grid, STYLE_PLAIN, "%s", commas(pair->counts.count));
 }
 
 /* Empty if there is none at all, which is also what hardware without the flag gives. */
 CELL(mispredicted)
 {
 	grid_cell(grid, STYLE_PLAIN, "%s",
-		  view->model.total.mispredicted ? commas(pair->tally.mispredicted) : "");
+		  view->model.total.mispredicted ? commas(pair->counts.mispredicted) : "");
 }
 
 CELL(cycles)
 {
-	if (pair->tally.timed)
+	if (pair->counts.timed)
 		grid_cell(grid, STYLE_PLAIN, "%.1f",
-			  (double)pair->tally.cycles / pair->tally.timed);
+			  (double)pair->counts.cycles / pair->counts.timed);
 	else
 		grid_cell(grid, STYLE_PLAIN, "%s", "");
 }

@@ -50,7 +50,7 @@ static void add_keys(json_t *object, const struct branch_view *view, const struc
 
 static json_t *pair_json(const struct branch_view *view, const struct pair *pair)
 {
-	const struct branch_tally *tally = &pair->tally;
+	const struct branch_counts *counts = &pair->counts;
 	const char *type = branch_type_name(pair->type);
 	json_t *object = json_object();
 
@@ -58,13 +58,13 @@ static json_t *pair_json(const struct branch_view *view, const struct pair *pair
 	json_put(object, "to", end_json(view->report, pair, END_TO));
 	json_put(object, "type", type ? json_string(type) : json_null());
 	add_keys(object, view, pair);
-	json_put(object, "count", count_json(tally->count));
+	json_put(object, "count", count_json(counts->count));
 	json_put(object, "percent",
-		 decimal_json(percent_of(tally->count, view->model.total.count)));
-	json_put(object, "mispredicted", count_json(tally->mispredicted));
-	json_put(object, "cycles", count_json(tally->cycles));
+		 decimal_json(percent_of(counts->count, view->model.total.count)));
+	json_put(object, "mispredicted", count_json(counts->mispredicted));
+	json_put(object, "cycles", count_json(counts->cycles));
 	json_put(object, "mean_cycles",
-		 decimal_json(tally->timed ? (double)tally->cycles / tally->timed : NAN));
+		 decimal_json(counts->timed ? (double)counts->cycles / counts->timed : NAN));
 	return object;
 }
 

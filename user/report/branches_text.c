@@ -7,10 +7,10 @@
 
 #define SCREENFUL 30
 
-struct source {
+struct branch_source {
 	uint32_t code;
 	/* End of key. */
-	struct branch_tally tally; /* over all its targets */
+	struct branch_counts counts; /* over all its targets */
 	VEC(const struct pair *) shown;
 };
 
@@ -45,26 +45,26 @@ static void add_end(struct grid *grid, const struct branch_view *view, const str
 
 static int hottest_first(const void *left, const void *right)
 {
-	const struct source *a = left, *b = right;
+	const struct branch_source *a = left, *b = right;
 
-	return COMPARE(b->tally.count, a->tally.count) ?: COMPARE(a->code, b->code);
+	return COMPARE(b->counts.count, a->counts.count) ?: COMPARE(a->code, b->code);
 }
 
 static void print_nested(FILE *out, const struct branch_view *view)
 {
 	cleanup(grid_deinit) struct grid grid = { .options = view->report->options, .indent = 1 };
-	TABLE(struct source) sources;
+	TABLE(struct branch_source) sources;
 
-	table_init(&sources.table, sizeof(struct source), sizeof(uint32_t));
+	table_init(&sources.table, sizeof(struct branch_source), sizeof(uint32_t));
 	for (size_t rank = 0; rank < view->model.groups.count; rank++) {
 		const struct pair *pair = branch_view_row(view, rank);
-		struct source *source = table_get(&sources, .code = pair->codes[END_FROM]);
+		struct branch_source *source = table_get(&sources, .code = pair->codes[END_FROM]);
 
-		branch_tally_add(&source->tally, &pair->tally);
+		branch_counts_add(&source->counts, &pair->counts);
 		if (rank < view->count)
 			vec_push(&source->shown, pair);
 	}
-	qsort(sources.rows + 1, sources.count, sizeof(struct source), hottest_first);
+	qsort(sources.rows + 1, sources.count, sizeof(struct branch_source), hottest_first);
 
 	branch_view_cells(&grid, view, NULL, true);
 	grid_column(&grid, "Type", GRID_OPTIONAL);
@@ -72,8 +72,8 @@ static void print_nested(FILE *out, const struct branch_view *view)
 	grid_column(&grid, "", GRID_RIGHT);
 	grid_column(&grid, "Code", GRID_SHRINK);
 	table_for_each(id, &sources) {
-		struct source *source = &sources.rows[id];
-		struct pair all = { .codes[END_FROM] = source->code, .tally = source->tally };
+		struct branch_source *source = &sources.rows[id];
+		struct pair all = { .codes[END_FROM] = source->code, .counts = source->counts };
 
 		if (source->shown.count)
 			add_end(&grid, view, &all, END_FROM);
@@ -88,7 +88,7 @@ static void print_nested(FILE *out, const struct branch_view *view)
 static void print_totals(FILE *out, const struct branch_view *view)
 {
 	const struct profile_info *info = &view->report->profile->info;
-	const struct branch_tally *total = &view->model.total;
+	const struct branch_counts *total = &view->model.total;
 
 	fprintf(out, "%s branch%s", commas(total->count), total->count == 1 ? "" : "es");
 	if (total->mispredicted)

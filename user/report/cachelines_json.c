@@ -34,53 +34,55 @@ static json_t *sentence_json(char *text)
 
 static json_t *known_json(uint64_t value)
 {
-	return value && value != TRAIT_UNKNOWN ? count_json(value) : json_null();
+	return value && value != PROPERTY_UNKNOWN ? count_json(value) : json_null();
 }
 
-static json_t *values_json(const struct tally *tally, trait_function *trait, bool are_strings)
+static json_t *values_json(const struct report_entry *entry, property_function *property,
+			   bool are_strings)
 {
-	autofree trait_values values = tally_values(tally, trait);
+	autofree property_values values = entry_values(entry, property);
 	json_t *list = json_array();
 
 	vec_for_each(each, &values)
-		json_array_append_new(list, are_strings ? string_json(tally->report, each->value)
+		json_array_append_new(list, are_strings ? string_json(entry->report, each->value)
 							: count_json(each->value));
 	return list;
 }
 
-static void add_users(json_t *object, const struct tally *tally)
+static void add_users(json_t *object, const struct report_entry *entry)
 {
-	json_put(object, "pids", values_json(tally, trait_pid, false));
-	json_put(object, "tids", values_json(tally, trait_tid, false));
-	json_put(object, "comms", values_json(tally, trait_comm, true));
-	json_put(object, "cgroups", values_json(tally, trait_cgroup, true));
-	json_put(object, "cpus", values_json(tally, trait_cpu, false));
-	json_put(object, "nodes", values_json(tally, trait_cpu_node, false));
+	json_put(object, "pids", values_json(entry, property_pid, false));
+	json_put(object, "tids", values_json(entry, property_tid, false));
+	json_put(object, "comms", values_json(entry, property_comm, true));
+	json_put(object, "cgroups", values_json(entry, property_cgroup, true));
+	json_put(object, "cpus", values_json(entry, property_cpu, false));
+	json_put(object, "nodes", values_json(entry, property_cpu_node, false));
 }
 
-static json_t *latency_json(const struct tally *tally)
+static json_t *latency_json(const struct report_entry *entry)
 {
 	json_t *means = json_object();
 
 	for (int i = 0; i < LATENCY_COUNT; i++)
-		json_put(means, latency_names[i], decimal_json(tally_latency(tally, 1U << i)));
-	json_put(means, "all", decimal_json(tally_latency(tally, ~0U)));
+		json_put(means, latency_names[i], decimal_json(entry_latency(entry, 1U << i)));
+	json_put(means, "all", decimal_json(entry_latency(entry, ~0U)));
 	return means;
 }
 
-static void add_hardware(json_t *object, const struct tally *tally)
+static void add_hardware(json_t *object, const struct report_entry *entry)
 {
-	bool measured = has_mem_classes(tally->report->profile);
-	const uint64_t *mem = tally->mem;
+	bool measured = has_mem_classes(entry->report->profile);
+	const uint64_t *mem = entry->mem;
 
 	json_put(object, "hitm_local", measured ? count_json(mem[MEM_HITM_LOCAL]) : json_null());
 	json_put(object, "hitm_remote", measured ? count_json(mem[MEM_HITM_REMOTE]) : json_null());
 	json_put(object, "counters", measured ? counters_json(mem) : json_null());
-	json_put(object, "latency", measured ? latency_json(tally) : json_null());
+	json_put(object, "latency", measured ? latency_json(entry) : json_null());
 }
 
 /* With --fields: the chosen columns that this level has, as numbers or as their text. */
-static void add_fields(json_t *object, const struct listing *listing, const struct tally *tally)
+static void add_fields(json_t *object, const struct listing *listing,
+		       const struct report_entry *entry)
 {
 	if (!listing->fields.count)
 		return;
@@ -89,13 +91,13 @@ static void add_fields(json_t *object, const struct listing *listing, const stru
 
 	for (size_t i = 0; i < listing->fields.count; i++) {
 		const struct dimension *dimension = dimension_at(listing->fields.index[i]);
-		double value = dimension_measure(dimension, tally);
+		double value = dimension_measure(dimension, entry);
 
-		if (!(dimension->flags & (tally->parent ? OF_ACCESSES : OF_LINES)))
+		if (!(dimension->flags & (entry->parent ? OF_ACCESSES : OF_LINES)))
 			continue;
-		if (dimension->trait)
+		if (dimension->property)
 			json_put(fields, dimension->name,
-				 sentence_json(dimension_text(dimension, tally)));
+				 sentence_json(dimension_text(dimension, entry)));
 		else if (value == floor(value) && value < 0x1p63)
 			json_put(fields, dimension->name, count_json(value));
 		else
@@ -104,7 +106,7 @@ static void add_fields(json_t *object, const struct listing *listing, const stru
 	json_put(object, "fields", fields);
 }
 
-static bool is_bystander(const struct tally *access)
+static bool is_bystander(const struct report_entry *access)
 {
 	for (size_t i = 0; i < access->member_count; i++)
 		if (!access->members[i].bystander)
@@ -112,12 +114,12 @@ static bool is_bystander(const struct tally *access)
 	return true;
 }
 
-static json_t *access_json(const struct listing *listing, const struct tally *access)
+static json_t *access_json(const struct listing *listing, const struct report_entry *access)
 {
 	const struct report *report = listing->report;
-	const struct access *row = tally_busiest(access, trait_code).member->row;
-	autofree uint32_t *ids = tally_access_ids(access);
-	uint64_t field = tally_busiest(access, trait_field).value;
+	const struct access *row = entry_busiest(access, property_code).member->row;
+	autofree uint32_t *ids = entry_access_ids(access);
+	uint64_t field = entry_busiest(access, property_field).value;
 	json_t *object = json_object();
 
 	json_put(object, "offset", json_integer(access->members->offset));
@@ -128,16 +130,16 @@ static json_t *access_json(const struct listing *listing, const struct tally *ac
 	json_put(object, "handoffs", count_json(access->seen[SEEN_HANDOFFS]));
 	add_hardware(object, access);
 	add_users(object, access);
-	json_put(object, "data", string_json(report, field == TRAIT_UNKNOWN ? 0 : field));
+	json_put(object, "data", string_json(report, field == PROPERTY_UNKNOWN ? 0 : field));
 	json_put(object, "bystander", json_boolean(is_bystander(access)));
-	json_put(object, "instructions", count_json(tally_distinct(access, trait_code)));
+	json_put(object, "instructions", count_json(entry_distinct(access, property_code)));
 	code_json_add(object, report, row->code, row->ip);
 	access_callers_json(object, listing->callers, ids, access->member_count);
 	add_fields(object, listing, access);
 	return object;
 }
 
-static json_t *evidence_json(const struct tally *row)
+static json_t *evidence_json(const struct report_entry *row)
 {
 	const struct finding *finding = row->finding;
 	json_t *object = json_object();
@@ -176,7 +178,8 @@ static void add_place(json_t *object, const struct report *report, const struct 
 	json_put(object, "memory_nodes", memory_nodes_json(line->nodes));
 }
 
-static void add_accesses(json_t *object, const struct listing *listing, const struct tally *row)
+static void add_accesses(json_t *object, const struct listing *listing,
+			 const struct report_entry *row)
 {
 	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, row);
 	json_t *list = json_array();
@@ -188,7 +191,7 @@ static void add_accesses(json_t *object, const struct listing *listing, const st
 	json_put(object, "layout", layout_json(listing->report, row->finding));
 }
 
-static json_t *finding_json(const struct listing *listing, const struct tally *row)
+static json_t *finding_json(const struct listing *listing, const struct report_entry *row)
 {
 	const struct profile *profile = listing->report->profile;
 	const struct finding *finding = row->finding;

@@ -35,7 +35,7 @@ void grid_add_sites(struct grid *grid, const struct listing *listing, size_t fir
 		grid_column(grid, "Stride", GRID_RIGHT | GRID_OPTIONAL);
 	grid_column(grid, "Code", GRID_SHRINK);
 	for (size_t rank = first; rank < first + count; rank++) {
-		const struct tally *row = &listing->rows[FINDING_SITE].items[rank];
+		const struct report_entry *row = &listing->rows[FINDING_SITE].items[rank];
 		const struct finding *site = row->finding;
 		cleanup(places_free) place_list places = code_places(listing->report, site->code);
 
@@ -71,23 +71,24 @@ static bool shows_column(const struct access_table *table, size_t column)
 }
 
 /* The frames of the row's busiest code, or a word that stands for them. */
-static place_list places_of(struct access_table *table, const struct tally *access)
+static place_list places_of(struct access_table *table, const struct report_entry *access)
 {
 	uint64_t code = busiest_code(access);
 	place_list places = {};
 
 	if (take_or(table->last_code, code) == code && code)
-		vec_push(&places, (struct place){ xstrdup("(same code)"), xstrdup(""), false });
+		vec_push(&places,
+			 (struct code_place){ xstrdup("(same code)"), xstrdup(""), false });
 	else
 		places = code_places(table->listing->report, code);
 	return places;
 }
 
-static void add_code_notes(struct access_table *table, const struct tally *access,
+static void add_code_notes(struct access_table *table, const struct report_entry *access,
 			   const place_list *places)
 {
 	size_t column = table->code_beneath ? 2 : table->code_column;
-	size_t others = tally_distinct(access, trait_code) - 1;
+	size_t others = entry_distinct(access, property_code) - 1;
 	struct grid *grid = &table->grid;
 
 	column = MIN(column, grid->columns.count - 1);
@@ -99,12 +100,12 @@ static void add_code_notes(struct access_table *table, const struct tally *acces
 			  plural(others));
 }
 
-static void add_callers(struct access_table *table, const struct tally *access)
+static void add_callers(struct access_table *table, const struct report_entry *access)
 {
 	if (!table->listing->callers)
 		return;
 
-	autofree uint32_t *ids = tally_access_ids(access);
+	autofree uint32_t *ids = entry_access_ids(access);
 	struct capture capture;
 
 	access_callers_text(capture_start(&capture), table->listing->callers, ids,
@@ -115,7 +116,7 @@ static void add_callers(struct access_table *table, const struct tally *access)
 	grid_verbatim(&table->grid, text);
 }
 
-static void add_access(struct access_table *table, const struct tally *access)
+static void add_access(struct access_table *table, const struct report_entry *access)
 {
 	cleanup(places_free) place_list places = places_of(table, access);
 	const struct keys *columns = &table->listing->access_columns;
@@ -132,7 +133,7 @@ static void add_access(struct access_table *table, const struct tally *access)
 }
 
 static void fill_access_table(struct access_table *table, const struct listing *listing,
-			      const tally_list *rows, bool code_beneath)
+			      const entry_list *rows, bool code_beneath)
 {
 	const struct keys *columns = &listing->access_columns;
 
@@ -143,7 +144,7 @@ static void fill_access_table(struct access_table *table, const struct listing *
 		.code_beneath = code_beneath,
 	};
 	for (size_t i = 0; i < columns->count; i++) {
-		if (dimension_at(columns->index[i])->trait == trait_code)
+		if (dimension_at(columns->index[i])->property == property_code)
 			table->code_column = i;
 		if (shows_column(table, i))
 			grid_add_title(&table->grid, listing, columns, i);
@@ -152,14 +153,14 @@ static void fill_access_table(struct access_table *table, const struct listing *
 		add_access(table, access);
 }
 
-struct claim {
-	struct tally *row;
+struct row_priority {
+	struct report_entry *row;
 	bool leads; /* it is the first row of its offset and kind */
 };
 
-static int by_claim(const void *left, const void *right)
+static int by_priority(const void *left, const void *right)
 {
-	const struct claim *a = left, *b = right;
+	const struct row_priority *a = left, *b = right;
 
 	return COMPARE(b->leads, a->leads) ?:
 	       COMPARE(b->row->percent, a->row->percent) ?:
@@ -171,9 +172,9 @@ static int by_claim(const void *left, const void *right)
  * Cuts the rows down to MOST_ACCESSES, in their order, and gives the samples of those removed.
  * A rare write may be the cause of it all, so each offset and kind gets a row before any gets two.
  */
-static uint64_t keep_hottest(tally_list *rows)
+static uint64_t keep_hottest(entry_list *rows)
 {
-	autofree VEC(struct claim) claims = {};
+	autofree VEC(struct row_priority) priorities = {};
 	line_mask led[2] = {};
 	uint64_t removed = 0;
 	size_t kept = 0;
@@ -182,13 +183,13 @@ static uint64_t keep_hottest(tally_list *rows)
 		line_mask *seen = &led[!!(row->members->row->kind & ACCESS_STORE)];
 		line_mask byte = (line_mask)1 << row->members->offset % (2 * LINE_SIZE);
 
-		vec_push(&claims, (struct claim){ row, !(*seen & byte) });
+		vec_push(&priorities, (struct row_priority){ row, !(*seen & byte) });
 		*seen |= byte;
 	}
-	vec_sort(&claims, by_claim);
-	for (size_t i = MOST_ACCESSES; i < claims.count; i++) {
-		removed += claims.items[i].row->seen[SEEN_SAMPLES];
-		claims.items[i].row->member_count = 0;
+	vec_sort(&priorities, by_priority);
+	for (size_t i = MOST_ACCESSES; i < priorities.count; i++) {
+		removed += priorities.items[i].row->seen[SEEN_SAMPLES];
+		priorities.items[i].row->member_count = 0;
 	}
 	vec_for_each(row, rows)
 		if (row->member_count)
@@ -197,7 +198,7 @@ static uint64_t keep_hottest(tally_list *rows)
 	return removed;
 }
 
-void print_access_table(FILE *out, const struct listing *listing, const struct tally *line)
+void print_access_table(FILE *out, const struct listing *listing, const struct report_entry *line)
 {
 	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, line);
 	cleanup(access_table_deinit) struct access_table table;

@@ -15,4 +15,4 @@ void grid_add_sites(struct grid *grid, const struct listing *listing, size_t fir
 		    bool in_full);
 
 /* The accesses of one line, with their inline chains and callers. */
-void print_access_table(FILE *out, const struct listing *listing, const struct tally *line);
+void print_access_table(FILE *out, const struct listing *listing, const struct report_entry *line);

@@ -51,7 +51,7 @@ static void print_heading(FILE *out, const struct report *report, const struct f
 			label, text);
 }
 
-static void print_finding(FILE *out, const struct listing *listing, const struct tally *row,
+static void print_finding(FILE *out, const struct listing *listing, const struct report_entry *row,
 			  size_t number)
 {
 	const struct report *report = listing->report;

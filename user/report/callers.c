@@ -4,7 +4,7 @@
 
 #include "base/percent.h"
 #include "base/text.h"
-#include "report/prose.h"
+#include "report/text_format.h"
 
 #define FORK_INDENT 2
 #define DEEPEST_FORK 12 /* later forks are set in no further, to leave room for names */
@@ -31,9 +31,9 @@ char *link_function(const struct report *report, const struct link *link)
 	return spot.inlined ? xstrdup("?") : code_label(report, link->code);
 }
 
-struct place link_place(const struct report *report, const struct link *link)
+struct code_place link_place(const struct report *report, const struct link *link)
 {
-	struct place place = {
+	struct code_place place = {
 		.source = frame_source(report, link->frame),
 		.inlined = report->profile->frames.rows[link->frame].outer,
 	};
@@ -46,7 +46,7 @@ struct place link_place(const struct report *report, const struct link *link)
 
 static char *frame_text(const struct report *report, const struct link *link, size_t columns)
 {
-	cleanup(place_deinit) struct place place = link_place(report, link);
+	cleanup(place_deinit) struct code_place place = link_place(report, link);
 
 	return place_text(&place, report->options->full_symbols ? SIZE_MAX : columns);
 }

@@ -30,9 +30,9 @@ json_t *link_json(const struct report *report, const struct link *link, double i
 char *link_function(const struct report *report, const struct link *link);
 
 /* A frame in words. */
-struct place link_place(const struct report *report, const struct link *link);
+struct code_place link_place(const struct report *report, const struct link *link);
 
-static inline void place_deinit(struct place *place)
+static inline void place_deinit(struct code_place *place)
 {
 	free(place->function);
 	free(place->source);

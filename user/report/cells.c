@@ -3,39 +3,39 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "report/prose.h"
+#include "report/text_format.h"
 #include "report/totals.h"
 
 #define MOST_CPU_RANGES 4
 
-char *describe_trait(const struct tally *tally, trait_function *trait, spell_function *spell,
-		     bool is_name)
+char *describe_property(const struct report_entry *entry, property_function *property,
+			spell_function *spell, bool is_name)
 {
-	autofree trait_values values = tally_values(tally, trait);
+	autofree property_values values = entry_values(entry, property);
 
 	if (!values.count)
 		return xstrdup("");
 
-	uint64_t shown = is_name ? tally_busiest(tally, trait).value : values.items[0].value;
-	autofree char *first = spell(tally->report, shown);
+	uint64_t shown = is_name ? entry_busiest(entry, property).value : values.items[0].value;
+	autofree char *first = spell(entry->report, shown);
 
 	if (values.count == 1 || !*first)
 		return take(first);
 	if (values.count > 2 || is_name)
 		return xasprintf("%s +%zu", first, values.count - 1);
 
-	autofree char *second = spell(tally->report, values.items[1].value);
+	autofree char *second = spell(entry->report, values.items[1].value);
 
 	return xasprintf("%s,%s", first, second);
 }
 
-char *describe_data(const struct tally *tally)
+char *describe_data(const struct report_entry *entry)
 {
-	if (tally->parent)
-		return describe_trait(tally, trait_field, spell_string, true);
+	if (entry->parent)
+		return describe_property(entry, property_field, spell_string, true);
 
-	const struct profile *profile = tally->report->profile;
-	const struct line *line = &profile->lines.rows[tally->finding->line];
+	const struct profile *profile = entry->report->profile;
+	const struct line *line = &profile->lines.rows[entry->finding->line];
 	const char *data = profile_text(profile, line->data);
 	const char *type = profile_text(profile, line->type);
 
@@ -44,14 +44,14 @@ char *describe_data(const struct tally *tally)
 	return *type && !strstr(data, type) ? xasprintf("%s (%s)", data, type) : xstrdup(data);
 }
 
-char *describe_tids(const struct tally *tally)
+char *describe_tids(const struct report_entry *entry)
 {
-	return describe_trait(tally, trait_thread, spell_thread, false);
+	return describe_property(entry, property_thread, spell_thread, false);
 }
 
-char *describe_thread_count(const struct tally *tally)
+char *describe_thread_count(const struct report_entry *entry)
 {
-	autofree trait_values threads = tally_values(tally, trait_thread);
+	autofree property_values threads = entry_values(entry, property_thread);
 
 	if (!threads.count)
 		return xstrdup("");
@@ -59,12 +59,12 @@ char *describe_thread_count(const struct tally *tally)
 			 threads.items[threads.count - 1].value >= UNLISTED_THREADS ? "+" : "");
 }
 
-char *describe_cpus(const struct tally *tally)
+char *describe_cpus(const struct report_entry *entry)
 {
-	autofree trait_values cpus = tally_values(tally, trait_cpu);
+	autofree property_values cpus = entry_values(entry, property_cpu);
 
 	return spell_ranges(&cpus,
-			    tally->report->options->full_symbols ? SIZE_MAX : MOST_CPU_RANGES);
+			    entry->report->options->full_symbols ? SIZE_MAX : MOST_CPU_RANGES);
 }
 
 static void add_share(struct sentence *text, uint64_t part, uint64_t whole, const char *noun)
@@ -73,10 +73,10 @@ static void add_share(struct sentence *text, uint64_t part, uint64_t whole, cons
 		sentence_add(text, ", %s %s", percentage(100.0 * part / whole), noun);
 }
 
-static void add_node_details(struct sentence *text, const struct tally *node,
-			     const struct tally *whole)
+static void add_node_details(struct sentence *text, const struct report_entry *node,
+			     const struct report_entry *whole)
 {
-	autofree trait_values cpus = tally_values(node, trait_cpu);
+	autofree property_values cpus = entry_values(node, property_cpu);
 
 	if (whole->report->options->node_info > 1) {
 		autofree char *list = spell_ranges(&cpus, SIZE_MAX);
@@ -94,34 +94,34 @@ static void add_node_details(struct sentence *text, const struct tally *node,
 	add_share(text, node->mem[MEM_STORES], whole->mem[MEM_STORES], "stores");
 }
 
-static int by_node(const void *a, const void *b, void *tally)
+static int by_node(const void *a, const void *b, void *entry)
 {
-	return COMPARE(trait_cpu_node(tally, a), trait_cpu_node(tally, b));
+	return COMPARE(property_cpu_node(entry, a), property_cpu_node(entry, b));
 }
 
-char *describe_nodes(const struct tally *tally)
+char *describe_nodes(const struct report_entry *entry)
 {
-	autofree trait_values nodes = tally_values(tally, trait_cpu_node);
+	autofree property_values nodes = entry_values(entry, property_cpu_node);
 
-	if (!tally->report->options->node_info || !nodes.count)
+	if (!entry->report->options->node_info || !nodes.count)
 		return spell_ranges(&nodes, SIZE_MAX);
 
-	autofree struct placed_access *sorted = xcalloc(tally->member_count, sizeof(*sorted));
+	autofree struct placed_access *sorted = xcalloc(entry->member_count, sizeof(*sorted));
 	struct sentence text = {};
 	size_t next = 0;
 
-	memcpy(sorted, tally->members, tally->member_count * sizeof(*sorted));
-	qsort_r(sorted, tally->member_count, sizeof(*sorted), by_node, (void *)tally);
+	memcpy(sorted, entry->members, entry->member_count * sizeof(*sorted));
+	qsort_r(sorted, entry->member_count, sizeof(*sorted), by_node, (void *)entry);
 	vec_for_each(node, &nodes) {
-		struct tally part = { .report = tally->report, .members = &sorted[next] };
+		struct report_entry part = { .report = entry->report, .members = &sorted[next] };
 
-		for (; next < tally->member_count &&
-		       trait_cpu_node(tally, &sorted[next]) == node->value;
+		for (; next < entry->member_count &&
+		       property_cpu_node(entry, &sorted[next]) == node->value;
 		     next++)
 			part.member_count++;
-		tally_add_up(&part);
+		entry_add_up(&part);
 		sentence_add(&text, "%s%" PRIu64 "{", node == nodes.items ? "" : " ", node->value);
-		add_node_details(&text, &part, tally);
+		add_node_details(&text, &part, entry);
 		sentence_add(&text, "}");
 	}
 	return sentence_finish(&text);

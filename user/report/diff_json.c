@@ -15,7 +15,7 @@ static json_t *side_json(const struct diff_report *report, enum side side)
 	return object;
 }
 
-static json_t *group_json(const struct group *group)
+static json_t *group_json(const struct finding_group *group)
 {
 	if (!group)
 		return json_null();
@@ -26,7 +26,7 @@ static json_t *group_json(const struct group *group)
 
 /* Describes the hottest of the findings that changed. */
 static void add_subject(json_t *object, const struct diff_report *report,
-			const struct change *change)
+			const struct diff_change *change)
 {
 	struct report one = side_report(report, latest_side(change));
 	const struct finding *finding = change->sides[latest_side(change)]->members.items[0];
@@ -47,8 +47,8 @@ static json_t *changes_json(const struct diff_report *report, enum finding_kind 
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct change *change = &changes->list.items[i];
-		const struct group *latest = change->sides[latest_side(change)];
+		const struct diff_change *change = &changes->list.items[i];
+		const struct finding_group *latest = change->sides[latest_side(change)];
 		json_t *object = json_pack("{ss sb ss}", "change", change_name(change->kind),
 					   "worse", change->worse, "name", latest->identity.name);
 

@@ -2,7 +2,7 @@
 #include "report/diff.h"
 #include "report/grid.h"
 #include "report/location.h"
-#include "report/traits.h"
+#include "report/properties.h"
 
 #define SCREENFUL 20
 
@@ -21,7 +21,7 @@ static void print_side(FILE *out, const struct diff_report *report, enum side si
 	print_caveats(out, &one);
 }
 
-static void add_change_cell(struct grid *grid, const struct change *change)
+static void add_change_cell(struct grid *grid, const struct diff_change *change)
 {
 	if (change->kind == CHANGE_CHANGED && change->worse)
 		grid_cell(grid, STYLE_RED, "changed, worse");
@@ -32,7 +32,7 @@ static void add_change_cell(struct grid *grid, const struct change *change)
 			  change_name(change->kind));
 }
 
-static void add_side_cell(struct grid *grid, const struct group *group)
+static void add_side_cell(struct grid *grid, const struct finding_group *group)
 {
 	if (!group) {
 		grid_cell(grid, STYLE_DIM, "%6s", "-");
@@ -43,10 +43,10 @@ static void add_side_cell(struct grid *grid, const struct group *group)
 }
 
 /* What the change is about, which the caller frees. */
-static char *subject_of(const struct diff_report *report, const struct change *change)
+static char *subject_of(const struct diff_report *report, const struct diff_change *change)
 {
 	struct report one = side_report(report, latest_side(change));
-	const struct group *group = change->sides[latest_side(change)];
+	const struct finding_group *group = change->sides[latest_side(change)];
 	const struct finding *finding = group->members.items[0];
 
 	if (finding->kind == FINDING_SITE) {
@@ -79,7 +79,7 @@ static void print_changes(FILE *out, const struct diff_report *report,
 	grid_column(&grid, " After", 0);
 	grid_column(&grid, title, GRID_SHRINK);
 	for (size_t i = 0; i < shown; i++) {
-		const struct change *change = &changes->list.items[i];
+		const struct diff_change *change = &changes->list.items[i];
 		autofree char *subject = subject_of(report, change);
 
 		add_change_cell(&grid, change);

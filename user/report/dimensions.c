@@ -18,60 +18,60 @@
 
 #define EVERY_LATENCY ((1U << LATENCY_COUNT) - 1)
 
-static double measure_percent(const struct tally *tally, uint32_t unused)
+static double measure_percent(const struct report_entry *entry, uint32_t unused)
 {
 	(void)unused;
-	return tally->percent;
+	return entry->percent;
 }
 
-static double measure_seen(const struct tally *tally, uint32_t evidence)
+static double measure_seen(const struct report_entry *entry, uint32_t evidence)
 {
-	return tally->seen[evidence];
+	return entry->seen[evidence];
 }
 
-static double measure_counters(const struct tally *tally, uint32_t counters)
+static double measure_counters(const struct report_entry *entry, uint32_t counters)
 {
-	return counters_sum(tally->mem, counters);
+	return counters_sum(entry->mem, counters);
 }
 
 /* An access's share of its line, or a line's of the whole run. */
-static double measure_share(const struct tally *tally, uint32_t counters)
+static double measure_share(const struct report_entry *entry, uint32_t counters)
 {
 	const uint64_t *whole =
-		tally->parent ? tally->parent->mem : tally->report->profile->info.totals;
+		entry->parent ? entry->parent->mem : entry->report->profile->info.totals;
 	uint64_t total = counters_sum(whole, counters);
 
-	return percent_of(counters_sum(tally->mem, counters), total);
+	return percent_of(counters_sum(entry->mem, counters), total);
 }
 
-static double measure_kind(const struct tally *tally, uint32_t kind)
+static double measure_kind(const struct report_entry *entry, uint32_t kind)
 {
 	uint64_t samples = 0;
 
-	for (size_t i = 0; i < tally->member_count; i++) {
-		const struct access *row = tally->members[i].row;
+	for (size_t i = 0; i < entry->member_count; i++) {
+		const struct access *row = entry->members[i].row;
 
 		samples += row->kind & kind ? row->seen[SEEN_SAMPLES] : 0;
 	}
 	return samples;
 }
 
-static double measure_threads(const struct tally *tally, uint32_t unused)
+static double measure_threads(const struct report_entry *entry, uint32_t unused)
 {
 	(void)unused;
-	return (double)tally_distinct(tally, trait_thread) ?: NAN;
+	return (double)entry_distinct(entry, property_thread) ?: NAN;
 }
 
-static double measure_cpus(const struct tally *tally, uint32_t unused)
+static double measure_cpus(const struct report_entry *entry, uint32_t unused)
 {
 	(void)unused;
-	return (double)tally_distinct(tally, trait_cpu) ?: NAN;
+	return (double)entry_distinct(entry, property_cpu) ?: NAN;
 }
 
-static double measure_page_changes(const struct tally *tally, uint32_t unused)
+static double measure_page_changes(const struct report_entry *entry, uint32_t unused)
 {
 	(void)unused;
-	return (double)tally->report->profile->lines.rows[tally->finding->line].page_changes ?: NAN;
+	return (double)entry->report->profile->lines.rows[entry->finding->line].page_changes ?: NAN;
 }
 
 #define MEASURE(key, heading, how, function, argument, ...)                           \
@@ -79,10 +79,10 @@ static double measure_page_changes(const struct tally *tally, uint32_t unused)
 		.name = key, .title = heading, .flags = (how), .measure = (function), \
 		.mask = (argument), __VA_ARGS__                                       \
 	}
-#define TRAIT(key, heading, how, what, spelling, ...)                                 \
-	{                                                                             \
-		.name = key, .title = heading, .flags = (how), .trait = trait_##what, \
-		.spell = spell_##spelling, __VA_ARGS__                                \
+#define PROPERTY(key, heading, how, what, spelling, ...)                                    \
+	{                                                                                   \
+		.name = key, .title = heading, .flags = (how), .property = property_##what, \
+		.spell = spell_##spelling, __VA_ARGS__                                      \
 	}
 #define SUM(key, heading, counters) \
 	MEASURE(key, heading, OF_BOTH | IS_HARDWARE, measure_counters, counters)
@@ -90,31 +90,31 @@ static double measure_page_changes(const struct tally *tally, uint32_t unused)
 #define SHARE(key, heading, counter) \
 	MEASURE(key, heading, OF_BOTH | IS_HARDWARE | IS_PERCENT, measure_share, MEM_BIT(counter))
 #define MEAN(key, heading, classes) \
-	MEASURE(key, heading, OF_BOTH | IS_HARDWARE, tally_latency, classes)
+	MEASURE(key, heading, OF_BOTH | IS_HARDWARE, entry_latency, classes)
 
 static const struct dimension dimensions[] = {
-	TRAIT("cl_idx", "#", OF_LINES, rank, decimal),
-	TRAIT("dcacheline", "Cacheline", OF_LINES | IS_WORD, address, address),
-	TRAIT("verdict", "Verdict", OF_LINES | IS_WORD, verdict, verdict),
-	TRAIT("mapping", "Mapping", OF_LINES | IS_NAME, mapping, string),
-	TRAIT("id", "Id", OF_LINES | IS_NAME, line_id, string),
-	TRAIT("data", "Data", OF_BOTH | IS_NAME, field, string, .describe = describe_data),
-	TRAIT("offset", "Offset", OF_ACCESSES, offset, hex),
-	TRAIT("size", "Size", OF_ACCESSES, size, decimal),
-	TRAIT("kind", "Access", OF_ACCESSES | IS_WORD, kind, kind),
-	TRAIT("code", "Code", OF_ACCESSES | IS_NAME, code, code),
-	TRAIT("iaddr", "Code address", OF_ACCESSES | IS_WORD, ip, address),
-	TRAIT("symbol", "Symbol", OF_ACCESSES | IS_NAME, function_name, function_name),
-	TRAIT("dso", "Object", OF_ACCESSES | IS_NAME, dso, string),
-	TRAIT("cl_srcline", "Source", OF_ACCESSES | IS_NAME, source_line, source_line),
-	TRAIT("pid", "Pid", OF_BOTH | IS_WORD, pid, decimal),
-	TRAIT("tid", "Threads", OF_BOTH | IS_WORD, thread, thread, .describe = describe_tids),
-	TRAIT("comm", "Command", OF_BOTH | IS_NAME, comm, string),
-	TRAIT("cgroup", "Cgroup", OF_BOTH | IS_NAME, cgroup, string),
-	TRAIT("cpu", "CPUs", OF_BOTH | IS_WORD, cpu, decimal, .describe = describe_cpus),
-	TRAIT("node", "Node", OF_BOTH | IS_WORD, cpu_node, decimal, .describe = describe_nodes),
-	TRAIT("dcacheline_node", "Data node", OF_LINES, memory_nodes, node_mask),
-	TRAIT("offset_node", "Data node", OF_ACCESSES, memory_nodes, node_mask),
+	PROPERTY("cl_idx", "#", OF_LINES, rank, decimal),
+	PROPERTY("dcacheline", "Cacheline", OF_LINES | IS_WORD, address, address),
+	PROPERTY("verdict", "Verdict", OF_LINES | IS_WORD, verdict, verdict),
+	PROPERTY("mapping", "Mapping", OF_LINES | IS_NAME, mapping, string),
+	PROPERTY("id", "Id", OF_LINES | IS_NAME, line_id, string),
+	PROPERTY("data", "Data", OF_BOTH | IS_NAME, field, string, .describe = describe_data),
+	PROPERTY("offset", "Offset", OF_ACCESSES, offset, hex),
+	PROPERTY("size", "Size", OF_ACCESSES, size, decimal),
+	PROPERTY("kind", "Access", OF_ACCESSES | IS_WORD, kind, kind),
+	PROPERTY("code", "Code", OF_ACCESSES | IS_NAME, code, code),
+	PROPERTY("iaddr", "Code address", OF_ACCESSES | IS_WORD, ip, address),
+	PROPERTY("symbol", "Symbol", OF_ACCESSES | IS_NAME, function_name, function_name),
+	PROPERTY("dso", "Object", OF_ACCESSES | IS_NAME, dso, string),
+	PROPERTY("cl_srcline", "Source", OF_ACCESSES | IS_NAME, source_line, source_line),
+	PROPERTY("pid", "Pid", OF_BOTH | IS_WORD, pid, decimal),
+	PROPERTY("tid", "Threads", OF_BOTH | IS_WORD, thread, thread, .describe = describe_tids),
+	PROPERTY("comm", "Command", OF_BOTH | IS_NAME, comm, string),
+	PROPERTY("cgroup", "Cgroup", OF_BOTH | IS_NAME, cgroup, string),
+	PROPERTY("cpu", "CPUs", OF_BOTH | IS_WORD, cpu, decimal, .describe = describe_cpus),
+	PROPERTY("node", "Node", OF_BOTH | IS_WORD, cpu_node, decimal, .describe = describe_nodes),
+	PROPERTY("dcacheline_node", "Data node", OF_LINES, memory_nodes, node_mask),
+	PROPERTY("offset_node", "Data node", OF_ACCESSES, memory_nodes, node_mask),
 
 	MEASURE("percent", NULL, OF_BOTH | IS_PERCENT, measure_percent, 0),
 	MEASURE("samples", "Count", OF_BOTH, measure_seen, SEEN_SAMPLES),
@@ -164,7 +164,7 @@ static const struct dimension dimensions[] = {
 	MEAN("mean_load", "Load cyc", 1U << LATENCY_OTHER_LOAD),
 
 	/* perf c2c has a second name for each of these. */
-	TRAIT("cl_num", "#", OF_LINES, rank, decimal),
+	PROPERTY("cl_num", "#", OF_LINES, rank, decimal),
 	MEASURE("percent_costly_snoop", NULL, OF_BOTH | IS_HARDWARE | IS_PERCENT, measure_percent,
 		0),
 	MEASURE("percent_hitm", NULL, OF_BOTH | IS_HARDWARE | IS_PERCENT, measure_percent, 0),
@@ -176,8 +176,8 @@ static const struct dimension dimensions[] = {
 	COUNTER("cl_stores_l1miss", "StL1Miss", MEM_STORE_L1_MISS),
 	COUNTER("cl_stores_na", "StN/A", MEM_STORE_NO_LEVEL),
 	/* And these are the names that perf report, and our other views, use. */
-	TRAIT("sym", "Symbol", OF_ACCESSES | IS_NAME, function_name, function_name),
-	TRAIT("srcline", "Source", OF_ACCESSES | IS_NAME, source_line, source_line),
+	PROPERTY("sym", "Symbol", OF_ACCESSES | IS_NAME, function_name, function_name),
+	PROPERTY("srcline", "Source", OF_ACCESSES | IS_NAME, source_line, source_line),
 };
 
 _Static_assert(ARRAY_SIZE(dimensions) <= MAX_KEYS, "struct keys must be able to hold them all");
@@ -213,22 +213,22 @@ const char *dimension_title(const struct dimension *dimension, uint32_t metric)
 	return metric ? "Share" : "Samples";
 }
 
-double dimension_measure(const struct dimension *dimension, const struct tally *tally)
+double dimension_measure(const struct dimension *dimension, const struct report_entry *entry)
 {
-	if (!dimension->measure || !dimension_is_measured(dimension, tally->report->profile))
+	if (!dimension->measure || !dimension_is_measured(dimension, entry->report->profile))
 		return NAN;
-	return dimension->measure(tally, dimension->mask);
+	return dimension->measure(entry, dimension->mask);
 }
 
-char *dimension_text(const struct dimension *dimension, const struct tally *tally)
+char *dimension_text(const struct dimension *dimension, const struct report_entry *entry)
 {
 	if (dimension->describe)
-		return dimension->describe(tally);
-	if (dimension->trait)
-		return describe_trait(tally, dimension->trait, dimension->spell,
-				      dimension->flags & IS_NAME);
+		return dimension->describe(entry);
+	if (dimension->property)
+		return describe_property(entry, dimension->property, dimension->spell,
+					 dimension->flags & IS_NAME);
 
-	double value = dimension_measure(dimension, tally);
+	double value = dimension_measure(dimension, entry);
 
 	if (!isfinite(value))
 		return xstrdup("");
@@ -248,20 +248,22 @@ enum style verdict_style(enum verdict verdict)
 	return styles[verdict];
 }
 
-static enum style dimension_style(const struct dimension *dimension, const struct tally *tally)
+static enum style dimension_style(const struct dimension *dimension,
+				  const struct report_entry *entry)
 {
 	if (dimension->flags & IS_PERCENT)
-		return percent_style(dimension_measure(dimension, tally));
-	if (dimension->trait == trait_verdict)
-		return verdict_style(tally->finding->verdict);
-	return dimension->trait == trait_field ? STYLE_CYAN : STYLE_PLAIN;
+		return percent_style(dimension_measure(dimension, entry));
+	if (dimension->property == property_verdict)
+		return verdict_style(entry->finding->verdict);
+	return dimension->property == property_field ? STYLE_CYAN : STYLE_PLAIN;
 }
 
-void dimension_cell(struct grid *grid, const struct dimension *dimension, const struct tally *tally)
+void dimension_cell(struct grid *grid, const struct dimension *dimension,
+		    const struct report_entry *entry)
 {
-	autofree char *text = dimension_text(dimension, tally);
+	autofree char *text = dimension_text(dimension, entry);
 
-	grid_cell(grid, dimension_style(dimension, tally), "%s", text);
+	grid_cell(grid, dimension_style(dimension, entry), "%s", text);
 }
 
 unsigned int dimension_grid_flags(const struct dimension *dimension)

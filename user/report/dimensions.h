@@ -1,14 +1,14 @@
 /*
  * The columns of the cacheline report, which are also the keys of -s, --fields and -c. A dimension
- * is a measure, which adds up and sorts highest first, or a trait, which groups and sorts
+ * is a measure, which adds up and sorts highest first, or a property, which groups and sorts
  * ascending.
  */
 #pragma once
 
 #include "base/suggest.h"
 #include "report/grid.h"
-#include "report/prose.h"
-#include "report/traits.h"
+#include "report/properties.h"
+#include "report/text_format.h"
 
 enum dimension_flags {
 	OF_LINES = 1 << 0,
@@ -25,10 +25,11 @@ struct dimension {
 	const char *title; /* NULL: see dimension_title() */
 	unsigned int flags;
 	uint32_t mask; /* tells `measure` what to add up */
-	double (*measure)(const struct tally *tally, uint32_t mask); /* NAN if not measured */
-	trait_function *trait;
+	double (*measure)(const struct report_entry *entry,
+			  uint32_t mask); /* NAN if not measured */
+	property_function *property;
 	spell_function *spell;
-	char *(*describe)(const struct tally *tally); /* replaces the usual text of a cell */
+	char *(*describe)(const struct report_entry *entry); /* replaces the usual text of a cell */
 };
 
 /* The names of all dimensions, for keys_parse(); its indexes are for dimension_at(). */
@@ -40,18 +41,18 @@ size_t dimension_index(const char *name);
 
 bool dimension_is_measured(const struct dimension *dimension, const struct profile *profile);
 
-/* `metric` is as in struct tally. */
+/* `metric` is as in struct report_entry. */
 const char *dimension_title(const struct dimension *dimension, uint32_t metric);
 
-/* NAN for a trait, or if it was not measured. */
-double dimension_measure(const struct dimension *dimension, const struct tally *tally);
+/* NAN for a property, or if it was not measured. */
+double dimension_measure(const struct dimension *dimension, const struct report_entry *entry);
 
 /* The text of a cell; "" if nothing is known. The caller frees it. */
-char *dimension_text(const struct dimension *dimension, const struct tally *tally);
+char *dimension_text(const struct dimension *dimension, const struct report_entry *entry);
 
 /* Adds that text to a grid, in its colour. */
 void dimension_cell(struct grid *grid, const struct dimension *dimension,
-		    const struct tally *tally);
+		    const struct report_entry *entry);
 
 enum style verdict_style(enum verdict verdict);
 

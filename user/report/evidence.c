@@ -46,10 +46,10 @@ static void add_probes(struct sentence *text, const uint64_t seen[SEEN_COUNT])
 			     percentage(100.0 * seen[SEEN_WRITES] / seen[SEEN_PROBES]));
 }
 
-static void add_counter(struct sentence *text, const struct tally *line, enum mem_counter counter,
-			const char *noun, uint32_t latency_classes)
+static void add_counter(struct sentence *text, const struct report_entry *line,
+			enum mem_counter counter, const char *noun, uint32_t latency_classes)
 {
-	double cycles = tally_latency(line, latency_classes);
+	double cycles = entry_latency(line, latency_classes);
 	uint64_t count = line->mem[counter];
 
 	if (!count)
@@ -59,7 +59,7 @@ static void add_counter(struct sentence *text, const struct tally *line, enum me
 		sentence_add(text, " (mean %.0f cycles)", cycles);
 }
 
-static void add_hardware(struct sentence *text, const struct tally *line)
+static void add_hardware(struct sentence *text, const struct report_entry *line)
 {
 	add_counter(text, line, MEM_HITM_LOCAL, "local HITM", 1U << LATENCY_LOCAL_HITM);
 	add_counter(text, line, MEM_HITM_REMOTE, "remote HITM", 1U << LATENCY_REMOTE_HITM);
@@ -71,7 +71,7 @@ static void add_hardware(struct sentence *text, const struct tally *line)
 		sentence_add(text, ", %s locked", commas(line->mem[MEM_LOCKED]));
 }
 
-char *describe_evidence(const struct tally *row)
+char *describe_evidence(const struct report_entry *row)
 {
 	const uint64_t *seen = row->finding->seen;
 	bool counters = row->metric && row->finding->kind == FINDING_LINE;
@@ -103,10 +103,10 @@ static void add_cgroup(struct sentence *text, const char *path)
 		sentence_add(text, " in cgroup %s", path);
 }
 
-static uint64_t trait_task(const struct tally *tally, const struct placed_access *member)
+static uint64_t property_task(const struct report_entry *entry, const struct placed_access *member)
 {
-	(void)tally;
-	return member->row->task ?: TRAIT_UNKNOWN;
+	(void)entry;
+	return member->row->task ?: PROPERTY_UNKNOWN;
 }
 
 static int by_process(const void *left, const void *right)
@@ -134,12 +134,12 @@ static int by_tid(const void *left, const void *right)
 static const struct task *add_namesakes(struct sentence *text, const struct profile *profile,
 					const struct task *first, const struct task *end)
 {
-	autofree trait_values tids = {};
+	autofree property_values tids = {};
 	const struct task *task = first;
 
 	for (; task < end && !by_name(first, task); task++)
 		if (task->tid)
-			vec_push(&tids, (struct trait_value){ .value = task->tid });
+			vec_push(&tids, (struct property_value){ .value = task->tid });
 
 	autofree char *list = spell_ranges(&tids, MOST_TID_RANGES);
 	const char *unlisted = tids.count ? " and others" : "unlisted threads";
@@ -150,10 +150,10 @@ static const struct task *add_namesakes(struct sentence *text, const struct prof
 	return task;
 }
 
-char *describe_users(const struct tally *tally)
+char *describe_users(const struct report_entry *entry)
 {
-	const struct profile *profile = tally->report->profile;
-	autofree trait_values ids = tally_values(tally, trait_task);
+	const struct profile *profile = entry->report->profile;
+	autofree property_values ids = entry_values(entry, property_task);
 	autofree VEC(struct task) tasks = {};
 	struct sentence text = {};
 
@@ -180,10 +180,10 @@ char *describe_users(const struct tally *tally)
 	if (next < end)
 		sentence_add(&text, "and %s more", commas(end - next));
 
-	autofree char *cpus = describe_cpus(tally);
+	autofree char *cpus = describe_cpus(entry);
 
 	if (*cpus)
-		sentence_add(&text, ", on CPU%s %s", plural(tally_distinct(tally, trait_cpu)),
+		sentence_add(&text, ", on CPU%s %s", plural(entry_distinct(entry, property_cpu)),
 			     cpus);
 	return sentence_finish(&text);
 }
@@ -215,7 +215,7 @@ char *describe_coverage(const struct listing *listing)
 }
 
 /* Whether a line's share would surprise a reader who works it out from the counts. */
-static bool is_reweighted(const struct listing *listing, const struct tally *line)
+static bool is_reweighted(const struct listing *listing, const struct report_entry *line)
 {
 	uint64_t all = counters_sum(listing->report->profile->info.totals, listing->metric);
 
@@ -230,7 +230,7 @@ char *describe_terms(const struct listing *listing, size_t shown)
 	struct sentence text = {};
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct tally *line = &listing->rows[FINDING_LINE].items[i];
+		const struct report_entry *line = &listing->rows[FINDING_LINE].items[i];
 
 		handoffs |= line->seen[SEEN_HANDOFFS] != 0;
 		probes |= line->seen[SEEN_PROBES] != 0;

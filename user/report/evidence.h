@@ -4,10 +4,10 @@
 #include "report/listing.h"
 
 /* "3,784 samples, 3,598 handoffs, none on the same bytes." */
-char *describe_evidence(const struct tally *row);
+char *describe_evidence(const struct report_entry *row);
 
 /* "worker (4101,4102) of process 4100 in cgroup /demo, on CPUs 0,1". "" if no task is known. */
-char *describe_users(const struct tally *tally);
+char *describe_users(const struct report_entry *entry);
 
 /* "Of 3,974 samples, 95.2% were on shared lines, ...": how much the run could see into. */
 char *describe_coverage(const struct listing *listing);

@@ -61,14 +61,14 @@ void grid_note(struct grid *grid, size_t column, enum style style, const char *f
 	vec_push(&grid->cells, cell);
 }
 
-void grid_place(struct grid *grid, enum style style, const struct place *place)
+void grid_place(struct grid *grid, enum style style, const struct code_place *place)
 {
 	add_cell(grid, (struct grid_cell){ .text = xstrdup(place->function),
 					   .suffix = place_suffix(place),
 					   .style = style });
 }
 
-void grid_place_note(struct grid *grid, size_t column, const struct place *place)
+void grid_place_note(struct grid *grid, size_t column, const struct code_place *place)
 {
 	grid_note(grid, column, STYLE_DIM, "  %s", place->function);
 	grid->cells.items[grid->cells.count - 1].suffix = place_suffix(place);

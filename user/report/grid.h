@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "report/prose.h"
+#include "report/text_format.h"
 
-struct place;
+struct code_place;
 
 enum grid_flags {
 	GRID_RIGHT = 1 << 0,
@@ -47,7 +47,7 @@ void grid_cell(struct grid *grid, enum style style, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
 /* Fills the next cell with "function  file.c:12", of which only the function may be shortened. */
-void grid_place(struct grid *grid, enum style style, const struct place *place);
+void grid_place(struct grid *grid, enum style style, const struct code_place *place);
 
 /*
  * Between rows: a line that starts under `column` and widens none. One that is too long moves
@@ -57,7 +57,7 @@ void grid_note(struct grid *grid, size_t column, enum style style, const char *f
 	__attribute__((format(printf, 4, 5)));
 
 /* Between rows: a note for a frame of an inline chain, set in a little. */
-void grid_place_note(struct grid *grid, size_t column, const struct place *place);
+void grid_place_note(struct grid *grid, size_t column, const struct code_place *place);
 
 /* Between rows: whole lines, printed as they are. */
 void grid_verbatim(struct grid *grid, const char *lines);

@@ -23,7 +23,7 @@ static void percent_cell(struct grid *grid, double percent)
 static void name_cell(struct grid *grid, char *name, bool inlined)
 {
 	grid_place(grid, STYLE_PLAIN,
-		   &(struct place){ .function = name, .source = "", .inlined = inlined });
+		   &(struct code_place){ .function = name, .source = "", .inlined = inlined });
 }
 
 CELL(children)

@@ -16,7 +16,7 @@ static int parse_coalesce(struct keys *keys, const char *typed)
 	struct keys more;
 
 	for (size_t i = 0; i < all.count; i++)
-		if (dimension_at(i)->trait && dimension_at(i)->flags & OF_ACCESSES)
+		if (dimension_at(i)->property && dimension_at(i)->flags & OF_ACCESSES)
 			names[i] = words_at(all, i);
 	if (keys_parse(keys, NULL, ALWAYS_APART, all, "-c") ||
 	    keys_parse(&more, typed, "code", WORDS(names), "-c"))
@@ -87,8 +87,8 @@ static void add_usual_figures(struct keys *columns, const struct listing *listin
 
 static bool is_usual_name(size_t index)
 {
-	return dimension_at(index)->trait == trait_field ||
-	       dimension_at(index)->trait == trait_code;
+	return dimension_at(index)->property == property_field ||
+	       dimension_at(index)->property == property_code;
 }
 
 static void choose_columns(struct keys *columns, const struct listing *listing, unsigned int level)
@@ -119,49 +119,51 @@ void grid_add_title(struct grid *grid, const struct listing *listing, const stru
 {
 	const struct dimension *dimension = dimension_at(columns->index[column]);
 	/* By itself, either of these two is called "Threads". */
-	bool both =
-		dimension->trait == trait_thread && keys_have(columns, dimension_index("threads"));
+	bool both = dimension->property == property_thread &&
+		    keys_have(columns, dimension_index("threads"));
 
 	grid_column(grid, both ? "Thread ids" : dimension_title(dimension, listing->metric),
 		    dimension_grid_flags(dimension));
 }
 
 /* Where a row stands under one key; lower comes first. Worked out once, before sorting. */
-struct standing {
+struct sort_value {
 	double measure;
 	uint64_t value;
 	char *name;
 };
 
 struct sort_entry {
-	struct standing *standings;
+	struct sort_value *values;
 	size_t key_count, place;
 };
 
-static struct standing standing_of(const struct dimension *dimension, const struct tally *tally)
+static struct sort_value sort_value_of(const struct dimension *dimension,
+				       const struct report_entry *entry)
 {
 	if (dimension->measure) {
-		double measure = dimension_measure(dimension, tally);
+		double measure = dimension_measure(dimension, entry);
 
-		return (struct standing){ .measure = isnan(measure) ? INFINITY : -measure };
+		return (struct sort_value){ .measure = isnan(measure) ? INFINITY : -measure };
 	}
-	if (dimension->flags & IS_NAME || dimension->trait == trait_verdict) {
-		char *name = dimension_text(dimension, tally);
+	if (dimension->flags & IS_NAME || dimension->property == property_verdict) {
+		char *name = dimension_text(dimension, entry);
 
-		return (struct standing){ .value = !*name, .name = name };
+		return (struct sort_value){ .value = !*name, .name = name };
 	}
 
-	autofree trait_values values = tally_values(tally, dimension->trait);
+	autofree property_values values = entry_values(entry, dimension->property);
 
-	return (struct standing){ .value = values.count ? values.items[0].value : TRAIT_UNKNOWN };
+	return (struct sort_value){ .value = values.count ? values.items[0].value
+							  : PROPERTY_UNKNOWN };
 }
 
-static int by_standings(const void *left, const void *right)
+static int by_sort_values(const void *left, const void *right)
 {
 	const struct sort_entry *first = left, *second = right;
 
 	for (size_t i = 0; i < first->key_count; i++) {
-		const struct standing *a = &first->standings[i], *b = &second->standings[i];
+		const struct sort_value *a = &first->values[i], *b = &second->values[i];
 		int order = COMPARE(a->measure, b->measure) ?: COMPARE(a->value, b->value);
 
 		if (!order && a->name)
@@ -173,30 +175,28 @@ static int by_standings(const void *left, const void *right)
 }
 
 /* Rows that the keys do not tell apart keep their order. */
-static void sort_tallies(tally_list *list, const struct keys *keys)
+static void sort_entries(entry_list *list, const struct keys *keys)
 {
 	if (!keys->count || list->count < 2)
 		return;
 
-	autofree struct standing *standings =
-		xcalloc(list->count, keys->count * sizeof(*standings));
+	autofree struct sort_value *values = xcalloc(list->count, keys->count * sizeof(*values));
 	autofree struct sort_entry *entries = xcalloc(list->count, sizeof(*entries));
-	autofree struct tally *unsorted = take(list->items);
+	autofree struct report_entry *unsorted = take(list->items);
 
 	for (size_t row = 0; row < list->count; row++) {
-		entries[row] =
-			(struct sort_entry){ &standings[row * keys->count], keys->count, row };
+		entries[row] = (struct sort_entry){ &values[row * keys->count], keys->count, row };
 		for (size_t i = 0; i < keys->count; i++)
-			entries[row].standings[i] =
-				standing_of(dimension_at(keys->index[i]), &unsorted[row]);
+			entries[row].values[i] =
+				sort_value_of(dimension_at(keys->index[i]), &unsorted[row]);
 	}
-	qsort(entries, list->count, sizeof(*entries), by_standings);
+	qsort(entries, list->count, sizeof(*entries), by_sort_values);
 	list->items = xcalloc(list->count, sizeof(*list->items));
 	list->capacity = list->count;
 	for (size_t row = 0; row < list->count; row++)
 		list->items[row] = unsorted[entries[row].place];
 	for (size_t i = 0; i < list->count * keys->count; i++)
-		free(standings[i].name);
+		free(values[i].name);
 }
 
 static void warn_of_unmeasured(const struct listing *listing)
@@ -231,14 +231,15 @@ int listing_init(struct listing *listing, const struct report *report)
 	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
 
 	vec_for_each(finding, &report->findings->all)
-		tally_add_up(vec_push(&listing->rows[finding->kind],
-				      (struct tally){ .report = report,
-						      .finding = finding,
-						      .members = finding->accesses.items,
-						      .member_count = finding->accesses.count,
-						      .metric = listing->metric }));
+		entry_add_up(
+			vec_push(&listing->rows[finding->kind],
+				 (struct report_entry){ .report = report,
+							.finding = finding,
+							.members = finding->accesses.items,
+							.member_count = finding->accesses.count,
+							.metric = listing->metric }));
 	add_columns(&order, listing, &listing->sort, OF_LINES);
-	sort_tallies(&listing->rows[FINDING_LINE], &order);
+	sort_entries(&listing->rows[FINDING_LINE], &order);
 	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
 		vec_for_each(row, &listing->rows[kind])
 			row->rank = row - listing->rows[kind].items;
@@ -253,7 +254,7 @@ void listing_deinit(struct listing *listing)
 }
 
 struct grouping {
-	const struct tally *line;
+	const struct report_entry *line;
 	const struct keys *keys;
 };
 
@@ -262,8 +263,8 @@ static int by_group(const void *a, const void *b, void *context)
 	const struct grouping *grouping = context;
 
 	for (size_t i = 0; i < grouping->keys->count; i++) {
-		trait_function *trait = dimension_at(grouping->keys->index[i])->trait;
-		uint64_t first = trait(grouping->line, a), second = trait(grouping->line, b);
+		property_function *property = dimension_at(grouping->keys->index[i])->property;
+		uint64_t first = property(grouping->line, a), second = property(grouping->line, b);
 
 		if (first != second)
 			return COMPARE(first, second);
@@ -271,45 +272,46 @@ static int by_group(const void *a, const void *b, void *context)
 	return 0;
 }
 
-/* By offset, then hottest first, unless -s names a trait of accesses. */
+/* By offset, then hottest first, unless -s names a property of accesses. */
 static struct keys access_order(const struct listing *listing)
 {
 	struct keys asked = {}, order = {};
-	bool by_trait = false;
+	bool by_property = false;
 
 	add_columns(&asked, listing, &listing->sort, OF_ACCESSES);
 	for (size_t i = 0; i < asked.count; i++)
-		by_trait |= dimension_at(asked.index[i])->trait != NULL;
-	if (!by_trait)
+		by_property |= dimension_at(asked.index[i])->property != NULL;
+	if (!by_property)
 		keys_add(&order, dimension_index("offset"));
 	add_columns(&order, listing, &asked, OF_ACCESSES);
 	add_named(&order, listing, "offset,percent,samples");
 	return order;
 }
 
-struct access_list listing_accesses(const struct listing *listing, const struct tally *line)
+struct access_list listing_accesses(const struct listing *listing, const struct report_entry *line)
 {
 	struct access_list list = { .members = xcalloc(line->member_count, sizeof(*list.members)) };
 	struct grouping grouping = { line, &listing->coalesce };
 	struct keys order = access_order(listing);
-	struct tally *row = NULL;
+	struct report_entry *row = NULL;
 
 	for (size_t i = 0; i < line->member_count; i++)
 		list.members[i] = line->members[i];
 	qsort_r(list.members, line->member_count, sizeof(*list.members), by_group, &grouping);
 	for (size_t i = 0; i < line->member_count; i++) {
 		if (!row || by_group(row->members, &list.members[i], &grouping))
-			row = vec_push(&list.rows, (struct tally){ .report = line->report,
-								   .finding = line->finding,
-								   .parent = line,
-								   .members = &list.members[i],
-								   .metric = line->metric,
-								   .rank = line->rank });
+			row = vec_push(&list.rows,
+				       (struct report_entry){ .report = line->report,
+							      .finding = line->finding,
+							      .parent = line,
+							      .members = &list.members[i],
+							      .metric = line->metric,
+							      .rank = line->rank });
 		row->member_count++;
 	}
 	vec_for_each(access, &list.rows)
-		tally_add_up(access);
-	sort_tallies(&list.rows, &order);
+		entry_add_up(access);
+	sort_entries(&list.rows, &order);
 	return list;
 }
 

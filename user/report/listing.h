@@ -5,15 +5,15 @@
 #include "report/dimensions.h"
 #include "report/keys.h"
 
-typedef VEC(struct tally) tally_list;
+typedef VEC(struct report_entry) entry_list;
 
 struct listing {
 	const struct report *report;
 	struct access_callers *callers;
-	uint32_t metric;			  /* as in struct tally */
+	uint32_t metric;			  /* as in struct report_entry */
 	struct keys sort, coalesce, fields;	  /* `sort` and `fields` are empty unless given */
 	struct keys line_columns, access_columns; /* only those that were measured */
-	tally_list rows[FINDING_KIND_COUNT];	  /* all findings, in order: --top is not applied */
+	entry_list rows[FINDING_KIND_COUNT];	  /* all findings, in order: --top is not applied */
 };
 
 /* Fails, with a message, only on a wrong key. Call listing_deinit() either way. */
@@ -26,10 +26,10 @@ void grid_add_title(struct grid *grid, const struct listing *listing, const stru
 
 /* The accesses of one line, coalesced and in order. */
 struct access_list {
-	tally_list rows;
+	entry_list rows;
 	struct placed_access *members; /* which the rows point into */
 };
 
 /* `line` must outlive the list. */
-struct access_list listing_accesses(const struct listing *listing, const struct tally *line);
+struct access_list listing_accesses(const struct listing *listing, const struct report_entry *line);
 void access_list_free(struct access_list *list);

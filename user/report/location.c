@@ -99,11 +99,11 @@ char *frame_source(const struct report *report, uint32_t frame)
 	return source_label(report, row->file, row->line);
 }
 
-static struct place frame_place(const struct report *report, uint32_t code, uint32_t frame)
+static struct code_place frame_place(const struct report *report, uint32_t code, uint32_t frame)
 {
 	const struct profile *profile = report->profile;
 	const struct frame *row = &profile->frames.rows[frame];
-	struct place place = { .source = frame_source(report, frame), .inlined = row->outer };
+	struct code_place place = { .source = frame_source(report, frame), .inlined = row->outer };
 
 	if (place.inlined)
 		place.function =
@@ -142,13 +142,13 @@ void places_free(place_list *places)
 	vec_free(places);
 }
 
-char *place_suffix(const struct place *place)
+char *place_suffix(const struct code_place *place)
 {
 	return xasprintf("%s%s%s", *place->source ? "  " : "", place->source,
 			 place->inlined ? " (inlined)" : "");
 }
 
-char *place_text(const struct place *place, size_t columns)
+char *place_text(const struct code_place *place, size_t columns)
 {
 	autofree char *suffix = place_suffix(place);
 	size_t left = columns - MIN(columns, text_width(suffix));

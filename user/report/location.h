@@ -23,13 +23,13 @@ char *source_label(const struct report *report, string_id file, uint32_t line);
 char *frame_source(const struct report *report, uint32_t frame);
 
 /* One line of text for a frame of a code. */
-struct place {
+struct code_place {
 	char *function; /* as code_label() where there is no source line to add to it */
 	char *source;	/* as frame_source() */
 	bool inlined;
 };
 
-typedef VEC(struct place) place_list;
+typedef VEC(struct code_place) place_list;
 
 /*
  * The real function, then what was inlined into it, down to the library function that the user's
@@ -39,7 +39,7 @@ place_list code_places(const struct report *report, uint32_t code);
 void places_free(place_list *places);
 
 /* What follows the function: "  sharing.c:55 (inlined)". */
-char *place_suffix(const struct place *place);
+char *place_suffix(const struct code_place *place);
 
 /* "bump  sharing.c:55 (inlined)", with the name shortened so that it fits in `columns`. */
-char *place_text(const struct place *place, size_t columns);
+char *place_text(const struct code_place *place, size_t columns);

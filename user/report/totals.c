@@ -1,8 +1,8 @@
 #include "report/totals.h"
 
+#include "report/entry.h"
 #include "report/envelope.h"
 #include "report/grid.h"
-#include "report/tally.h"
 
 struct counter_name {
 	const char *key, *label;

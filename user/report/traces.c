@@ -4,7 +4,7 @@
 #include "analyze/history.h"
 #include "analyze/hotspots.h"
 
-struct tracer {
+struct trace_walk {
 	const struct profile *profile;
 	const struct report_options *options;
 	const struct findings *findings;
@@ -14,43 +14,43 @@ struct tracer {
 	void *context;
 };
 
-static uint32_t wanted_stack(const struct tracer *tracer, uint32_t stack)
+static uint32_t wanted_stack(const struct trace_walk *walk, uint32_t stack)
 {
-	return tracer->options->no_callers ? 0 : stack;
+	return walk->options->no_callers ? 0 : stack;
 }
 
-static void emit(struct tracer *tracer, struct trace trace)
+static void emit(struct trace_walk *walk, struct trace trace)
 {
-	trace.chain = &tracer->chain;
+	trace.chain = &walk->chain;
 	trace.weight = trace.weight ?: trace.samples;
-	tracer->visit(&trace, tracer->context);
+	walk->visit(&trace, walk->context);
 }
 
-static int trace_hits(struct tracer *tracer)
+static int trace_hits(struct trace_walk *walk)
 {
-	const struct profile *profile = tracer->profile;
+	const struct profile *profile = walk->profile;
 	uint32_t event;
 
-	if (hotspots_event(profile, tracer->options->event, &event))
+	if (hotspots_event(profile, walk->options->event, &event))
 		return -1;
 	table_for_each(id, &profile->hits) {
 		const struct hit *hit = &profile->hits.rows[id];
 
 		if (hit->event != event)
 			continue;
-		chain_of_stack(&tracer->chain, profile, hit->code, wanted_stack(tracer, hit->stack),
-			       &tracer->chains);
-		emit(tracer, (struct trace){ .task = hit->task,
-					     .samples = hit->samples,
-					     .weight = hit->period });
+		chain_of_stack(&walk->chain, profile, hit->code, wanted_stack(walk, hit->stack),
+			       &walk->chains);
+		emit(walk, (struct trace){ .task = hit->task,
+					   .samples = hit->samples,
+					   .weight = hit->period });
 	}
 	return 0;
 }
 
-static int trace_branches(struct tracer *tracer)
+static int trace_branches(struct trace_walk *walk)
 {
-	const struct profile *profile = tracer->profile;
-	uint64_t filter = tracer->options->branch_filter;
+	const struct profile *profile = walk->profile;
+	uint64_t filter = walk->options->branch_filter;
 
 	if (branch_filter_check(filter, profile, false))
 		return -1;
@@ -59,65 +59,64 @@ static int trace_branches(struct tracer *tracer)
 
 		if (!branch_filter_keeps(filter, profile, branch))
 			continue;
-		chain_of_stack(&tracer->chain, profile, branch->to, 0, &tracer->chains);
-		chain_add_code(&tracer->chain, profile, branch->from, &tracer->chains);
-		emit(tracer, (struct trace){ .task = branch->task,
-					     .samples = branch->count,
-					     .branch = branch });
+		chain_of_stack(&walk->chain, profile, branch->to, 0, &walk->chains);
+		chain_add_code(&walk->chain, profile, branch->from, &walk->chains);
+		emit(walk, (struct trace){ .task = branch->task,
+					   .samples = branch->count,
+					   .branch = branch });
 	}
 	return 0;
 }
 
-static int trace_paths(struct tracer *tracer)
+static int trace_paths(struct trace_walk *walk)
 {
-	const struct profile *profile = tracer->profile;
+	const struct profile *profile = walk->profile;
 	cleanup(chain_deinit) struct chain history = {};
 	bool code_only = memory_paths_are_extra(profile);
 
-	if (branch_filter_check(tracer->options->branch_filter, profile, true))
+	if (branch_filter_check(walk->options->branch_filter, profile, true))
 		return -1;
 	table_for_each(id, &profile->paths) {
 		struct path path = profile->paths.rows[id];
 
 		if (code_only && path.line)
 			continue;
-		path.stack = wanted_stack(tracer, path.stack);
-		chain_of_path(&history, profile, &path, &tracer->chains);
-		tracer->chain.count = 0;
+		path.stack = wanted_stack(walk, path.stack);
+		chain_of_path(&history, profile, &path, &walk->chains);
+		walk->chain.count = 0;
 		vec_for_each(link, &history) {
 			if (link->kind == LINK_FRAME)
-				vec_push(&tracer->chain, *link);
+				vec_push(&walk->chain, *link);
 			else if (link->kind == LINK_BRANCH)
-				chain_add_code(&tracer->chain, profile, link->code,
-					       &tracer->chains);
+				chain_add_code(&walk->chain, profile, link->code, &walk->chains);
 		}
-		emit(tracer, (struct trace){ .task = path.task, .samples = path.samples });
+		emit(walk, (struct trace){ .task = path.task, .samples = path.samples });
 	}
 	return 0;
 }
 
 static void trace_access(const struct finding *finding, const struct access *access, void *context)
 {
-	struct tracer *tracer = context;
-	const struct profile *profile = tracer->profile;
+	struct trace_walk *walk = context;
+	const struct profile *profile = walk->profile;
 
-	chain_of_stack(&tracer->chain, profile, access->code, wanted_stack(tracer, access->stack),
-		       &tracer->chains);
-	emit(tracer, (struct trace){ .task = access->task,
-				     .samples = access->seen[SEEN_SAMPLES],
-				     .access = access,
-				     .verdict = finding->verdict,
-				     .data = profile->fields.rows[access->field].name
-						     ?: profile->lines.rows[access->line].data });
+	chain_of_stack(&walk->chain, profile, access->code, wanted_stack(walk, access->stack),
+		       &walk->chains);
+	emit(walk, (struct trace){ .task = access->task,
+				   .samples = access->seen[SEEN_SAMPLES],
+				   .access = access,
+				   .verdict = finding->verdict,
+				   .data = profile->fields.rows[access->field].name
+						   ?: profile->lines.rows[access->line].data });
 }
 
-static int trace_accesses(struct tracer *tracer)
+static int trace_accesses(struct trace_walk *walk)
 {
-	findings_visit(tracer->findings, tracer->options->top ?: SIZE_MAX, trace_access, tracer);
+	findings_visit(walk->findings, walk->options->top ?: SIZE_MAX, trace_access, walk);
 	return 0;
 }
 
-static int (*const tracers[])(struct tracer *tracer) = {
+static int (*const walks[])(struct trace_walk *walk) = {
 	[TRACE_ACCESSES] = trace_accesses,
 	[TRACE_HITS] = trace_hits,
 	[TRACE_BRANCHES] = trace_branches,
@@ -135,7 +134,7 @@ enum trace_source traces_source(const struct report *report)
 
 int traces_visit(const struct report *report, bool no_inline, trace_visitor *visit, void *context)
 {
-	struct tracer tracer = {
+	struct trace_walk walk = {
 		.profile = report->profile,
 		.options = report->options,
 		.findings = report->findings,
@@ -143,9 +142,9 @@ int traces_visit(const struct report *report, bool no_inline, trace_visitor *vis
 		.visit = visit,
 		.context = context,
 	};
-	int status = tracers[traces_source(report)](&tracer);
+	int status = walks[traces_source(report)](&walk);
 
-	chain_deinit(&tracer.chain);
+	chain_deinit(&walk.chain);
 	return status;
 }
 

@@ -27,7 +27,7 @@ static void build_list(struct page *page)
 {
 	const struct scene *scene = page->scene;
 	const struct listing *listing = &scene->listing;
-	const tally_list *rows = &listing->rows[page->type->kind];
+	const entry_list *rows = &listing->rows[page->type->kind];
 	size_t count = MIN(scene->options.top ?: SIZE_MAX, rows->count);
 	struct keys columns = fitting_columns(scene);
 	autofree char *no_lines = describe_no_findings(listing);
@@ -51,17 +51,17 @@ static void build_list(struct page *page)
 static void preview_finding(FILE *out, const struct page *page, const struct row *row)
 {
 	const struct scene *scene = page->scene;
-	const struct tally *tally = &scene->listing.rows[page->type->kind].items[row->item];
+	const struct report_entry *entry = &scene->listing.rows[page->type->kind].items[row->item];
 
 	if (page->type->kind == FINDING_SITE) {
-		autofree char *evidence = describe_evidence(tally);
+		autofree char *evidence = describe_evidence(entry);
 
 		print_paragraph(out, &scene->options, 1, STYLE_BOLD, "Evidence: ", evidence);
 		return;
 	}
 
-	autofree char *description = describe_finding(scene->report.profile, tally->finding);
-	autofree char *advice = advise_finding(scene->report.profile, tally->finding);
+	autofree char *description = describe_finding(scene->report.profile, entry->finding);
+	autofree char *advice = advise_finding(scene->report.profile, entry->finding);
 
 	print_paragraph(out, &scene->options, 1, STYLE_BOLD, "Why: ", description);
 	print_remark(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);

@@ -16,13 +16,13 @@ static void print_section(FILE *out, const struct scene *scene, const char *titl
 	fputc('\n', out);
 }
 
-static void print_callers(FILE *out, const struct scene *scene, const struct tally *tally)
+static void print_callers(FILE *out, const struct scene *scene, const struct report_entry *entry)
 {
-	autofree uint32_t *ids = tally_access_ids(tally);
+	autofree uint32_t *ids = entry_access_ids(entry);
 	struct capture capture;
 
 	access_callers_text(capture_start(&capture), scene->listing.callers, ids,
-			    tally->member_count, 1);
+			    entry->member_count, 1);
 
 	autofree char *tree = capture_finish(&capture);
 
@@ -33,14 +33,14 @@ static void print_callers(FILE *out, const struct scene *scene, const struct tal
 		fputs(" None were collected; -g collects them.\n", out);
 }
 
-static void print_conclusion(FILE *out, const struct scene *scene, const struct tally *tally)
+static void print_conclusion(FILE *out, const struct scene *scene, const struct report_entry *entry)
 {
-	autofree char *users = describe_users(tally), *evidence = describe_evidence(tally);
-	autofree char *advice = advise_finding(scene->report.profile, tally->finding);
+	autofree char *users = describe_users(entry), *evidence = describe_evidence(entry);
+	autofree char *advice = advise_finding(scene->report.profile, entry->finding);
 
 	fputc('\n', out);
 	print_remark(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);
-	print_remark(out, &scene->options, 1, STYLE_YELLOW, "Doubt: ", tally->finding->doubt);
+	print_remark(out, &scene->options, 1, STYLE_YELLOW, "Doubt: ", entry->finding->doubt);
 	print_remark(out, &scene->options, 1, STYLE_BOLD, "Evidence: ", evidence);
 	print_remark(out, &scene->options, 1, STYLE_BOLD, "Threads: ", users);
 }
@@ -63,11 +63,11 @@ static void print_places(FILE *out, const struct scene *scene, uint32_t code, si
 /* On a narrow screen the code is left to the preview. */
 static bool shows_column(const struct scene *scene, const struct dimension *dimension)
 {
-	return dimension->trait != trait_code || scene->options.width >= REPORT_WIDTH ||
+	return dimension->property != property_code || scene->options.width >= REPORT_WIDTH ||
 	       scene->options.fields;
 }
 
-static void add_access(struct page *page, struct grid *grid, const struct tally *access)
+static void add_access(struct page *page, struct grid *grid, const struct report_entry *access)
 {
 	const struct scene *scene = page->scene;
 	const struct keys *columns = &scene->listing.access_columns;
@@ -90,7 +90,7 @@ static void add_access(struct page *page, struct grid *grid, const struct tally 
 	}
 }
 
-static void add_accesses(struct page *page, const struct tally *line)
+static void add_accesses(struct page *page, const struct report_entry *line)
 {
 	const struct listing *listing = &page->scene->listing;
 	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, line);
@@ -164,12 +164,12 @@ static void print_layout(FILE *out, const struct scene *scene, const struct find
 	grid_print(out, &grid);
 }
 
-static void fill_finding(struct page *page, const struct tally *tally)
+static void fill_finding(struct page *page, const struct report_entry *entry)
 {
 	const struct scene *scene = page->scene;
-	const struct finding *finding = tally->finding;
+	const struct finding *finding = entry->finding;
 	bool is_line = finding->kind == FINDING_LINE;
-	autofree char *data = describe_data(tally);
+	autofree char *data = describe_data(entry);
 	autofree char *label = xasprintf("%s: ", verdict_words(finding->verdict));
 	autofree char *summary =
 		is_line ? describe_finding(scene->report.profile, finding)
@@ -183,15 +183,15 @@ static void fill_finding(struct page *page, const struct tally *tally)
 	if (is_line) {
 		page->title = xasprintf("0x%" PRIx64 " %s", finding->address, data);
 		page_add_lines(page, &capture, 0);
-		add_accesses(page, tally);
+		add_accesses(page, entry);
 		print_layout(capture.out, scene, finding);
 	} else {
 		page->title = code_label(&scene->report, finding->code);
 		print_places(capture.out, scene, finding->code, SIZE_MAX);
 	}
-	print_conclusion(capture.out, scene, tally);
-	print_callers(capture.out, scene, tally);
-	page_add_lines(page, &capture, busiest_code(tally));
+	print_conclusion(capture.out, scene, entry);
+	print_callers(capture.out, scene, entry);
+	page_add_lines(page, &capture, busiest_code(entry));
 	free(capture_finish(&capture));
 }
 

@@ -94,7 +94,7 @@ static bool passes_filter(const struct page *page, size_t row)
 	return false;
 }
 
-struct standing {
+struct sorted_cell {
 	uint32_t row;
 	double figure;
 	const char *name; /* NULL for a figure */
@@ -114,9 +114,9 @@ static double figure_of(const char *text)
 }
 
 /* Figures fall and names rise. Figures that were rounded alike keep the model's order. */
-static int by_standing(const void *left, const void *right)
+static int by_cell(const void *left, const void *right)
 {
-	const struct standing *a = left, *b = right;
+	const struct sorted_cell *a = left, *b = right;
 	int order = a->name ? strverscmp(a->name, b->name) : COMPARE(b->figure, a->figure);
 
 	return order ?: COMPARE(a->row, b->row);
@@ -126,17 +126,17 @@ static void sort_shown(struct page *page)
 {
 	size_t column = page->sort_column - 1;
 	bool figures = page->grid.columns.items[column].flags & GRID_RIGHT;
-	autofree VEC(struct standing) standings = {};
+	autofree VEC(struct sorted_cell) cells = {};
 
 	vec_for_each(row, &page->shown) {
 		const char *text = cell_at(page, *row, column)->text;
 
-		vec_push(&standings, (struct standing){ *row, figures ? figure_of(text) : 0,
-							figures ? NULL : text });
+		vec_push(&cells, (struct sorted_cell){ *row, figures ? figure_of(text) : 0,
+						       figures ? NULL : text });
 	}
-	vec_sort(&standings, by_standing);
-	for (size_t i = 0; i < standings.count; i++)
-		page->shown.items[i] = standings.items[i].row;
+	vec_sort(&cells, by_cell);
+	for (size_t i = 0; i < cells.count; i++)
+		page->shown.items[i] = cells.items[i].row;
 }
 
 /* Once the page is scrolled, the row stays in its place while the others move around it. */

@@ -75,7 +75,7 @@ function lineCard(report, line) {
   return el('article', { class: 'card line', id: `line-${line.rank}`, tabindex: -1 },
     el('div', { class: 'title' },
       el('h3', null, quiet(`#${line.rank} `), lineName(line)), verdictBadge(line),
-      prose(line.description ?? ''),
+      withCodeSpans(line.description ?? ''),
       el('span', { class: 'quiet mono' }, line.data && [line.address, ' ', baseName(line.mapping ?? '')])),
     byteMap(line), accessTable(report, line), conclusion(line));
 }

@@ -49,12 +49,12 @@ function section(id, title, ...children) {
 }
 
 // Sentences mark names with backquotes.
-function prose(text) {
+function withCodeSpans(text) {
   return el('span', null, text.split('`').map((part, i) => (i % 2 ? el('code', null, part) : part)));
 }
 
 function remark(label, text, kind = '') {
-  return text ? el('p', { class: `remark ${kind}` }, el('strong', null, label), prose(text)) : null;
+  return text ? el('p', { class: `remark ${kind}` }, el('strong', null, label), withCodeSpans(text)) : null;
 }
 
 // Its content is made when it is first opened.

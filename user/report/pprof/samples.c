@@ -4,8 +4,8 @@
 #include "analyze/branch_filter.h"
 #include "analyze/hotspots.h"
 #include "report/pprof/message.h"
+#include "report/properties.h"
 #include "report/traces.h"
-#include "report/traits.h"
 
 #define MAX_VALUES 3
 #define MAX_LABELS 8

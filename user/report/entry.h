@@ -14,11 +14,11 @@ enum latency_class {
 	LATENCY_COUNT,
 };
 
-struct tally {
-	/* Set these, then call tally_add_up(). */
+struct report_entry {
+	/* Set these, then call entry_add_up(). */
 	const struct report *report;
 	const struct finding *finding;
-	const struct tally *parent; /* the line of an access; else NULL */
+	const struct report_entry *parent; /* the line of an access; else NULL */
 	const struct placed_access *members;
 	size_t member_count;
 	uint32_t metric; /* the mask of counters that ranks lines; 0 for the timer engine */
@@ -33,31 +33,32 @@ struct tally {
 	} latency[LATENCY_COUNT];
 };
 
-void tally_add_up(struct tally *tally);
+void entry_add_up(struct report_entry *entry);
 
 /* The mean in cycles over a mask of latency classes; NAN if none was measured. */
-double tally_latency(const struct tally *tally, uint32_t classes);
+double entry_latency(const struct report_entry *entry, uint32_t classes);
 
 /* The ids of its access rows, one for each member. The caller frees them. */
-uint32_t *tally_access_ids(const struct tally *tally);
+uint32_t *entry_access_ids(const struct report_entry *entry);
 
 /* Something that each access row has one of: its thread, its offset... */
-typedef uint64_t trait_function(const struct tally *tally, const struct placed_access *member);
+typedef uint64_t property_function(const struct report_entry *entry,
+				   const struct placed_access *member);
 
-#define TRAIT_UNKNOWN UINT64_MAX
+#define PROPERTY_UNKNOWN UINT64_MAX
 
-struct trait_value {
+struct property_value {
 	uint64_t value;
 	uint64_t samples;
 	const struct placed_access *member; /* the first that has it */
 };
 
-typedef VEC(struct trait_value) trait_values;
+typedef VEC(struct property_value) property_values;
 
 /* The known values among the members, each once, ascending. The caller frees `items`. */
-trait_values tally_values(const struct tally *tally, trait_function *trait);
+property_values entry_values(const struct report_entry *entry, property_function *property);
 
-/* The known value with most samples. Without one, TRAIT_UNKNOWN and the first member. */
-struct trait_value tally_busiest(const struct tally *tally, trait_function *trait);
+/* The known value with most samples. Without one, PROPERTY_UNKNOWN and the first member. */
+struct property_value entry_busiest(const struct report_entry *entry, property_function *property);
 
-size_t tally_distinct(const struct tally *tally, trait_function *trait);
+size_t entry_distinct(const struct report_entry *entry, property_function *property);

@@ -13,7 +13,7 @@ struct counter {
 	uint64_t value;
 };
 
-struct tally {
+struct aggregator {
 	struct recording *recording;
 	const struct perfdata_options *options;
 	struct profile *profile;
@@ -29,16 +29,16 @@ struct tally {
 	uint64_t lost_records, lost_samples;
 };
 
-void tally_init(struct tally *tally, struct recording *recording,
-		const struct perfdata_options *options, struct machine *machine,
-		struct profile *profile);
-void tally_deinit(struct tally *tally);
+void aggregator_init(struct aggregator *agg, struct recording *recording,
+		     const struct perfdata_options *options, struct machine *machine,
+		     struct profile *profile);
+void aggregator_deinit(struct aggregator *agg);
 
-/* An ordered_handler for any record from the kernel. The context is the tally. */
-void tally_record(void *context, const struct record *record);
+/* An ordered_handler for any record from the kernel. The context is the aggregator. */
+void aggregator_record(void *context, const struct record *record);
 
 /* Gives rows in the profile to the events that have none yet, in the order of the file. */
-void tally_add_events(struct tally *tally);
+void aggregator_add_events(struct aggregator *agg);
 
 /* What the samples of an event can hold, as a mask of enum profile_content. */
 unsigned int event_contents(const struct perf_event_attr *attr);

@@ -1,4 +1,4 @@
-#include "perfdata/tally.h"
+#include "perfdata/aggregator.h"
 
 #include <inttypes.h>
 
@@ -16,22 +16,24 @@
 /* Minutes of cycles between two samples. Sums of periods, and of losses, then fit 64 bits. */
 #define MAX_COUNT (1ULL << 40)
 
-void tally_init(struct tally *tally, struct recording *recording,
-		const struct perfdata_options *options, struct machine *machine,
-		struct profile *profile)
+void aggregator_init(struct aggregator *agg, struct recording *recording,
+		     const struct perfdata_options *options, struct machine *machine,
+		     struct profile *profile)
 {
-	*tally = (struct tally){ .recording = recording, .options = options, .profile = profile };
-	threads_init(&tally->threads, machine, profile, recording->host);
-	sharing_init(&tally->sharing, &tally->threads);
-	table_init(&tally->counters.table, sizeof(struct counter), offsetof(struct counter, value));
-	cpulist_parse(&tally->wanted_cpus, options->filter.cpus ?: "");
+	*agg = (struct aggregator){ .recording = recording,
+				    .options = options,
+				    .profile = profile };
+	threads_init(&agg->threads, machine, profile, recording->host);
+	sharing_init(&agg->sharing, &agg->threads);
+	table_init(&agg->counters.table, sizeof(struct counter), offsetof(struct counter, value));
+	cpulist_parse(&agg->wanted_cpus, options->filter.cpus ?: "");
 }
 
-void tally_deinit(struct tally *tally)
+void aggregator_deinit(struct aggregator *agg)
 {
-	table_deinit(&tally->counters.table);
-	sharing_deinit(&tally->sharing);
-	threads_deinit(&tally->threads);
+	table_deinit(&agg->counters.table);
+	sharing_deinit(&agg->sharing);
+	threads_deinit(&agg->threads);
 }
 
 unsigned int event_contents(const struct perf_event_attr *attr)
@@ -50,10 +52,10 @@ unsigned int event_contents(const struct perf_event_attr *attr)
 }
 
 /* A profile knows events by name, and a recording can have the same one twice. */
-static void add_event(struct tally *tally, struct file_event *event)
+static void add_event(struct aggregator *agg, struct file_event *event)
 {
-	const struct file_event *events = tally->recording->events.list.items;
-	struct profile *profile = tally->profile;
+	const struct file_event *events = agg->recording->events.list.items;
+	struct profile *profile = agg->profile;
 	autofree char *name = event_name(event);
 	struct event row = { .name = profile_string(profile, name),
 			     .leader = events[event->leader].row };
@@ -66,64 +68,64 @@ static void add_event(struct tally *tally, struct file_event *event)
 	event->row = table_intern(&profile->events.table, &row);
 }
 
-void tally_add_events(struct tally *tally)
+void aggregator_add_events(struct aggregator *agg)
 {
-	struct events *events = &tally->recording->events;
+	struct file_events *events = &agg->recording->events;
 
-	while (tally->events_with_rows < events->list.count) {
-		struct file_event *event = &events->list.items[tally->events_with_rows++];
+	while (agg->events_with_rows < events->list.count) {
+		struct file_event *event = &events->list.items[agg->events_with_rows++];
 
 		if (!event_is_dummy(event))
-			add_event(tally, event);
+			add_event(agg, event);
 	}
 }
 
-static bool is_wanted(const struct tally *tally, const struct file_sample *fields)
+static bool is_wanted(const struct aggregator *agg, const struct file_sample *fields)
 {
-	const struct profile_filter *filter = &tally->options->filter;
+	const struct profile_filter *filter = &agg->options->filter;
 
 	if (fields->in_kernel ? filter->exclude_kernel : filter->exclude_user)
 		return false;
-	if (filter->cpus && !cpulist_has(&tally->wanted_cpus, fields->cpu))
+	if (filter->cpus && !cpulist_has(&agg->wanted_cpus, fields->cpu))
 		return false;
 	if (filter->pid_count &&
 	    !bsearch(&fields->pid, filter->pids, filter->pid_count, sizeof(pid_t), compare_int))
 		return false;
 	return !filter->cgroup ||
-	       is_in_cgroup(profile_text(tally->profile,
-					 threads_cgroup_path(&tally->threads, fields->cgroup)),
+	       is_in_cgroup(profile_text(agg->profile,
+					 threads_cgroup_path(&agg->threads, fields->cgroup)),
 			    filter->cgroup);
 }
 
-static void note_when_and_where(struct tally *tally, const struct file_sample *fields)
+static void note_when_and_where(struct aggregator *agg, const struct file_sample *fields)
 {
 	if (fields->time) {
-		tally->first_time = MIN(tally->first_time ?: UINT64_MAX, fields->time);
-		tally->last_time = MAX(tally->last_time, fields->time);
+		agg->first_time = MIN(agg->first_time ?: UINT64_MAX, fields->time);
+		agg->last_time = MAX(agg->last_time, fields->time);
 	}
 	if (fields->cpu != CPU_UNKNOWN)
-		tally->sampled_cpus.words[fields->cpu / 64] |= 1ULL << fields->cpu % 64;
+		agg->sampled_cpus.words[fields->cpu / 64] |= 1ULL << fields->cpu % 64;
 }
 
-static void count_hit(struct tally *tally, const struct placed_sample *sample,
+static void count_hit(struct aggregator *agg, const struct placed_sample *sample,
 		      struct file_event *event, uint64_t period)
 {
-	struct profile *profile = tally->profile;
+	struct profile *profile = agg->profile;
 
 	if (!event->row)
-		tally_add_events(tally);
+		aggregator_add_events(agg);
 	if (!event->row)
-		add_event(tally, event);
+		add_event(agg, event);
 	profile->events.rows[event->row].samples++;
 	profile->events.rows[event->row].period += period;
-	if (!(tally->options->contents & CONTENT_HITS))
+	if (!(agg->options->contents & CONTENT_HITS))
 		return;
 	if (profile->hits.count == MAX_FILE_ROWS) {
 		profile->info.unplaced++;
 		return;
 	}
 
-	uint32_t code = threads_code(&tally->threads, sample->thread, sample->fields.ip);
+	uint32_t code = threads_code(&agg->threads, sample->thread, sample->fields.ip);
 	struct hit *hit = table_get(&profile->hits, .code = code, .stack = sample->stack,
 				    .task = sample->task, .event = event->row);
 
@@ -136,7 +138,7 @@ static void count_hit(struct tally *tally, const struct placed_sample *sample,
  * moved is a sample, with the difference as its period. Gives how many there were. Counters are
  * followed through samples that a filter leaves out, which have no `thread`.
  */
-static uint64_t count_group(struct tally *tally, const struct placed_sample *sample)
+static uint64_t count_group(struct aggregator *agg, const struct placed_sample *sample)
 {
 	const struct file_sample *fields = &sample->fields;
 	uint64_t samples = 0;
@@ -148,35 +150,35 @@ static uint64_t count_group(struct tally *tally, const struct placed_sample *sam
 		read_bytes(&entry, fields->count_id_at - sizeof(value));
 
 		uint64_t id = read_u64(&entry);
-		struct file_event *event = events_by_id(&tally->recording->events, id);
+		struct file_event *event = events_by_id(&agg->recording->events, id);
 
-		if (!event || tally->counters.count == MAX_FILE_ROWS)
+		if (!event || agg->counters.count == MAX_FILE_ROWS)
 			continue;
 
-		struct counter *counter = table_get(&tally->counters, .id = id,
+		struct counter *counter = table_get(&agg->counters, .id = id,
 						    .tid = sample->attr->inherit ? fields->tid : 0);
 		/* A counter that runs backwards belongs to a new thread with an old id. */
 		uint64_t period = value - (value >= counter->value ? counter->value : 0);
 
 		counter->value = value;
 		if (period && sample->thread) {
-			count_hit(tally, sample, event, MIN(period, MAX_COUNT));
+			count_hit(agg, sample, event, MIN(period, MAX_COUNT));
 			samples++;
 		}
 	}
 	return samples;
 }
 
-static bool is_mapped(struct tally *tally, const struct placed_sample *sample, uint64_t address)
+static bool is_mapped(struct aggregator *agg, const struct placed_sample *sample, uint64_t address)
 {
-	return threads_page(&tally->threads, sample->thread, address)->is_mapped;
+	return threads_page(&agg->threads, sample->thread, address)->is_mapped;
 }
 
 /* True if the sample was counted on a line. */
-static bool count_memory(struct tally *tally, const struct placed_sample *sample,
+static bool count_memory(struct aggregator *agg, const struct placed_sample *sample,
 			 const struct file_event *event)
 {
-	struct profile_info *info = &tally->profile->info;
+	struct profile_info *info = &agg->profile->info;
 	const struct file_sample *fields = &sample->fields;
 
 	for (uint32_t bits = sample->mem_class; bits; bits &= bits - 1)
@@ -190,51 +192,51 @@ static bool count_memory(struct tally *tally, const struct placed_sample *sample
 							       : FATE_NO_ACCESS]++;
 		return false;
 	}
-	if (!is_mapped(tally, sample, fields->ip) || !is_mapped(tally, sample, fields->address))
+	if (!is_mapped(agg, sample, fields->ip) || !is_mapped(agg, sample, fields->address))
 		info->totals[MEM_NO_MAP]++;
-	if (sharing_add(&tally->sharing, sample, event->period_ns))
+	if (sharing_add(&agg->sharing, sample, event->period_ns))
 		return true;
 	info->fates[FATE_DROPPED]++;
 	return false;
 }
 
-static void count_sample(struct tally *tally, struct placed_sample *sample,
+static void count_sample(struct aggregator *agg, struct placed_sample *sample,
 			 struct file_event *event, unsigned int wanted)
 {
-	struct threads *threads = &tally->threads;
+	struct threads *threads = &agg->threads;
 	const struct file_sample *fields = &sample->fields;
-	struct thread *thread = threads_get(threads, fields->pid, fields->tid);
+	struct file_thread *thread = threads_get(threads, fields->pid, fields->tid);
 	bool is_on_line = false;
 	uint64_t hits = 1;
 
 	sample->thread = thread;
 	sample->task = threads_task(threads, thread, fields->cgroup);
 	sample->stack = wanted & CONTENT_CALLERS ? chains_stack(threads, sample) : 0;
-	note_when_and_where(tally, fields);
+	note_when_and_where(agg, fields);
 	if (fields->counts.left)
-		hits = count_group(tally, sample);
+		hits = count_group(agg, sample);
 	else
-		count_hit(tally, sample, event, fields->period);
+		count_hit(agg, sample, event, fields->period);
 	if (wanted & CONTENT_CACHELINES) {
-		is_on_line = count_memory(tally, sample, event);
+		is_on_line = count_memory(agg, sample, event);
 		hits -= hits > 0;
 	}
-	tally->profile->info.fates[FATE_CODE] += hits;
+	agg->profile->info.fates[FATE_CODE] += hits;
 	if (wanted & CONTENT_BRANCHES)
 		chains_add_branches(threads, sample,
-				    tally->options->pool_branches
-					    ? table_id(&tally->profile->tasks, .comm = thread->comm)
+				    agg->options->pool_branches
+					    ? table_id(&agg->profile->tasks, .comm = thread->comm)
 					    : sample->task);
 	if (wanted & CONTENT_PATHS)
 		chains_add_path(threads, sample,
-				is_on_line ? sharing_line(&tally->sharing, sample) : 0);
+				is_on_line ? sharing_line(&agg->sharing, sample) : 0);
 }
 
-static void note_flaws(struct tally *tally, const struct file_sample *fields, uint64_t offset)
+static void note_flaws(struct aggregator *agg, const struct file_sample *fields, uint64_t offset)
 {
-	struct source *source = &tally->recording->source;
+	struct file_source *source = &agg->recording->source;
 
-	if (fields->has_bad_branches && !tally->profile->info.bad_stacks++)
+	if (fields->has_bad_branches && !agg->profile->info.bad_stacks++)
 		warning("%s has a branch stack at offset %" PRIu64
 			" that is corrupt, or past the limit of %d entries. All such stacks are skipped.",
 			source->name, offset, MAX_FILE_BRANCHES);
@@ -242,15 +244,15 @@ static void note_flaws(struct tally *tally, const struct file_sample *fields, ui
 		source_damage(source, offset, "a sample is incomplete");
 }
 
-static void read_sample(struct tally *tally, const struct record *record)
+static void read_sample(struct aggregator *agg, const struct record *record)
 {
-	struct file_event *event = events_of_record(&tally->recording->events, record);
+	struct file_event *event = events_of_record(&agg->recording->events, record);
 	struct placed_sample sample;
 
 	if (!event || !sample_parse(&sample.fields, &event->attr, record)) {
-		source_damage(&tally->recording->source, record->offset,
+		source_damage(&agg->recording->source, record->offset,
 			      event ? "a sample is incomplete" : "a sample belongs to no event");
-		tally->profile->info.fates[FATE_UNDECODED]++;
+		agg->profile->info.fates[FATE_UNDECODED]++;
 		return;
 	}
 
@@ -262,16 +264,15 @@ static void read_sample(struct tally *tally, const struct record *record)
 	sample.mem_class = contents & CONTENT_CACHELINES
 				   ? mem_classify(sample.fields.data_src, sample.fields.address)
 				   : 0;
-	tally->samples_read++;
-	tally->fields_seen |= event->attr.sample_type;
+	agg->samples_read++;
+	agg->fields_seen |= event->attr.sample_type;
 	/* `perf record -d` asks any event for a data source, and most have none to give. */
-	tally->contents_seen |=
-		contents & ~(mem_access_kind(sample.mem_class) ? 0 : MEMORY_CONTENTS);
-	note_flaws(tally, &sample.fields, record->offset);
-	if (is_wanted(tally, &sample.fields))
-		count_sample(tally, &sample, event, contents & tally->options->contents);
+	agg->contents_seen |= contents & ~(mem_access_kind(sample.mem_class) ? 0 : MEMORY_CONTENTS);
+	note_flaws(agg, &sample.fields, record->offset);
+	if (is_wanted(agg, &sample.fields))
+		count_sample(agg, &sample, event, contents & agg->options->contents);
 	else
-		count_group(tally, &sample);
+		count_group(agg, &sample);
 }
 
 static void count_lost(uint64_t *total, struct reader body, size_t skipped)
@@ -283,24 +284,24 @@ static void count_lost(uint64_t *total, struct reader body, size_t skipped)
 	*total += MIN(lost, MAX_COUNT);
 }
 
-void tally_record(void *context, const struct record *record)
+void aggregator_record(void *context, const struct record *record)
 {
-	struct tally *tally = context;
+	struct aggregator *agg = context;
 
 	switch (record->header.type) {
 	case PERF_RECORD_SAMPLE:
-		read_sample(tally, record);
+		read_sample(agg, record);
 		break;
 	case PERF_RECORD_LOST:
-		count_lost(&tally->lost_records, record->body, sizeof(uint64_t));
+		count_lost(&agg->lost_records, record->body, sizeof(uint64_t));
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		if (!(record->header.misc & MISC_LOST_SAMPLES_BPF))
-			count_lost(&tally->lost_samples, record->body, 0);
+			count_lost(&agg->lost_samples, record->body, 0);
 		break;
 	default:
-		if (!threads_follow(&tally->threads, record))
-			source_damage(&tally->recording->source, record->offset,
+		if (!threads_follow(&agg->threads, record))
+			source_damage(&agg->recording->source, record->offset,
 				      "a record is incomplete");
 	}
 }

@@ -1,26 +1,27 @@
-#include "report/traits.h"
+#include "report/properties.h"
 
 #include <inttypes.h>
 
 #include "base/sentence.h"
 #include "report/location.h"
 
-/* Marks a value of trait_function_name as the id of a code that has no name. */
+/* Marks a value of property_function_name as the id of a code that has no name. */
 #define NAMELESS_CODE (1ULL << 32)
 
-#define TRAIT(name, expression)                                                              \
-	uint64_t trait_##name(const struct tally *tally, const struct placed_access *member) \
-	{                                                                                    \
-		const struct profile *profile = tally->report->profile;                      \
-		const struct access *row = member->row;                                      \
-                                                                                             \
-		(void)profile, (void)row;                                                    \
-		return (expression);                                                         \
+#define PROPERTY(name, expression)                                      \
+	uint64_t property_##name(const struct report_entry *entry,      \
+				 const struct placed_access *member)    \
+	{                                                               \
+		const struct profile *profile = entry->report->profile; \
+		const struct access *row = member->row;                 \
+                                                                        \
+		(void)profile, (void)row;                               \
+		return (expression);                                    \
 	}
 
 static uint64_t known(uint64_t value)
 {
-	return value ?: TRAIT_UNKNOWN;
+	return value ?: PROPERTY_UNKNOWN;
 }
 
 static uint64_t thread_of(const struct task *task)
@@ -32,7 +33,7 @@ static uint64_t node_of(const struct profile *profile, uint32_t cpu)
 {
 	uint32_t id = table_find(&profile->cpus.table, &(struct cpu){ .number = cpu });
 
-	return id ? profile->cpus.rows[id].node : TRAIT_UNKNOWN;
+	return id ? profile->cpus.rows[id].node : PROPERTY_UNKNOWN;
 }
 
 static uint64_t source_line_of(const struct report *report, uint32_t code)
@@ -40,32 +41,32 @@ static uint64_t source_line_of(const struct report *report, uint32_t code)
 	const struct frame *frame = &report->profile->frames.rows[code_own_frame(report, code)];
 
 	if (!frame->file || report->options->no_source)
-		return TRAIT_UNKNOWN;
+		return PROPERTY_UNKNOWN;
 	return (uint64_t)frame->file << 32 | frame->line;
 }
 
-TRAIT(offset, member->offset)
-TRAIT(size, known(member->size))
-TRAIT(kind, row->kind)
-TRAIT(ip, row->ip ?: profile->codes.rows[row->code].ip)
-TRAIT(pid, row->task ? profile->tasks.rows[row->task].pid : TRAIT_UNKNOWN)
-TRAIT(tid, known(profile->tasks.rows[row->task].tid))
-TRAIT(thread, row->task ? thread_of(&profile->tasks.rows[row->task]) : TRAIT_UNKNOWN)
-TRAIT(cpu, row->cpu == CPU_UNKNOWN ? TRAIT_UNKNOWN : row->cpu)
-TRAIT(cpu_node, node_of(profile, row->cpu))
-TRAIT(comm, known(profile->tasks.rows[row->task].comm))
-TRAIT(cgroup, known(profile->tasks.rows[row->task].cgroup))
-TRAIT(dso, known(profile->dsos.rows[profile->codes.rows[row->code].dso].name))
-TRAIT(field, known(profile->fields.rows[row->field].name))
-TRAIT(code, row->code)
-TRAIT(function_name, profile->codes.rows[row->code].symbol ?: NAMELESS_CODE + row->code)
-TRAIT(source_line, source_line_of(tally->report, row->code))
-TRAIT(rank, tally->rank)
-TRAIT(address, tally->finding->address)
-TRAIT(verdict, tally->finding->verdict)
-TRAIT(mapping, known(profile->lines.rows[tally->finding->line].mapping))
-TRAIT(line_id, known(profile->lines.rows[tally->finding->line].id))
-TRAIT(memory_nodes, known(profile->lines.rows[tally->finding->line].nodes))
+PROPERTY(offset, member->offset)
+PROPERTY(size, known(member->size))
+PROPERTY(kind, row->kind)
+PROPERTY(ip, row->ip ?: profile->codes.rows[row->code].ip)
+PROPERTY(pid, row->task ? profile->tasks.rows[row->task].pid : PROPERTY_UNKNOWN)
+PROPERTY(tid, known(profile->tasks.rows[row->task].tid))
+PROPERTY(thread, row->task ? thread_of(&profile->tasks.rows[row->task]) : PROPERTY_UNKNOWN)
+PROPERTY(cpu, row->cpu == CPU_UNKNOWN ? PROPERTY_UNKNOWN : row->cpu)
+PROPERTY(cpu_node, node_of(profile, row->cpu))
+PROPERTY(comm, known(profile->tasks.rows[row->task].comm))
+PROPERTY(cgroup, known(profile->tasks.rows[row->task].cgroup))
+PROPERTY(dso, known(profile->dsos.rows[profile->codes.rows[row->code].dso].name))
+PROPERTY(field, known(profile->fields.rows[row->field].name))
+PROPERTY(code, row->code)
+PROPERTY(function_name, profile->codes.rows[row->code].symbol ?: NAMELESS_CODE + row->code)
+PROPERTY(source_line, source_line_of(entry->report, row->code))
+PROPERTY(rank, entry->rank)
+PROPERTY(address, entry->finding->address)
+PROPERTY(verdict, entry->finding->verdict)
+PROPERTY(mapping, known(profile->lines.rows[entry->finding->line].mapping))
+PROPERTY(line_id, known(profile->lines.rows[entry->finding->line].id))
+PROPERTY(memory_nodes, known(profile->lines.rows[entry->finding->line].nodes))
 
 const char *access_kind_name(uint32_t kind)
 {
@@ -114,16 +115,16 @@ SPELL(source_line, source_label(report, value >> 32, (uint32_t)value))
 
 char *spell_node_mask(const struct report *report, uint64_t value)
 {
-	autofree trait_values nodes = {};
+	autofree property_values nodes = {};
 
 	(void)report;
 	for (uint64_t node = 0; node < 64; node++)
 		if (value >> node & 1)
-			vec_push(&nodes, (struct trait_value){ .value = node });
+			vec_push(&nodes, (struct property_value){ .value = node });
 	return spell_ranges(&nodes, SIZE_MAX);
 }
 
-char *spell_ranges(const trait_values *values, size_t most)
+char *spell_ranges(const property_values *values, size_t most)
 {
 	struct sentence text = {};
 	size_t next = 0;

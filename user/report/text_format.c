@@ -1,4 +1,4 @@
-#include "report/prose.h"
+#include "report/text_format.h"
 
 #include <inttypes.h>
 #include <string.h>
