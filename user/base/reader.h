@@ -64,6 +64,22 @@ static inline uint64_t read_unsigned(struct reader *reader, size_t size)
 #define read_u32(reader) ((uint32_t)read_unsigned(reader, 4))
 #define read_u64(reader) read_unsigned(reader, 8)
 
+/* An unsigned LEB128. */
+static inline uint64_t read_varint(struct reader *reader)
+{
+	uint64_t value = 0;
+
+	for (int shift = 0; shift < 64; shift += 7) {
+		uint64_t byte = read_u8(reader);
+
+		value |= (byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	reader->overrun = true;
+	return 0;
+}
+
 /* Takes a string and its NUL; gives "" if there is no NUL. */
 static inline const char *read_string(struct reader *reader)
 {

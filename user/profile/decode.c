@@ -27,21 +27,6 @@ struct cursor {
 
 typedef VEC(struct cursor) cursor_vec;
 
-static uint64_t read_varint(struct reader *reader)
-{
-	uint64_t value = 0;
-
-	for (int shift = 0; shift < 64; shift += 7) {
-		uint64_t byte = read_u8(reader);
-
-		value |= (byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
-	}
-	reader->overrun = true;
-	return 0;
-}
-
 static struct reader read_sized(struct reader *reader)
 {
 	uint64_t size = read_varint(reader);

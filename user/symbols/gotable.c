@@ -1,5 +1,7 @@
 #include "symbols/gotable.h"
 
+#include "base/sort.h"
+
 #define MAGIC_GO_1_18 0xfffffff0
 #define MAGIC_GO_1_20 0xfffffff1
 #define MAX_TABLE_BYTES (1 << 30)
@@ -88,20 +90,6 @@ bool go_table_function(const struct go_table *table, uint32_t index, struct elf_
 	return function->name[0] && start < end;
 }
 
-static uint32_t read_varint(struct reader *reader)
-{
-	uint32_t value = 0;
-
-	for (int shift = 0; shift < 32; shift += 7) {
-		uint32_t byte = read_u8(reader);
-
-		value |= (byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			break;
-	}
-	return value;
-}
-
 /* Runs through pairs of a zigzag change of value and a length of code. -1 if none covers it. */
 static int32_t value_at(const struct go_table *table, uint32_t offset, uint64_t distance)
 {
@@ -114,7 +102,7 @@ static int32_t value_at(const struct go_table *table, uint32_t offset, uint64_t 
 		if (!change && end)
 			break;
 		value += change & 1 ? ~(change >> 1) : change >> 1;
-		end += (uint64_t)read_varint(&pairs) * table->quantum;
+		end += (read_varint(&pairs) & UINT32_MAX) * table->quantum;
 		if (distance < end)
 			return value;
 	}
@@ -124,16 +112,10 @@ static int32_t value_at(const struct go_table *table, uint32_t offset, uint64_t 
 bool go_table_line(const struct go_table *table, uint64_t address, const char **file,
 		   uint32_t *line)
 {
-	uint32_t low = 0, high = table->function_count;
-
-	if (address < start_of(table, low) || address >= start_of(table, high))
+	if (address < start_of(table, 0) || address >= start_of(table, table->function_count))
 		return false;
-	while (high - low > 1) {
-		uint32_t middle = low + (high - low) / 2;
 
-		*(start_of(table, middle) <= address ? &low : &high) = middle;
-	}
-
+	uint32_t low = partition_point(i, table->function_count, start_of(table, i + 1) <= address);
 	struct reader record = record_of(table, low);
 	uint64_t distance = address - start_of(table, low);
 	int32_t index = value_at(table, word_at(record, WORD_FILES), distance);

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -61,17 +62,7 @@ static bool parse_entry(struct entry *entry)
 
 static size_t count_below(const struct jit_symbol *symbols, size_t count, uint64_t address)
 {
-	size_t low = 0;
-
-	for (size_t high = count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (symbols[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, count, symbols[i].address < address);
 }
 
 /* What the entries that cover an address say of it. */

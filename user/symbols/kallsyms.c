@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/sort.h"
 #include "base/text.h"
 
 #define MAX_SYMBOLS (4 << 20)
@@ -128,16 +129,8 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct elf
 	/* Modules and BPF programs lie far apart, with nameless code between them. */
 	const uint64_t longest_in_module = 16 * PAGE;
 	const struct kallsym *symbols = kallsyms->symbols.items;
-	size_t above = 0;
+	size_t above = partition_point(i, kallsyms->symbols.count, symbols[i].address <= address);
 
-	for (size_t high = kallsyms->symbols.count; above < high;) {
-		size_t middle = (above + high) / 2;
-
-		if (symbols[middle].address <= address)
-			above = middle + 1;
-		else
-			high = middle;
-	}
 	if (!above || !symbols[above - 1].name)
 		return false;
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/pid.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "symbols/machine_state.h"
 #include "symbols/procmaps.h"
@@ -88,16 +89,11 @@ static struct version *present(const struct process *process)
 
 struct version *process_version(const struct process *process, uint64_t time)
 {
-	size_t low = 0, high = process->versions.count;
+	struct version *all = process->versions.items;
 
 	if (present(process)->time <= time)
 		return present(process);
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		*(process->versions.items[middle].time <= time ? &low : &high) = middle;
-	}
-	return &process->versions.items[low];
+	return all + partition_point(i, process->versions.count - 1, all[i + 1].time <= time);
 }
 
 /* Keeps the present state as history, so that it can be changed from `time` on. */

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/sort.h"
+
 #define MAX_NESTING 64
 
 bool die_reference(Dwarf_Die *die, unsigned int name, Dwarf_Die *target)
@@ -268,16 +270,8 @@ const struct indexed_variable *dwarf_index_variable(struct dwarf_index *index, u
 	read_all_units(index);
 
 	const variable_list *list = thread_local ? &index->thread_variables : &index->variables;
-	size_t low = 0, high = list->count;
+	size_t low = partition_point(i, list->count, list->items[i].address <= address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (list->items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low ? &list->items[low - 1] : NULL;
 }
 
