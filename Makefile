@@ -19,8 +19,10 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DBPFC2C_VERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-isystem $(BUILD)/gen $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(ALL_CPPFLAGS) $(CFLAGS)
 LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
-BPF_CFLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -Wall -Wextra -Werror \
-	-Wno-unused-parameter -Iinclude -Ivmlinux -idirafter /usr/include/x86_64-linux-gnu
+TRIPLET := $(shell $(CC) -dumpmachine)
+BPF_CFLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -Wall -Wextra -Werror \
+	-Wno-unused-parameter -Iinclude -Ivmlinux -idirafter /usr/include/$(TRIPLET) \
+	-DARCH_HEADER=\"arch/$(firstword $(subst -, ,$(TRIPLET))).h\"
 
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -94,7 +96,7 @@ test: ## install what the tests need, and run them (root)
 	@status=0; for suite in $(TEST_SUITES); do $(MAKE) -s $$suite || status=1; done; exit $$status
 
 lint: $(GENERATED) ## run the linters, on FILES or on everything
-	@TIDY_FLAGS='-std=gnu11 $(subst ',,$(ALL_CPPFLAGS)) -Itests' TIDY_BPF_FLAGS='$(BPF_CFLAGS)' \
+	@TIDY_FLAGS='-std=gnu11 $(subst ',,$(ALL_CPPFLAGS)) -Itests' TIDY_BPF_FLAGS='$(subst \,,$(BPF_CFLAGS))' \
 		tools/lint $(FILES)
 
 clean: ## remove everything that was built

@@ -189,7 +189,6 @@ __noinline int count_path(const struct sample *sample, const struct branch_stack
 	return 0;
 }
 
-/* No CPU branches to an address whose top eight bits differ from each other. */
 __noinline int is_corrupt(const struct branch_stack *stack)
 {
 	__u64 stray = 0;
@@ -197,9 +196,9 @@ __noinline int is_corrupt(const struct branch_stack *stack)
 	if (!stack || stack->depth > MAX_BRANCHES)
 		return true;
 	for (__u32 i = 0; has_entry(stack, i); i++)
-		stray |= (stack->entries[i].from + (1ULL << 56)) |
-			 (stack->entries[i].to + (1ULL << 56));
-	return stray >> 57;
+		stray |= stray_address_bits(stack->entries[i].from) |
+			 stray_address_bits(stack->entries[i].to);
+	return stray;
 }
 
 __noinline int count_branches(const struct sample *sample, const struct branch_stack *stack,

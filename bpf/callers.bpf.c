@@ -7,8 +7,6 @@
 #include "vma.h"
 
 #define WORD 8
-#define USER_CODE_64 0x33
-#define PLT_STUB_SIZE 16
 #define LARGEST_CHAINED_FRAME (1 << 20)
 #define MISS_QUEUE_SIZE (16 << 10)
 
@@ -34,7 +32,7 @@ struct walk {
 	struct vma stack, code; /* the mappings that were last read */
 	struct unwind_miss asker;
 	/* Of the frame that has been reached. */
-	__u64 ip, sp, bp;
+	__u64 ip, sp, fp;
 	bool innermost; /* its ip was interrupted, and is not a return address */
 	/* From find_rule(). */
 	struct unwind_rule rule;
@@ -130,14 +128,10 @@ static __always_inline int call_before(struct walk *walk, __u64 return_address, 
 {
 	__u64 code = read_word(&walk->sample, return_address - WORD, &walk->code);
 
-	if ((__u8)(code >> 24) == 0xe8)
-		return return_address + (__s32)(code >> 32) == entry ? CALL_HERE : CALL_ELSEWHERE;
-		/* Opcode ff with a register field of 2, then up to five bytes of address. */
-#pragma unroll
-	for (int length = 2; length < WORD; length++)
-		if ((code >> (WORD - length) * 8 & 0x38ff) == 0x10ff)
-			return CALL_INDIRECT;
-	return CALL_NONE;
+	if (ends_in_direct_call(code))
+		return direct_call_target(code, return_address) == entry ? CALL_HERE
+									 : CALL_ELSEWHERE;
+	return ends_in_indirect_call(code) ? CALL_INDIRECT : CALL_NONE;
 }
 
 /*
@@ -146,7 +140,7 @@ static __always_inline int call_before(struct walk *walk, __u64 return_address, 
  */
 static __always_inline bool follow_chain(struct walk *walk)
 {
-	__u64 top = read_stack(walk, walk->sp), frame = walk->bp;
+	__u64 top = read_stack(walk, walk->sp), frame = walk->fp;
 
 	if (walk->innermost && call_before(walk, top, walk->entry) == CALL_HERE) {
 		walk->ip = top;
@@ -156,7 +150,7 @@ static __always_inline bool follow_chain(struct walk *walk)
 	if (frame % WORD || frame - walk->sp > LARGEST_CHAINED_FRAME)
 		return false;
 	walk->ip = read_stack(walk, frame + WORD);
-	walk->bp = read_stack(walk, frame);
+	walk->fp = read_stack(walk, frame);
 	walk->sp = frame + 2 * WORD;
 
 	int call = call_before(walk, walk->ip, walk->entry);
@@ -171,15 +165,15 @@ static __always_inline bool follow_rule(struct walk *walk)
 
 	if (rule->kind == UNWIND_STACK)
 		base = walk->sp + rule->offset;
-	else if (rule->kind == UNWIND_FRAME && walk->bp)
-		base = walk->bp + rule->offset;
+	else if (rule->kind == UNWIND_FRAME && walk->fp)
+		base = walk->fp + rule->offset;
 	else if (rule->kind == UNWIND_PLT)
 		base = walk->sp +
 		       (walk->ip % PLT_STUB_SIZE < (__u32)rule->offset ? WORD : 2 * WORD);
 	if (base <= walk->sp)
 		return false;
 	if (rule->frame_slot != FRAME_KEPT)
-		walk->bp = rule->frame_slot == FRAME_LOST
+		walk->fp = rule->frame_slot == FRAME_LOST
 				   ? 0
 				   : read_stack(walk, base + rule->frame_slot * WORD);
 	walk->ip = read_stack(walk, base - WORD);
@@ -199,7 +193,7 @@ __noinline int unwind_step(struct walk *walk)
 
 	/* A chain ends with a frame pointer of 0, and above it a return address that is made up. */
 	if (!(chained ? follow_chain(walk) : follow_rule(walk)))
-		return chained && !walk->bp ? STEP_END : STEP_CUT;
+		return chained && !walk->fp ? STEP_END : STEP_CUT;
 	walk->innermost = false;
 	return STEP_TAKEN;
 }
@@ -240,28 +234,28 @@ static __always_inline enum step enter_user_stack(struct bpf_perf_event_data *ct
 						  struct walk *walk, __u64 sampled)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const volatile struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+	const volatile bpf_user_pt_regs_t *regs = (void *)bpf_task_pt_regs(task);
 
-	if (!task->mm || !regs->rip)
+	if (!task->mm || !regs->REGS_IP)
 		return STEP_END;
-	if ((__u16)regs->cs != USER_CODE_64)
+	if (!regs_in_64_bit_user_code(regs))
 		return STEP_CUT;
-	walk->ip = regs->rip;
-	walk->sp = regs->rsp;
-	walk->bp = regs->rbp;
+	walk->ip = regs->REGS_IP;
+	walk->sp = regs->REGS_SP;
+	walk->fp = regs->REGS_FP;
 	walk->innermost = true;
 	if (is_kernel_address(sampled)) {
-		bool in_system_call = (__s64)regs->orig_rax >= 0;
+		bool in_system_call = regs_in_system_call(regs);
 
 		if (walk->count < most_callers)
-			*caller_slot(walk, walk->count++) = regs->rip - in_system_call;
+			*caller_slot(walk, walk->count++) = regs->REGS_IP - in_system_call;
 		return STEP_TAKEN;
 	}
 	/* Another stack pointer than the interrupt's is the one that hardware saved with the IP. */
-	if (ctx->regs.rsp != regs->rsp && !is_kernel_address(ctx->regs.rsp)) {
+	if (ctx->regs.REGS_SP != regs->REGS_SP && !is_kernel_address(ctx->regs.REGS_SP)) {
 		walk->ip = sampled;
-		walk->sp = ctx->regs.rsp;
-		walk->bp = ctx->regs.rbp;
+		walk->sp = ctx->regs.REGS_SP;
+		walk->fp = ctx->regs.REGS_FP;
 	}
 	return walk->ip == sampled || undo_skid(walk, sampled) ? STEP_TAKEN : STEP_CUT;
 }

@@ -1,8 +1,7 @@
 /* Cachelines, for every engine: identity, handoffs, admission, and the rows that count them. */
 #include "vma.h"
 
-/* An access this close to the stack pointer is to the thread's own frames. */
-#define RED_ZONE 128
+/* An access this far above the stack pointer, or in the red zone, is to the thread's own frames. */
 #define NEAR_STACK 4096
 
 /* An admission lasts for this many ticks of about a second after the last sign of sharing. */

@@ -128,8 +128,8 @@ static __always_inline bool is_duplicate(const struct sample *sample, struct tas
 /* A program can jump to a kernel address, and be interrupted before the jump faults. */
 static __always_inline __u64 sampled_ip(const struct bpf_perf_event_data *ctx)
 {
-	bool in_kernel = !(ctx->regs.cs & 3);
-	__u64 ip = ctx->regs.rip;
+	bool in_kernel = regs_in_kernel(&ctx->regs);
+	__u64 ip = ctx->regs.REGS_IP;
 
 	if (is_kernel_address(ip) == in_kernel)
 		return ip;
@@ -147,7 +147,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	*sample = (struct sample){
 		.origin.time = bpf_ktime_get_ns(),
 		.ip = sampled_ip(ctx),
-		.sp = ctx->regs.rsp,
+		.sp = ctx->regs.REGS_SP,
 		.period = ctx->sample_period,
 		.pid = pid_level ? visible_id(task->group_leader) : task->tgid,
 		.tid = pid_level ? visible_id(task) : task->pid,
@@ -176,7 +176,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 		COUNT(sample, foreign, 1);
 		return false;
 	}
-	sample->address_space = task->mm->context.ctx_id;
+	sample->address_space = task->mm->MM_ID;
 	sample->mm = (__u64)task->mm;
 	/* Plain loads: the helpers for these two take a tenth of a memory sample's time. */
 	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;

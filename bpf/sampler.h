@@ -8,9 +8,13 @@
 #include <linux/bpf.h>
 #include <linux/bpf_perf_event.h>
 #include <linux/errno.h>
+#include <stdbool.h>
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
+
+/* The Makefile names the one in include/arch/ that is for this machine. */
+#include ARCH_HEADER
 
 #include "kernel.h"
 #include "maps.h"

@@ -6,9 +6,6 @@
 #include "recipe.h"
 #include "vma.h"
 
-#define PAGE_SIZE 4096
-#define USER_CODE_64 0x33
-
 HASH_MAP(recipes, __u64, struct recipe, BPF_F_NO_PREALLOC);
 
 struct {
@@ -89,37 +86,13 @@ static __always_inline bool read_window(struct miss *miss, __u32 size)
 static __always_inline __u64 window_key(const struct miss *miss)
 {
 	const __u64 *words = (const __u64 *)miss->code;
-	__u64 key = miss->sample.ip & (1ULL << 63 | (PAGE_SIZE - 1));
+	__u64 key = miss->sample.ip & (KERNEL_BIT | (PAGE_SIZE - 1));
 
 	key = hash_mix(0, key);
 #pragma unroll
 	for (__u32 i = 0; i < WINDOW_SIZE / sizeof(*words); i++)
 		key = hash_mix(key, words[i]);
 	return key;
-}
-
-static __always_inline void read_registers(const struct bpf_perf_event_data *ctx, __u64 *values)
-{
-	const volatile struct pt_regs *regs = &ctx->regs;
-
-	values[0] = regs->rax;
-	values[1] = regs->rdx;
-	values[2] = regs->rcx;
-	values[3] = regs->rbx;
-	values[4] = regs->rsi;
-	values[5] = regs->rdi;
-	values[6] = regs->rbp;
-	values[7] = regs->rsp;
-	values[8] = regs->r8;
-	values[9] = regs->r9;
-	values[10] = regs->r10;
-	values[11] = regs->r11;
-	values[12] = regs->r12;
-	values[13] = regs->r13;
-	values[14] = regs->r14;
-	values[15] = regs->r15;
-	values[REGISTER_PC] = regs->rip;
-	values[REGISTER_THREAD] = bpf_get_current_task_btf()->thread.fsbase;
 }
 
 /* Of the kernel's memory, only the task's own stack is known to be ordinary. */
@@ -230,11 +203,11 @@ int on_timer(struct bpf_perf_event_data *ctx)
 	sample_callers(ctx, &miss->sample);
 
 	/* The decoder knows only 64-bit code. */
-	if (((__u16)ctx->regs.cs == USER_CODE_64 || is_kernel_address(miss->sample.ip)) &&
+	if ((regs_in_64_bit_user_code(&ctx->regs) || is_kernel_address(miss->sample.ip)) &&
 	    read_window(miss, WINDOW_SIZE)) {
-		read_registers(ctx, miss->values);
+		read_registers(&ctx->regs, &bpf_get_current_task_btf()->thread, miss->values);
 		miss->key = window_key(miss);
-		miss->flags = flag_state(ctx->regs.eflags);
+		miss->flags = regs_flag_state(&ctx->regs);
 		recipe = bpf_map_lookup_elem(&recipes, &miss->key);
 		if (recipe && has_fallen_in(miss, recipe)) {
 			__u64 key = FELL_IN_KEY(miss->key);
@@ -243,7 +216,7 @@ int on_timer(struct bpf_perf_event_data *ctx)
 		}
 		if (!recipe) {
 			if (!read_window(miss, MISS_WINDOW_SIZE) ||
-			    bpf_ringbuf_output(&misses, miss, sizeof(*miss), 0))
+			    bpf_ringbuf_output(&misses, miss, MISS_SIZE, 0))
 				sample_end(&miss->sample, FATE_DROPPED);
 			return 0;
 		}

@@ -8,8 +8,6 @@
 
 #include <linux/stat.h>
 
-#define PAGE_SHIFT 12
-
 #define VM_MAYSHARE 0x80
 /* VM_PFNMAP, VM_IO and VM_MIXEDMAP: a driver needs one of them to map what is not memory. */
 #define VM_DRIVER_PAGES (0x400 | 0x4000 | 0x10000000)
@@ -105,7 +103,7 @@ __noinline int find_vma(const struct sample *sample, __u64 address, struct vma *
 	}
 	/* The process of a late sample may have gone, and another have got its mm_struct. */
 	if (leaf && BPF_CORE_READ((const struct vm_area_struct *)entry, vm_mm) == mm &&
-	    (!sample->late || BPF_CORE_READ(mm, context.ctx_id) == sample->address_space)) {
+	    (!sample->late || BPF_CORE_READ(mm, MM_ID) == sample->address_space)) {
 		describe_vma(entry, sample->mm, vma);
 		if (address >= vma->start && address < vma->end)
 			return true;

@@ -35,7 +35,7 @@ struct runner_row {
 	__u32 pid, tid;
 	__u64 address_space;
 	struct origin origin;
-} __attribute__((aligned(LINE_SIZE)));
+} __attribute__((aligned(MAX_LINE_SIZE)));
 
 struct pair_row {
 	__u32 owner;
@@ -43,7 +43,7 @@ struct pair_row {
 	__u64 from, to;
 	__u64 time;
 	__u64 count, mispredicted, cycles;
-} __attribute__((aligned(LINE_SIZE)));
+} __attribute__((aligned(MAX_LINE_SIZE)));
 
 struct path_key {
 	__u64 ip;
@@ -60,8 +60,8 @@ struct path_row {
 	struct {
 		__u64 from, to;
 	} steps[MAX_BRANCHES]; /* newest first; those past the depth are stale */
-} __attribute__((aligned(LINE_SIZE)));
+} __attribute__((aligned(MAX_LINE_SIZE)));
 
-_Static_assert(sizeof(struct runner_row) == LINE_SIZE, "runner_row");
-_Static_assert(sizeof(struct pair_row) == LINE_SIZE, "pair_row");
-_Static_assert(sizeof(struct path_row) == 9 * LINE_SIZE, "path_row");
+_Static_assert(sizeof(struct runner_row) == MAX_LINE_SIZE, "runner_row");
+_Static_assert(sizeof(struct pair_row) == MAX_LINE_SIZE, "pair_row");
+_Static_assert(sizeof(struct path_row) == 9 * MAX_LINE_SIZE, "path_row");

@@ -43,7 +43,7 @@ struct cpu_facts {
 
 static inline __u64 accessed_bytes(const struct line_state *access)
 {
-	return byte_mask(access->offset % LINE_SIZE, access->size ?: 1);
+	return byte_mask(access->offset % MAX_LINE_SIZE, access->size ?: 1);
 }
 
 static inline __u32 probe_evidence(const struct observation *now)

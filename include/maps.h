@@ -53,12 +53,12 @@ struct counters {
 	__u64 shed; /* the dropped samples that were dropped on purpose, to keep handlers brief */
 	__u64 busy_ns; /* in our programs, if settings.measure_cost */
 	__u64 rows;    /* of accesses, sites and hits, added in this generation */
-} __attribute__((aligned(LINE_SIZE)));
+} __attribute__((aligned(MAX_LINE_SIZE)));
 
 /* What other CPUs read of a CPU, and only on a handoff. */
 struct cpu_state {
 	struct cpu_facts facts;
-} __attribute__((aligned(LINE_SIZE)));
+} __attribute__((aligned(MAX_LINE_SIZE)));
 
 /* Of the first sample in a row: the time picks the mappings that give its addresses a meaning. */
 struct origin {
@@ -145,7 +145,7 @@ struct hit_value {
 struct line_slot {
 	__u64 line; /* a hash */
 	struct line_state state;
-} __attribute__((aligned(LINE_SIZE)));
+} __attribute__((aligned(MAX_LINE_SIZE)));
 
 #define KERNEL_READ_SIZE 4096
 
@@ -158,4 +158,4 @@ _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 48, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");
 _Static_assert(sizeof(struct hit_value) == 48, "hit_value");
-_Static_assert(sizeof(struct line_slot) == LINE_SIZE, "line_slot");
+_Static_assert(sizeof(struct line_slot) == MAX_LINE_SIZE, "line_slot");

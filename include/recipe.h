@@ -21,7 +21,7 @@
 
 /* Values are the registers, REGISTER_NONE as zero, and then the result of each step. */
 #define FIRST_STEP_VALUE (REGISTER_NONE + 1)
-#define VALUE_COUNT 32
+#define VALUE_COUNT 64
 
 /* base + index * scale + displacement; then what is stored there, if `load`; then cut to size. */
 struct recipe_step {
@@ -57,11 +57,14 @@ struct recipe {
 struct miss {
 	struct sample sample;
 	__u64 key;
-	__u64 values[VALUE_COUNT];
 	__u32 flags;	  /* flag_state() */
 	__u16 start, end; /* the part of `code` that could be read; the IP is at WINDOW_BEFORE */
 	__u8 code[MISS_WINDOW_SIZE];
+	__u64 values[VALUE_COUNT];
 };
+
+/* What is sent of a miss: no step has run yet. */
+#define MISS_SIZE __builtin_offsetof(struct miss, values[FIRST_STEP_VALUE])
 
 _Static_assert(sizeof(struct recipe) == 120, "recipe");
 _Static_assert(FIRST_STEP_VALUE + RECIPE_STEPS <= VALUE_COUNT, "values");

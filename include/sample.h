@@ -4,7 +4,8 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
-#define LINE_SIZE 64
+/* A 64-bit mask has a bit for each byte of a line. The architecture gives the actual size. */
+#define MAX_LINE_SIZE 64
 
 /* Every sample of the target ends in exactly one of these counters. */
 enum fate {
@@ -47,13 +48,8 @@ enum evidence {
 	SEEN_COUNT,
 };
 
-/* One bit for each byte of a line that an access covers; `offset` is below LINE_SIZE. */
+/* One bit for each byte of a line that an access covers; `offset` is below MAX_LINE_SIZE. */
 static inline __u64 byte_mask(__u32 offset, __u32 size)
 {
-	return (size >= LINE_SIZE ? ~0ULL : (1ULL << size) - 1) << offset;
-}
-
-static inline bool is_kernel_address(__u64 address)
-{
-	return address >> 63;
+	return (size >= MAX_LINE_SIZE ? ~0ULL : (1ULL << size) - 1) << offset;
 }

@@ -1,16 +1,12 @@
 /*
  * The few kernel types that we read. Only the members that we use are declared: libbpf finds their
- * offsets in the running kernel's BTF.
+ * offsets in the running kernel's BTF. Those that differ by architecture are in include/arch/.
  */
 #pragma once
 
 #include <linux/types.h>
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-typedef struct {
-	__u64 ctx_id; /* never reused while the host is up */
-} mm_context_t;
 
 enum maple_type {
 	maple_leaf_64 = 1,
@@ -75,10 +71,6 @@ struct upid {
 struct pid {
 	unsigned int level;
 	struct upid numbers[1];
-};
-
-struct thread_struct {
-	unsigned long fsbase;
 };
 
 struct kernfs_node {

@@ -5,11 +5,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	struct code_bytes code = { 0x1000, MIN(size, MAX_FUNCTION_SIZE), data, arch_host() };
 	cleanup(flowgraph_deinit) struct flowgraph graph;
 	autofree choice_list choices = {};
 	struct sum address;
 
-	flowgraph_init(&graph, data, MIN(size, MAX_FUNCTION_SIZE), 0x1000);
+	flowgraph_init(&graph, &code);
 
 	struct dataflow *flow = dataflow_create(&graph, 0);
 

@@ -1,6 +1,7 @@
 /* Small profiles for tests, described by names. What a description leaves out is 0 or unknown. */
 #pragma once
 
+#include "arch/x86_64.h"
 #include "report/report.h"
 
 /* An empty profile of two seconds at 1,000 Hz. Engines other than "timer" have memory classes. */

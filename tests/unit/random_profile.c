@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/x86_64.h"
 #include "profile/validate.h"
 #include "unit/unit.h"
 

@@ -8,7 +8,7 @@
 #include "analyze/annotation_lookup.h"
 #include "analyze/annotation_steps.h"
 #include "analyze/source_text.h"
-#include "arch/disassembly.h"
+#include "arch/instruction.h"
 #include "base/diag.h"
 #include "cli/window.h"
 #include "unit/builder.h"
@@ -152,10 +152,12 @@ static void test_disassembly(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct code_bytes code = { 0x1000, strlen(cases[i].bytes),
+					   (const uint8_t *)cases[i].bytes,
+					   arch_from_name("x86_64") };
 		struct disassembly result;
 
-		disassemble(&result, (const uint8_t *)cases[i].bytes, strlen(cases[i].bytes),
-			    0x1000);
+		disassemble(&result, &code, code.start);
 		assert_string_equal(result.text, cases[i].text);
 		assert_int_equal(result.length, strlen(cases[i].bytes));
 		assert_int_equal(result.referent, cases[i].referent);

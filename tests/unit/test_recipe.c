@@ -1,23 +1,13 @@
 /* From code bytes to recipes: which instruction is blamed, and at what address. */
 #include "unit/unit.h"
 
+#include <elf.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "arch/blame.h"
-#include "arch/instruction.h"
+#include "arch/x86_64/operations.h"
 #include "base/alloc.h"
-
-enum {
-	RAX,
-	RDX,
-	RCX,
-	RBX,
-	RSI,
-	RDI,
-	RBP,
-	RSP
-};
 
 /* Assembles a function as data. The interrupt is at the label 9. */
 #define ASSEMBLE(text)                                                            \
@@ -45,7 +35,7 @@ static bool read_own(void *context, uint64_t address, void *bytes, size_t size)
 
 static struct recipe recipe_for(const uint8_t *start, const uint8_t *ip, const uint8_t *end)
 {
-	struct code_bytes code = { (uintptr_t)start, end - start, start };
+	struct code_bytes code = { (uintptr_t)start, end - start, start, &arch_x86_64 };
 	struct boundaries boundaries;
 	struct recipe recipe;
 
@@ -184,6 +174,38 @@ static void string_instructions(void **state)
 	assert_int_equal(ADDRESS(after, 0, [RDI] = 0x1000), 0xffc);
 }
 
+static void repeated_store_is_found_where_it_ended(void **state)
+{
+	struct recipe copied = ASSEMBLE("mov rdx, rdi; rep stosb; 9: nop");
+	struct recipe cleared = ASSEMBLE("mov rdi, rdx; rep stosb; xor edi, edi; 9: nop");
+
+	assert_int_equal(ADDRESS(copied, 0, [RDI] = 0x2000, [RDX] = 0x1000), 0x1fff);
+	assert_int_equal(cleared.fate, FATE_ADDRESS_LOST);
+}
+
+static void lost_register_is_solved_from_others(void **state)
+{
+	struct recipe r = ASSEMBLE("lea rdx, [rax+rsi*8+4]; mov rax, [rax]; 9: nop");
+	struct recipe narrow = ASSEMBLE("lea edx, [rax+4]; mov rax, [rax]; 9: nop");
+
+	assert_int_equal(ADDRESS(r, 0, [RDX] = 0x1014, [RSI] = 2), 0x1000);
+	assert_int_equal(narrow.fate, FATE_ADDRESS_LOST);
+}
+
+static void unknown_architecture_has_no_decoder(void **state)
+{
+	const struct arch *unknown = arch_from_name("s390x");
+	struct code_bytes code = { 0x1000, 1, (const uint8_t *)"\x90", unknown };
+	struct instruction instruction;
+
+	assert_ptr_equal(arch_from_elf(EM_S390), unknown);
+	assert_false(instruction_decode(&instruction, &code, code.start));
+	code.arch = arch_from_name("x86_64");
+	assert_true(instruction_decode(&instruction, &code, code.start));
+	assert_ptr_equal(arch_from_elf(EM_X86_64), code.arch);
+	assert_ptr_equal(arch_from_name(""), code.arch);
+}
+
 static void store_before_an_atomic_is_credited(void **state)
 {
 	struct recipe r = ASSEMBLE("mov [rsi], rax; add rsi, 8; lock inc qword ptr [rdi]; 9: ret");
@@ -209,11 +231,12 @@ static void store_after_private_data_is_credited(void **state)
 static void footprint_sees_the_write_that_follows(void **state)
 {
 	/* mov eax, [rdi+16]; test eax, eax; jnz +0; lock cmpxchg [rdi], edx; ret */
-	const char code[] = "\x8b\x47\x10\x85\xc0\x75\x00\xf0\x0f\xb1\x17\xc3";
+	const uint8_t bytes[] = "\x8b\x47\x10\x85\xc0\x75\x00\xf0\x0f\xb1\x17\xc3";
+	struct code_bytes code = { 0, sizeof(bytes) - 1, bytes, &arch_x86_64 };
 	uint64_t then_writes;
 	uint32_t size;
 
-	instruction_footprint(code, sizeof(code) - 1, &size, &then_writes);
+	instruction_footprint(&code, &size, &then_writes);
 	assert_int_equal(size, 4);
 	assert_int_equal(then_writes, 0xfULL << 16);
 }
@@ -329,7 +352,8 @@ static void majority_finds_the_previous_instruction(void **state)
 			at = random_arithmetic(previous = at, &seed);
 		*at = 0xc3;
 
-		struct code_bytes window = { 0x1000, WINDOW_BEFORE + 1, at - WINDOW_BEFORE };
+		struct code_bytes window = { 0x1000, WINDOW_BEFORE + 1, at - WINDOW_BEFORE,
+					     &arch_x86_64 };
 		uint64_t ip = 0x1000 + WINDOW_BEFORE;
 
 		boundaries_guess(&boundaries, &window, ip);
@@ -345,7 +369,7 @@ static void any_bytes_give_a_sound_recipe(void **state)
 	for (uint64_t round = 0, seed = 3; round < 3000; round++) {
 		size_t size = 1 + random_below(&seed, WINDOW_SIZE);
 		autofree uint8_t *bytes = xcalloc(size, 1);
-		struct code_bytes window = { 0x1000, size, bytes };
+		struct code_bytes window = { 0x1000, size, bytes, &arch_x86_64 };
 		uint64_t ip = 0x1000 + random_below(&seed, MIN(size, WINDOW_BEFORE));
 		struct boundaries boundaries;
 		struct recipe recipe;
@@ -377,6 +401,9 @@ int main(void)
 		cmocka_unit_test(unrecoverable_address_is_never_guessed),
 		cmocka_unit_test(relative_and_thread_addresses),
 		cmocka_unit_test(string_instructions),
+		cmocka_unit_test(repeated_store_is_found_where_it_ended),
+		cmocka_unit_test(lost_register_is_solved_from_others),
+		cmocka_unit_test(unknown_architecture_has_no_decoder),
 		cmocka_unit_test(store_before_an_atomic_is_credited),
 		cmocka_unit_test(store_after_private_data_is_credited),
 		cmocka_unit_test(footprint_sees_the_write_that_follows),

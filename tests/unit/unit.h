@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The made-up profiles and code are x86-64's. */
+#include "arch/x86_64.h"
+
 /* cmocka's fail() would hide the product's; tests call fail_msg(). */
 #include <cmocka.h>
 #undef fail

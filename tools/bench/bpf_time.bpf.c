@@ -28,7 +28,7 @@ static int memory_round(__u32 round, void *unused)
 	__u64 choice = hash_mix(0, round);
 	struct sample sample = {};
 
-	context.visible.regs.rip = CODE + (choice >> 32) % INSTRUCTIONS * 8;
+	context.visible.regs.REGS_IP = CODE + (choice >> 32) % INSTRUCTIONS * 8;
 	context.kernel.data = data;
 	data->sample_flags = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT |
 			     PERF_SAMPLE_PHYS_ADDR;

@@ -198,7 +198,8 @@ char *advise_finding(const struct profile *profile, const struct finding *findin
 		return advice_text_finish(out);
 	}
 	mention_kernel(out);
-	if (verdict != VERDICT_TRUE && finding->stride && finding->stride < LINE_SIZE) {
+	if (verdict != VERDICT_TRUE && finding->stride &&
+	    finding->stride < profile_line_size(profile)) {
 		say(out,
 		    "Each thread steps by %lu bytes, between another's elements: give each a contiguous block of the array instead, such as with OpenMP's schedule(static).",
 		    finding->stride);

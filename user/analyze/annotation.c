@@ -3,8 +3,9 @@
 #include <inttypes.h>
 
 #include "analyze/annotation_steps.h"
-#include "arch/disassembly.h"
+#include "arch/instruction.h"
 #include "base/percent.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
@@ -12,16 +13,10 @@
 
 static uint32_t instruction_at(const struct annotation *annotation, uint64_t offset)
 {
-	size_t low = 0, high = annotation->instructions.count;
+	size_t started = partition_point(i, annotation->instructions.count,
+					 annotation->instructions.items[i].offset <= offset);
 
-	if (offset >= annotation->size)
-		return NO_INSTRUCTION;
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		*(annotation->instructions.items[middle].offset <= offset ? &low : &high) = middle;
-	}
-	return low;
+	return offset < annotation->size && started ? started - 1 : NO_INSTRUCTION;
 }
 
 uint32_t annotation_find(const struct annotation *annotation, uint32_t code)
@@ -54,12 +49,14 @@ static char *name_address(struct machine *machine, struct binary *binary, uint64
 
 static void decode(struct annotation *annotation, struct binary *binary)
 {
+	struct code_bytes code = { annotation->address, annotation->size, annotation->bytes,
+				   binary ? binary_arch(binary) : arch_host() };
+
 	for (uint32_t offset = 0; offset < annotation->size;) {
 		struct annotated_instruction instruction = { offset, .target = NO_INSTRUCTION };
 		struct disassembly text;
 
-		disassemble(&text, annotation->bytes + offset, annotation->size - offset,
-			    annotation->address + offset);
+		disassemble(&text, &code, annotation->address + offset);
 		instruction.length = text.length;
 		instruction.referent_address = text.referent;
 		instruction.text = xstrdup(text.text);

@@ -66,10 +66,11 @@ enum obstacle annotation_obstacle(const struct annotation_index *index, uint32_t
 	const struct sampled_function *row = &index->functions.rows[function];
 	size_t size;
 
-	if (profile->info.architecture)
+	if (!profile_arch(profile)->decode)
 		return refuse(why, OBSTACLE_NO_CODE,
-			      xasprintf("it was recorded on %s, and only x86-64 can be decoded",
-					profile_text(profile, profile->info.architecture)));
+			      xasprintf("it was recorded on %s, and only %s can be decoded",
+					profile_text(profile, profile->info.architecture),
+					known_arch_names));
 	if (!index->machine)
 		return refuse(why, OBSTACLE_NO_CODE, xstrdup("its file is not at hand"));
 	if (kept_code(index, function, &size))
@@ -79,10 +80,11 @@ enum obstacle annotation_obstacle(const struct annotation_index *index, uint32_t
 
 	if (!binary)
 		return refuse_without_file(profile, &profile->dsos.rows[row->dso], why);
-	if (!binary_is_native(binary))
+	if (!binary_arch(binary)->decode)
 		return refuse(why, OBSTACLE_NO_CODE,
-			      xstrdup("its file is not x86-64, and no other code can be decoded; "
-				      "`bpfc2c profile` shows its source lines"));
+			      xasprintf("its file is not %s, and no other code can be decoded; "
+					"`bpfc2c profile` shows its source lines",
+					known_arch_names));
 	if (!row->start || !profile->codes.rows[row->code].address)
 		return refuse(why, OBSTACLE_NO_CODE,
 			      xstrdup("neither a symbol nor an unwind entry says where it starts; "

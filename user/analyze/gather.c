@@ -61,11 +61,13 @@ static void group_lines(struct gathered *gathered)
 void gathered_init(struct gathered *gathered, const struct profile *profile,
 		   const struct findings_options *options)
 {
+	uint32_t line_size = profile_line_size(profile);
+
 	*gathered = (struct gathered){
 		.profile = profile,
 		.scale = scale_of(profile),
 		.hardware = has_mem_classes(profile),
-		.line_size = options->double_lines ? 2 * LINE_SIZE : LINE_SIZE,
+		.line_size = options->double_lines ? 2 * line_size : line_size,
 		.group_of_line = xcalloc(profile->lines.count + 1, sizeof(uint32_t)),
 		.accesses = xcalloc(profile->accesses.count, sizeof(struct placed_access)),
 	};
@@ -78,13 +80,13 @@ void gathered_init(struct gathered *gathered, const struct profile *profile,
 		struct line_group *group =
 			&gathered->groups.rows[gathered->group_of_line[access->line]];
 		uint32_t half = profile->lines.rows[access->line].position &
-				gathered->line_size / 2 & LINE_SIZE;
+				gathered->line_size / 2 & line_size;
 
 		gathered->accesses[group->first + group->count++] = (struct placed_access){
 			.row = access,
 			.offset = half + access->offset,
 			.size = MIN(access->size ?: profile->codes.rows[access->code].access_size,
-				    LINE_SIZE - access->offset),
+				    line_size - access->offset),
 		};
 	}
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyze/loops.h"
-#include "arch/calls.h"
+#include "base/sort.h"
 
 /* Whether the branch is the call that `caller`, the last byte of a call, lies in. */
 static bool is_call_at(const struct profile *profile, const struct step *step,
@@ -12,7 +12,8 @@ static bool is_call_at(const struct profile *profile, const struct step *step,
 	const struct code *from = &profile->codes.rows[step->from];
 	const struct code *to = &profile->codes.rows[step->to];
 
-	if (from->dso != caller->dso || caller->offset - from->offset > CALL_REACH)
+	if (from->dso != caller->dso ||
+	    caller->offset - from->offset > profile_arch(profile)->call_reach)
 		return false;
 	/* A short jump just before the call is as near, but lands inside its own function. */
 	return !from->symbol || to->dso != from->dso || to->symbol != from->symbol ||
@@ -162,16 +163,10 @@ const uint32_t *path_index_find(const struct path_index *index, const struct acc
 				     .offset = access->offset,
 				     .code = access->code,
 				     .task = access->task };
-	size_t low = 0, high = index->count;
+	size_t low = partition_point(i, index->count,
+				     compare_accessed(&rows[index->paths[i]], &wanted) < 0);
+	size_t high = low;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_accessed(&rows[index->paths[middle]], &wanted) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	while (high < index->count && !compare_accessed(&rows[index->paths[high]], &wanted))
 		high++;
 	*count = high - low;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define MOST_BYTES (2 * LINE_SIZE)
+#define MOST_BYTES (2 * MAX_LINE_SIZE)
 
 /* Below a tenth, a kind of sharing does not change the verdict. */
 #define MINOR 0.1
@@ -83,15 +83,10 @@ uint64_t access_thread(const struct profile *profile, const struct access *acces
 	return task->tid ? (uint64_t)task->pid << 32 | task->tid : 1ULL << 63 | access->cpu;
 }
 
-static uint32_t width_of(const struct placed_access *placed)
-{
-	/* Where the binary is missing, hardware does not say how wide an access was. */
-	return MIN(placed->size ?: 1, LINE_SIZE - placed->offset % LINE_SIZE);
-}
-
 static uint32_t range_of(struct line_usage *usage, const struct placed_access *placed)
 {
-	return table_id(&usage->ranges, .offset = placed->offset, .size = width_of(placed),
+	/* Where the binary is missing, hardware does not say how wide an access was. */
+	return table_id(&usage->ranges, .offset = placed->offset, .size = placed->size ?: 1,
 			.writes = !!(placed->row->kind & ACCESS_STORE));
 }
 

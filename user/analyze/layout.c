@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-#define MAX_LAYOUT_SIZE (2 * LINE_SIZE)
+#define MAX_LAYOUT_SIZE (2 * MAX_LINE_SIZE)
 
 /* What one byte belongs to. Neighbours that agree in all of this make a span. */
 struct owner {
@@ -49,7 +49,7 @@ static void paint_holes(struct painter *painter, uint32_t base, const struct fie
 	uint32_t id = object_of(painter->profile, field->part);
 	const struct part *object = &painter->profile->parts.rows[id];
 
-	for (int64_t at = 0; id && at < LINE_SIZE; at++) {
+	for (int64_t at = 0; id && at < profile_line_size(painter->profile); at++) {
 		struct owner *byte = &painter->bytes[base + at];
 
 		if (byte->kind == SPAN_UNKNOWN && at >= object->start &&
@@ -63,7 +63,8 @@ static void paint_field(struct painter *painter, uint32_t base, uint32_t id)
 {
 	const struct field *fields = painter->profile->fields.rows, *field = &fields[id];
 
-	for (uint32_t at = field->offset; at < MIN(field->offset + field->size, LINE_SIZE); at++) {
+	for (uint32_t at = field->offset; at < MIN(field->offset + field->size, MAX_LINE_SIZE);
+	     at++) {
 		struct owner *byte = &painter->bytes[base + at];
 
 		if (byte->kind != SPAN_FIELD || field->size < fields[byte->field].size)
@@ -104,7 +105,8 @@ static void paint(struct painter *painter)
 	for (uint32_t at = 0; at < MAX_LAYOUT_SIZE; at++)
 		painter->bytes[at].kind = SPAN_UNKNOWN;
 	vec_for_each(placed, &finding->accesses)
-		paint_fields_around(painter, placed->offset & LINE_SIZE, placed->row->field);
+		paint_fields_around(painter, placed->offset & profile_line_size(painter->profile),
+				    placed->row->field);
 	vec_for_each(placed, &finding->accesses) {
 		if (placed->row->field)
 			continue;

@@ -26,7 +26,7 @@ const struct part *outermost_part(const struct profile *profile, uint32_t part)
 
 static struct party party_of(const struct profile *profile, const struct span *span)
 {
-	struct party party = { .span = span, .base = span->offset / LINE_SIZE * LINE_SIZE };
+	struct party party = { .span = span, .base = span->offset & -profile_line_size(profile) };
 	uint32_t innermost = profile->fields.rows[span->field].part;
 
 	for (uint32_t id = innermost; id; id = profile->parts.rows[id].outer)
@@ -228,7 +228,7 @@ static void isolate_field(struct planner *planner, uint32_t field)
 		const struct part *part = part_at(planner, &party, level);
 
 		if ((part->kind == PART_ELEMENT || part->flags & PART_INDEXED) &&
-		    part->size < LINE_SIZE) {
+		    part->size < profile_line_size(profile)) {
 			add(planner, REMEDY_ELEMENTS, &party, level);
 			return;
 		}

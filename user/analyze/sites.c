@@ -176,7 +176,7 @@ static void consider_site(finding_list *sites, const struct gathered *gathered,
 	struct finding site = {
 		.kind = FINDING_SITE,
 		.line_count = c->line_count,
-		.size = LINE_SIZE,
+		.size = profile_line_size(gathered->profile),
 		.redundant = !is_spread(c, gathered, totals),
 		.code = code,
 		.ip = c->rows->placed.row->ip,

@@ -1,6 +1,6 @@
 #include "arch/blame.h"
 
-#include "arch/trace.h"
+#include "arch/block.h"
 
 /* A CPU retires several instructions at once, so the interrupt can come this many late. */
 #define MOST_SKID 3
@@ -25,7 +25,7 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 {
 	const struct instruction *instruction = &block->at[index];
 	/* Only the first access is worth failing for, as a load fails for a late sample. */
-	int address = trace_address(recipe, block, index, operand, !recipe->access_count);
+	int address = solve_address(recipe, block, index, operand, !recipe->access_count);
 
 	if (address < 0)
 		return false;
@@ -60,15 +60,9 @@ static int nearest_access(const struct block *block, int index)
 	return -1;
 }
 
-static bool is_in_frame(const struct memory_operand *memory)
+static bool is_threads_own(const struct block *block, const struct memory_operand *memory)
 {
-	return memory->base == REGISTER_STACK ||
-	       (memory->base == REGISTER_FRAME && memory->displacement < 0);
-}
-
-static bool is_threads_own(const struct memory_operand *memory)
-{
-	return is_in_frame(memory) || memory->segment != SEGMENT_NONE;
+	return block_is_in_frame(block, memory) || memory->segment != SEGMENT_NONE;
 }
 
 /*
@@ -80,9 +74,9 @@ static int imminent_store(const struct block *block, int first)
 	const struct instruction *current = &block->at[block->current];
 
 	if (!current->memory_count || current->memory[0].kind != ACCESS_STORE ||
-	    is_threads_own(&current->memory[0]))
+	    is_threads_own(block, &current->memory[0]))
 		return -1;
-	return is_threads_own(&block->at[first].memory[0]) ? block->current : -1;
+	return is_threads_own(block, &block->at[first].memory[0]) ? block->current : -1;
 }
 
 /* A store retires before it lands, so the next atomic or fence waits in its place. */
@@ -92,7 +86,8 @@ static int pending_store(const struct block *block, int fence)
 		const struct instruction *store = &block->at[i];
 		const struct memory_operand *memory = &store->memory[0];
 
-		if (store->memory_count && memory->kind & ACCESS_STORE && !is_in_frame(memory))
+		if (store->memory_count && memory->kind & ACCESS_STORE &&
+		    !block_is_in_frame(block, memory))
 			return i;
 	}
 	return -1;
@@ -101,7 +96,7 @@ static int pending_store(const struct block *block, int fence)
 void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 		  const struct boundaries *boundaries, uint64_t ip, bool fell_in)
 {
-	struct block block;
+	cleanup(block_deinit) struct block block;
 	uint32_t jumped_if = fell_in ? 0 : boundaries_jumped_if(boundaries, ip);
 
 	*recipe =

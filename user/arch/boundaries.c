@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-#include "arch/instruction.h"
-#include "base/alloc.h"
-
 #define OPEN_TARGET (MARK_TARGET | MARK_OPEN)
 
 #define VOTERS 32
@@ -19,8 +16,8 @@ struct scan {
 	table_reader *read;
 	void *context;
 	size_t table_reads;
-	uint64_t constants[REGISTER_COUNT]; /* the last PC-relative address put in each register */
-	uint64_t relative_table;	    /* the last of those to be indexed by fours */
+	uint64_t constants[MAX_REGISTERS]; /* the last PC-relative address put in each register */
+	uint64_t relative_table;	   /* the last of those to be indexed by fours */
 };
 
 static bool mark(struct boundaries *boundaries, uint64_t address, uint8_t marks)
@@ -55,7 +52,7 @@ static void follow_tables(struct scan *scan, const struct instruction *instructi
 	const struct memory_operand *memory = &instruction->memory[0];
 	bool indexed = instruction->memory_count && memory->index != REGISTER_NONE;
 	uint64_t table = memory->displacement +
-			 (memory->base < REGISTER_COUNT ? scan->constants[memory->base] : 0);
+			 (memory->base < MAX_REGISTERS ? scan->constants[memory->base] : 0);
 
 	if (instruction->operation == OPERATION_ADDRESS && memory->base == REGISTER_PC)
 		scan->constants[instruction->destination] = memory->displacement;
@@ -77,7 +74,7 @@ static void sweep(struct scan *scan, size_t at)
 	while (at < code->size) {
 		uint64_t address = code->start + at;
 
-		if (!instruction_decode(&instruction, code->bytes + at, code->size - at, address)) {
+		if (!instruction_decode(&instruction, code, address)) {
 			at++;
 			continue;
 		}
@@ -126,7 +123,8 @@ static size_t elect_start(const struct code_bytes *window, size_t end)
 	struct instruction instruction;
 
 	for (size_t at = end; at-- > 0;) {
-		if (!instruction_decode(&instruction, window->bytes + at, end - at, 0))
+		if (!instruction_decode(&instruction, window, window->start + at) ||
+		    at + instruction.length > end)
 			continue;
 		last_length[at] = at + instruction.length == end
 					  ? instruction.length

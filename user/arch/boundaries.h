@@ -1,17 +1,8 @@
 /* Where instructions start, and which of them can be reached by a jump. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
+#include "arch/instruction.h"
 #include "base/vec.h"
-
-struct code_bytes {
-	uint64_t start;
-	size_t size;
-	const uint8_t *bytes;
-};
 
 enum {
 	MARK_START = 1,

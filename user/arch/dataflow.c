@@ -5,7 +5,7 @@
 
 #include "arch/slots.h"
 
-#define PLACE_COUNT (REGISTER_COUNT + MAX_SLOTS)
+#define PLACE_COUNT (MAX_REGISTERS + MAX_SLOTS)
 #define PLACE_TEMPORARY PLACE_COUNT /* of a loaded value that is only an operand */
 #define MAX_PASSES 32
 
@@ -15,7 +15,9 @@ struct state {
 };
 
 struct dataflow {
+	const struct arch *arch;
 	const struct flowgraph *graph;
+	const struct instruction *block; /* in place of the graph, in an exact dataflow */
 	unsigned int flags;
 	TABLE(struct sum) sums;
 	TABLE(struct unknown) unknowns;
@@ -23,19 +25,25 @@ struct dataflow {
 	struct slots slots;
 };
 
+static const struct instruction *instruction_at(const struct dataflow *flow, uint32_t vertex)
+{
+	return flow->block ? &flow->block[vertex]
+			   : &flow->graph->vertices.items[vertex].instruction;
+}
+
 static uint32_t intern(struct dataflow *flow, struct sum sum)
 {
 	return table_intern(&flow->sums.table, &sum);
 }
 
 static uint32_t add_unknown(struct dataflow *flow, uint32_t vertex, unsigned int place,
-			    enum origin origin)
+			    enum unknown_origin origin)
 {
 	return table_id(&flow->unknowns, .vertex = vertex, .place = place, .origin = origin);
 }
 
 static struct sum fresh(struct dataflow *flow, uint32_t vertex, unsigned int place,
-			enum origin origin)
+			enum unknown_origin origin)
 {
 	return sum_of(add_unknown(flow, vertex, place, origin), 1);
 }
@@ -43,6 +51,14 @@ static struct sum fresh(struct dataflow *flow, uint32_t vertex, unsigned int pla
 static struct sum held(const struct dataflow *flow, const struct state *state, unsigned int place)
 {
 	return flow->sums.rows[state->values[place]];
+}
+
+static struct sum in_register(const struct dataflow *flow, const struct state *state,
+			      unsigned int number)
+{
+	if (number == REGISTER_PC)
+		return sum_of(UNKNOWN_IMAGE, 1);
+	return number < MAX_REGISTERS ? held(flow, state, number) : (struct sum){};
 }
 
 static bool as_slot(const struct dataflow *flow, const struct sum *address, struct slot *slot)
@@ -59,7 +75,7 @@ static uint32_t stored(const struct dataflow *flow, const struct state *state,
 	struct slot slot;
 	int index = as_slot(flow, address, &slot) ? slots_find(&flow->slots, slot) : -1;
 
-	return index < 0 ? 0 : state->values[REGISTER_COUNT + index];
+	return index < 0 ? 0 : state->values[MAX_REGISTERS + index];
 }
 
 /* `value` is 0 unless a whole register is stored. */
@@ -72,39 +88,49 @@ static void store(struct dataflow *flow, struct state *state, const struct sum *
 		return;
 	for (int i = 0; i < flow->slots.count; i++)
 		if (slot_overlaps(flow->slots.items[i], slot, size))
-			state->values[REGISTER_COUNT + i] = 0;
+			state->values[MAX_REGISTERS + i] = 0;
 
 	int index = value ? slots_add(&flow->slots, slot) : -1;
 
 	if (index >= 0)
-		state->values[REGISTER_COUNT + index] = value;
+		state->values[MAX_REGISTERS + index] = value;
 }
 
 static bool address_of(const struct dataflow *flow, const struct state *state,
 		       const struct memory_operand *memory, struct sum *address)
 {
-	struct sum base = {}, index = {}, segment = {};
+	struct sum base = in_register(flow, state, memory->base);
+	struct sum index = in_register(flow, state, memory->index);
+	struct sum segment = sum_of(UNKNOWN_THREAD, 1);
 
-	if (memory->base < REGISTER_COUNT)
-		base = held(flow, state, memory->base);
-	else if (memory->base == REGISTER_PC)
-		base = sum_of(UNKNOWN_IMAGE, 1);
-	if (memory->index < REGISTER_COUNT)
-		index = held(flow, state, memory->index);
-	if (memory->segment != SEGMENT_NONE)
-		segment = sum_of(UNKNOWN_THREAD, 1);
 	*address = (struct sum){ .constant = memory->displacement };
 	return sum_add(address, &base, 1) && sum_add(address, &index, memory->scale) &&
-	       sum_add(address, &segment, 1);
+	       sum_add(address, &segment, memory->segment != SEGMENT_NONE);
+}
+
+/* An unknown for a load or a narrow value: the instruction's source, or its result at `place`. */
+static struct sum extended(struct dataflow *flow, uint32_t vertex, unsigned int place,
+			   enum unknown_origin origin, struct sum value)
+{
+	const struct instruction *instruction = instruction_at(flow, vertex);
+	bool source = place == PLACE_TEMPORARY;
+	uint8_t size = source ? instruction->source_size : instruction->destination_size;
+
+	if (size == WORD_SIZE && origin == ORIGIN_EXTEND)
+		return value;
+	return sum_of(table_id(&flow->unknowns, vertex, place, origin, { value }, size,
+			       source && instruction->sign_extends),
+		      1);
 }
 
 static struct sum load(struct dataflow *flow, const struct state *state, uint32_t vertex)
 {
-	const struct memory_operand *memory =
-		flow->graph->vertices.items[vertex].instruction.memory;
+	const struct memory_operand *memory = instruction_at(flow, vertex)->memory;
 	struct sum address, thread = sum_of(UNKNOWN_THREAD, 1);
 
-	if (memory->size != WORD_SIZE || memory->opaque ||
+	if (flow->block && instruction_at(flow, vertex)->operation == OPERATION_LOAD)
+		return extended(flow, vertex, PLACE_TEMPORARY, ORIGIN_LOAD, (struct sum){});
+	if (flow->block || memory->size != WORD_SIZE || memory->opaque ||
 	    !address_of(flow, state, memory, &address))
 		return fresh(flow, vertex, PLACE_TEMPORARY, ORIGIN_OTHER);
 	/* The word at the thread pointer is the thread pointer. */
@@ -124,11 +150,11 @@ static struct sum load(struct dataflow *flow, const struct state *state, uint32_
 
 static struct sum source_of(struct dataflow *flow, const struct state *state, uint32_t vertex)
 {
-	const struct instruction *instruction = &flow->graph->vertices.items[vertex].instruction;
+	const struct instruction *instruction = instruction_at(flow, vertex);
 
 	if (instruction->memory_count)
 		return load(flow, state, vertex);
-	if (instruction->source < REGISTER_COUNT)
+	if (instruction->source < MAX_REGISTERS)
 		return held(flow, state, instruction->source);
 	return (struct sum){ .constant = instruction->immediate };
 }
@@ -146,56 +172,25 @@ static bool is_flag(const struct dataflow *flow, const struct sum *value)
 {
 	const struct unknown *unknown = &flow->unknowns.rows[value->terms[0].unknown];
 
-	return flow->graph->vertices.items[unknown->vertex].idiom == IDIOM_FLAG &&
+	return instruction_at(flow, unknown->vertex)->operation == OPERATION_FLAG &&
 	       !value->terms[1].factor;
 }
 
-/* `value` comes in as the destination's old one. */
-static bool apply_idiom(struct dataflow *flow, const struct state *state, uint32_t id,
-			struct sum *value)
-{
-	const struct vertex *vertex = &flow->graph->vertices.items[id];
-	unsigned int place = vertex->instruction.destination;
-	uint64_t mask = vertex->instruction.immediate;
-	struct sum source;
-
-	switch (vertex->idiom) {
-	case IDIOM_ADD_LOADED:
-		source = source_of(flow, state, id);
-		return sum_add(value, &source, 1);
-	case IDIOM_MASK:
-		if (place == REGISTER_STACK)
-			*value = fresh(flow, id, place, ORIGIN_STACK);
-		else
-			*value = sum_of(add_unknown(flow, id, place, ORIGIN_OTHER), mask & -mask);
-		return true;
-	case IDIOM_CLEAR:
-		*value = (struct sum){};
-		return true;
-	case IDIOM_SELECT:
-		*value = either(flow, id, *value, source_of(flow, state, id));
-		return true;
-	case IDIOM_FLAG:
-		*value = either(flow, id, (struct sum){}, (struct sum){ .constant = 1 });
-		return true;
-	default:
-		return false;
-	}
-}
-
-/* The new value of the destination. Arithmetic on 32 bits is taken not to overflow. */
+/* The new value of the destination, if arithmetic on 32 bits does not overflow. */
 static bool compute(struct dataflow *flow, const struct state *state, uint32_t vertex,
 		    struct sum *value)
 {
-	const struct instruction *instruction = &flow->graph->vertices.items[vertex].instruction;
+	const struct instruction *instruction = instruction_at(flow, vertex);
+	unsigned int place = instruction->destination;
+	uint64_t mask = instruction->immediate;
 	struct sum source;
 
-	*value = held(flow, state, instruction->destination);
+	*value = held(flow, state, place);
 	switch (instruction->operation) {
 	case OPERATION_MOVE:
 	case OPERATION_LOAD:
 		*value = source_of(flow, state, vertex);
-		return instruction->source_size >= 4 || is_flag(flow, value);
+		return flow->block || instruction->source_size >= 4 || is_flag(flow, value);
 	case OPERATION_ADDRESS:
 		return address_of(flow, state, instruction->memory, value);
 	case OPERATION_ADD:
@@ -206,9 +201,38 @@ static bool compute(struct dataflow *flow, const struct state *state, uint32_t v
 		source = source_of(flow, state, vertex);
 		*value = (struct sum){};
 		return sum_add(value, &source, instruction->immediate);
+	case OPERATION_MASK:
+		*value = place == flow->arch->stack_register
+				 ? fresh(flow, vertex, place, ORIGIN_STACK)
+				 : sum_of(add_unknown(flow, vertex, place, ORIGIN_OTHER),
+					  mask & -mask);
+		return true;
+	case OPERATION_CLEAR:
+		*value = (struct sum){};
+		return true;
+	case OPERATION_SELECT:
+		*value = either(flow, vertex, *value, source_of(flow, state, vertex));
+		return true;
+	case OPERATION_FLAG:
+		*value = either(flow, vertex, (struct sum){}, (struct sum){ .constant = 1 });
+		return true;
 	default:
-		return apply_idiom(flow, state, vertex, value);
+		return false;
 	}
+}
+
+/* Cuts what compute() gave to the widths of the instruction's operands. */
+static struct sum cut_to_size(struct dataflow *flow, uint32_t vertex, struct sum value)
+{
+	const struct instruction *instruction = instruction_at(flow, vertex);
+	bool moves = instruction->operation == OPERATION_MOVE;
+
+	if (moves)
+		value = extended(flow, vertex, PLACE_TEMPORARY, ORIGIN_EXTEND, value);
+	if ((moves || instruction->operation == OPERATION_LOAD) && !instruction->sign_extends &&
+	    instruction->source_size <= instruction->destination_size)
+		return value;
+	return extended(flow, vertex, instruction->destination, ORIGIN_EXTEND, value);
 }
 
 static void write_memory(struct dataflow *flow, struct state *state,
@@ -223,58 +247,60 @@ static void write_memory(struct dataflow *flow, struct state *state,
 	    !address_of(flow, state, memory, &address))
 		return;
 	if (whole)
-		value = instruction->source < REGISTER_COUNT ? state->values[instruction->source]
-							     : intern(flow, constant);
+		value = instruction->source < MAX_REGISTERS ? state->values[instruction->source]
+							    : intern(flow, constant);
 	store(flow, state, &address, memory->size, value);
 }
 
 /* Gives the registers that the call changes. */
-static uint32_t call(struct dataflow *flow, struct state *state, uint32_t writes)
+static uint64_t call(struct dataflow *flow, struct state *state, uint64_t writes)
 {
 	for (int i = 0; i < flow->slots.count; i++)
 		if (flow->slots.escaped[i])
-			state->values[REGISTER_COUNT + i] = 0;
+			state->values[MAX_REGISTERS + i] = 0;
 	if (flow->flags & DATAFLOW_CALLER_SAVES)
-		writes = ~(1U << REGISTER_FRAME);
-	return writes & ~(1U << REGISTER_STACK);
+		writes = ~(1ULL << flow->arch->frame_register);
+	return writes & ~(1ULL << flow->arch->stack_register);
 }
 
-static void move_stack(struct dataflow *flow, struct state *state, enum idiom idiom)
+static void move_stack(struct dataflow *flow, struct state *state, bool pushes)
 {
-	struct sum top = held(flow, state, REGISTER_STACK);
+	struct sum top = held(flow, state, flow->arch->stack_register);
 
-	top.constant += idiom == IDIOM_PUSH ? -WORD_SIZE : WORD_SIZE;
-	state->values[REGISTER_STACK] = intern(flow, top);
-	if (idiom == IDIOM_PUSH)
+	top.constant += pushes ? -WORD_SIZE : WORD_SIZE;
+	state->values[flow->arch->stack_register] = intern(flow, top);
+	if (pushes)
 		store(flow, state, &top, WORD_SIZE, 0);
 }
 
 static struct state execute(struct dataflow *flow, uint32_t id)
 {
-	const struct vertex *vertex = &flow->graph->vertices.items[id];
-	const struct instruction *instruction = &vertex->instruction;
+	const struct instruction *instruction = instruction_at(flow, id);
+	bool pushes = instruction->operation == OPERATION_PUSH;
 	unsigned int destination = instruction->destination;
 	bool calls = instruction->flow == FLOW_CALL;
 	struct state state = flow->before[id];
-	uint32_t writes = instruction->writes;
+	uint64_t writes = instruction->writes;
 	struct slot slot;
 	struct sum value;
 
 	write_memory(flow, &state, instruction);
 	if (calls) {
 		writes = call(flow, &state, writes);
-	} else if (vertex->idiom == IDIOM_PUSH || vertex->idiom == IDIOM_POP) {
-		move_stack(flow, &state, vertex->idiom);
-		writes &= ~(1U << REGISTER_STACK);
-	} else if (destination < REGISTER_COUNT && writes >> destination & 1 &&
+	} else if (!flow->block && (pushes || instruction->operation == OPERATION_POP)) {
+		move_stack(flow, &state, pushes);
+		writes &= ~(1ULL << flow->arch->stack_register);
+	} else if (destination < MAX_REGISTERS && writes >> destination & 1 &&
 		   compute(flow, &state, id, &value)) {
-		state.values[destination] = intern(flow, value);
-		writes &= ~(1U << destination);
-		if (destination != REGISTER_STACK && as_slot(flow, &value, &slot))
+		state.values[destination] =
+			intern(flow, flow->block ? cut_to_size(flow, id, value) : value);
+		writes &= ~(1ULL << destination);
+		if (destination != flow->arch->stack_register && as_slot(flow, &value, &slot))
 			slots_escape(&flow->slots, slot);
 	}
-	for (unsigned int i = 0; i < REGISTER_COUNT; i++) {
-		enum origin origin = calls && i == REGISTER_RESULT ? ORIGIN_CALL : ORIGIN_OTHER;
+	for (unsigned int i = 0; i < flow->arch->register_count; i++) {
+		enum unknown_origin origin =
+			calls && i == flow->arch->result_register ? ORIGIN_CALL : ORIGIN_OTHER;
 
 		if (writes >> i & 1)
 			state.values[i] = intern(flow, fresh(flow, id, i, origin));
@@ -308,7 +334,7 @@ static struct state merge_predecessors(struct dataflow *flow, uint32_t id)
 			uint32_t *value = &merged.values[place];
 
 			/* Only a call that never returns makes stack pointers seem to differ. */
-			if (place == REGISTER_STACK)
+			if (place == flow->arch->stack_register)
 				continue;
 			if (!*value || !other.values[place])
 				*value = 0;
@@ -337,21 +363,20 @@ static bool run_pass(struct dataflow *flow)
 /* Nothing is known on the way in to the entry, nor to code that only an exception reaches. */
 static void enter(struct dataflow *flow, uint32_t vertex)
 {
-	for (unsigned int i = 0; i < REGISTER_COUNT; i++) {
-		enum origin origin = i == REGISTER_STACK ? ORIGIN_STACK : ORIGIN_OTHER;
+	for (unsigned int i = 0; i < flow->arch->register_count; i++) {
+		enum unknown_origin origin =
+			i == flow->arch->stack_register ? ORIGIN_STACK : ORIGIN_OTHER;
 
 		flow->before[vertex].values[i] = intern(flow, fresh(flow, vertex, i, origin));
 	}
 }
 
-struct dataflow *dataflow_create(const struct flowgraph *graph, unsigned int flags)
+static struct dataflow *allocate(const struct arch *arch, uint32_t vertex_count)
 {
 	struct dataflow *flow = xcalloc(1, sizeof(*flow));
-	struct sum top = sum_of(UNKNOWN_FRAME, 1);
 
-	flow->graph = graph;
-	flow->flags = flags;
-	flow->before = xcalloc(graph->vertices.count, sizeof(*flow->before));
+	flow->arch = arch;
+	flow->before = xcalloc(vertex_count, sizeof(*flow->before));
 	table_init(&flow->sums.table, sizeof(struct sum), sizeof(struct sum));
 	slots_init(&flow->slots);
 	table_init(&flow->unknowns.table, sizeof(struct unknown),
@@ -359,13 +384,36 @@ struct dataflow *dataflow_create(const struct flowgraph *graph, unsigned int fla
 	for (unsigned int id = UNKNOWN_FRAME; id <= UNKNOWN_THREAD; id++)
 		add_unknown(flow, 0, PLACE_COUNT + id,
 			    id == UNKNOWN_FRAME ? ORIGIN_STACK : ORIGIN_OTHER);
+	return flow;
+}
 
+struct dataflow *dataflow_create_exact(const struct arch *arch, const struct instruction *block,
+				       uint32_t count)
+{
+	struct dataflow *flow = allocate(arch, count + 1);
+
+	flow->block = block;
+	/* What the registers came in with must not be taken for what an instruction writes. */
+	enter(flow, count);
+	flow->before[0] = flow->before[count];
+	for (uint32_t id = 1; id < count; id++)
+		flow->before[id] = execute(flow, id - 1);
+	return flow;
+}
+
+struct dataflow *dataflow_create(const struct flowgraph *graph, unsigned int flags)
+{
+	struct dataflow *flow = allocate(graph->arch, graph->vertices.count);
+	struct sum top = sum_of(UNKNOWN_FRAME, 1);
+
+	flow->graph = graph;
+	flow->flags = flags;
 	for (uint32_t id = 0; id < graph->vertices.count; id++)
 		if (!id || !graph->vertices.items[id].rank)
 			enter(flow, id);
-	top.constant = -WORD_SIZE; /* the return address */
+	top.constant = -graph->arch->call_pushes;
 	if (!(flags & DATAFLOW_FRAGMENT))
-		flow->before[0].values[REGISTER_STACK] = intern(flow, top);
+		flow->before[0].values[flow->arch->stack_register] = intern(flow, top);
 
 	for (int pass = 0; pass < MAX_PASSES; pass++)
 		if (!run_pass(flow))
@@ -385,13 +433,9 @@ void dataflow_destroy(struct dataflow *flow)
 	free(flow);
 }
 
-bool dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned int number,
-		       struct sum *value)
+struct sum dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned int number)
 {
-	if (number >= REGISTER_COUNT)
-		return false;
-	*value = held(flow, &flow->before[vertex], number);
-	return true;
+	return in_register(flow, &flow->before[vertex], number);
 }
 
 bool dataflow_slot(const struct dataflow *flow, uint32_t vertex, const struct sum *address,
@@ -405,7 +449,7 @@ bool dataflow_slot(const struct dataflow *flow, uint32_t vertex, const struct su
 
 bool dataflow_address(const struct dataflow *flow, uint32_t vertex, struct sum *address)
 {
-	const struct instruction *instruction = &flow->graph->vertices.items[vertex].instruction;
+	const struct instruction *instruction = instruction_at(flow, vertex);
 
 	return instruction->memory_count == 1 && !instruction->memory->opaque &&
 	       !instruction->walks &&

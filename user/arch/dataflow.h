@@ -15,10 +15,11 @@ enum {
 	UNKNOWN_THREAD,	   /* the thread pointer, or the base of the kernel's per-CPU data */
 };
 
-enum origin {
+enum unknown_origin {
 	ORIGIN_OTHER,
 	ORIGIN_STACK,  /* an address in this function's frame */
 	ORIGIN_LOAD,   /* the word at `operands[0]` */
+	ORIGIN_EXTEND, /* the low bytes of `operands[0]` */
 	ORIGIN_CALL,   /* what the instruction at `vertex` returned */
 	ORIGIN_SELECT, /* one of the two `operands` */
 	ORIGIN_JOIN,   /* what `place` held after one of the predecessors of `vertex` */
@@ -30,6 +31,8 @@ struct unknown {
 	uint16_t origin;
 	/* End of key. */
 	struct sum operands[2];
+	uint8_t size; /* in an exact dataflow, of a LOAD or an EXTEND */
+	bool sign_extends;
 };
 
 /* One of the values that a SELECT or a JOIN may be, and where it came from. */
@@ -49,11 +52,17 @@ struct dataflow;
 
 /* The graph must outlive the result. NULL if the function is too tangled to follow. */
 struct dataflow *dataflow_create(const struct flowgraph *graph, unsigned int flags);
+
+/*
+ * For instructions that run one after the other; a vertex is an index in them. Every sum is exact,
+ * since nothing is assumed of overflow or of what memory holds.
+ */
+struct dataflow *dataflow_create_exact(const struct arch *arch, const struct instruction *block,
+				       uint32_t count);
 void dataflow_destroy(struct dataflow *flow);
 
-/* Each gives a value as it stands before the instruction; false if it is not known. */
-bool dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned int number,
-		       struct sum *value);
+/* Each gives a value as it stands before the instruction. One that is not known is 0, or false. */
+struct sum dataflow_register(const struct dataflow *flow, uint32_t vertex, unsigned int number);
 bool dataflow_slot(const struct dataflow *flow, uint32_t vertex, const struct sum *address,
 		   struct sum *value);
 

@@ -1,42 +1,32 @@
 #include "arch/flowgraph.h"
 
+#include "base/sort.h"
+
 /* Bounds the edges of a function that is nothing but jump tables. */
 #define MAX_TABLE_EDGES 65536
 #define MAX_DOMINATOR_PASSES 16
 
-static void decode_all(struct flowgraph *graph, const uint8_t *bytes, size_t size, uint64_t address)
+static void decode_all(struct flowgraph *graph, const struct code_bytes *code)
 {
-	vec_push(&graph->vertices, (struct vertex){ .instruction.address = address });
-	for (size_t at = 0; at < size;) {
-		struct vertex *vertex = vec_push(&graph->vertices, (struct vertex){});
-		struct instruction *instruction = &vertex->instruction;
+	struct instruction next = { .address = code->start };
 
-		if (instruction_decode(instruction, bytes + at, size - at, address + at))
-			vertex->idiom = instruction_idiom(instruction, bytes + at);
-		else
-			*instruction = (struct instruction){ .address = address + at,
-							     .length = 1,
-							     .flow = FLOW_RETURN };
-		at += instruction->length;
+	vec_push(&graph->vertices, (struct vertex){ .instruction = next });
+	for (uint64_t at = code->start; at - code->start < code->size; at += next.length) {
+		if (!instruction_decode(&next, code, at))
+			next = (struct instruction){ .address = at,
+						     .length = 1,
+						     .flow = FLOW_RETURN };
+		vec_push(&graph->vertices, (struct vertex){ .instruction = next });
 	}
 }
 
 uint32_t flowgraph_find(const struct flowgraph *graph, uint64_t address)
 {
-	size_t low = 1, high = graph->vertices.count;
+	const struct vertex *all = graph->vertices.items;
+	uint32_t last = partition_point(i, graph->vertices.count - 1,
+					all[i + 1].instruction.address <= address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		uint64_t found = graph->vertices.items[middle].instruction.address;
-
-		if (found == address)
-			return middle;
-		if (found < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return 0;
+	return all[last].instruction.address == address ? last : 0;
 }
 
 static void link_direct(struct flowgraph *graph, bool *entered)
@@ -57,8 +47,8 @@ static void link_direct(struct flowgraph *graph, bool *entered)
 		}
 		if (goes_on && i + 1 < graph->vertices.count)
 			vec_push(&vertex->successors, i + 1);
-		entered[i] |= falls || vertex->idiom == IDIOM_PADDING;
-		if (vertex->idiom != IDIOM_PADDING)
+		entered[i] |= falls || vertex->instruction.operation == OPERATION_PADDING;
+		if (vertex->instruction.operation != OPERATION_PADDING)
 			falls = goes_on;
 	}
 }
@@ -155,10 +145,10 @@ bool flowgraph_dominates(const struct flowgraph *graph, uint32_t earlier, uint32
 	return earlier == later;
 }
 
-void flowgraph_init(struct flowgraph *graph, const uint8_t *bytes, size_t size, uint64_t address)
+void flowgraph_init(struct flowgraph *graph, const struct code_bytes *function)
 {
-	*graph = (struct flowgraph){};
-	decode_all(graph, bytes, size, address);
+	*graph = (struct flowgraph){ .arch = function->arch };
+	decode_all(graph, function);
 
 	autofree bool *entered = xcalloc(graph->vertices.count, sizeof(*entered));
 

@@ -1,7 +1,7 @@
 /* The instructions of one function, and which can run after which. */
 #pragma once
 
-#include "arch/idiom.h"
+#include "arch/instruction.h"
 #include "base/vec.h"
 
 #define MAX_FUNCTION_SIZE (256 * 1024)
@@ -10,7 +10,6 @@ typedef VEC(uint32_t) vertex_list;
 
 struct vertex {
 	struct instruction instruction;
-	enum idiom idiom;
 	vertex_list successors;
 	vertex_list predecessors; /* only those that can be reached from the entry */
 	uint32_t rank;		  /* its place in `order`, from 1; 0 if it cannot be reached */
@@ -18,12 +17,13 @@ struct vertex {
 };
 
 struct flowgraph {
+	const struct arch *arch;
 	VEC(struct vertex) vertices; /* by address; vertex 0 is the entry, and does nothing */
 	vertex_list order;	     /* each comes after its predecessors, loops aside */
 };
 
-/* `size` is at most MAX_FUNCTION_SIZE. */
-void flowgraph_init(struct flowgraph *graph, const uint8_t *bytes, size_t size, uint64_t address);
+/* The function has at most MAX_FUNCTION_SIZE bytes. */
+void flowgraph_init(struct flowgraph *graph, const struct code_bytes *function);
 void flowgraph_deinit(struct flowgraph *graph);
 
 /* The vertex of the instruction that starts at `address`, or 0. */

@@ -1,265 +1,64 @@
-/* x86-64 decoding, by Zydis. */
 #include "arch/instruction.h"
 
-#include <Zydis/Zydis.h>
-#include <sys/param.h>
+#include <stdio.h>
 
-/* rax, rdx, rcx, rsi, rdi and r8 to r11. */
-#define CALL_CLOBBERED 0x0f37
+#define FOOTPRINT_INSTRUCTIONS 32
 
-struct decoded {
-	ZydisDecodedInstruction raw;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static uint8_t register_number(ZydisRegister name)
+bool instruction_decode(struct instruction *out, const struct code_bytes *code, uint64_t address)
 {
-	static const uint8_t dwarf[] = { 0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15 };
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+	uint64_t at = address - code->start;
 
-	if (name == ZYDIS_REGISTER_RIP)
-		return REGISTER_PC;
-	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
-		return REGISTER_NONE;
-	return dwarf[whole - ZYDIS_REGISTER_RAX];
+	return at < code->size && code->arch->decode &&
+	       code->arch->decode(out, code->bytes + at, code->size - at, address);
 }
 
-/* A general register whose value starts at bit 0, which ah to dh do not. */
-static uint8_t plain_register(const ZydisDecodedOperand *operand)
+/*
+ * A load that leads straight to a write of the same line, as pthread_mutex_lock() reads the
+ * mutex's kind before it takes the lock, only takes the miss that the write would have had.
+ */
+void instruction_footprint(const struct code_bytes *code, uint32_t *access_size,
+			   uint64_t *then_writes)
 {
-	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
-	    (operand->reg.value >= ZYDIS_REGISTER_AH && operand->reg.value <= ZYDIS_REGISTER_BH))
-		return REGISTER_NONE;
-	return register_number(operand->reg.value);
-}
+	struct instruction next;
 
-static bool only_hints(const ZydisDecodedInstruction *raw)
-{
-	switch (raw->meta.category) {
-	case ZYDIS_CATEGORY_NOP:
-	case ZYDIS_CATEGORY_WIDENOP:
-	case ZYDIS_CATEGORY_PREFETCH:
-	case ZYDIS_CATEGORY_CLFLUSHOPT:
-	case ZYDIS_CATEGORY_CLWB:
-	case ZYDIS_CATEGORY_CLDEMOTE:
-		return true;
-	default:
-		return raw->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+	*access_size = 0;
+	*then_writes = 0;
+	if (!instruction_decode(&next, code, code->start) || !next.memory_count)
+		return;
+
+	const struct memory_operand own = next.memory[0], *other = &next.memory[0];
+	uint64_t pointers = 1ULL << own.base | 1ULL << own.index;
+
+	*access_size = own.size;
+	for (int i = 0; i < FOOTPRINT_INSTRUCTIONS; i++) {
+		if (next.writes & pointers || !instruction_falls_through(&next) ||
+		    !instruction_decode(&next, code, next.address + next.length))
+			return;
+
+		uint64_t bit = (uint64_t)other->displacement - own.displacement + 32;
+
+		if (next.memory_count && other->kind & ACCESS_STORE && other->base == own.base &&
+		    other->index == own.index && other->scale == own.scale &&
+		    other->segment == own.segment && bit < 64)
+			*then_writes |= byte_mask(bit, other->size);
 	}
 }
 
-static bool addresses_a_bit_string(const struct decoded *d)
+void disassemble(struct disassembly *result, const struct code_bytes *code, uint64_t address)
 {
-	switch (d->raw.mnemonic) {
-	case ZYDIS_MNEMONIC_BT:
-	case ZYDIS_MNEMONIC_BTC:
-	case ZYDIS_MNEMONIC_BTR:
-	case ZYDIS_MNEMONIC_BTS:
-		return d->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
-	default:
-		return d->raw.mnemonic == ZYDIS_MNEMONIC_XLAT;
+	const uint8_t *bytes = code->bytes + (address - code->start);
+	struct instruction decoded;
+
+	*result = (struct disassembly){ .length = 1 };
+	if (!instruction_decode(&decoded, code, address) ||
+	    !code->arch->format(result->text, sizeof(result->text), &decoded, bytes)) {
+		snprintf(result->text, sizeof(result->text), ".byte  0x%02x", *bytes);
+		return;
 	}
-}
-
-static struct memory_operand memory_of(const struct decoded *d, const ZydisDecodedOperand *operand,
-				       uint64_t address)
-{
-	/* Under a mask, the first element is all that is likely to be touched. */
-	bool masked = d->raw.avx.mask.reg > ZYDIS_REGISTER_K0;
-	unsigned int size = (masked ? operand->element_size : operand->size) / 8;
-	struct memory_operand memory = {
-		.displacement = operand->mem.disp.value,
-		.base = register_number(operand->mem.base),
-		.index = register_number(operand->mem.index),
-		.scale = operand->mem.scale,
-		.size = MIN(MAX(size, 1), LINE_SIZE),
-		.opaque = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB ||
-			  d->raw.address_width != 64 || addresses_a_bit_string(d),
-	};
-
-	if (memory.base == REGISTER_PC)
-		memory.displacement = address + d->raw.length + memory.displacement;
-	if (operand->mem.segment == ZYDIS_REGISTER_FS)
-		memory.segment = SEGMENT_THREAD;
-	if (operand->mem.segment == ZYDIS_REGISTER_GS)
-		memory.segment = SEGMENT_CPU;
-	if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
-		memory.kind |= ACCESS_LOAD;
-	if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-		memory.kind |= ACCESS_STORE;
-	return memory;
-}
-
-static void add_memory(struct instruction *out, const struct decoded *d,
-		       const ZydisDecodedOperand *operand)
-{
-	struct memory_operand memory = memory_of(d, operand, out->address);
-
-	if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
-	    (memory.base == REGISTER_STACK || memory.base == REGISTER_FRAME))
-		out->uses_stack = true;
-	else if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
-		out->memory[0] = memory;
-	else if (memory.kind && !only_hints(&d->raw) && out->memory_count < 2)
-		out->memory[out->memory_count++] = memory;
-}
-
-static enum flow flow_of(const ZydisDecodedInstruction *raw)
-{
-	switch (raw->meta.category) {
-	case ZYDIS_CATEGORY_COND_BR:
-		return FLOW_BRANCH;
-	case ZYDIS_CATEGORY_UNCOND_BR:
-		return FLOW_JUMP;
-	case ZYDIS_CATEGORY_CALL:
-	case ZYDIS_CATEGORY_SYSCALL:
-		return FLOW_CALL;
-	case ZYDIS_CATEGORY_RET:
-	case ZYDIS_CATEGORY_SYSRET:
-	case ZYDIS_CATEGORY_INTERRUPT:
-		return FLOW_RETURN;
-	default:
-		return raw->mnemonic == ZYDIS_MNEMONIC_UD2 ? FLOW_RETURN : FLOW_NEXT;
-	}
-}
-
-/* The low four bits of a conditional jump's opcode name a test, or with bit 0 its opposite. */
-static uint32_t taken_if(const ZydisDecodedInstruction *raw)
-{
-	uint8_t family = raw->opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x80 : 0x70;
-	uint32_t states = 0;
-
-	if (raw->meta.category != ZYDIS_CATEGORY_COND_BR || (raw->opcode & 0xf0) != family)
-		return ANY_FLAGS;
-	for (uint32_t state = 0; state < FLAG_STATES; state++) {
-		bool carry = state & FLAG_CARRY, zero = state & FLAG_ZERO;
-		bool sign = state & FLAG_SIGN, overflow = state & FLAG_OVERFLOW;
-		bool tests[] = { overflow,
-				 carry,
-				 zero,
-				 carry || zero,
-				 sign,
-				 state & FLAG_PARITY,
-				 sign != overflow,
-				 zero || sign != overflow };
-
-		states |= (uint32_t)(tests[raw->opcode >> 1 & 7] ^ (raw->opcode & 1)) << state;
-	}
-	return states;
-}
-
-static void set_source(struct instruction *out, const ZydisDecodedOperand *operand)
-{
-	out->source = plain_register(operand);
-	out->source_size = operand->size / 8;
-	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-		out->immediate = operand->imm.value.s;
-		out->source_size = sizeof(out->immediate);
-	}
-}
-
-/* Only what compilers build addresses from. A write of under 4 bytes keeps old bits, so is not. */
-static enum operation operation_of(struct instruction *out, const struct decoded *d)
-{
-	const ZydisDecodedOperand *second = &d->operands[1];
-	bool from_memory = second->type == ZYDIS_OPERAND_TYPE_MEMORY;
-	bool constant = second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-	bool simple = constant || out->source != REGISTER_NONE;
-
-	if (d->raw.mnemonic == ZYDIS_MNEMONIC_MOV && out->memory_count && simple)
-		return OPERATION_STORE;
-	if (out->destination >= REGISTER_COUNT || out->destination_size < 4)
-		return OPERATION_OTHER;
-
-	switch (d->raw.mnemonic) {
-	case ZYDIS_MNEMONIC_MOVSX:
-	case ZYDIS_MNEMONIC_MOVSXD:
-	case ZYDIS_MNEMONIC_CDQE:
-		out->sign_extends = true;
-		/* fall through */
-	case ZYDIS_MNEMONIC_MOV:
-	case ZYDIS_MNEMONIC_MOVZX:
-		return from_memory ? OPERATION_LOAD : simple ? OPERATION_MOVE : OPERATION_OTHER;
-	case ZYDIS_MNEMONIC_LEA:
-		return OPERATION_ADDRESS;
-	case ZYDIS_MNEMONIC_INC:
-	case ZYDIS_MNEMONIC_DEC:
-		out->source = REGISTER_NONE;
-		out->immediate = d->raw.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1;
-		return OPERATION_ADD;
-	case ZYDIS_MNEMONIC_ADD:
-		return simple ? OPERATION_ADD : OPERATION_OTHER;
-	case ZYDIS_MNEMONIC_SUB:
-		out->immediate = -out->immediate;
-		return constant ? OPERATION_ADD : simple ? OPERATION_SUBTRACT : OPERATION_OTHER;
-	case ZYDIS_MNEMONIC_SHL:
-		if (!constant || out->immediate < 0 || out->immediate > 30)
-			return OPERATION_OTHER;
-		out->source = out->destination;
-		out->immediate = 1 << out->immediate;
-		return OPERATION_MULTIPLY;
-	case ZYDIS_MNEMONIC_IMUL:
-		if (!simple || d->operands[2].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
-			return OPERATION_OTHER;
-		out->immediate = d->operands[2].imm.value.s;
-		return OPERATION_MULTIPLY;
-	default:
-		return OPERATION_OTHER;
-	}
-}
-
-static void read_operands(struct instruction *out, const struct decoded *d)
-{
-	for (int i = 0; i < d->raw.operand_count; i++) {
-		const ZydisDecodedOperand *operand = &d->operands[i];
-
-		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-			add_memory(out, d, operand);
-		} else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-			uint8_t number = register_number(operand->reg.value);
-
-			if (number < REGISTER_COUNT &&
-			    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-				out->writes |= 1U << number;
-		} else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-			   operand->imm.is_relative) {
-			out->target = out->address + out->length + operand->imm.value.u;
-		}
-	}
-	for (int i = 0; out->walks && i < out->memory_count; i++)
-		out->writes |= 1U << out->memory[i].base;
-	if (out->flow == FLOW_CALL)
-		out->writes |= CALL_CLOBBERED;
-}
-
-bool instruction_decode(struct instruction *instruction, const void *bytes, size_t size,
-			uint64_t address)
-{
-	struct decoded d;
-	ZydisDecoder decoder;
-
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &d.raw, d.operands)))
-		return false;
-
-	*instruction = (struct instruction){
-		.address = address,
-		.length = d.raw.length,
-		.flow = flow_of(&d.raw),
-		.taken_if = taken_if(&d.raw),
-		.destination = plain_register(&d.operands[0]),
-		.destination_size = d.operands[0].size / 8,
-		.walks = d.raw.meta.category == ZYDIS_CATEGORY_STRINGOP,
-		.repeats = d.raw.attributes &
-			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
-		.landing = d.raw.mnemonic == ZYDIS_MNEMONIC_ENDBR64,
-	};
-	read_operands(instruction, &d);
-	set_source(instruction, &d.operands[1]);
-	instruction->operation = operation_of(instruction, &d);
-	instruction->drains_stores =
-		d.raw.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
-		d.raw.mnemonic == ZYDIS_MNEMONIC_MFENCE ||
-		(d.raw.mnemonic == ZYDIS_MNEMONIC_XCHG && instruction->memory_count);
-	return true;
+	result->length = decoded.length;
+	result->referent = decoded.target;
+	result->jumps = decoded.target && decoded.flow != FLOW_CALL;
+	if (decoded.memory[0].base == REGISTER_PC &&
+	    (decoded.memory_count || decoded.operation == OPERATION_ADDRESS))
+		result->referent = decoded.memory[0].displacement;
 }

@@ -1,13 +1,18 @@
 /* A decoded instruction, in terms that do not depend on the architecture. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "arch/arch.h"
 
-#include "registers.h"
-#include "sample.h"
-
+/* Of every architecture that is known. */
 #define MAX_INSTRUCTION_SIZE 15
+#define WORD_SIZE 8
+
+struct code_bytes {
+	uint64_t start;
+	size_t size;
+	const uint8_t *bytes;
+	const struct arch *arch;
+};
 
 enum flow {
 	FLOW_NEXT,
@@ -29,7 +34,7 @@ struct memory_operand {
 	uint8_t base, index;  /* REGISTER_NONE if absent */
 	uint8_t scale;
 	uint8_t segment;
-	uint8_t size; /* at most LINE_SIZE */
+	uint8_t size; /* at most a line */
 	uint8_t kind; /* enum access_kind */
 	bool opaque;  /* the sum does not give its address: a gather, a bit string */
 };
@@ -41,9 +46,16 @@ enum operation {
 	OPERATION_LOAD,	    /* = memory[0], extended from `source_size` */
 	OPERATION_STORE,    /* memory[0] = source; there is no destination */
 	OPERATION_ADDRESS,  /* = the address in memory[0], which is not accessed */
-	OPERATION_ADD,	    /* += source */
+	OPERATION_ADD,	    /* += source, or memory[0] */
 	OPERATION_SUBTRACT, /* -= source, always a register */
 	OPERATION_MULTIPLY, /* = source register * immediate; shifts to the left too */
+	OPERATION_MASK,	    /* &= immediate */
+	OPERATION_CLEAR,    /* = 0 */
+	OPERATION_SELECT,   /* = source or memory[0], or stays as it is */
+	OPERATION_FLAG,	    /* = 0 or 1 */
+	OPERATION_PUSH,	    /* of one word */
+	OPERATION_POP,
+	OPERATION_PADDING, /* nothing */
 };
 
 struct instruction {
@@ -51,7 +63,7 @@ struct instruction {
 	uint64_t target; /* 0 if it has none, or an indirect one */
 	int64_t immediate;
 	struct memory_operand memory[2]; /* a written one comes first */
-	uint32_t writes;		 /* a mask of the registers that it changes */
+	uint64_t writes;		 /* a mask of the registers that it changes */
 	uint32_t taken_if; /* a mask of the flag states in which it may go to `target` */
 	uint8_t length;
 	uint8_t memory_count; /* pushes and pops are not among them */
@@ -67,9 +79,8 @@ struct instruction {
 	bool landing; /* marks the target of an indirect branch */
 };
 
-/* False if the bytes do not begin with a whole instruction. */
-bool instruction_decode(struct instruction *instruction, const void *bytes, size_t size,
-			uint64_t address);
+/* False unless a whole instruction of the code starts at `address`, and there is a decoder. */
+bool instruction_decode(struct instruction *out, const struct code_bytes *code, uint64_t address);
 
 /* Whether the next instruction in memory can run straight after it. */
 static inline bool instruction_falls_through(const struct instruction *instruction)
@@ -78,8 +89,18 @@ static inline bool instruction_falls_through(const struct instruction *instructi
 }
 
 /*
- * For the instruction at the start of `bytes`: the size of its access, or 0, and what the code
+ * For the instruction that starts the code: the size of its access, or 0, and what the code
  * after it writes through the same pointer, as in struct code. 128 bytes of code are enough.
  */
-void instruction_footprint(const void *bytes, size_t size, uint32_t *access_size,
+void instruction_footprint(const struct code_bytes *code, uint32_t *access_size,
 			   uint64_t *then_writes);
+
+struct disassembly {
+	char text[160];	   /* in the syntax that perf and objdump print */
+	uint64_t referent; /* the code or data that it names outright; 0 if none */
+	uint8_t length;
+	bool jumps; /* to `referent`, always or on a condition; a call does not */
+};
+
+/* `address` lies in the code. A byte that begins no instruction is given as ".byte 0xNN". */
+void disassemble(struct disassembly *result, const struct code_bytes *code, uint64_t address);

@@ -1,6 +1,6 @@
 #include "arch/slots.h"
 
-#include "arch/idiom.h"
+#include "arch/instruction.h"
 
 /* How far past an address in the frame a callee that was given it is taken to write. */
 #define ESCAPE_REACH 64

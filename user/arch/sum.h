@@ -32,5 +32,13 @@ bool sum_add(struct sum *sum, const struct sum *other, uint64_t factor);
 /* The factor of an unknown; 0 if it does not occur. */
 uint64_t sum_factor(const struct sum *sum, uint32_t unknown);
 
+static inline struct sum sum_without(struct sum sum, uint32_t unknown)
+{
+	struct sum term = sum_of(unknown, sum_factor(&sum, unknown));
+
+	sum_add(&sum, &term, -1);
+	return sum;
+}
+
 /* The greatest common divisor of the magnitudes of two signed numbers. */
 uint64_t common_stride(uint64_t a, uint64_t b);

@@ -127,7 +127,8 @@ static void add_path(struct drain *drain, const struct runners *runners, const s
 	table_get(&drain->profile->paths, .code = drain_code(drain, pid, row->time, row->key.ip),
 		  .step = step, .stack = drain_stack(drain, &stacked),
 		  .task = task_of(drain, runners, row->owner),
-		  .line = drain_line(drain, pid, address), .offset = address % LINE_SIZE)
+		  .line = drain_line(drain, pid, address),
+		  .offset = address % arch_host()->line_size)
 		->samples += row->samples;
 }
 

@@ -145,7 +145,7 @@ static const struct stack_node *undo_skid(struct drain *drain, const struct stac
 
 static bool starts_at_interrupt(const struct drain *drain, const struct stacked_samples *row)
 {
-	return row->stack && is_kernel_address(row->ip) &&
+	return row->stack && is_kernel_address(arch_host(), row->ip) &&
 	       drain->plan->events.items[row->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 

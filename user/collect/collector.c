@@ -71,6 +71,7 @@ static void begin_period(struct collector *c, uint64_t start)
 		.period_ns = c->plan.period_ns,
 		.branch_filter = c->plan.branch_filter,
 	};
+	profile_set_arch(profile, arch_host()->name);
 	vec_for_each(spec, &c->plan.events) {
 		uint32_t id =
 			table_id(&profile->events, .name = profile_string(profile, spec->name));

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
-#include "arch/processor.h"
+#include "arch/arch.h"
 #include "collect/features.h"
 #include "collect/pmu_survey.h"
 

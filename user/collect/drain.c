@@ -86,7 +86,7 @@ uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t i
 	struct kernel_function function = {};
 
 	processes_meet(drain->processes, pid, time, ip);
-	if (is_kernel_address(ip)) {
+	if (is_kernel_address(arch_host(), ip)) {
 		loader_kernel_function(drain->loader, ip, &function);
 		return machine_live_kernel_code(drain->processes->machine, drain->profile, ip,
 						function.module);
@@ -96,7 +96,8 @@ uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t i
 
 uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address)
 {
-	struct address_entry key = { .address = address & ~(LINE_SIZE - 1ULL), .pid = pid };
+	struct address_entry key = { .address = address & ~(arch_host()->line_size - 1ULL),
+				     .pid = pid };
 
 	return drain->addresses.rows[table_find(&drain->addresses.table, &key)].line;
 }
@@ -110,7 +111,7 @@ static uint32_t add_line(struct drain *drain, const struct access_key *key,
 		.object = key->object,
 		.position = key->position,
 		.space = key->space,
-		.address = value->address & ~(LINE_SIZE - 1ULL),
+		.address = value->address & ~(arch_host()->line_size - 1ULL),
 	};
 	uint32_t id = machine_known_line(drain->processes->machine, drain->profile, key->pid,
 					 value->origin.time, line);
@@ -128,7 +129,7 @@ static void add_evidence(uint64_t *into, const __u32 *seen)
 
 static bool is_mapped(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address)
 {
-	return is_kernel_address(address) ||
+	return is_kernel_address(arch_host(), address) ||
 	       machine_find(drain->processes->machine, pid, time, address);
 }
 

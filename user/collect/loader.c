@@ -56,7 +56,7 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 	/* A CPU has HANDOFF_PERIODS lines in play at a time, so few slots are ever fought over. */
 	uint32_t slots = lines ? power_of_two(MAX(8192, 128 * plan->cpu_count)) : 1;
 	/* A twentieth of a second of nothing but misses, or more if the maps were made larger. */
-	uint64_t ring = sizeof(struct miss) * MAX(rows / 4, plan->cpu_count * plan->rate / 20);
+	uint64_t ring = MISS_SIZE * MAX(rows / 4, plan->cpu_count * plan->rate / 20);
 	const struct {
 		struct bpf_map *map;
 		uint32_t entries;

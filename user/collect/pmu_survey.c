@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "arch/processor.h"
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "collect/features.h"
 #include "collect/pmu_trial.h"

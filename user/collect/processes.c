@@ -171,7 +171,7 @@ void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, ui
 	if (!process->sampled)
 		members_meet(&processes->members, pid);
 	process->sampled = true;
-	if (is_kernel_address(ip) || machine_find(processes->machine, pid, time, ip))
+	if (is_kernel_address(arch_host(), ip) || machine_find(processes->machine, pid, time, ip))
 		return;
 	processes_update(processes);
 	if (!machine_find(processes->machine, pid, time, ip) &&

@@ -37,7 +37,7 @@ static bool find_function(struct recipes *recipes, const struct sample *sample,
 	uint64_t offset;
 
 	*source = (struct function_source){ .loader = recipes->loader, .ip = sample->ip };
-	if (is_kernel_address(sample->ip)) {
+	if (is_kernel_address(arch_host(), sample->ip)) {
 		struct kernel_function function = {};
 		bool found = loader_kernel_function(recipes->loader, sample->ip, &function);
 
@@ -88,7 +88,7 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 
 	if (!function->boundaries.marks) {
 		boundaries_init(&function->boundaries,
-				&(struct code_bytes){ source.start, size, bytes },
+				&(struct code_bytes){ source.start, size, bytes, arch_host() },
 				source.binary ? read_source : NULL, &source);
 		recipes->function_bytes +=
 			size + sizeof(*function) +
@@ -110,6 +110,7 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 		.start = ip - WINDOW_BEFORE + miss->start,
 		.size = miss->end - miss->start,
 		.bytes = miss->code + miss->start,
+		.arch = arch_host(),
 	};
 	struct boundaries guessed cleanup(boundaries_deinit) = {};
 	struct boundaries boundaries;
@@ -207,7 +208,6 @@ int recipes_fd(const struct recipes *recipes)
 
 void recipes_serve(struct recipes *recipes)
 {
-	recipes->budget =
-		bpf_map__max_entries(recipes->loader->bpf->maps.misses) / sizeof(struct miss) + 1;
+	recipes->budget = bpf_map__max_entries(recipes->loader->bpf->maps.misses) / MISS_SIZE + 1;
 	ring_buffer__consume(recipes->misses);
 }

@@ -249,7 +249,8 @@ static void read_sample(struct aggregator *agg, const struct record *record)
 	struct file_event *event = events_of_record(&agg->recording->events, record);
 	struct placed_sample sample;
 
-	if (!event || !sample_parse(&sample.fields, &event->attr, record)) {
+	if (!event ||
+	    !sample_parse(&sample.fields, agg->threads.host->arch, &event->attr, record)) {
 		source_damage(&agg->recording->source, record->offset,
 			      event ? "a sample is incomplete" : "a sample belongs to no event");
 		agg->profile->info.fates[FATE_UNDECODED]++;

@@ -20,14 +20,14 @@ static void add_caller(struct call_addresses *callers, uint64_t address)
  * Each context starts with where that side was stopped, and goes on with return addresses. On the
  * sampled side that start is the sample, or where the interrupt for it arrived: no caller.
  */
-static void read_callchain(struct call_addresses *callers, const struct file_sample *fields,
-			   bool kernel_only)
+static void read_callchain(struct call_addresses *callers, const struct arch *arch,
+			   const struct file_sample *fields, bool kernel_only)
 {
-	bool sampled_kernel = is_kernel_address(fields->ip), starts_context = true;
+	bool sampled_kernel = is_kernel_address(arch, fields->ip), starts_context = true;
 
 	for (struct reader chain = fields->callchain; chain.left;) {
 		uint64_t address = read_u64(&chain);
-		bool in_kernel = is_kernel_address(address);
+		bool in_kernel = is_kernel_address(arch, address);
 
 		if (address == CONTEXT_USER_DEFERRED)
 			return;
@@ -78,10 +78,11 @@ uint32_t chains_stack(struct threads *threads, const struct placed_sample *sampl
 	uint32_t stack = 0;
 
 	callers.count = 0;
-	read_callchain(&callers, fields, calls);
+	read_callchain(&callers, threads->host->arch, fields, calls);
 	/* A call stack from the hardware has no entry for the user function that entered the
 	 * kernel. */
-	if (calls && is_kernel_address(fields->ip) && branch_at(fields, 0, &entry))
+	if (calls && is_kernel_address(threads->host->arch, fields->ip) &&
+	    branch_at(fields, 0, &entry))
 		add_caller(&callers, entry.to);
 	for (size_t i = 0; i < calls; i++)
 		if (branch_at(fields, i, &entry))
@@ -171,6 +172,7 @@ void chains_add_path(struct threads *threads, const struct placed_sample *sample
 
 	table_get(&profile->paths, .code = code, .step = step, .stack = sample->stack,
 		  .task = sample->task, .line = line,
-		  .offset = line ? sample->fields.address % LINE_SIZE : 0)
+		  .offset =
+			  line ? sample->fields.address & (threads->host->arch->line_size - 1) : 0)
 		->samples++;
 }

@@ -124,7 +124,7 @@ static void read_varying_fields(struct file_sample *sample, const struct perf_ev
 }
 
 /* Flattened, so that the reader stays in registers. */
-__attribute__((flatten)) bool sample_parse(struct file_sample *sample,
+__attribute__((flatten)) bool sample_parse(struct file_sample *sample, const struct arch *arch,
 					   const struct perf_event_attr *attr,
 					   const struct record *record)
 {
@@ -138,7 +138,7 @@ __attribute__((flatten)) bool sample_parse(struct file_sample *sample,
 	sample->is_cut = body.overrun;
 	sample->in_kernel =
 		mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN
-			? is_kernel_address(sample->ip)
+			? is_kernel_address(arch, sample->ip)
 			: mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_GUEST_USER;
 	return true;
 }

@@ -1,6 +1,7 @@
 /* The fields of a PERF_RECORD_SAMPLE. */
 #pragma once
 
+#include "arch/arch.h"
 #include "perfdata/record.h"
 
 /* Hardware keeps at most 64 branches. */
@@ -24,5 +25,5 @@ struct file_sample {
 };
 
 /* False if the record does not even hold the fields up to the period. */
-bool sample_parse(struct file_sample *sample, const struct perf_event_attr *attr,
-		  const struct record *record);
+bool sample_parse(struct file_sample *sample, const struct arch *arch,
+		  const struct perf_event_attr *attr, const struct record *record);

@@ -11,6 +11,7 @@ struct recorded_host *host_create(void)
 {
 	struct recorded_host *host = xcalloc(1, sizeof(*host));
 
+	host->arch = arch_from_name("");
 	table_init(&host->build_ids.table, sizeof(struct file_build_id), sizeof(uint64_t));
 	return host;
 }
@@ -41,6 +42,7 @@ void host_read_architecture(struct recorded_host *host, struct reader *feature)
 {
 	free(host->architecture);
 	host->architecture = xstrdup(read_feature_string(feature));
+	host->arch = arch_from_name(host->architecture);
 }
 
 void host_read_clock(struct recorded_host *host, struct reader *feature)

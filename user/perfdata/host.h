@@ -1,6 +1,7 @@
 /* What a recording says about the machine that made it. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/cpulist.h"
 #include "base/table.h"
 #include "base/vec.h"
@@ -23,6 +24,7 @@ struct node_blocks {
 };
 
 struct recorded_host {
+	const struct arch *arch;
 	char *name, *release, *architecture;
 	bool has_clock;
 	uint64_t clock_offset_ns; /* from a sample's time to the Unix epoch's, modulo 2^64 */

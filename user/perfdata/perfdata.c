@@ -37,6 +37,8 @@ static bool route_record(void *context, const struct record *record)
 		reading->has_trace = true;
 	else
 		recording_describe(&reading->recording, record);
+	if (record->header.type == RECORD_FEATURE)
+		machine_set_arch(reading->agg.threads.machine, reading->recording.host->arch);
 	if (order_is_full(&reading->order)) {
 		source_damage(
 			&reading->recording.source, record->offset,
@@ -118,8 +120,7 @@ static void describe_run(const struct file_reading *reading, struct profile *pro
 
 	info->engine = profile_string(profile, "perf.data");
 	info->host = profile_string(profile, host->name);
-	if (host->architecture && strcmp(host->architecture, "x86_64") != 0)
-		info->architecture = profile_string(profile, host->architecture);
+	profile_set_arch(profile, host->architecture);
 	info->duration_ns = info->sampled_ns = agg->last_time - agg->first_time;
 	if (host->has_clock && agg->first_time && start_ns <= INT64_MAX)
 		info->start_ns = start_ns;
@@ -191,6 +192,7 @@ int perfdata_read(FILE *file, const char *name, const struct perfdata_options *o
 			   aggregator_record, &reading.agg);
 		if (recording_read_header(recording))
 			return -1;
+		machine_set_arch(machine, recording->host->arch);
 		stream_records(&recording->source, route_record, &reading);
 		order_finish(&reading.order);
 		if (check_usable(&reading))

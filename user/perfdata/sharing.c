@@ -69,7 +69,7 @@ static void follow_physical(const struct recorded_host *host, struct watched_lin
 {
 	if (!physical || physical == line->last_physical)
 		return;
-	if ((physical ^ line->last_physical) >= LINE_SIZE) {
+	if ((physical ^ line->last_physical) >= host->arch->line_size) {
 		uint32_t node = host_node_of_memory(host, physical);
 
 		line->nodes |= node < 64 ? 1ULL << node : 0;
@@ -136,13 +136,14 @@ bool sharing_add(struct sharing *sharing, const struct placed_sample *sample, ui
 	struct waiting *waiting = sharing->waiting;
 	const struct file_sample *fields = &sample->fields;
 	const struct cached_page *page = threads_page(threads, sample->thread, fields->address);
+	uint64_t line_size = threads->host->arch->line_size;
 
 	if (sharing->uses.count >= MAX_FILE_ROWS)
 		return false;
 	waiting->lines[waiting->count] = (struct watched_line){
 		.object = page->object,
-		.position = (fields->address + page->shift) & -LINE_SIZE,
-		.address = fields->address & -LINE_SIZE,
+		.position = (fields->address + page->shift) & -line_size,
+		.address = fields->address & -line_size,
 		.clock = threads->clock,
 		.started = threads_owner(threads, sample->thread, fields->address)->started,
 	};
@@ -153,7 +154,7 @@ bool sharing_add(struct sharing *sharing, const struct placed_sample *sample, ui
 		.stack = sample->stack,
 		.mem_class = sample->mem_class,
 		.cpu = MIN(fields->cpu, NO_CPU),
-		.offset = fields->address % LINE_SIZE,
+		.offset = fields->address & (line_size - 1),
 	};
 	waiting->visits[waiting->count] = (struct visit){
 		.time = fields->time,
@@ -182,7 +183,7 @@ static uint32_t row_of(struct sharing *sharing, struct watched_line *line, uint3
 uint32_t sharing_line(struct sharing *sharing, const struct placed_sample *sample)
 {
 	struct threads *threads = sharing->threads;
-	uint64_t address = sample->fields.address & -LINE_SIZE;
+	uint64_t address = sample->fields.address;
 
 	return machine_line(threads->machine, threads->profile, sample->thread->pid, threads->clock,
 			    address, threads_owner(threads, sample->thread, address)->started);
@@ -194,7 +195,7 @@ static void share_buddies(struct sharing *sharing)
 	table_for_each(id, &sharing->lines) {
 		struct watched_line buddy = *(struct watched_line *)table_row(&sharing->lines, id);
 
-		buddy.position ^= LINE_SIZE;
+		buddy.position ^= sharing->threads->host->arch->line_size;
 
 		uint32_t found = buddy.is_shared ? table_find(&sharing->lines, &buddy) : 0;
 

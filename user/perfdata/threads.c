@@ -219,7 +219,8 @@ static bool follow_mmap(struct threads *threads, const struct record *record)
 		pid = KERNEL_PID;
 		/* Old perfs give the kernel a start that means nothing, and its address as the
 		 * offset. */
-		if (!is_kernel_address(mapping.start) && is_kernel_address(mapping.offset))
+		if (!is_kernel_address(threads->host->arch, mapping.start) &&
+		    is_kernel_address(threads->host->arch, mapping.offset))
 			mapping.start = mapping.offset;
 	}
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mapping.start >= mapping.end)
@@ -314,7 +315,7 @@ static struct code code_key(struct threads *threads, const struct file_thread *t
 	}
 	return (struct code){ .offset = ip + span->shift,
 			      .dso = span->dso,
-			      .kernel = is_kernel_address(ip),
+			      .kernel = is_kernel_address(threads->host->arch, ip),
 			      .ip = ip };
 }
 

@@ -89,7 +89,9 @@ string_id threads_cgroup_path(const struct threads *threads, uint64_t cgroup);
 static inline const struct file_process *
 threads_owner(const struct threads *threads, const struct file_thread *thread, uint64_t address)
 {
-	return &threads->processes.rows[is_kernel_address(address) ? 1 : thread->process];
+	return &threads->processes
+			.rows[is_kernel_address(threads->host->arch, address) ? 1
+									      : thread->process];
 }
 
 /* Holds until the next call. */

@@ -105,6 +105,12 @@ const char *profile_text(const struct profile *profile, string_id id)
 	return id ? profile->strings->by_id.items[id - 1]->text : "";
 }
 
+void profile_set_arch(struct profile *profile, const char *name)
+{
+	if (name && arch_from_name(name) != profile_arch(profile))
+		profile->info.architecture = profile_string(profile, name);
+}
+
 uint32_t profile_string_count(const struct profile *profile)
 {
 	return profile->strings->by_id.count;

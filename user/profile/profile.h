@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "arch/arch.h"
 #include "base/table.h"
 #include "base/vec.h"
 #include "profile/data.h"
@@ -23,7 +24,7 @@ struct profile_info {
 	string_id host;
 	string_id engine;	/* "timer", "pebs", "ibs", "lbr" or "perf.data" */
 	string_id reason;	/* why that engine: "this VM has no memory sampling" */
-	string_id architecture; /* as uname gives it: "aarch64"; 0 for x86-64, the one we decode */
+	string_id architecture; /* for profile_arch(): "aarch64"; 0 as in version 0.1.0 */
 	uint32_t contents;
 	uint64_t start_ns; /* since the Unix epoch; 0 if unknown */
 	uint64_t duration_ns;
@@ -83,6 +84,11 @@ string_id profile_string(struct profile *profile, const char *text);
 
 /* "" for 0. The pointer lives as long as the profile. */
 const char *profile_text(const struct profile *profile, string_id id);
+
+/* What the samples were taken on. */
+void profile_set_arch(struct profile *profile, const char *name);
+#define profile_arch(profile) arch_from_name(profile_text(profile, (profile)->info.architecture))
+#define profile_line_size(profile) (profile_arch(profile)->line_size)
 
 /* The highest string id. */
 uint32_t profile_string_count(const struct profile *profile);

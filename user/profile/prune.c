@@ -79,7 +79,7 @@ static uint32_t buddy_of(const struct profile *profile, uint32_t line)
 {
 	struct line key = profile->lines.rows[line];
 
-	key.position ^= LINE_SIZE;
+	key.position ^= profile_line_size(profile);
 	return table_find(&profile->lines.table, &key);
 }
 

@@ -24,17 +24,17 @@ static const struct {
 	{ &lines_section, "partial", 0, 1 },
 	{ &parts_section, "kind", 0, PART_ELEMENT },
 	{ &fields_section, "line", 1, UINT32_MAX },
-	{ &fields_section, "offset", 0, LINE_SIZE - 1 },
+	{ &fields_section, "offset", 0, MAX_LINE_SIZE - 1 },
 	{ &fields_section, "language", 0, LANGUAGE_GO },
 	{ &accesses_section, "line", 1, UINT32_MAX },
-	{ &accesses_section, "offset", 0, LINE_SIZE - 1 },
+	{ &accesses_section, "offset", 0, MAX_LINE_SIZE - 1 },
 	{ &accesses_section, "size", 0, MAX_ACCESS_SIZE },
 	{ &accesses_section, "kind", ACCESS_LOAD, ACCESS_RMW },
 	{ &accesses_section, "mem_class", 0, (1ULL << MEM_COUNTER_COUNT) - 1 },
 	{ &sites_section, "kind", 0, ACCESS_RMW },
 	{ &moments_section, "start_ns", 0, INT64_MAX },
 	{ &branches_section, "type", 0, MAX_BRANCH_TYPE },
-	{ &paths_section, "offset", 0, LINE_SIZE - 1 },
+	{ &paths_section, "offset", 0, MAX_LINE_SIZE - 1 },
 };
 
 /* The rows of a section, with ids from 1. */
@@ -121,7 +121,7 @@ static char *placement_flaw(const struct profile *profile)
 	table_for_each(id, &profile->fields) {
 		const struct field *field = &profile->fields.rows[id];
 
-		if (field->size > LINE_SIZE - field->offset)
+		if ((int64_t)field->offset + field->size > profile_line_size(profile))
 			return xstrdup("a field runs past its line");
 	}
 	table_for_each(id, &profile->accesses) {

@@ -181,7 +181,7 @@ static uint64_t keep_hottest(entry_list *rows)
 
 	vec_for_each(row, rows) {
 		line_mask *seen = &led[!!(row->members->row->kind & ACCESS_STORE)];
-		line_mask byte = (line_mask)1 << row->members->offset % (2 * LINE_SIZE);
+		line_mask byte = (line_mask)1 << row->members->offset % (2 * MAX_LINE_SIZE);
 
 		vec_push(&priorities, (struct row_priority){ row, !(*seen & byte) });
 		*seen |= byte;

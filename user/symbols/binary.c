@@ -20,7 +20,7 @@ struct binary *binary_create(int fd, const char *path, const struct origin *orig
 				   .origin = origin,
 				   .search = search,
 				   .serial = ++made,
-				   .native = summary.is_native,
+				   .arch = arch_from_elf(summary.machine),
 				   .build_id = summary.id,
 				   .unwind_index = summary.unwind_index,
 				   .debug_files = { -1, -1 } };
@@ -78,14 +78,14 @@ const GElf_Phdr *binary_segment(const struct binary *binary, uint64_t address, u
 	return NULL;
 }
 
-bool binary_is_native(const struct binary *binary)
+const struct arch *binary_arch(const struct binary *binary)
 {
-	return binary->native;
+	return binary->arch;
 }
 
 bool binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size)
 {
-	if (!binary->native)
+	if (!binary->arch->decode)
 		return false;
 	vec_for_each(segment, &binary->segments) {
 		uint64_t into = address - segment->p_vaddr;

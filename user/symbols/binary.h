@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "stacks.h"
+#include "arch/arch.h"
 #include "symbols/query.h"
 
 struct binary;
@@ -16,8 +16,8 @@ struct binary;
 /* Translates a file offset through the segment that holds it. */
 bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address);
 
-/* Whether its code is x86-64. No other file gives any bytes or unwind rules. */
-bool binary_is_native(const struct binary *binary);
+/* A file of an unknown architecture gives no bytes and no unwind rules. */
+const struct arch *binary_arch(const struct binary *binary);
 
 /* Copies the file's bytes at `address`, to decode them; false unless all of them are there. */
 bool binary_read(struct binary *binary, uint64_t address, void *bytes, size_t size);

@@ -43,7 +43,7 @@ struct binary {
 	struct search *search;
 
 	uint64_t serial; /* no two have the same */
-	bool native;
+	const struct arch *arch;
 	struct build_id build_id;
 	VEC(GElf_Phdr) segments;
 	GElf_Phdr unwind_index;

@@ -1,5 +1,4 @@
 /* The unwind tables of a file, as the rules that BPF follows. */
-#include "arch/unwind.h"
 #include "symbols/binary_state.h"
 
 #define FUNCTION_ALIGNMENT 16
@@ -48,7 +47,7 @@ static uint64_t file_rule(struct binary *binary, struct function *function, uint
 {
 	Dwarf_CFI *tables = binary_cfi(binary);
 	uint64_t end = 0;
-	bool covered = tables && unwind_rule_at(tables, address, rule, &end);
+	bool covered = tables && binary->arch->unwind_rule(tables, address, rule, &end);
 	bool known = in_function(binary, function, address, covered);
 
 	if (!covered) {
@@ -124,7 +123,7 @@ enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 	struct query query = { answer_rules, binary, .address = address, .urgent = true };
 	uint64_t into = address - last.address;
 
-	if (!binary->native)
+	if (binary->arch != arch_host())
 		return QUERY_FAILED;
 	if (last.serial == binary->serial && into % UNWIND_CHUNK_SIZE == 0 &&
 	    copy_chunk(rules, &last.rules, into / UNWIND_CHUNK_SIZE))

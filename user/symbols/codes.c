@@ -166,8 +166,8 @@ void name_codes(struct machine *machine, struct profile *profile)
 }
 
 /* As many of the bytes as there are before the end of the code. */
-static size_t read_code(struct machine *machine, const struct profile *profile,
-			const struct code *code, uint8_t bytes[FOOTPRINT_BYTES])
+static struct code_bytes read_code(struct machine *machine, const struct profile *profile,
+				   const struct code *code, uint8_t bytes[FOOTPRINT_BYTES])
 {
 	struct binary *binary =
 		code->address ? machine_binary_of(machine, profile, code->dso) : NULL;
@@ -178,14 +178,15 @@ static size_t read_code(struct machine *machine, const struct profile *profile,
 
 	if (segment) {
 		size = MIN(FOOTPRINT_BYTES, segment->p_vaddr + segment->p_filesz - code->address);
-		return binary_read(binary, code->address, bytes, size) ? size : 0;
+		size = binary_read(binary, code->address, bytes, size) ? size : 0;
+		return (struct code_bytes){ code->address, size, bytes, binary->arch };
 	}
 	function = code->kernel ? machine_kernel_code(machine, code->offset, &start, &size) : NULL;
 	if (!function)
-		return 0;
+		return (struct code_bytes){};
 	size = MIN(FOOTPRINT_BYTES, start + size - code->offset);
-	memcpy(bytes, function + (code->offset - start), size);
-	return size;
+	return (struct code_bytes){ code->offset, size, function + (code->offset - start),
+				    arch_host() };
 }
 
 void measure_accesses(struct machine *machine, struct profile *profile)
@@ -197,13 +198,12 @@ void measure_accesses(struct machine *machine, struct profile *profile)
 		struct code *code = &profile->codes.rows[code_id];
 		uint8_t bytes[FOOTPRINT_BYTES];
 
-		if (done[code_id] || code->access_size || profile->info.architecture)
+		if (done[code_id] || code->access_size || !profile_arch(profile)->decode)
 			continue;
 		done[code_id] = true;
 
-		size_t size = read_code(machine, profile, code, bytes);
+		struct code_bytes found = read_code(machine, profile, code, bytes);
 
-		if (size)
-			instruction_footprint(bytes, size, &code->access_size, &code->then_writes);
+		instruction_footprint(&found, &code->access_size, &code->then_writes);
 	}
 }

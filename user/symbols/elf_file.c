@@ -76,10 +76,11 @@ bool elf_has_dwarf(Elf *elf)
 	       elf_section(elf, ".zdebug_info", &header);
 }
 
-bool elf_is_native(Elf *elf)
+unsigned int elf_machine(Elf *elf)
 {
 	GElf_Ehdr header;
 
-	return gelf_getehdr(elf, &header) && header.e_machine == EM_X86_64 &&
-	       header.e_ident[EI_DATA] == ELFDATA2LSB;
+	return gelf_getehdr(elf, &header) && header.e_ident[EI_DATA] == ELFDATA2LSB
+		       ? header.e_machine
+		       : EM_NONE;
 }

@@ -41,5 +41,5 @@ struct reader elf_section_bytes(Elf *elf, const char *name, size_t limit);
 
 bool elf_has_dwarf(Elf *elf);
 
-/* Whether its code is of the one instruction set that we can decode. */
-bool elf_is_native(Elf *elf);
+/* For arch_from_elf(). Only little-endian code is known, so any other is EM_NONE. */
+unsigned int elf_machine(Elf *elf);

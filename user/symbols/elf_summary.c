@@ -41,7 +41,7 @@ static size_t answer_summary(const struct query *query, void *answer)
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
 
 	summary->is_elf = true;
-	summary->is_native = elf_is_native(elf);
+	summary->machine = elf_machine(elf);
 	summary->has_dwarf = elf_has_dwarf(elf);
 	summary->has_split_dwarf = elf_section(elf, ".debug_info.dwo", &header) != NULL;
 	summary->id = build_id_from(id, MAX(id_size, 0));

@@ -11,13 +11,15 @@
 /* A reference to a debug file. */
 struct debug_link {
 	char name[PATH_MAX]; /* "" if there is none */
-	struct build_id id;  /* that the debug file must have */
-	uint32_t checksum;   /* the proof where there is no build-id */
+	uint16_t machine;
+	struct build_id id; /* that the debug file must have */
+	uint32_t checksum;  /* the proof where there is no build-id */
 };
 
 /* The flags are bytes, since not every byte is a valid bool. */
 struct elf_summary {
-	uint8_t is_elf, is_native, has_dwarf, has_split_dwarf;
+	uint8_t is_elf, has_dwarf, has_split_dwarf;
+	uint16_t machine;
 	struct build_id id;
 	struct debug_link separate; /* .gnu_debuglink */
 	struct debug_link shared;   /* .gnu_debugaltlink */

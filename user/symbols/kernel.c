@@ -25,7 +25,7 @@ static struct build_id running_build_id(void)
 void kernel_init(struct kernel *kernel, const struct machine_options *options,
 		 struct images *images)
 {
-	*kernel = (struct kernel){ .live = options->live, .images = images };
+	*kernel = (struct kernel){ arch_host(), .live = options->live, .images = images };
 	if (options->vmlinux)
 		kernel->vmlinux_path = xstrdup(options->vmlinux);
 	if (options->live)
@@ -62,6 +62,11 @@ void kernel_mapped(struct kernel *kernel, const struct mapping *mapping)
 		kernel->anchor = xstrdup(mapping->path[length] ? mapping->path + length : "_text");
 		kernel->anchor_address = mapping->offset;
 	}
+}
+
+void machine_set_arch(struct machine *machine, const struct arch *arch)
+{
+	machine->kernel.arch = arch;
 }
 
 void machine_recorded_on(struct machine *machine, const char *host, const char *release)
@@ -108,7 +113,7 @@ static void slide_kallsyms(struct kernel *kernel)
 		listed = kernel->kallsyms.stext;
 	kernel->kallsyms_slide = kernel->anchor_address - listed;
 	kernel->modules_moved = kernel->kallsyms_slide;
-	if (!listed || !is_kernel_address(kernel->anchor_address))
+	if (!listed || !is_kernel_address(kernel->arch, kernel->anchor_address))
 		kernel->kallsyms.symbols.count = 0;
 }
 
@@ -166,7 +171,7 @@ static const char *place_vmlinux(struct kernel *kernel, struct binary *binary)
 
 	if (!linked_at)
 		return "it has no symbols";
-	if (!is_kernel_address(ran_at))
+	if (!is_kernel_address(kernel->arch, ran_at))
 		return "the address of the sampled kernel is hidden (see kernel.kptr_restrict)";
 	kernel->vmlinux_slide = ran_at - linked_at;
 	return NULL;
@@ -218,7 +223,7 @@ void kernel_prepare(struct kernel *kernel)
 		why = "/proc/kallsyms hides them. Run as root, with kernel.kptr_restrict at most 1";
 	else if (kernel->live)
 		why = "/proc/kallsyms cannot be read";
-	else if (!is_kernel_address(kernel->anchor_address))
+	else if (!is_kernel_address(kernel->arch, kernel->anchor_address))
 		why = "the recording does not say where the kernel was. Record as root, with kernel.kptr_restrict at most 1";
 	search_warn(kernel->images->search, "kernel addresses have no names: %s.", why);
 }

@@ -11,6 +11,7 @@ struct kept_function {
 };
 
 struct kernel {
+	const struct arch *arch;
 	bool live;
 	struct images *images;
 	char *vmlinux_path; /* as the user gave it; or NULL */

@@ -41,6 +41,9 @@ struct mapping {
 struct machine *machine_create(const struct machine_options *options);
 void machine_destroy(struct machine *machine);
 
+/* What a recording was made on. Until this is called, it is the host's architecture. */
+void machine_set_arch(struct machine *machine, const struct arch *arch);
+
 /* Where a recording was made. It identifies a kernel whose build-id the recording lacks. */
 void machine_recorded_on(struct machine *machine, const char *host, const char *release);
 

@@ -113,7 +113,9 @@ static bool is_jit(const struct region *region)
 uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,
 		      uint64_t ip)
 {
-	struct code code = { .offset = ip, .ip = ip, .kernel = is_kernel_address(ip) };
+	struct code code = { .offset = ip,
+			     .ip = ip,
+			     .kernel = is_kernel_address(machine->kernel.arch, ip) };
 
 	if (code.kernel) {
 		code.dso = kernel_dso(&machine->kernel, profile,
@@ -154,8 +156,8 @@ static bool place_in_file(struct machine *machine, struct profile *profile,
 	    !binary_bias(binary, code->start, code->end - code->start, code->offset, &bias))
 		return false;
 
-	uint64_t address = line->address - bias;
-	const GElf_Phdr *segment = binary_segment(binary, address, LINE_SIZE);
+	uint64_t address = line->address - bias, size = machine->kernel.arch->line_size;
+	const GElf_Phdr *segment = binary_segment(binary, address, size);
 
 	if (!segment)
 		return false;
@@ -168,8 +170,8 @@ static bool place_in_file(struct machine *machine, struct profile *profile,
 		return false;
 	line->dso = dso_of(machine, profile, text->image);
 	line->dso_address = address;
-	if (segment->p_memsz > segment->p_filesz && address + LINE_SIZE > stored_end &&
-	    (address >= stored_end || stored_end - address <= LINE_SIZE / 2))
+	if (segment->p_memsz > segment->p_filesz && address + size > stored_end &&
+	    (address >= stored_end || stored_end - address <= size / 2))
 		line->mapping = profile_string(profile, "[bss]");
 	else
 		line->mapping = profile_string(profile, text->image->path);
@@ -210,7 +212,7 @@ static uint32_t kernel_line(struct machine *machine, struct profile *profile, ui
 
 	line.mapping = profile_string(profile, "[kernel]");
 	line.dso = kernel_dso(&machine->kernel, profile, NULL);
-	if (vmlinux && binary_segment(vmlinux, linked, LINE_SIZE))
+	if (vmlinux && binary_segment(vmlinux, linked, machine->kernel.arch->line_size))
 		line.dso_address = linked;
 	return table_intern(&profile->lines.table, &line);
 }
@@ -243,8 +245,8 @@ uint32_t machine_known_line(struct machine *machine, struct profile *profile, ui
 uint32_t machine_line(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,
 		      uint64_t address, uint64_t address_space)
 {
-	address -= address % LINE_SIZE;
-	if (is_kernel_address(address))
+	address -= address % machine->kernel.arch->line_size;
+	if (is_kernel_address(machine->kernel.arch, address))
 		return kernel_line(machine, profile, address);
 
 	struct process *process = machine_process(machine, pid);

@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "arch/trap.h"
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/sort.h"

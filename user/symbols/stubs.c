@@ -32,17 +32,15 @@ static void read_slots(struct table *slots, Elf *elf, const char *name)
 }
 
 /* The slot that the first jump goes through, or 0. */
-static uint64_t slot_of_stub(struct reader code, uint64_t address)
+static uint64_t slot_of_stub(const struct code_bytes *stub)
 {
 	struct instruction next;
 
-	for (; instruction_decode(&next, code.at, code.left, address); address += next.length) {
+	for (uint64_t at = stub->start; instruction_decode(&next, stub, at); at += next.length)
 		if (next.flow != FLOW_NEXT)
 			return next.memory_count && next.memory[0].base == REGISTER_PC
 				       ? next.memory[0].displacement
 				       : 0;
-		read_bytes(&code, next.length);
-	}
 	return 0;
 }
 
@@ -58,10 +56,11 @@ static void add_section(struct symtab *symtab, const struct table *slots, Elf *e
 	uint64_t size = header.sh_entsize ?: STUB_SIZE;
 
 	for (uint64_t address = header.sh_addr; code.left >= size; address += size) {
-		uint64_t through = slot_of_stub(read_part(&code, size), address);
+		uint64_t through = slot_of_stub(&(struct code_bytes){
+			address, size, read_bytes(&code, size), arch_from_elf(elf_machine(elf)) });
 		const struct slot *slot = table_row(slots, table_find(slots, &through));
 
-		if (slot->name) {
+		if (through && slot->name) {
 			const char *stub =
 				*vec_push(&symtab->made_names, xasprintf("%s@plt", slot->name));
 
@@ -76,8 +75,6 @@ void symtab_add_stubs(struct symtab *symtab, Elf *elf)
 	cleanup(table_deinit) struct table slots;
 
 	table_init(&slots, sizeof(struct slot), sizeof(uint64_t));
-	if (!elf_is_native(elf))
-		return;
 	read_slots(&slots, elf, ".rela.plt");
 	add_section(symtab, &slots, elf, ".plt");
 	add_section(symtab, &slots, elf, ".plt.sec");

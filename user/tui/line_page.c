@@ -131,7 +131,7 @@ static void print_bytes(FILE *out, const struct scene *scene, const struct layou
 		for (uint32_t at = span->offset; at < span->offset + span->size; at++) {
 			fputs(at % 8 ? "" : " ", out);
 			print_styled(out, &scene->options, look.style, look.glyph);
-			fputs((at + 1) % LINE_SIZE ? "" : "\n", out);
+			fputs((at + 1) % profile_line_size(scene->report.profile) ? "" : "\n", out);
 		}
 	}
 }

@@ -151,7 +151,7 @@ static bool btf_thread_variable(struct program *program, uint64_t offset, struct
 {
 	struct btf_program *self = self_of(program);
 
-	if (is_kernel_address(offset))
+	if (is_kernel_address(program->arch, offset))
 		return btf_variable(program, offset, variable);
 	for (int i = 0; self->per_cpu && i < btf_vlen(self->per_cpu); i++) {
 		const struct btf_var_secinfo *entry = &btf_var_secinfos(self->per_cpu)[i];
@@ -204,14 +204,16 @@ static bool btf_routine(struct program *program, uint64_t address, struct routin
 	/* A large result or argument moves those after it to other registers. */
 	if (!prototype || (prototype->type && !fits_register(read_type(self, prototype->type, 0))))
 		return true;
-	for (int i = 0; i < btf_vlen(prototype) && argument_register(i) != REGISTER_NONE; i++) {
+	for (int i = 0;
+	     i < btf_vlen(prototype) && program->arch->argument_registers[i] != REGISTER_NONE;
+	     i++) {
 		const struct btf_param *parameter = &btf_params(prototype)[i];
 		struct binding binding = {
 			.low = routine->start,
 			.high = routine->start + routine->size,
 			.type = read_type(self, parameter->type, 0),
 			.name = name_at(self, parameter->name_off),
-			.base = argument_register(i),
+			.base = program->arch->argument_registers[i],
 			.at_entry = true,
 		};
 
@@ -275,7 +277,9 @@ struct program *btf_program_create(struct machine *machine, const char *btf_path
 
 	struct btf_program *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct btf_program){ .program.ops = &ops, .machine = machine, .btf = btf };
+	*self = (struct btf_program){ .program = { .arch = arch_host(), .ops = &ops },
+				      .machine = machine,
+				      .btf = btf };
 	type_pool_init(&self->program.pool);
 	table_init(&self->names.table, sizeof(struct named_id), sizeof(uint64_t));
 	index_names(self);

@@ -50,11 +50,11 @@ bool claim_address(const struct claim *claim, const struct dataflow *flow, uint3
 		   struct sum *address)
 {
 	const struct binding *binding = claim->binding;
-	struct sum base = sum_of(UNKNOWN_FRAME, 1);
+	struct sum base =
+		binding->base == BASE_FRAME
+			? sum_of(UNKNOWN_FRAME, 1)
+			: dataflow_register(flow, binding->at_entry ? 0 : vertex, binding->base);
 
-	if (binding->base != BASE_FRAME &&
-	    !dataflow_register(flow, binding->at_entry ? 0 : vertex, binding->base, &base))
-		return false;
 	base.constant += binding->offset + claim->word;
 	if (claim->kind == CLAIM_SLOT)
 		return dataflow_slot(flow, vertex, &base, address);

@@ -1,7 +1,6 @@
 /* Where DWARF says that a function's variables are. Only the simple forms of location are read. */
 #include <dwarf.h>
 
-#include "arch/idiom.h"
 #include "symbols/data/dwarf_types.h"
 
 #define MAX_NESTING 128
@@ -17,7 +16,7 @@ struct locals {
 static bool names_register(const Dwarf_Op *op, struct binding *binding)
 {
 	binding->base = op->atom - DW_OP_reg0;
-	return op->atom >= DW_OP_reg0 && op->atom < DW_OP_reg0 + REGISTER_COUNT;
+	return op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31;
 }
 
 /* The first operation of an expression, which pushes a base and an offset. */
@@ -29,7 +28,7 @@ static bool read_base(const struct locals *locals, Dwarf_Attribute *location, Dw
 	size_t count;
 
 	switch (op->atom) {
-	case DW_OP_breg0 ... DW_OP_breg0 + REGISTER_COUNT - 1:
+	case DW_OP_breg0 ... DW_OP_breg31:
 		binding->base = op->atom - DW_OP_breg0;
 		binding->offset = op->number;
 		return true;

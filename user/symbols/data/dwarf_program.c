@@ -88,10 +88,11 @@ static bool dwarf_thread_variable(struct program *program, uint64_t offset,
 
 	if (self->kernel)
 		return find_variable(self, offset, false, variable);
-	if (!find_thread_block(binary_elf(self->binary), &block))
+	if (!program->arch->thread_pointer_offset ||
+	    !find_thread_block(binary_elf(self->binary), &block))
 		return false;
 
-	uint64_t pointer = thread_pointer_offset(block.p_memsz, block.p_align);
+	uint64_t pointer = program->arch->thread_pointer_offset(block.p_memsz, block.p_align);
 
 	if (!find_variable(self, pointer + offset, true, variable))
 		return false;
@@ -120,7 +121,7 @@ static void read_relocations(struct dwarf_program *self, Elf *elf, Elf_Scn *sect
 	if (!gelf_getshdr(elf_getscn(elf, link), &names) || names.sh_type != SHT_DYNSYM)
 		return;
 	for (int i = 0; i < INT_MAX && gelf_getrela(relocations, i, &relocation); i++)
-		if (relocation_fills_link(GELF_R_TYPE(relocation.r_info)) &&
+		if (GELF_R_TYPE(relocation.r_info) == self->program.arch->got_relocation &&
 		    gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol))
 			table_id(&self->links, .address = relocation.r_offset,
 				 .symbol = elf_strptr(elf, names.sh_link, symbol.st_name));
@@ -219,7 +220,9 @@ struct program *dwarf_program_create(struct binary *binary, bool kernel)
 
 	struct dwarf_program *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct dwarf_program){ .program.ops = &ops, .binary = binary, .kernel = kernel };
+	*self = (struct dwarf_program){ .program = { .arch = binary_arch(binary), .ops = &ops },
+					.binary = binary,
+					.kernel = kernel };
 	type_pool_init(&self->program.pool);
 	dwarf_reader_init(&self->reader, dwarf, &self->program.pool);
 	table_init(&self->links.table, sizeof(struct link), sizeof(uint64_t));

@@ -2,9 +2,10 @@
 
 #include "symbols/data/spelling.h"
 
-static struct field cut_to_line(uint32_t line, int64_t start, int64_t size)
+static struct field cut_to_line(const struct profile *profile, uint32_t line, int64_t start,
+				int64_t size)
 {
-	int64_t first = MAX(start, 0), end = MIN(start + size, LINE_SIZE);
+	int64_t first = MAX(start, 0), end = MIN(start + size, profile_line_size(profile));
 
 	return (struct field){ .line = line, .offset = first, .size = end - first };
 }
@@ -23,7 +24,7 @@ static const char *next_member(const struct route *route, int hop)
 	return NULL;
 }
 
-static uint32_t part_flags(const struct route *route, int index)
+static uint32_t part_flags(const struct route *route, int index, uint64_t line_size)
 {
 	const struct hop *hop = &route->hops[index];
 	uint32_t flags = type_is_own(hop->type) ? PART_RECORD : 0;
@@ -35,7 +36,7 @@ static uint32_t part_flags(const struct route *route, int index)
 	for (int i = index + 1; i < route->count; i++)
 		if (route->hops[i].index == INDEX_UNKNOWN)
 			return flags | PART_FLOATING;
-	if (hop->type->alignment >= LINE_SIZE && hop->start % LINE_SIZE)
+	if (hop->type->alignment >= line_size && hop->start & (line_size - 1))
 		flags |= PART_MISALIGNED;
 	return flags;
 }
@@ -58,7 +59,7 @@ static uint32_t add_part(struct profile *profile, const struct route *route, int
 	struct part part = {
 		.size = hop->size,
 		.outer = outer,
-		.flags = part_flags(route, index),
+		.flags = part_flags(route, index, profile_line_size(profile)),
 		.type = profile_string(profile, hop->type->name),
 	};
 
@@ -87,7 +88,7 @@ static uint32_t add_part(struct profile *profile, const struct route *route, int
 uint32_t add_route_field(struct profile *profile, uint32_t line, const struct route *route)
 {
 	const struct hop *end = &route->hops[route->count - 1];
-	struct field field = cut_to_line(line, end->start, end->size);
+	struct field field = cut_to_line(profile, line, end->start, end->size);
 	autofree char *name = spell_route(route, route->count);
 
 	for (int i = 0; i < route->count; i++) {
@@ -112,8 +113,8 @@ uint32_t add_symbol_field(struct profile *profile, uint32_t line, const struct b
 			  int64_t position, int64_t size)
 {
 	bool whole = !size || (position == symbol->start && size >= symbol->size);
-	struct field field = whole ? cut_to_line(line, symbol->start, symbol->size)
-				   : cut_to_line(line, position, size);
+	struct field field = whole ? cut_to_line(profile, line, symbol->start, symbol->size)
+				   : cut_to_line(profile, line, position, size);
 	autofree char *name = whole ? xstrdup(symbol->name)
 				    : xasprintf("%s+0x%lx", symbol->name, position - symbol->start);
 

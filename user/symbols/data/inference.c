@@ -98,14 +98,6 @@ static bool add_rest(struct inference *inference, const struct sum *rest, struct
 	return offset <= MAX_TYPE_SIZE && pointee->reach <= MAX_TYPE_SIZE;
 }
 
-static struct sum without(struct sum sum, uint32_t unknown)
-{
-	struct sum term = sum_of(unknown, sum_factor(&sum, unknown));
-
-	sum_add(&sum, &term, -1);
-	return sum;
-}
-
 static bool claim_explains(struct inference *inference, const struct claim *claim, uint32_t vertex,
 			   const struct sum *address, struct pointee *guess)
 {
@@ -175,7 +167,7 @@ static void guess_from_variables(struct inference *inference, const struct sum *
 				 bool per_thread, pointee_list *guesses)
 {
 	struct program *program = inference->program;
-	struct sum rest = without(*address, UNKNOWN_IMAGE);
+	struct sum rest = sum_without(*address, UNKNOWN_IMAGE);
 	struct variable variable;
 
 	if (per_thread ? !program->ops->thread_variable(program, address->constant, &variable)
@@ -266,7 +258,7 @@ static bool follow_choices(struct inference *inference, struct question question
 {
 	const struct vertex *vertices = inference->graph.vertices.items;
 	struct unknown unknown = dataflow_unknown(inference->flow, id);
-	struct sum rest = without(question.address, id);
+	struct sum rest = sum_without(question.address, id);
 	struct assumption assumption = { id, question.loads, rest.constant, NULL,
 					 question.assumptions };
 	autofree choice_list choices = {};
@@ -295,7 +287,7 @@ static void guess_from_base(struct inference *inference, const struct question *
 			    uint32_t id, pointee_list *guesses)
 {
 	struct unknown unknown = dataflow_unknown(inference->flow, id);
-	struct sum rest = without(question->address, id);
+	struct sum rest = sum_without(question->address, id);
 	struct pointee guess;
 	bool found = false;
 
@@ -317,7 +309,7 @@ static void guess_from_base(struct inference *inference, const struct question *
 static bool answer_by_assumption(const struct assumption *assumption,
 				 const struct question *question, struct pointee *pointee)
 {
-	struct sum rest = without(question->address, assumption->unknown);
+	struct sum rest = sum_without(question->address, assumption->unknown);
 	uint64_t distance = rest.constant - assumption->constant;
 
 	*pointee = *assumption->pointee;
@@ -344,7 +336,7 @@ static bool answer(struct inference *inference, struct question question, struct
 	sum_for_each(term, &question.address) {
 		per_thread = term->factor == 1 && is_thread_base(inference, term->unknown);
 		if (per_thread) {
-			question.address = without(question.address, term->unknown);
+			question.address = sum_without(question.address, term->unknown);
 			break;
 		}
 	}
@@ -395,7 +387,9 @@ struct inference *inference_create(struct program *program, uint64_t address)
 
 	inference->program = program;
 	if (program->ops->routine(program, address, routine)) {
-		flowgraph_init(&inference->graph, routine->bytes, routine->size, routine->start);
+		flowgraph_init(&inference->graph,
+			       &(struct code_bytes){ routine->start, routine->size, routine->bytes,
+						     program->arch });
 		inference->flow = dataflow_create(&inference->graph, routine->dataflow_flags);
 	}
 	if (!inference->flow) {

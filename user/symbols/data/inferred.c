@@ -16,7 +16,7 @@ static bool is_likely(const struct inferred *inferred, int which, int64_t positi
 	if (root->type->alignment >= SURE_ALIGNMENT && distance % SURE_ALIGNMENT)
 		return aligned;
 	/* The other field was used too, and the two cannot be the ends of neighbouring objects. */
-	return partner < LINE_SIZE && positions >> partner & 1 &&
+	return partner < MAX_LINE_SIZE && positions >> partner & 1 &&
 	       (root->size > 2 * labs(distance) || aligned);
 }
 

@@ -112,7 +112,7 @@ static void infer_routes(struct naming *naming)
 		listed[access->code] = true;
 		vec_push(&codes, access->code);
 	}
-	if (codes.count && !profile->info.architecture)
+	if (codes.count && profile_arch(profile)->decode)
 		infer_codes(naming, codes.items, codes.count);
 }
 
@@ -159,7 +159,7 @@ static void place_globals(struct naming *naming, struct placement *placement,
 	struct bare_symbol symbol;
 	struct variable variable;
 
-	for (int64_t at = 0; line->dso && at < LINE_SIZE; at++) {
+	for (int64_t at = 0; line->dso && at < profile_line_size(naming->profile); at++) {
 		if (program && program->ops->variable(program, address + at, &variable))
 			place_variable(placement, &variable, address);
 		else if (find_symbol(naming, line, at, globals, &symbol))
@@ -198,7 +198,7 @@ static void place_pointees(struct naming *naming, struct placement *placement,
 		naming->positions[rows[accesses->ids[i]].code] = 0;
 	for (size_t i = 0; i < accesses->count; i++)
 		naming->positions[rows[accesses->ids[i]].code] |=
-			1ULL << rows[accesses->ids[i]].offset % LINE_SIZE;
+			1ULL << rows[accesses->ids[i]].offset % MAX_LINE_SIZE;
 	for (size_t i = 0; i < accesses->count; i++) {
 		const struct access *access = &rows[accesses->ids[i]];
 		const struct inferred *inferred = naming->inferred[access->code];
@@ -222,7 +222,7 @@ static void name_accesses(struct naming *naming, struct placement *placement,
 	for (size_t i = 0; i < accesses->count; i++) {
 		struct access *access = &profile->accesses.rows[accesses->ids[i]];
 
-		if (access->offset < LINE_SIZE)
+		if (access->offset < MAX_LINE_SIZE)
 			access->field = placement_name(
 				placement, access->offset,
 				access->size ?: profile->codes.rows[access->code].access_size,

@@ -4,7 +4,7 @@
 
 #include "symbols/data/spelling.h"
 
-#define MAX_OBJECTS (2 * LINE_SIZE)
+#define MAX_OBJECTS (2 * MAX_LINE_SIZE)
 /* How many times the samples of a contradicting guess an object needs to stand. */
 #define CLEAR_MAJORITY 8
 #define MAX_TITLE_NAMES 3
@@ -201,7 +201,7 @@ static void extend_run(const struct placement *placement, struct route *route)
 {
 	struct hop *element = route_end(route), *array = element - 1;
 	int64_t each = element->size, end = element->start + each;
-	int64_t limit = MIN(array->start + array->size, LINE_SIZE);
+	int64_t limit = MIN(array->start + array->size, profile_line_size(placement->profile));
 
 	while (end < limit && !(placement->named & byte_mask(end, each)))
 		end += each;
@@ -220,7 +220,8 @@ static void lay_out(struct placement *placement, const struct placed_object *obj
 		add_symbol_field(placement->profile, placement->line, &object->symbol, 0, 0);
 		return;
 	}
-	for (int64_t at = MAX(object->start, 0); at < MIN(object->end, LINE_SIZE); at++) {
+	for (int64_t at = MAX(object->start, 0);
+	     at < MIN(object->end, profile_line_size(placement->profile)); at++) {
 		struct route route = object->route;
 
 		if (placement->named >> at & 1 || !route_descend(&route, at, 0, TO_FIELD))
@@ -236,7 +237,7 @@ static void lay_out(struct placement *placement, const struct placed_object *obj
 	}
 }
 
-static char *title_of(const struct placed_object *object, const char **type)
+static char *title_of(const struct placed_object *object, int line_size, const char **type)
 {
 	struct route route = object->route;
 
@@ -244,7 +245,7 @@ static char *title_of(const struct placed_object *object, const char **type)
 	if (!route.count)
 		return xstrdup(object->symbol.name);
 	/* Go to the last byte, where a reference count's block has its payload. */
-	route_descend(&route, MIN(object->end, LINE_SIZE) - 1, 0, TO_FIELD);
+	route_descend(&route, MIN(object->end, line_size) - 1, 0, TO_FIELD);
 	*type = spelled_root_type(&route)->name;
 	return spell_root(&route);
 }
@@ -259,7 +260,9 @@ static void name_line(struct placement *placement)
 
 	vec_for_each(object, &placement->objects) {
 		const char *type;
-		autofree char *name = object->samples ? title_of(object, &type) : NULL;
+		autofree char *name = object->samples
+					      ? title_of(object, profile_line_size(profile), &type)
+					      : NULL;
 		string_id id = profile_string(profile, name);
 		bool repeated = !name;
 

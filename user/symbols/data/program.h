@@ -62,6 +62,7 @@ struct program_ops {
 };
 
 struct program {
+	const struct arch *arch;
 	const struct program_ops *ops;
 	struct type_pool pool;
 };

@@ -1,6 +1,6 @@
 #include "symbols/data/route.h"
 
-#include "arch/idiom.h"
+#include "arch/instruction.h"
 
 /* Unions within unions could otherwise take exponential time. */
 #define MAX_VISITS 4096

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "arch/idiom.h"
+#include "arch/instruction.h"
 
 /* The first pattern that matches decides. Those for C hold in C++ too. */
 static const struct {

@@ -1,12 +1,11 @@
-#include "arch/unwind.h"
-
+/* A file's unwind tables, reduced to rules that BPF can follow. */
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 
+#include "arch/x86_64/operations.h"
 #include "base/alloc.h"
-#include "registers.h"
 
-#define WORD 8
-#define PLT_STUB_SIZE 16
+#define THRESHOLD 4 /* its place in the expression for a PLT */
 
 enum saved {
 	SAVED_UNDEFINED,
@@ -33,24 +32,22 @@ static enum saved where_saved(Dwarf_Frame *frame, int number, int64_t *offset)
 static int frame_slot(Dwarf_Frame *frame)
 {
 	int64_t offset;
-	enum saved saved = where_saved(frame, REGISTER_FRAME, &offset);
+	enum saved saved = where_saved(frame, RBP, &offset);
 
 	if (saved == SAVED_UNCHANGED)
 		return FRAME_KEPT;
-	if (saved != SAVED_IN_FRAME || offset >= 0 || offset < INT8_MIN * WORD || offset % WORD)
+	if (saved != SAVED_IN_FRAME || offset >= 0 || offset < INT8_MIN * WORD_SIZE ||
+	    offset % WORD_SIZE)
 		return FRAME_LOST;
-	return offset / WORD;
+	return offset / WORD_SIZE;
 }
 
 /* What linkers write for a PLT: sp + 8 + ((pc & 15) >= N) * 8, as each stub pushes one word. */
 static bool is_plt(const Dwarf_Op *ops, size_t count, int32_t *pushed_from)
 {
-	enum {
-		THRESHOLD = 4
-	};
 	static const uint8_t pattern[] = {
-		DW_OP_breg0 + REGISTER_STACK,
-		DW_OP_breg0 + REGISTER_PC,
+		DW_OP_breg0 + RSP,
+		DW_OP_breg0 + RIP,
 		DW_OP_lit15,
 		DW_OP_and,
 		[THRESHOLD] = DW_OP_lit0,
@@ -60,7 +57,7 @@ static bool is_plt(const Dwarf_Op *ops, size_t count, int32_t *pushed_from)
 		DW_OP_plus,
 	};
 
-	if (count != ARRAY_SIZE(pattern) || ops[0].number != WORD || ops[1].number)
+	if (count != ARRAY_SIZE(pattern) || ops[0].number != WORD_SIZE || ops[1].number)
 		return false;
 	for (size_t i = 0; i < count; i++)
 		if (i != THRESHOLD && ops[i].atom != pattern[i])
@@ -81,12 +78,13 @@ static enum unwind_kind frame_base(Dwarf_Frame *frame, int32_t *offset)
 	if (count != 1 || ops[0].atom != DW_OP_bregx || ops[0].number2 > INT32_MAX)
 		return UNWIND_UNKNOWN;
 	*offset = ops[0].number2;
-	if (ops[0].number == REGISTER_STACK)
+	if (ops[0].number == RSP)
 		return UNWIND_STACK;
-	return ops[0].number == REGISTER_FRAME ? UNWIND_FRAME : UNWIND_UNKNOWN;
+	return ops[0].number == RBP ? UNWIND_FRAME : UNWIND_UNKNOWN;
 }
 
-bool unwind_rule_at(Dwarf_CFI *tables, uint64_t address, struct unwind_rule *rule, uint64_t *end)
+bool x86_64_unwind_rule(Dwarf_CFI *tables, uint64_t address, struct unwind_rule *rule,
+			uint64_t *end)
 {
 	autofree Dwarf_Frame *frame = NULL;
 	Dwarf_Addr last = 0;
@@ -102,7 +100,7 @@ bool unwind_rule_at(Dwarf_CFI *tables, uint64_t address, struct unwind_rule *rul
 	*end = MAX(last, address + 1);
 	if (return_address == SAVED_UNDEFINED) {
 		rule->kind = UNWIND_OUTERMOST;
-	} else if (return_address == SAVED_IN_FRAME && offset == -WORD) {
+	} else if (return_address == SAVED_IN_FRAME && offset == -WORD_SIZE) {
 		rule->kind = frame_base(frame, &rule->offset);
 		rule->frame_slot = frame_slot(frame);
 	}

@@ -1,0 +1,63 @@
+/* What differs between architectures. Each has a folder of its own, and an entry in arch.c. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+#include "registers.h"
+#include "stacks.h"
+
+struct instruction;
+struct Dwarf_CFI_s;
+
+struct arch {
+	const char *name; /* as uname and perf.data give it */
+	uint16_t elf_machine;
+	uint32_t line_size;  /* a power of two, up to MAX_LINE_SIZE */
+	uint8_t red_zone;    /* the bytes below the stack pointer that a function may use */
+	uint64_t kernel_bit; /* is set in the kernel's half of the address space */
+
+	uint8_t register_count, stack_register, frame_register, result_register;
+	/* For a C function's word-sized arguments, in order; ends with REGISTER_NONE. */
+	const uint8_t *argument_registers;
+	uint8_t call_pushes;	 /* the bytes by which a call lowers the stack pointer */
+	uint8_t call_reach;	 /* from a call's first byte to its last, at most */
+	uint32_t got_relocation; /* the type that puts a variable's address in the GOT */
+
+	/* An unknown architecture has none of these. The first two serve instruction.h. */
+	bool (*decode)(struct instruction *out, const void *bytes, size_t size, uint64_t address);
+	bool (*format)(char *text, size_t room, const struct instruction *decoded,
+		       const void *bytes);
+	/*
+	 * Sets the kind, offset and frame slot of the rule at `address`, and where it ends. A rule
+	 * that BPF cannot follow is UNWIND_UNKNOWN. False if no table covers the address.
+	 */
+	bool (*unwind_rule)(struct Dwarf_CFI_s *tables, uint64_t address, struct unwind_rule *rule,
+			    uint64_t *end);
+	/* The thread pointer's offset in a program's own block of thread-local variables. */
+	uint64_t (*thread_pointer_offset)(uint64_t block_size, uint64_t block_alignment);
+};
+
+/* For messages: the names of those that can be decoded. */
+extern const char known_arch_names[];
+
+/* Never NULL. A file may name none: "" gives the only one that version 0.1.0 knew. */
+const struct arch *arch_from_name(const char *name);
+const struct arch *arch_from_elf(unsigned int machine);
+
+static inline bool is_kernel_address(const struct arch *arch, uint64_t address)
+{
+	return address & arch->kernel_bit;
+}
+
+/* The folder of the architecture that we run on defines the rest. */
+const struct arch *arch_host(void);
+bool processor_is_virtual(void);
+
+/* Whether its memory samples never say that another cache held the line modified. */
+bool processor_lacks_hitm(void);
+
+/* For a system call that seccomp made a signal of: an argument up to the third, and the result. */
+long trap_argument(const ucontext_t *context, int index);
+void trap_return(ucontext_t *context, long result);

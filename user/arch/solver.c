@@ -1,0 +1,214 @@
+/*
+ * The dataflow gives a wanted value, and each register at the interrupt, as sums of unknowns.
+ * Taking multiples of registers away removes unknowns from the value, until a constant is left.
+ */
+#include <string.h>
+
+#include "arch/block.h"
+
+/* Bounds the search, which may try every register for each unknown. */
+#define MOST_VISITS 200
+
+struct solver {
+	struct recipe *recipe;
+	const struct block *block;
+	int access; /* the instruction whose address is wanted */
+	bool may_load;
+	int visits;
+	uint64_t used; /* a mask of the registers on the search's present path */
+};
+
+/* A step that has not been added yet, so that more can be folded into it. */
+struct formula {
+	bool known;
+	uint8_t base, index;
+	int64_t scale;
+	uint64_t displacement;
+};
+
+static const struct formula unsolved;
+
+static struct formula formula_of(uint8_t value, uint64_t displacement)
+{
+	return (struct formula){ true, value, REGISTER_NONE, 0, displacement };
+}
+
+static struct formula emit(struct solver *s, struct formula f, struct recipe_step step)
+{
+	step.base = f.base;
+	step.index = f.index;
+	step.scale = f.scale;
+	step.displacement = f.displacement;
+	if (!f.known || s->recipe->step_count == RECIPE_STEPS || step.scale != f.scale ||
+	    step.displacement != (int64_t)f.displacement)
+		return unsolved;
+	s->recipe->step[s->recipe->step_count] = step;
+	return formula_of(FIRST_STEP_VALUE + s->recipe->step_count++, 0);
+}
+
+static struct formula without_index(struct solver *s, struct formula f)
+{
+	return f.index == REGISTER_NONE ? f : emit(s, f, (struct recipe_step){ .size = WORD_SIZE });
+}
+
+/* a + b * scale */
+static struct formula combine(struct solver *s, struct formula a, struct formula b, int64_t scale)
+{
+	b = without_index(s, b);
+	if (b.known && b.base != REGISTER_NONE) {
+		if (a.base == REGISTER_NONE && scale == 1) {
+			a.base = b.base;
+		} else {
+			a = without_index(s, a);
+			a.index = b.base;
+			a.scale = scale;
+		}
+	}
+	a.displacement += b.displacement * scale;
+	return a.known && b.known ? a : unsolved;
+}
+
+static bool is_stack_slot(const struct block *block, const struct memory_operand *memory)
+{
+	return memory->index == REGISTER_NONE && block_is_in_frame(block, memory);
+}
+
+static bool may_alias(const struct block *block, const struct memory_operand *a,
+		      const struct memory_operand *b)
+{
+	if (a->base == b->base && a->index == REGISTER_NONE && b->index == REGISTER_NONE)
+		return a->displacement < b->displacement + b->size &&
+		       b->displacement < a->displacement + a->size;
+	return !is_stack_slot(block, a) && !is_stack_slot(block, b);
+}
+
+/* Whether reading instruction `index`'s operand again gives what it gave, and is harmless. */
+static bool may_reload(const struct solver *s, int index)
+{
+	const struct block *block = s->block;
+	const struct memory_operand *memory = &block->at[index].memory[0];
+	/* In the kernel, a pointer of unknown origin may lead to a device. */
+	bool pointer = memory->size == WORD_SIZE &&
+		       !is_kernel_address(block->arch, block->at[index].address);
+
+	for (int i = index + 1; i < block->current; i++) {
+		const struct instruction *later = &block->at[i];
+
+		if (i != s->access && later->memory_count && later->memory[0].kind & ACCESS_STORE &&
+		    may_alias(block, memory, &later->memory[0]))
+			return false;
+	}
+	return s->may_load && index != s->access &&
+	       (is_stack_slot(block, memory) || memory->base == REGISTER_PC || pointer);
+}
+
+static struct sum at_interrupt(const struct block *block, uint8_t reg)
+{
+	struct sum value = dataflow_register(block->flow, block->current, reg);
+
+	value.constant += reg == REGISTER_PC ? block->at[block->current].address : 0;
+	return value;
+}
+
+static struct formula solve(struct solver *s, struct sum wanted);
+
+/* An intact register is right even if a jump that we did not see led into the block. */
+static struct formula register_before(struct solver *s, uint8_t reg, int index)
+{
+	struct sum then = dataflow_register(s->block->flow, index, reg);
+	struct sum now = at_interrupt(s->block, reg);
+
+	if (memcmp(then.terms, now.terms, sizeof(now.terms)) ||
+	    (!now.terms[0].factor && then.constant != now.constant))
+		return solve(s, then);
+	return formula_of(reg, then.constant - now.constant);
+}
+
+static struct formula address_before(struct solver *s, const struct memory_operand *memory,
+				     int index)
+{
+	if (memory->opaque || memory->segment == SEGMENT_CPU)
+		return unsolved;
+
+	struct formula f = register_before(s, memory->base, index);
+
+	f.displacement += memory->displacement;
+	f = combine(s, f, register_before(s, memory->index, index), memory->scale);
+	return memory->segment ? combine(s, f, formula_of(REGISTER_THREAD, 0), 1) : f;
+}
+
+/* Works an unknown out again, from what it was made of. */
+static struct formula recompute(struct solver *s, uint32_t id)
+{
+	struct unknown unknown = dataflow_unknown(s->block->flow, id);
+	struct recipe_step step = { .size = unknown.size,
+				    .load = unknown.origin == ORIGIN_LOAD,
+				    .sign_extends = unknown.sign_extends };
+	int index = unknown.vertex;
+
+	if (step.load && may_reload(s, index))
+		return emit(s, address_before(s, s->block->at[index].memory, index), step);
+	return unknown.origin == ORIGIN_EXTEND ? emit(s, solve(s, unknown.operands[0]), step)
+					       : unsolved;
+}
+
+/* By a register that holds the term's unknown; with `alone`, one that leaves no other. */
+static struct formula eliminate(struct solver *s, struct sum rest, struct term term, uint8_t reg,
+				bool alone)
+{
+	struct sum held = at_interrupt(s->block, reg);
+	int64_t factor = sum_factor(&held, term.unknown);
+	uint64_t scale = factor ? (__int128)(int64_t)term.factor / factor : 0;
+
+	if (s->used >> reg & 1 || scale * factor != term.factor || !sum_add(&rest, &held, -scale) ||
+	    alone != !rest.terms[0].factor)
+		return unsolved;
+	s->used ^= 1ULL << reg;
+
+	struct formula f = combine(s, solve(s, rest), formula_of(reg, 0), scale);
+
+	s->used ^= 1ULL << reg;
+	return f;
+}
+
+static struct formula solve(struct solver *s, struct sum wanted)
+{
+	uint8_t step_count = s->recipe->step_count;
+	struct term newest = {};
+	struct formula f;
+
+	sum_for_each(term, &wanted)
+		newest = *term;
+	if (!newest.factor)
+		return formula_of(REGISTER_NONE, wanted.constant);
+	if (s->visits++ > MOST_VISITS)
+		return unsolved;
+	for (int alone = 1; alone >= 0; alone--) {
+		for (uint8_t reg = REGISTER_PC + 1; reg--; s->recipe->step_count = step_count) {
+			f = eliminate(s, wanted, newest, reg, alone);
+			if (f.known)
+				return f;
+		}
+	}
+	f = recompute(s, newest.unknown);
+	return f.known ? combine(s, solve(s, sum_without(wanted, newest.unknown)), f, newest.factor)
+		       : f;
+}
+
+int solve_address(struct recipe *recipe, const struct block *block, int index, int operand,
+		  bool may_load)
+{
+	struct solver s = { recipe, block, .access = index, .may_load = may_load };
+	const struct memory_operand *memory = &block->at[index].memory[operand];
+	/* A string instruction that has run has left its pointer just past its last access. */
+	bool walked = block->at[index].walks && index < block->current;
+	uint8_t step_count = recipe->step_count;
+	struct formula f = address_before(&s, memory, index + walked);
+
+	f.displacement -= walked ? memory->size : 0;
+	if (f.index != REGISTER_NONE || f.displacement)
+		f = emit(&s, f, (struct recipe_step){ .size = WORD_SIZE });
+	if (!f.known)
+		recipe->step_count = step_count;
+	return f.known ? f.base : -1;
+}
