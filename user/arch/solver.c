@@ -118,7 +118,7 @@ static struct formula register_before(struct solver *s, uint8_t reg, int index)
 	struct sum then = dataflow_register(s->block->flow, index, reg);
 	struct sum now = at_interrupt(s->block, reg);
 
-	if (memcmp(then.terms, now.terms, sizeof(now.terms)) ||
+	if (memcmp(then.terms, now.terms, sizeof(now.terms)) != 0 ||
 	    (!now.terms[0].factor && then.constant != now.constant))
 		return solve(s, then);
 	return formula_of(reg, then.constant - now.constant);
