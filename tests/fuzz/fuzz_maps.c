@@ -2,7 +2,7 @@
  */
 #include <string.h>
 
-#include "symbols/procmaps.h"
+#include "symbols/proc/procmaps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* The lists of names that we parse ourselves: JIT maps, kallsyms and Go's table of functions. */
-#include "symbols/gotable.h"
-#include "symbols/jitmap.h"
-#include "symbols/kallsyms.h"
+#include "symbols/code/jitmap.h"
+#include "symbols/elf/gotable.h"
+#include "symbols/machine/kallsyms.h"
 
 #define QUESTIONS 13
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 #define NOW_NS (1769851800 * NS_PER_S)
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "fuzz/views.h"
-#include "profile/encoding.h"
-#include "profile/file.h"
+#include "profile/storage/encoding.h"
+#include "profile/storage/file.h"
 
 static bool load(struct profile *profile, const uint8_t *data, size_t size)
 {

@@ -4,8 +4,8 @@
 
 #include "base/diag.h"
 #include "profile/merge.h"
-#include "profile/validate.h"
-#include "report/formats.h"
+#include "profile/storage/validate.h"
+#include "report/formats/formats.h"
 
 static void ignore_message(enum diag_level level, const char *message, void *context)
 {

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/suggest.h"
-#include "profile/file.h"
+#include "profile/storage/file.h"
 #include "unit/builder.h"
 
 #define HOSTILE \

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "arch/x86_64.h"
-#include "profile/validate.h"
+#include "profile/storage/validate.h"
 #include "unit/unit.h"
 
 static const char *const texts[] = {

@@ -1,6 +1,6 @@
 #include "unit/saved.h"
 
-#include "profile/file.h"
+#include "profile/storage/file.h"
 #include "unit/unit.h"
 
 void load_saved(struct profile *profile, const char *path)

@@ -1,8 +1,8 @@
 /* Layouts and advice, for lines that are described by hand. */
 #include <string.h>
 
-#include "analyze/advice.h"
-#include "analyze/layout.h"
+#include "analyze/advice/advice.h"
+#include "analyze/advice/layout.h"
 #include "unit/builder.h"
 #include "unit/unit.h"
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "analyze/annotation_lookup.h"
-#include "analyze/annotation_steps.h"
-#include "analyze/source_text.h"
+#include "analyze/annotate/annotation_lookup.h"
+#include "analyze/annotate/annotation_private.h"
+#include "analyze/annotate/source_text.h"
 #include "arch/instruction.h"
 #include "base/diag.h"
 #include "cli/window.h"

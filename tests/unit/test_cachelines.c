@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/listing.h"
+#include "report/cachelines/listing.h"
 #include "unit/builder.h"
 #include "unit/messages.h"
 #include "unit/unit.h"

@@ -6,8 +6,8 @@
 #include "builder.h"
 #include "cli/gate.h"
 #include "profile/merge.h"
-#include "report/diff.h"
-#include "report/formats.h"
+#include "report/diff/diff.h"
+#include "report/formats/formats.h"
 #include "unit.h"
 #include "unit/messages.h"
 

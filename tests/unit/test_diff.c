@@ -3,7 +3,7 @@
 
 #include "builder.h"
 #include "cli/gate.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
 #include "unit.h"
 #include "unit/messages.h"
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "analyze/contention.h"
+#include "analyze/findings/contention.h"
 #include "base/clock.h"
 #include "unit/builder.h"
 

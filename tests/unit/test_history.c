@@ -1,8 +1,8 @@
 /* Loop removal, and branches above a call chain. */
 #include <string.h>
 
-#include "analyze/history.h"
-#include "analyze/loops.h"
+#include "analyze/callers/history.h"
+#include "analyze/callers/loops.h"
 #include "unit/builder.h"
 #include "unit/unit.h"
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "symbols/machine_state.h"
+#include "symbols/machine/machine_private.h"
 
 #define PAGE 4096ULL
 

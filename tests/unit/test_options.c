@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/option_table.h"
-#include "cli/units.h"
+#include "cli/options/option_table.h"
+#include "cli/options/units.h"
 #include "unit.h"
 #include "unit/messages.h"
 

@@ -6,7 +6,7 @@
 #include "unit/unit.h"
 
 #include "base/alloc.h"
-#include "collect/pmu_plan.h"
+#include "collect/pmu/pmu_plan.h"
 
 static const struct collect_options defaults;
 static const struct collect_options with_paths = { .contents = CONTENT_PATHS };

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "profile/encoding.h"
-#include "profile/file.h"
 #include "profile/merge.h"
-#include "profile/replacement.h"
-#include "profile/validate.h"
+#include "profile/storage/encoding.h"
+#include "profile/storage/file.h"
+#include "profile/storage/replacement.h"
+#include "profile/storage/validate.h"
 #include "unit/builder.h"
 #include "unit/messages.h"
 #include "unit/random_profile.h"

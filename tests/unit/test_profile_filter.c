@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "builder.h"
 #include "profile/filter.h"
-#include "profile/moments.h"
+#include "profile/timeline.h"
 #include "unit.h"
 
 /* Two processes, in two cgroups and on two CPUs, each with a line of its own. */

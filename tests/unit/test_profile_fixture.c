@@ -6,7 +6,7 @@
 #include <zstd.h>
 
 #include "base/reader.h"
-#include "profile/file.h"
+#include "profile/storage/file.h"
 #include "unit/random_profile.h"
 #include "unit/saved.h"
 #include "unit/unit.h"

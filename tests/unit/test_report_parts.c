@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/formats.h"
+#include "report/formats/formats.h"
 #include "report/grid.h"
 #include "report/keys.h"
 #include "report/location.h"

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "symbols/demangle.h"
-#include "symbols/elf_file.h"
-#include "symbols/intervals.h"
-#include "symbols/jitmap.h"
-#include "symbols/kallsyms.h"
-#include "symbols/procmaps.h"
+#include "symbols/code/demangle.h"
+#include "symbols/code/jitmap.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/elf/intervals.h"
+#include "symbols/machine/kallsyms.h"
+#include "symbols/proc/procmaps.h"
 
 /* Under `make fuzz`, each input of these tests is also a seed for a target. */
 static void offer_seed(const char *target, const char *text)

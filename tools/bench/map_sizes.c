@@ -1,5 +1,5 @@
 /* The memory that the loader would set aside for the timer engine's maps on larger hosts. */
-#include "collect/loader.h"
+#include "collect/sampler/loader.h"
 
 int main(void)
 {

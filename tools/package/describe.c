@@ -6,7 +6,7 @@
  */
 #include <string.h>
 
-#include "cli/help.h"
+#include "cli/options/help.h"
 
 static void print_roff(const char *prefix, const char *text)
 {

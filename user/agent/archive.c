@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "profile/file.h"
-#include "profile/replacement.h"
+#include "profile/storage/file.h"
+#include "profile/storage/replacement.h"
 
 #define FOLDER_MODE 0700
 #define NAME_START "bpfc2c-%Y%m%dT%H%M%S."

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/redact.h"
-#include "analyze/identity.h"
+#include "analyze/findings/identity.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"

@@ -1,7 +1,7 @@
 /* The labels of a series of contended samples. docs/agent.md says what each holds. */
 #pragma once
 
-#include "analyze/findings.h"
+#include "analyze/findings/findings.h"
 
 /* Of one label's value, before it is escaped. */
 #define MAX_LABEL_BYTES 200

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/series.h"
-#include "analyze/findings.h"
+#include "analyze/findings/findings.h"
 
 #define METRICS_MEDIA_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

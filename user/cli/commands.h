@@ -1,7 +1,7 @@
 /* The table of commands. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 /* Returns the exit status. */
 typedef int command_function(const struct options *options);

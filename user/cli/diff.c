@@ -1,4 +1,4 @@
-#include "report/diff.h"
+#include "report/diff/diff.h"
 
 #include "base/diag.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "cli/gate.h"
 
-#include "analyze/ignore_list.h"
+#include "analyze/findings/ignore_list.h"
 #include "base/diag.h"
 
 #define MOST_NAMED 10

@@ -1,8 +1,8 @@
 /* --fail-on and --ignore: from findings to an exit status. */
 #pragma once
 
-#include "analyze/diff.h"
-#include "cli/options.h"
+#include "analyze/diff/diff.h"
+#include "cli/options/options.h"
 
 struct gate {
 	const struct options *options;

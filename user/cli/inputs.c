@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 
 #include "base/diag.h"
-#include "cli/contents.h"
-#include "cli/units.h"
+#include "cli/options/contents.h"
+#include "cli/options/units.h"
 #include "perfdata/perfdata.h"
-#include "profile/file.h"
 #include "profile/filter.h"
-#include "profile/moments.h"
+#include "profile/storage/file.h"
+#include "profile/timeline.h"
 #include "symbols/symbolize.h"
 
 /* Address space, not resident memory: the largest debug files must fit. */

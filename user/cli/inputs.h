@@ -1,7 +1,7 @@
 /* From files and history folders to one symbolized profile. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "profile/merge.h"
 
 /*

@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "cli/help.h"
+#include "cli/options/help.h"
 #include "cli/output.h"
-#include "collect/command.h"
+#include "collect/target/command.h"
 
 /* A file that we open must never become standard output by taking a closed one's number. */
 static void fill_standard_descriptors(void)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "cli/options.h"
-#include "profile/replacement.h"
+#include "cli/options/options.h"
+#include "profile/storage/replacement.h"
 
 enum output_kind {
 	OUTPUT_TEXT,

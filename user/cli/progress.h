@@ -1,7 +1,7 @@
 /* The line on a terminal that shows that a long run is alive. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 struct progress {
 	const struct options *options;

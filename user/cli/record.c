@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "cli/commands.h"
-#include "cli/contents.h"
 #include "cli/gate.h"
+#include "cli/options/contents.h"
 #include "cli/output.h"
 #include "cli/source.h"
-#include "profile/file.h"
+#include "profile/storage/file.h"
 #include "report/text_format.h"
 
 static void announce(const struct profile *profile, const char *path)

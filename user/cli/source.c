@@ -11,7 +11,7 @@
 #include "cli/inputs.h"
 #include "cli/progress.h"
 #include "profile/merge.h"
-#include "profile/moments.h"
+#include "profile/timeline.h"
 
 struct source {
 	const struct options *options;

@@ -1,7 +1,7 @@
 /* Symbolized profiles, one for each period of a live run, or one for all of the input files. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 struct source;
 

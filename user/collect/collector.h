@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "symbols/machine.h"
+#include "symbols/machine/machine.h"
 
 enum engine {
 	ENGINE_AUTO,

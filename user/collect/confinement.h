@@ -1,7 +1,7 @@
 /* Cachelines move only between CPUs, so a run that is held to one CPU cannot rule out sharing. */
 #pragma once
 
-#include "collect/loader.h"
+#include "collect/sampler/loader.h"
 
 /* For each CPU, this period's samples of threads that may run on no other. */
 struct confinement {

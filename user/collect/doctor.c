@@ -7,8 +7,8 @@
 #include <sys/utsname.h>
 
 #include "arch/arch.h"
-#include "collect/features.h"
-#include "collect/pmu_survey.h"
+#include "collect/host/features.h"
+#include "collect/pmu/pmu_survey.h"
 
 enum health {
 	HEALTH_OK,

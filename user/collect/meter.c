@@ -1,7 +1,7 @@
 #include "collect/meter.h"
 
 #include "base/clock.h"
-#include "symbols/query.h"
+#include "symbols/sandbox/query.h"
 
 static uint64_t own_cpu_ns(void)
 {

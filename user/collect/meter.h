@@ -1,8 +1,8 @@
 /* What a run has counted and cost so far. */
 #pragma once
 
-#include "collect/loader.h"
 #include "collect/prices.h"
+#include "collect/sampler/loader.h"
 
 struct meter {
 	struct prices prices; /* zeros if the cost is not measured */

@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "collect/events.h"
+#include "collect/target/events.h"
 
 #define TRIAL_NS (20 * NS_PER_MS)
 #define TRIAL_PERIOD_NS (NS_PER_MS / 2)

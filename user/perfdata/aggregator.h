@@ -1,7 +1,7 @@
 /* Counts the records of a recording, which come in order of time, into a profile. */
 #pragma once
 
-#include "perfdata/header.h"
+#include "perfdata/format/header.h"
 #include "perfdata/perfdata.h"
 #include "perfdata/sharing.h"
 

@@ -1,6 +1,6 @@
 #include "perfdata/chains.h"
 
-#include "profile/validate.h"
+#include "profile/storage/validate.h"
 
 /* Followed by a cookie, not by addresses. Newer than the oldest headers that we build with. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)

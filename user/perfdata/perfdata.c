@@ -4,8 +4,8 @@
 #include "base/diag.h"
 #include "perfdata/aggregator.h"
 #include "perfdata/chains.h"
-#include "perfdata/order.h"
-#include "perfdata/stream.h"
+#include "perfdata/format/order.h"
+#include "perfdata/format/stream.h"
 #include "profile/merge.h"
 
 /* Mappings, forks and execs. Their count must fit 32 bits, with room for those still queued. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/filter.h"
-#include "symbols/machine.h"
+#include "symbols/machine/machine.h"
 
 #define PERFDATA_MAGIC "PERFILE2"
 

@@ -1,7 +1,7 @@
 /* A sample that is to be counted, with what the side-band records say about it. */
 #pragma once
 
-#include "perfdata/file_sample.h"
+#include "perfdata/format/file_sample.h"
 #include "perfdata/threads.h"
 
 /* No table grows past this while a file is read. What finds no room is counted as such. */

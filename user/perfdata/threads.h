@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "perfdata/host.h"
-#include "symbols/machine.h"
+#include "perfdata/format/host.h"
+#include "symbols/machine/machine.h"
 
 #define RECENT_THREADS 1024
 

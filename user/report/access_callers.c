@@ -1,5 +1,5 @@
 /* Who called the code that made an access, and which way it came. */
-#include "analyze/history.h"
+#include "analyze/callers/history.h"
 #include "report/callers.h"
 
 struct access_callers {

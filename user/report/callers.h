@@ -1,7 +1,7 @@
 /* Call trees and branch history, as text and as JSON. */
 #pragma once
 
-#include "analyze/calltree.h"
+#include "analyze/callers/calltree.h"
 #include "report/envelope.h"
 #include "report/location.h"
 

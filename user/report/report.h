@@ -1,7 +1,7 @@
 /* What every view and output format is given. */
 #pragma once
 
-#include "analyze/findings.h"
+#include "analyze/findings/findings.h"
 
 struct machine;
 

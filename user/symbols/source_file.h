@@ -3,7 +3,7 @@
 
 #include <md5.h>
 
-#include "symbols/machine.h"
+#include "symbols/machine/machine.h"
 
 /* What a line table says of one file. A member is all zeros where it says nothing. */
 struct source_stamp {

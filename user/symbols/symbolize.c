@@ -1,8 +1,8 @@
 #include "symbols/symbolize.h"
 
-#include "symbols/codes.h"
+#include "symbols/code/codes.h"
+#include "symbols/code/name_cache.h"
 #include "symbols/data/names.h"
-#include "symbols/remember.h"
 #include "symbols/worker.h"
 
 #define DEFAULT_WORKER_MS 60000

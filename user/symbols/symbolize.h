@@ -1,6 +1,6 @@
 #pragma once
 
-#include "symbols/machine.h"
+#include "symbols/machine/machine.h"
 
 struct symbolize_options {
 	/* Read no debug information. */

@@ -9,10 +9,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/file.h"
-#include "symbols/codes.h"
+#include "profile/storage/file.h"
+#include "symbols/code/codes.h"
 #include "symbols/data/names.h"
-#include "symbols/sandbox.h"
+#include "symbols/sandbox/sandbox.h"
 
 #define RESULT_NAME "the result of the symbol worker"
 #define MAX_WARNINGS 32

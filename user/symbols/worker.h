@@ -1,7 +1,7 @@
 /* Running the parsers of other people's files in a child that can do no harm, and may fail. */
 #pragma once
 
-#include "symbols/machine_state.h"
+#include "symbols/machine/machine_private.h"
 
 struct worker_job {
 	struct machine *machine;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/annotate.h"
-#include "report/annotation_rows.h"
+#include "report/annotate/annotate.h"
+#include "report/annotate/annotation_rows.h"
 #include "report/location.h"
 #include "tui/pages.h"
 #include "tui/terminal.h"

@@ -1,6 +1,6 @@
 /* The lists of `bpfc2c profile` and `bpfc2c branches`, and the callers of a function. */
-#include "report/branch_view.h"
-#include "report/hotspot_view.h"
+#include "report/branches/branch_view.h"
+#include "report/hotspots/hotspot_view.h"
 #include "tui/pages.h"
 
 /* The scene's report, less the keys, which name columns of the cacheline list. */

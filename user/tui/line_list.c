@@ -1,7 +1,7 @@
 /* The lists of contended cachelines and of contended instructions. */
-#include "analyze/advice.h"
-#include "report/cachelines_tables.h"
-#include "report/evidence.h"
+#include "analyze/advice/advice.h"
+#include "report/cachelines/cachelines_tables.h"
+#include "report/cachelines/evidence.h"
 #include "tui/pages.h"
 
 #define LIST_HINTS "Enter details  a annotate  s sort  / filter  Tab next view  ? help  q quit"

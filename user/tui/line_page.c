@@ -1,10 +1,10 @@
 /* All that is known about one contended cacheline, or one contended instruction. */
 #include <inttypes.h>
 
-#include "analyze/advice.h"
-#include "report/cells.h"
-#include "report/evidence.h"
-#include "report/layout.h"
+#include "analyze/advice/advice.h"
+#include "report/cachelines/cells.h"
+#include "report/cachelines/evidence.h"
+#include "report/cachelines/layout.h"
 #include "tui/pages.h"
 
 #define DETAIL_HINTS "Enter or a annotate  / search  q back  ? help"

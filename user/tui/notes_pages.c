@@ -1,5 +1,5 @@
 /* The help, and the warnings. */
-#include "report/evidence.h"
+#include "report/cachelines/evidence.h"
 #include "tui/pages.h"
 
 #define NOTES_HINTS "Up and Down scroll  / search  q back"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/annotate.h"
+#include "report/annotate/annotate.h"
 
 int scene_init(struct scene *scene, const struct profile *profile,
 	       const struct report_options *options, struct machine *machine,

@@ -1,8 +1,8 @@
 /* One profile, and the models of it that the pages share. */
 #pragma once
 
-#include "analyze/annotation_index.h"
-#include "report/listing.h"
+#include "analyze/annotate/annotation_index.h"
+#include "report/cachelines/listing.h"
 
 typedef VEC(char *) message_list;
 

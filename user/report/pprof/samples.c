@@ -1,11 +1,11 @@
 /* --format pprof: the values and labels that each view gives its stacks. */
 #include <string.h>
 
-#include "analyze/branch_filter.h"
-#include "analyze/hotspots.h"
+#include "analyze/branches/branch_filter.h"
+#include "analyze/hotspots/hotspots.h"
+#include "report/cachelines/properties.h"
+#include "report/formats/traces.h"
 #include "report/pprof/message.h"
-#include "report/properties.h"
-#include "report/traces.h"
 
 #define MAX_VALUES 3
 #define MAX_LABELS 8

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/dataflow.h"
-#include "symbols/data/program.h"
+#include "symbols/types/program.h"
 
 enum claim_kind {
 	CLAIM_VALUE, /* the binding's value points to the root */

@@ -1,6 +1,6 @@
 #include "symbols/data/fields.h"
 
-#include "symbols/data/spelling.h"
+#include "symbols/types/spelling.h"
 
 static struct field cut_to_line(const struct profile *profile, uint32_t line, int64_t start,
 				int64_t size)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "symbols/data/route.h"
+#include "symbols/types/route.h"
 
 /* The field at the end of a route, some of whose bytes must be on the line. */
 uint32_t add_route_field(struct profile *profile, uint32_t line, const struct route *route);

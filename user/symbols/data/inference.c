@@ -7,7 +7,7 @@
 
 #include "symbols/data/claims.h"
 #include "symbols/data/pointee.h"
-#include "symbols/data/spelling.h"
+#include "symbols/types/spelling.h"
 
 /* For one instruction. */
 #define MAX_QUESTIONS 400

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/data/inferred.h"
-#include "symbols/data/program.h"
+#include "symbols/types/program.h"
 
 struct inference;
 

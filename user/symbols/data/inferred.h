@@ -1,7 +1,7 @@
 /* The outcome of inference, which only the samples on a line can settle. */
 #pragma once
 
-#include "symbols/data/route.h"
+#include "symbols/types/route.h"
 
 /* What an instruction accesses: one field, or either of two. The access's first byte is at 0. */
 struct inferred {

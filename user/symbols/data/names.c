@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "symbols/binary.h"
+#include "symbols/code/demangle.h"
 #include "symbols/data/inference.h"
 #include "symbols/data/line_id.h"
 #include "symbols/data/placement.h"
-#include "symbols/demangle.h"
+#include "symbols/elf/binary.h"
 
 /* A file admits every line. Past this many, those that no report can list get only an id. */
 #define MAX_QUIET_LINES 4096

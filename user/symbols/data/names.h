@@ -1,7 +1,7 @@
 /* Naming the data on cachelines. docs/data-names.md says what can be named, and how. */
 #pragma once
 
-#include "symbols/machine.h"
+#include "symbols/machine/machine.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbols/data/spelling.h"
+#include "symbols/types/spelling.h"
 
 #define MAX_OBJECTS (2 * MAX_LINE_SIZE)
 /* How many times the samples of a contradicting guess an object needs to stand. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbols/data/fields.h"
-#include "symbols/data/program.h"
+#include "symbols/types/program.h"
 
 /* Positions are from the line's first byte. */
 struct placed_object {

@@ -1,7 +1,7 @@
 /* A guess at what an address points into, and the choice among several such guesses. */
 #pragma once
 
-#include "symbols/data/route.h"
+#include "symbols/types/route.h"
 
 struct pointee {
 	struct root root;

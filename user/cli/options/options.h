@@ -1,0 +1,96 @@
+/* The command line, parsed and checked. Parsing opens nothing and starts nothing. */
+#pragma once
+
+#include "collect/collector.h"
+#include "report/formats/formats.h"
+
+enum exit_status {
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_USAGE,
+	STATUS_FOUND, /* --fail-on */
+};
+
+enum command_id {
+	COMMAND_CACHELINES, /* no command word */
+	COMMAND_RECORD,
+	COMMAND_REPORT,
+	COMMAND_BRANCHES,
+	COMMAND_PROFILE,
+	COMMAND_ANNOTATE,
+	COMMAND_TOP,
+	COMMAND_AGENT,
+	COMMAND_DIFF,
+	COMMAND_DOCTOR,
+	COMMAND_COUNT,
+};
+
+#define DEFAULT_PROFILE "bpfc2c.data"
+#define MAX_OPTIONS 128
+
+typedef VEC(char *) string_list;
+
+struct agent_options {
+	const char *listen;	   /* as typed; NULL: the default */
+	string_list allowed_users; /* names or uids, as typed */
+	const char *history;	   /* a folder; NULL: keep none */
+	uint64_t history_age_ns;   /* 0 here and below: the default */
+	uint64_t history_bytes;
+	uint64_t memory_limit; /* in bytes */
+	unsigned int max_series;
+	bool expose_addresses, expose_source;
+};
+
+/* Strings point into argv or into `owned`. */
+struct options {
+	enum command_id command;
+	bool help, version;
+
+	/* `contents` is what the command asks of any source; targets filter `inputs`. */
+	struct collect_options collect;
+	struct machine_options machine;
+	struct report_options report;
+	struct agent_options agent;
+
+	string_list inputs;	     /* files and history folders; none: a live run */
+	uint64_t since_ns, until_ns; /* since the Unix epoch; 0: no bound */
+	uint64_t duration_ns;	     /* 0: until the target ends */
+	uint64_t interval_ns;	     /* 0: one period */
+	unsigned int interval_count; /* 0: no limit */
+	bool callers;		     /* -g */
+	bool branches, code_samples; /* -b, --profile */
+
+	const char *output; /* NULL: standard output */
+	const struct format *format;
+	unsigned int color; /* enum color_mode */
+	bool quiet;
+
+	unsigned int fail_on; /* a mask of 1 << enum verdict */
+	string_list ignore;
+
+	/* The parser's own. */
+	bool given[MAX_OPTIONS]; /* by index in option_table[] */
+	VEC(pid_t) pids;
+	string_list owned;
+};
+
+enum color_mode {
+	COLOR_WHEN_TERMINAL,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+/*
+ * `argv` ends with NULL, and starts after the program's name. `now_ns`, since the Unix epoch,
+ * anchors relative times. Reports wrong usage and returns -1. Call options_deinit() either way.
+ */
+int options_parse(struct options *options, char *const *argv, uint64_t now_ns);
+void options_deinit(struct options *options);
+
+/* Whether the option with this long name was typed. */
+bool option_given(const struct options *options, const char *name);
+
+bool format_is(const struct options *options, const char *name);
+
+/* The last step of parsing: fills in what the options imply, and checks them against each other. */
+int options_settle(struct options *options);

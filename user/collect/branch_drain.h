@@ -1,7 +1,0 @@
-#pragma once
-
-#include "branch_maps.h"
-#include "collect/drain.h"
-
-/* Moves the generation's pairs and paths into the profile. Reports its own failure. */
-int drain_branches(struct drain *drain);

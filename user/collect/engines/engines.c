@@ -1,0 +1,41 @@
+#include "collect/sampler/plan.h"
+
+#include "collect/target/isolation.h"
+
+/* A CPU's rows between two drains, at the timer's default rate, and room for bursts. */
+#define ROWS_PER_CPU 512
+#define SPARE_ROWS 4096
+
+int plan_init(struct plan *plan, const struct collect_options *options, unsigned int cpu_count,
+	      struct sampler *bpf)
+{
+	*plan = (struct plan){
+		.engine = "timer",
+		.contents = options->contents,
+		.cpu_count = cpu_count,
+		.map_entries = options->map_entries ?: SPARE_ROWS + ROWS_PER_CPU * cpu_count,
+	};
+	if (options->contents & CONTENT_CACHELINES) {
+		if (options->engine != ENGINE_TIMER && plan_memory(plan, options, bpf))
+			return -1;
+		if (!plan->events.count)
+			plan_timer(plan, options, bpf);
+	}
+	if (options->contents & CONTENT_HITS && plan_hits(plan, options, bpf))
+		return -1;
+	if (options->contents & (CONTENT_BRANCHES | CONTENT_PATHS) &&
+	    plan_branches(plan, options, bpf))
+		return -1;
+	vec_for_each(spec, &plan->events) {
+		plan->whole_cpus |= spec->whole_cpu_only;
+		plan->fixed_periods |= keep_ticks_stopped(&spec->attr);
+	}
+	return 0;
+}
+
+void plan_deinit(struct plan *plan)
+{
+	vec_free(&plan->events);
+	vec_free(&plan->drains);
+	memory_nodes_deinit(&plan->nodes);
+}

@@ -1,0 +1,147 @@
+/* The sources that need a PMU: the pebs and ibs engines, and branch records. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "collect/pmu/pmu_survey.h"
+#include "collect/sampler/branch_drain.h"
+
+/* The rest of the kernel's allowance is for its own part of the interrupt. */
+#define OWN_PERCENT 80
+
+/* Past this many rows in the profile, only lines that show contention get new ones. */
+#define MOST_QUIET_ROWS 20000
+
+/* Of so many samples, some must have touched memory. */
+#define ENOUGH_SAMPLES 1000
+
+/* The smallest branch table. Each generation then starts on a page boundary. */
+#define FEWEST_ROWS 64
+#define MOST_ROWS (1U << 24)
+
+static void set_pace(struct sampler *bpf)
+{
+	bpf->bss->pace_budget_ns = interrupt_allowance_ns() * OWN_PERCENT / 100;
+}
+
+static void warn_of_trouble(const struct counters *counters)
+{
+	uint64_t blind = counters->fates[FATE_NO_ACCESS] + counters->fates[FATE_ADDRESS_LOST];
+
+	if (counters->shed)
+		warning_once(
+			"samples take so long that the kernel would lower this host's sample rate limit, so some are dropped and counted. Leave out -g and --branch-history, or raise kernel.perf_cpu_time_max_percent.");
+	if (counters->bad_stacks)
+		warning_once(
+			"a branch stack was corrupt, or past the limit of %d entries. All such stacks are counted and skipped.",
+			MAX_BRANCHES);
+	if (counters->totals[MEM_RECORDS] >= ENOUGH_SAMPLES &&
+	    blind >= counters->totals[MEM_RECORDS])
+		warning_once("the hardware's samples carry no addresses. Use --engine timer.");
+}
+
+/* Runs at each drain. */
+static int steer(struct drain *drain)
+{
+	set_pace(drain->loader->bpf);
+	drain->loader->bpf->bss->memory_selective =
+		drain->profile->accesses.count > MOST_QUIET_ROWS;
+	return 0;
+}
+
+void plan_pace(struct plan *plan, struct sampler *bpf)
+{
+	if (!plan->watch)
+		vec_push(&plan->drains, steer);
+	plan->watch = warn_of_trouble;
+	set_pace(bpf);
+}
+
+static void add_events(struct plan *plan, const struct pmu_plan *pmu, struct bpf_program *program,
+		       struct sampler *bpf)
+{
+	unsigned int frequency =
+		pmu->events[0].attr.freq ? pmu->events[0].attr.sample_freq : PMU_DEFAULT_FREQUENCY;
+
+	if (!plan->events.count) {
+		plan->engine = pmu->engine;
+		plan->period_ns = NS_PER_S / frequency;
+	}
+	for (size_t i = 0; i < pmu->count; i++) {
+		const struct event_spec *event = &pmu->events[i];
+
+		vec_push(&plan->events, *event)->program = program;
+		/* A CPU runs only the events of its own kind of core. */
+		if (!memcmp(&event->cpus, &pmu->events[0].cpus, sizeof(event->cpus)))
+			plan->rate += frequency;
+	}
+	plan_pace(plan, bpf);
+}
+
+static int refuse(const struct survey *survey, const char *alternative)
+{
+	const struct event_spec *event = &survey->plan.events[0];
+
+	errno = survey->error;
+	if (errno == EACCES || errno == EPERM || errno == EMFILE)
+		return perf_open_failed(event->name, &event->attr);
+	return fail("%s. %s%s", survey->problem, survey->remedy,
+		    survey->bad_option ? "" : alternative);
+}
+
+int plan_memory(struct plan *plan, const struct collect_options *options, struct sampler *bpf)
+{
+	const char *wanted = options->engine == ENGINE_IBS ? "ibs" : "pebs";
+	struct survey survey;
+
+	if (!survey_memory(&survey, options)) {
+		if (options->engine != ENGINE_AUTO || survey.bad_option)
+			return refuse(&survey, " Without --engine, the timer engine works here.");
+		snprintf(plan->reason, sizeof(plan->reason), "%s", survey.problem);
+		return 0;
+	}
+	if (options->engine == ENGINE_AUTO)
+		snprintf(plan->reason, sizeof(plan->reason), "this CPU samples memory accesses");
+	else if (strcmp(wanted, survey.plan.engine) != 0)
+		return fail("this CPU has no %s. Use --engine %s.", wanted, survey.plan.engine);
+
+	add_events(plan, &survey.plan, bpf->progs.on_memory, bpf);
+	plan->contents |= CONTENT_MEM_CLASSES;
+	/* Samples come faster than the timer's, and private lines get rows too. */
+	if (!options->map_entries)
+		plan->map_entries *= 2;
+	memory_nodes_init(&plan->nodes, NODE_SYSFS);
+	return 0;
+}
+
+/* Gives the rows in each generation. */
+static uint32_t size_table(struct bpf_map *map, uint64_t wanted)
+{
+	uint32_t rows = FEWEST_ROWS;
+
+	while (rows * 2 <= MIN(wanted, MOST_ROWS))
+		rows *= 2;
+	bpf_map__set_max_entries(map, rows * GENERATIONS);
+	return rows;
+}
+
+int plan_branches(struct plan *plan, const struct collect_options *options, struct sampler *bpf)
+{
+	struct branch_settings *settings = &bpf->rodata->branch_settings;
+	uint64_t entries = plan->map_entries;
+	struct survey survey;
+
+	if (!survey_branches(&survey, options))
+		return refuse(
+			&survey,
+			" `bpfc2c profile` and `bpfc2c annotate` show hot code here, and -g adds its callers.");
+	add_events(plan, &survey.plan, bpf->progs.on_branches, bpf);
+	plan->branch_filter = options->branch_filter;
+	settings->runners = size_table(bpf->maps.runner_rows, entries);
+	settings->pairs = size_table(bpf->maps.pair_rows, entries * PAIRS_PER_ROW);
+	if (plan->contents & CONTENT_PATHS)
+		settings->paths = size_table(bpf->maps.path_rows, entries * PATHS_PER_ROW);
+	vec_push(&plan->drains, drain_branches);
+	return 0;
+}

@@ -1,0 +1,282 @@
+#include "collect/sampler/drain.h"
+
+#include <string.h>
+
+#include "base/diag.h"
+#include "base/file.h"
+#include "collect/sampler/callers.h"
+
+/* Past this many rows, new ones no longer name their thread, which bounds a long run's memory. */
+#define MOST_ROWS_BY_THREAD 40000
+
+/* The rows that no pruning removes may number this many for each entry of a map, up to a limit. */
+#define LASTING_ROWS_PER_ENTRY 128
+#define MOST_LASTING_ROWS 4000000
+
+bool drain_has_room(const struct drain *drain)
+{
+	const struct profile *profile = drain->profile;
+	uint64_t rows = profile->hits.count + profile->paths.count + profile->sites.count +
+			profile->stacks.count + profile->tasks.count;
+
+	if (rows <
+	    MIN((uint64_t)drain->plan->map_entries * LASTING_ROWS_PER_ENTRY, MOST_LASTING_ROWS))
+		return true;
+
+	const char *text =
+		"The profile is full, so further code samples and branches lose their threads, callers and paths. For a long run, give --interval.";
+
+	warning_once("%s", text);
+	profile_add_caveat(drain->profile, "profile-full", false, text);
+	return false;
+}
+
+static string_id cgroup_of_id(struct drain *drain, uint64_t id)
+{
+	uint32_t row = table_find(&drain->cgroups.table, &id);
+
+	if (!row) {
+		autofree char *name = cgroup_name(id);
+
+		row = table_id(&drain->cgroups, .id = id,
+			       .name = profile_string(drain->profile, name));
+	}
+	return drain->cgroups.rows[row].name;
+}
+
+/* 0 if the process has gone. */
+static string_id program_of(struct drain *drain, uint32_t pid)
+{
+	uint32_t row = table_find(&drain->programs.table, &pid);
+
+	if (!row) {
+		autofree char *name = file_text("/proc/%u/comm", pid);
+
+		row = table_id(
+			&drain->programs, .pid = pid,
+			.name = profile_string(drain->profile, name ? strtok(name, "\n") : NULL));
+	}
+	return drain->programs.rows[row].name;
+}
+
+uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin)
+{
+	struct profile *profile = drain->profile;
+	char comm[COMM_SIZE + 1] = {};
+
+	memcpy(comm, origin->comm, COMM_SIZE);
+
+	struct task task = {
+		.pid = pid,
+		.tid = tid,
+		.comm = profile_string(profile, comm),
+		.cgroup = cgroup_of_id(drain, origin->cgroup),
+	};
+
+	if (profile->accesses.count + profile->hits.count > MOST_ROWS_BY_THREAD &&
+	    !table_find(&profile->tasks.table, &task))
+		task.tid = 0;
+	if (!table_find(&profile->tasks.table, &task))
+		task.program = tid == pid ? task.comm : program_of(drain, pid);
+	return table_intern(&profile->tasks.table, &task);
+}
+
+uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip)
+{
+	struct kernel_function function = {};
+
+	processes_meet(drain->processes, pid, time, ip);
+	if (is_kernel_address(arch_host(), ip)) {
+		loader_kernel_function(drain->loader, ip, &function);
+		return machine_live_kernel_code(drain->processes->machine, drain->profile, ip,
+						function.module);
+	}
+	return machine_code(drain->processes->machine, drain->profile, pid, time, ip);
+}
+
+uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address)
+{
+	struct address_entry key = { .address = address & ~(arch_host()->line_size - 1ULL),
+				     .pid = pid };
+
+	return drain->addresses.rows[table_find(&drain->addresses.table, &key)].line;
+}
+
+/* BPF saw the mapping at the sample, so its key says which line it is. The machine only names it.
+ */
+static uint32_t add_line(struct drain *drain, const struct access_key *key,
+			 const struct access_value *value)
+{
+	struct line line = {
+		.object = key->object,
+		.position = key->position,
+		.space = key->space,
+		.address = value->address & ~(arch_host()->line_size - 1ULL),
+	};
+	uint32_t id = machine_known_line(drain->processes->machine, drain->profile, key->pid,
+					 value->origin.time, line);
+
+	if (drain->plan->contents & CONTENT_PATHS)
+		table_id(&drain->addresses, .address = line.address, .pid = key->pid, .line = id);
+	return id;
+}
+
+static void add_evidence(uint64_t *into, const __u32 *seen)
+{
+	for (int i = 0; i < SEEN_COUNT; i++)
+		into[i] += seen[i];
+}
+
+static bool is_mapped(struct drain *drain, uint32_t pid, uint64_t time, uint64_t address)
+{
+	return is_kernel_address(arch_host(), address) ||
+	       machine_find(drain->processes->machine, pid, time, address);
+}
+
+static void add_hardware_facts(struct drain *drain, struct line *line, const struct access_key *key,
+			       const struct access_value *value)
+{
+	uint64_t time = value->origin.time;
+
+	line->nodes |= memory_nodes_at(&drain->plan->nodes, value->physical);
+	/* Each row counts its first page as a change, and the line should do so only once. */
+	if (value->page_changes)
+		line->page_changes += value->page_changes - (line->page_changes > 0);
+	if (!is_mapped(drain, key->pid, time, key->ip) ||
+	    !is_mapped(drain, key->pid, time, value->address))
+		drain->profile->info.totals[MEM_NO_MAP] += value->seen[SEEN_SAMPLES];
+}
+
+static void add_access(const void *row_key, const void *row_value, void *context)
+{
+	const struct access_key *key = row_key;
+	const struct access_value *value = row_value;
+	struct drain *drain = context;
+	struct profile *profile = drain->profile;
+	uint64_t time = value->origin.time;
+	uint32_t code = drain_code(drain, key->pid, time, key->ip);
+	uint32_t line = add_line(drain, key, value);
+	struct stacked_samples stacked = {
+		.time = time,
+		.ip = key->ip,
+		.count = value->seen[SEEN_SAMPLES],
+		.pid = key->pid,
+		.stack = key->stack,
+	};
+	struct access *access = table_get(
+		&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
+		.kind = key->kind, .code = code, .stack = drain_stack(drain, &stacked),
+		.task = drain_task(drain, key->pid, key->tid, &value->origin), .cpu = key->cpu,
+		.mem_class = key->mem_class, .ip = key->ip);
+
+	add_evidence(access->seen, value->seen);
+	access->period += value->period;
+	access->latency += value->latency;
+	access->changed |= value->changed;
+	if (key->mem_class)
+		add_hardware_facts(drain, &profile->lines.rows[line], key, value);
+	/* It was admitted by a sign of sharing, and may have had samples before that. */
+	if (!key->mem_class || profile->info.fates[FATE_PRIVATE])
+		profile->lines.rows[line].partial = true;
+}
+
+static void add_site(const void *row_key, const void *row_value, void *context)
+{
+	const struct site_key *key = row_key;
+	const struct site_value *value = row_value;
+	struct drain *drain = context;
+	uint64_t ip = drain_has_room(drain) ? key->ip : 0;
+	struct site *site =
+		table_get(&drain->profile->sites,
+			  .code = drain_code(drain, key->pid, value->time, key->ip), .ip = ip);
+
+	add_evidence(site->seen, value->seen);
+	site->kind |= key->kind;
+	site->revisits += value->revisits;
+}
+
+static uint32_t event_row(struct drain *drain, size_t index)
+{
+	return table_id(
+		&drain->profile->events,
+		.name = profile_string(drain->profile, drain->plan->events.items[index].name));
+}
+
+static void add_hit(const void *row_key, const void *row_value, void *context)
+{
+	const struct hit_key *key = row_key;
+	const struct hit_value *value = row_value;
+	struct drain *drain = context;
+	uint64_t time = value->origin.time;
+	struct stacked_samples stacked = {
+		.time = time,
+		.ip = key->ip,
+		.count = value->samples,
+		.pid = key->pid,
+		.stack = key->stack,
+		.event = MIN(key->event, drain->plan->events.count - 1),
+	};
+	uint32_t event = event_row(drain, stacked.event);
+	bool room = drain_has_room(drain);
+	struct hit *hit =
+		table_get(&drain->profile->hits, .code = drain_code(drain, key->pid, time, key->ip),
+			  .stack = room ? drain_stack(drain, &stacked) : 0,
+			  .task = room ? drain_task(drain, key->pid, key->tid, &value->origin) : 0,
+			  .event = event);
+
+	if (!room)
+		drain->profile->info.unplaced += value->samples;
+	hit->samples += value->samples;
+	hit->period += value->period;
+	drain->profile->events.rows[event].samples += value->samples;
+	drain->profile->events.rows[event].period += value->period;
+}
+
+static void add_counters(struct profile_info *info, const struct counters *counters)
+{
+	for (int i = 0; i < FATE_COUNT; i++)
+		info->fates[i] += counters->fates[i];
+	for (int i = 0; i < MEM_COUNTER_COUNT; i++)
+		info->totals[i] += counters->totals[i];
+	info->branches += counters->branches;
+	info->mispredicted += counters->mispredicted;
+	info->bad_stacks += counters->bad_stacks;
+	info->unplaced += counters->unplaced;
+	info->cut_stacks += counters->cut_stacks;
+}
+
+int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
+		     unsigned int generation, struct profile *profile, struct counters *counters)
+{
+	struct drain drain = {
+		.loader = loader,
+		.plan = plan,
+		.processes = processes,
+		.profile = profile,
+		.generation = generation,
+	};
+
+	loader_sum(loader, generation, counters);
+	add_counters(&profile->info, counters);
+	for (unsigned int cpu = 0; cpu < loader->cpu_count; cpu++)
+		*loader_counters(loader, cpu, generation) = (struct counters){};
+
+	table_init(&drain.cgroups.table, sizeof(struct cgroup_entry), sizeof(uint64_t));
+	table_init(&drain.programs.table, sizeof(struct program_entry), sizeof(uint32_t));
+	table_init(&drain.addresses.table, sizeof(struct address_entry),
+		   offsetof(struct address_entry, line));
+	table_init(&drain.stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
+
+	int status = callers_drain(&drain) ||
+		     loader_empty(DRAINED_MAP(&drain, accesses), add_access, &drain) ||
+		     loader_empty(DRAINED_MAP(&drain, sites), add_site, &drain) ||
+		     loader_empty(DRAINED_MAP(&drain, hits), add_hit, &drain);
+
+	vec_for_each(source, &plan->drains)
+		status = status ?: (*source)(&drain);
+	table_deinit(&drain.cgroups.table);
+	table_deinit(&drain.programs.table);
+	table_deinit(&drain.addresses.table);
+	table_deinit(&drain.stacks.table);
+	return status ? -1 : 0;
+}

@@ -1,0 +1,65 @@
+/* Turns the rows of one quiet generation of the maps into rows of a profile. */
+#pragma once
+
+#include "collect/sampler/loader.h"
+#include "collect/target/processes.h"
+
+struct cgroup_entry {
+	uint64_t id;
+	string_id name;
+};
+
+struct program_entry {
+	uint32_t pid;
+	string_id name;
+};
+
+struct address_entry {
+	uint64_t address;
+	uint32_t pid;
+	uint32_t line;
+};
+
+struct stack_node {
+	uint32_t id; /* as BPF gave it */
+	uint32_t caller;
+	uint64_t address;
+};
+
+/* A row of BPF's, as far as its callers are concerned. */
+struct stacked_samples {
+	uint64_t time, ip, count;
+	uint32_t pid, stack;
+	uint32_t event; /* in the plan */
+};
+
+struct drain {
+	struct loader *loader;
+	const struct plan *plan;
+	struct processes *processes;
+	struct profile *profile;
+	unsigned int generation;
+	TABLE(struct cgroup_entry) cgroups;
+	TABLE(struct program_entry) programs;
+	TABLE(struct address_entry) addresses;
+	TABLE(struct stack_node) stacks;
+};
+
+#define DRAINED_MAP(drain, name)                                   \
+	((drain)->generation ? (drain)->loader->bpf->maps.name##_1 \
+			     : (drain)->loader->bpf->maps.name##_0)
+
+/* Adds the generation's rows and counters to the profile, and gives those counters. */
+int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
+		     unsigned int generation, struct profile *profile, struct counters *counters);
+
+/* False, with a caveat, once the profile can take no more rows that name a thread or a stack. */
+bool drain_has_room(const struct drain *drain);
+
+/* For a source's own rows: the profile's ids of what their keys hold. */
+uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin);
+uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
+uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row);
+
+/* The line of an address that this generation has an access for; 0 if it has none. */
+uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address);

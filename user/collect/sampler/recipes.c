@@ -1,0 +1,213 @@
+#include "collect/sampler/recipes.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "arch/blame.h"
+#include "base/diag.h"
+#include "collect/sampler/loader.h"
+#include "symbols/elf/binary.h"
+
+#define LARGEST_FUNCTION (512 << 10)
+#define FUNCTION_CACHE_BYTES (2 << 20)
+
+/* Where the function around a sampled IP can be read. */
+struct function_source {
+	struct loader *loader;
+	struct binary *binary; /* NULL for the kernel */
+	uint64_t ip;	       /* as an address of that source */
+	uint64_t start, end;
+};
+
+static bool read_source(void *context, uint64_t address, void *bytes, size_t size)
+{
+	const struct function_source *source = context;
+
+	if (source->binary)
+		return binary_read(source->binary, address, bytes, size);
+	/* Jump tables are not followed in the kernel, so this reads only text. */
+	return loader_read_kernel(source->loader, address, bytes, size);
+}
+
+static bool find_function(struct recipes *recipes, const struct sample *sample,
+			  struct function_source *source)
+{
+	struct machine *machine = recipes->processes->machine;
+	uint64_t offset;
+
+	*source = (struct function_source){ .loader = recipes->loader, .ip = sample->ip };
+	if (is_kernel_address(arch_host(), sample->ip)) {
+		struct kernel_function function = {};
+		bool found = loader_kernel_function(recipes->loader, sample->ip, &function);
+
+		source->start = function.start;
+		source->end = function.end;
+		return found;
+	}
+	source->binary =
+		machine_binary_at(machine, sample->pid, sample->origin.time, sample->ip, &offset);
+	if (!source->binary || !binary_address(source->binary, offset, &source->ip))
+		return false;
+
+	enum query_status status =
+		binary_function_now(source->binary, source->ip, &source->start, &source->end);
+
+	recipes->bounds_late = status == QUERY_LATE;
+	return status == QUERY_ANSWERED;
+}
+
+static void clear_functions(struct recipes *recipes)
+{
+	table_for_each(id, &recipes->functions)
+		boundaries_deinit(&recipes->functions.rows[id].boundaries);
+	table_clear(&recipes->functions.table);
+	recipes->function_bytes = 0;
+}
+
+/* Gives the boundaries of the whole function, at its run-time address. The cache owns the marks. */
+static bool scan_function(struct recipes *recipes, const struct sample *sample,
+			  struct boundaries *boundaries)
+{
+	struct function_source source;
+
+	if (!find_function(recipes, sample, &source) ||
+	    source.end - source.start > LARGEST_FUNCTION)
+		return false;
+
+	size_t size = source.end - source.start;
+	autofree uint8_t *bytes = xreallocarray(NULL, size, 1);
+
+	if (!read_source(&source, source.start, bytes, size))
+		return false;
+	if (recipes->function_bytes > FUNCTION_CACHE_BYTES)
+		clear_functions(recipes);
+
+	struct scanned_function *function =
+		table_get(&recipes->functions, .hash = hash_bytes(bytes, size) + source.start);
+
+	if (!function->boundaries.marks) {
+		boundaries_init(&function->boundaries,
+				&(struct code_bytes){ source.start, size, bytes, arch_host() },
+				source.binary ? read_source : NULL, &source);
+		recipes->function_bytes +=
+			size + sizeof(*function) +
+			function->boundaries.jumps.capacity * sizeof(struct jump);
+		if (!source.binary)
+			machine_keep_kernel_code(recipes->processes->machine, source.start, bytes,
+						 size);
+	}
+	*boundaries = function->boundaries;
+	boundaries->start += sample->ip - source.ip;
+	return boundaries_at(boundaries, sample->ip) & MARK_START;
+}
+
+static void decode(struct recipes *recipes, const struct miss *miss, bool fell_in,
+		   struct recipe *recipe)
+{
+	uint64_t ip = miss->sample.ip;
+	struct code_bytes window = {
+		.start = ip - WINDOW_BEFORE + miss->start,
+		.size = miss->end - miss->start,
+		.bytes = miss->code + miss->start,
+		.arch = arch_host(),
+	};
+	struct boundaries guessed cleanup(boundaries_deinit) = {};
+	struct boundaries boundaries;
+
+	if (!scan_function(recipes, &miss->sample, &boundaries)) {
+		boundaries_guess(&guessed, &window, ip);
+		boundaries = guessed;
+	}
+	/* A recipe must not depend on bytes that its key does not cover. */
+	window.size = MIN(miss->end, WINDOW_SIZE) - miss->start;
+	recipe_build(recipe, &window, &boundaries, ip, fell_in);
+}
+
+static void install(struct recipes *recipes, int map, const struct recipe *recipe)
+{
+	uint64_t *oldest = &recipes->keys[recipes->installed % MOST_RECIPES];
+
+	if (recipes->installed++ >= MOST_RECIPES)
+		bpf_map_delete_elem(map, oldest);
+	*oldest = recipe->key;
+	/* If this fails, the code's samples keep coming here, and are still counted. */
+	bpf_map_update_elem(map, &recipe->key, recipe, BPF_ANY);
+}
+
+static void obtain(struct recipes *recipes, const struct miss *miss, bool fell_in,
+		   struct recipe *recipe)
+{
+	int map = bpf_map__fd(recipes->loader->bpf->maps.recipes);
+	uint64_t key = fell_in ? FELL_IN_KEY(miss->key) : miss->key;
+
+	/* An earlier miss in the queue may have brought it. */
+	if (!bpf_map_lookup_elem(map, &key, recipe))
+		return;
+	processes_meet(recipes->processes, miss->sample.pid, miss->sample.origin.time,
+		       miss->sample.ip);
+	decode(recipes, miss, fell_in, recipe);
+	recipe->key = key;
+	/* A guess serves for this sample, but must not keep out a better recipe. */
+	if (!take_or(recipes->bounds_late, false))
+		install(recipes, map, recipe);
+}
+
+static int serve_miss(void *context, void *data, size_t size)
+{
+	struct recipes *recipes = context;
+	struct sampler *bpf = recipes->loader->bpf;
+	struct miss *miss = &bpf->bss->late.miss;
+	struct recipe *recipe = &bpf->bss->late.recipe;
+	const struct sample *sample = &miss->sample;
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	memcpy(miss, data, MIN(size, sizeof(*miss)));
+	obtain(recipes, miss, false, recipe);
+	if (has_fallen_in(miss, recipe))
+		obtain(recipes, miss, true, recipe);
+	if (bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.replay_miss), &run))
+		__atomic_fetch_add(
+			&loader_counters(recipes->loader, sample->cpu, sample->generation)
+				 ->fates[FATE_DROPPED],
+			1, __ATOMIC_RELAXED);
+	/* Misses may come as fast as they are served, and the caller has other work. */
+	return --recipes->budget ? 0 : -EAGAIN;
+}
+
+int recipes_init(struct recipes *recipes, struct loader *loader, struct processes *processes)
+{
+	*recipes = (struct recipes){
+		.loader = loader,
+		.processes = processes,
+		.misses = ring_buffer__new(bpf_map__fd(loader->bpf->maps.misses), serve_miss,
+					   recipes, NULL),
+	};
+	if (!recipes->misses)
+		return fail(
+			"cannot map the BPF ring buffer: %m. Raise `ulimit -n` or the memory limit.");
+	recipes->keys = xcalloc(MOST_RECIPES, sizeof(*recipes->keys));
+	table_init(&recipes->functions.table, sizeof(struct scanned_function), sizeof(uint64_t));
+	return 0;
+}
+
+void recipes_deinit(struct recipes *recipes)
+{
+	if (!recipes->misses)
+		return;
+	ring_buffer__free(take(recipes->misses));
+	clear_functions(recipes);
+	table_deinit(&recipes->functions.table);
+	free(recipes->keys);
+}
+
+int recipes_fd(const struct recipes *recipes)
+{
+	return ring_buffer__epoll_fd(recipes->misses);
+}
+
+void recipes_serve(struct recipes *recipes)
+{
+	recipes->budget = bpf_map__max_entries(recipes->loader->bpf->maps.misses) / MISS_SIZE + 1;
+	ring_buffer__consume(recipes->misses);
+}

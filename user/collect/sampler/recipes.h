@@ -1,0 +1,40 @@
+/* Serves the timer engine's misses: decodes the code, installs its recipe, and counts the sample.
+ */
+#pragma once
+
+#include "arch/boundaries.h"
+#include "base/table.h"
+#include "collect/target/processes.h"
+#include "recipe.h"
+
+/* When there are more, the oldest goes. If it is still in use, one miss brings it back. */
+#define MOST_RECIPES 32768
+
+struct loader;
+
+struct scanned_function {
+	uint64_t hash; /* of its address and its bytes */
+	struct boundaries boundaries;
+};
+
+struct recipes {
+	struct loader *loader;
+	struct processes *processes;
+	struct ring_buffer *misses;
+	uint64_t *keys; /* a ring of those installed */
+	uint64_t installed;
+	TABLE(struct scanned_function) functions;
+	size_t function_bytes;
+	bool bounds_late;    /* the worker was busy when the recipe at hand needed it */
+	unsigned int budget; /* misses that this call may still serve */
+};
+
+/* Reports its own failure; deinit it either way. */
+int recipes_init(struct recipes *recipes, struct loader *loader, struct processes *processes);
+void recipes_deinit(struct recipes *recipes);
+
+/* Readable when a miss waits. */
+int recipes_fd(const struct recipes *recipes);
+
+/* Serves at least the misses that were waiting when it was called. */
+void recipes_serve(struct recipes *recipes);

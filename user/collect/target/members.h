@@ -1,0 +1,41 @@
+/*
+ * A command or -p means some processes and all that they start. A cgroup only stands in for that
+ * set, so this keeps the set itself: BPF drops the samples of strangers in the cgroup, and a member
+ * that leaves the cgroup gets events of its own.
+ */
+#pragma once
+
+#include "collect/target/events.h"
+#include "collect/target/sideband.h"
+
+struct member;
+struct processes;
+struct sampler;
+
+/* All zeros keeps nothing, as for a target whose events need no help. */
+struct members {
+	const struct target *target;
+	struct sampler *bpf;
+	struct member *by_pid;
+	uint64_t last_review;
+	uint32_t missed;     /* one that left and ended unsampled, in this period */
+	uint32_t unfollowed; /* one that left, and for which no event could be opened */
+};
+
+void members_init(struct members *members, const struct target *target, struct sampler *bpf);
+void members_deinit(struct members *members);
+
+void members_hear(struct members *members, const struct change *change);
+
+/* BPF has counted a sample of this process, so it is a member even if we missed its birth. */
+void members_meet(struct members *members, uint32_t pid);
+
+/* The events of those that have left the cgroup were closed, so they must be followed anew. */
+void members_lose_events(struct members *members);
+
+/* Call it often: until then, one that has left the cgroup is not sampled. */
+void members_review(struct processes *processes, struct events *events,
+		    const struct cpulist *online);
+
+/* Ends a period. */
+void members_add_caveats(struct members *members, struct profile *profile);

@@ -1,0 +1,47 @@
+/*
+ * What to sample, and so where events go. A cgroup is preferred: it needs no descriptor for each
+ * thread, and its timers run on across threads too brief to fill a period. For `pids` it is
+ * used if it holds nobody else whom the events would disturb; see members.h for later changes.
+ */
+#pragma once
+
+#include "base/cpulist.h"
+#include "collect/collector.h"
+#include "collect/host/cgroup.h"
+#include "collect/target/command.h"
+
+enum scope {
+	SCOPE_CPUS,   /* one event on each CPU */
+	SCOPE_CGROUP, /* one on each CPU, bound to `cgroup_fd` */
+	SCOPE_TASKS,  /* one on each thread of `pids`, inherited by what they start */
+};
+
+struct target {
+	enum scope scope;
+	struct cpulist cpus; /* that it may use, online or not */
+	bool some_cpus;	     /* -C was given */
+	char *cgroup;	     /* a folder */
+	int cgroup_fd;
+	pid_list pids;
+	bool is_command; /* `pids` holds the child */
+	uint64_t start;	 /* by now_ns() */
+	VEC(int) pidfds; /* the run ends when all of these processes have exited */
+	struct child child;
+	struct own_cgroup own_cgroup;
+};
+
+/* Reports its own failure; deinit it either way. A command is forked, and waits to be released. */
+int target_init(struct target *target, const struct target_options *options);
+void target_deinit(struct target *target);
+
+/* Append its processes, which are `pids` if there are any, and the threads of those in `pids`. */
+void target_processes(const struct target *target, pid_list *pids);
+void target_threads(const struct target *target, pid_list *tids);
+
+/* Whether its events may fire for other processes than its own. */
+bool target_has_strangers(const struct target *target);
+
+bool target_ended(const struct target *target);
+
+/* Says that it has ended, unless that was a command's doing, which is no news. */
+void target_note_end(const struct target *target);

@@ -1,0 +1,144 @@
+#include "perfdata/format/file_sample.h"
+
+#include "base/alloc.h"
+#include "base/cpulist.h"
+#include "profile/memory.h"
+
+/* Newer than the oldest kernel headers that we build with. */
+#define SAMPLE_BRANCH_COUNTERS (1U << 19)
+
+#define WORD sizeof(uint64_t)
+
+static uint64_t read_if(struct reader *body, uint64_t is_there)
+{
+	return is_there ? read_u64(body) : 0;
+}
+
+static struct reader read_items(struct reader *body, uint64_t count, size_t size)
+{
+	const void *items = read_array(body, count, size);
+
+	return reader_of(items, items ? count * size : 0);
+}
+
+static void read_counts(struct file_sample *sample, struct reader *body, uint64_t format)
+{
+	size_t times = WORD * (!!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
+			       !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING));
+	uint64_t count = 1;
+
+	/* A group has its times before all the values; a lone event, between value and id. */
+	if (format & PERF_FORMAT_GROUP) {
+		count = read_u64(body);
+		read_bytes(body, take_or(times, 0));
+	}
+	sample->count_id_at = WORD + times;
+	sample->count_size = sample->count_id_at +
+			     WORD * (!!(format & PERF_FORMAT_ID) + !!(format & PERF_FORMAT_LOST));
+	sample->counts = read_items(body, count, sample->count_size);
+	if (!(format & PERF_FORMAT_ID))
+		sample->counts.left = 0;
+}
+
+static void read_branches(struct file_sample *sample, struct reader *body, uint64_t filter)
+{
+	uint64_t count = read_u64(body);
+
+	read_if(body, filter & PERF_SAMPLE_BRANCH_HW_INDEX);
+	sample->branches = read_items(body, count, sizeof(struct perf_branch_entry));
+	if (filter & SAMPLE_BRANCH_COUNTERS)
+		read_array(body, count, WORD);
+	sample->has_bad_branches = body->overrun || count > MAX_FILE_BRANCHES;
+	if (sample->has_bad_branches)
+		sample->branches.left = 0;
+}
+
+static void skip_registers(struct reader *body, uint64_t mask)
+{
+	if (read_u64(body) != PERF_SAMPLE_REGS_ABI_NONE)
+		read_array(body, __builtin_popcountll(mask), WORD);
+}
+
+static void skip_user_stack(struct reader *body)
+{
+	uint64_t size = read_u64(body);
+
+	read_bytes(body, size);
+	read_if(body, size);
+}
+
+static void read_fixed_fields(struct file_sample *sample, const struct perf_event_attr *attr,
+			      struct reader *body)
+{
+	uint64_t type = attr->sample_type;
+
+	read_if(body, type & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = read_if(body, type & PERF_SAMPLE_IP);
+
+	uint64_t ids = read_if(body, type & PERF_SAMPLE_TID);
+
+	sample->pid = ids;
+	sample->tid = ids >> 32;
+	sample->time = read_if(body, type & PERF_SAMPLE_TIME);
+	sample->address = read_if(body, type & PERF_SAMPLE_ADDR);
+	read_if(body, type & PERF_SAMPLE_ID);
+	read_if(body, type & PERF_SAMPLE_STREAM_ID);
+	sample->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)read_u64(body) : CPU_UNKNOWN;
+	if (sample->cpu >= MAX_CPUS)
+		sample->cpu = CPU_UNKNOWN;
+	if (type & PERF_SAMPLE_PERIOD)
+		sample->period = read_u64(body);
+	else
+		sample->period = attr->freq ? 1 : attr->sample_period;
+}
+
+static void read_varying_fields(struct file_sample *sample, const struct perf_event_attr *attr,
+				struct reader *body)
+{
+	uint64_t type = attr->sample_type;
+
+	sample->counts = (struct reader){};
+	sample->callchain = (struct reader){};
+	sample->branches = (struct reader){};
+	sample->has_bad_branches = false;
+	if (type & PERF_SAMPLE_READ)
+		read_counts(sample, body, attr->read_format);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		sample->callchain = read_items(body, read_u64(body), WORD);
+	if (type & PERF_SAMPLE_RAW)
+		read_bytes(body, read_u32(body));
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		read_branches(sample, body, attr->branch_sample_type);
+	if (type & PERF_SAMPLE_REGS_USER)
+		skip_registers(body, attr->sample_regs_user);
+	if (type & PERF_SAMPLE_STACK_USER)
+		skip_user_stack(body);
+	/* Either form of the weight has the access's latency in its low half. */
+	sample->latency = read_if(body, type & PERF_SAMPLE_WEIGHT_TYPE);
+	sample->data_src = read_if(body, type & PERF_SAMPLE_DATA_SRC);
+	read_if(body, type & PERF_SAMPLE_TRANSACTION);
+	if (type & PERF_SAMPLE_REGS_INTR)
+		skip_registers(body, attr->sample_regs_intr);
+	sample->physical = read_if(body, type & PERF_SAMPLE_PHYS_ADDR);
+	sample->cgroup = read_if(body, type & PERF_SAMPLE_CGROUP);
+}
+
+/* Flattened, so that the reader stays in registers. */
+__attribute__((flatten)) bool sample_parse(struct file_sample *sample, const struct arch *arch,
+					   const struct perf_event_attr *attr,
+					   const struct record *record)
+{
+	unsigned int mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct reader body = record->body;
+
+	read_fixed_fields(sample, attr, &body);
+	if (body.overrun)
+		return false;
+	read_varying_fields(sample, attr, &body);
+	sample->is_cut = body.overrun;
+	sample->in_kernel =
+		mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN
+			? is_kernel_address(arch, sample->ip)
+			: mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_GUEST_USER;
+	return true;
+}

@@ -1,0 +1,266 @@
+/* docs/json.md describes what this file writes. */
+#include <math.h>
+
+#include "analyze/advice/advice.h"
+#include "report/cachelines/cachelines.h"
+#include "report/cachelines/evidence.h"
+#include "report/cachelines/layout.h"
+#include "report/cachelines/totals.h"
+#include "report/envelope.h"
+
+static const char *const evidence_names[SEEN_COUNT] = {
+	[SEEN_SIMULTANEOUS] = "simultaneous",
+	[SEEN_OVERLAPS] = "overlaps",
+	[SEEN_SIBLINGS] = "siblings",
+	[SEEN_TURNS] = "turns",
+	[SEEN_PROBES] = "probes",
+	[SEEN_WRITES] = "probed_writes",
+	[SEEN_OWN_WRITES] = "probed_overlaps",
+};
+
+static const char *const latency_names[LATENCY_COUNT] = {
+	[LATENCY_REMOTE_HITM] = "hitm_remote", [LATENCY_LOCAL_HITM] = "hitm_local",
+	[LATENCY_REMOTE_PEER] = "peer_remote", [LATENCY_LOCAL_PEER] = "peer_local",
+	[LATENCY_OTHER_LOAD] = "load",
+};
+
+/* Takes over `text`. */
+static json_t *sentence_json(char *text)
+{
+	autofree char *owned = text;
+
+	return owned && *owned ? json_string(owned) ?: json_null() : json_null();
+}
+
+static json_t *known_json(uint64_t value)
+{
+	return value && value != PROPERTY_UNKNOWN ? count_json(value) : json_null();
+}
+
+static json_t *values_json(const struct report_entry *entry, property_function *property,
+			   bool are_strings)
+{
+	autofree property_values values = entry_values(entry, property);
+	json_t *list = json_array();
+
+	vec_for_each(each, &values)
+		json_array_append_new(list, are_strings ? string_json(entry->report, each->value)
+							: count_json(each->value));
+	return list;
+}
+
+static void add_users(json_t *object, const struct report_entry *entry)
+{
+	json_put(object, "pids", values_json(entry, property_pid, false));
+	json_put(object, "tids", values_json(entry, property_tid, false));
+	json_put(object, "comms", values_json(entry, property_comm, true));
+	json_put(object, "cgroups", values_json(entry, property_cgroup, true));
+	json_put(object, "cpus", values_json(entry, property_cpu, false));
+	json_put(object, "nodes", values_json(entry, property_cpu_node, false));
+}
+
+static json_t *latency_json(const struct report_entry *entry)
+{
+	json_t *means = json_object();
+
+	for (int i = 0; i < LATENCY_COUNT; i++)
+		json_put(means, latency_names[i], decimal_json(entry_latency(entry, 1U << i)));
+	json_put(means, "all", decimal_json(entry_latency(entry, ~0U)));
+	return means;
+}
+
+static void add_hardware(json_t *object, const struct report_entry *entry)
+{
+	bool measured = has_mem_classes(entry->report->profile);
+	const uint64_t *mem = entry->mem;
+
+	json_put(object, "hitm_local", measured ? count_json(mem[MEM_HITM_LOCAL]) : json_null());
+	json_put(object, "hitm_remote", measured ? count_json(mem[MEM_HITM_REMOTE]) : json_null());
+	json_put(object, "counters", measured ? counters_json(mem) : json_null());
+	json_put(object, "latency", measured ? latency_json(entry) : json_null());
+}
+
+/* With --fields: the chosen columns that this level has, as numbers or as their text. */
+static void add_fields(json_t *object, const struct listing *listing,
+		       const struct report_entry *entry)
+{
+	if (!listing->fields.count)
+		return;
+
+	json_t *fields = json_object();
+
+	for (size_t i = 0; i < listing->fields.count; i++) {
+		const struct dimension *dimension = dimension_at(listing->fields.index[i]);
+		double value = dimension_measure(dimension, entry);
+
+		if (!(dimension->flags & (entry->parent ? OF_ACCESSES : OF_LINES)))
+			continue;
+		if (dimension->property)
+			json_put(fields, dimension->name,
+				 sentence_json(dimension_text(dimension, entry)));
+		else if (value == floor(value) && value < 0x1p63)
+			json_put(fields, dimension->name, count_json(value));
+		else
+			json_put(fields, dimension->name, decimal_json(value));
+	}
+	json_put(object, "fields", fields);
+}
+
+static bool is_bystander(const struct report_entry *access)
+{
+	for (size_t i = 0; i < access->member_count; i++)
+		if (!access->members[i].bystander)
+			return false;
+	return true;
+}
+
+static json_t *access_json(const struct listing *listing, const struct report_entry *access)
+{
+	const struct report *report = listing->report;
+	const struct access *row = entry_busiest(access, property_code).member->row;
+	autofree uint32_t *ids = entry_access_ids(access);
+	uint64_t field = entry_busiest(access, property_field).value;
+	json_t *object = json_object();
+
+	json_put(object, "offset", json_integer(access->members->offset));
+	json_put(object, "size", known_json(access->members->size));
+	json_put(object, "kind", json_string(access_kind_name(row->kind)));
+	json_put(object, "samples", count_json(access->seen[SEEN_SAMPLES]));
+	json_put(object, "percent", decimal_json(access->percent));
+	json_put(object, "handoffs", count_json(access->seen[SEEN_HANDOFFS]));
+	add_hardware(object, access);
+	add_users(object, access);
+	json_put(object, "data", string_json(report, field == PROPERTY_UNKNOWN ? 0 : field));
+	json_put(object, "bystander", json_boolean(is_bystander(access)));
+	json_put(object, "instructions", count_json(entry_distinct(access, property_code)));
+	code_json_add(object, report, row->code, row->ip);
+	access_callers_json(object, listing->callers, ids, access->member_count);
+	add_fields(object, listing, access);
+	return object;
+}
+
+static json_t *evidence_json(const struct report_entry *row)
+{
+	const struct finding *finding = row->finding;
+	json_t *object = json_object();
+
+	json_put(object, "summary", sentence_json(describe_evidence(row)));
+	for (int i = 0; i < SEEN_COUNT; i++)
+		if (evidence_names[i])
+			json_put(object, evidence_names[i], count_json(finding->seen[i]));
+	json_put(object, "false_share", decimal_json(finding->false_share));
+	if (finding->kind == FINDING_LINE)
+		json_put(object, "chance",
+			 finding->chance ? decimal_json(finding->chance) : json_null());
+	return object;
+}
+
+static json_t *memory_nodes_json(uint64_t mask)
+{
+	json_t *nodes = mask ? json_array() : json_null();
+
+	for (int node = 0; node < 64; node++)
+		if (mask >> node & 1)
+			json_array_append_new(nodes, json_integer(node));
+	return nodes;
+}
+
+static void add_place(json_t *object, const struct report *report, const struct finding *finding)
+{
+	const struct line *line = &report->profile->lines.rows[finding->line];
+
+	json_put(object, "id", string_json(report, line->id));
+	json_put(object, "address", address_json(report, finding->address));
+	json_put(object, "size", json_integer(finding->size));
+	json_put(object, "mapping", string_json(report, line->mapping));
+	json_put(object, "data", string_json(report, line->data));
+	json_put(object, "type", string_json(report, line->type));
+	json_put(object, "memory_nodes", memory_nodes_json(line->nodes));
+}
+
+static void add_accesses(json_t *object, const struct listing *listing,
+			 const struct report_entry *row)
+{
+	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, row);
+	json_t *list = json_array();
+
+	vec_for_each(access, &accesses.rows)
+		json_array_append_new(list, access_json(listing, access));
+	add_fields(object, listing, row);
+	json_put(object, "accesses", list);
+	json_put(object, "layout", layout_json(listing->report, row->finding));
+}
+
+static json_t *finding_json(const struct listing *listing, const struct report_entry *row)
+{
+	const struct profile *profile = listing->report->profile;
+	const struct finding *finding = row->finding;
+	bool is_line = finding->kind == FINDING_LINE;
+	json_t *object = json_object();
+
+	if (is_line)
+		add_place(object, listing->report, finding);
+	json_put(object, "verdict", json_string(verdict_name(finding->verdict)));
+	json_put(object, "doubt", json_string(finding->doubt) ?: json_null());
+	json_put(object, "samples", count_json(finding->seen[SEEN_SAMPLES]));
+	json_put(object, "percent", decimal_json(finding->percent));
+	json_put(object, "handoffs", count_json(finding->seen[SEEN_HANDOFFS]));
+	if (is_line) {
+		json_put(object, "partial",
+			 json_boolean(profile->lines.rows[finding->line].partial));
+		add_hardware(object, row);
+	} else {
+		json_put(object, "kind", json_string(access_kind_name(finding->access_kind)));
+		json_put(object, "lines", json_integer(finding->line_count));
+		json_put(object, "stride", known_json(finding->stride));
+		json_put(object, "spread", json_boolean(!finding->redundant));
+	}
+	add_users(object, row);
+	if (is_line)
+		json_put(object, "description", sentence_json(describe_finding(profile, finding)));
+	json_put(object, "advice", sentence_json(advise_finding(profile, finding)));
+	json_put(object, "evidence", evidence_json(row));
+	if (is_line)
+		add_accesses(object, listing, row);
+	else
+		code_json_add(object, listing->report, finding->code, finding->ip);
+	return object;
+}
+
+static json_t *findings_json(const struct listing *listing, enum finding_kind kind)
+{
+	json_t *list = json_array();
+
+	vec_for_each(row, &listing->rows[kind])
+		if (row->rank < (listing->report->options->top ?: SIZE_MAX))
+			json_array_append_new(list, finding_json(listing, row));
+	return list;
+}
+
+json_t *cachelines_tree(const struct listing *listing)
+{
+	const struct profile *profile = listing->report->profile;
+	json_t *root = envelope_json(listing->report, "cachelines"), *warnings = json_array();
+
+	vec_for_each(caveat, &listing->report->findings->caveats)
+		json_array_append_new(warnings, json_string(caveat->text));
+	json_put(root, "totals",
+		 has_mem_classes(profile) ? counters_json(profile->info.totals) : json_null());
+	json_put(root, "percent_of", json_string(metric_noun(listing->metric)));
+	json_put(root, "blind_percent", decimal_json(100 * unseen_share(profile)));
+	json_put(root, "too_few_samples", json_boolean(has_too_few_samples(profile)));
+	json_put(root, "warnings", warnings);
+	json_put(root, "cacheline_count", count_json(listing->rows[FINDING_LINE].count));
+	json_put(root, "cachelines", findings_json(listing, FINDING_LINE));
+	json_put(root, "sites", findings_json(listing, FINDING_SITE));
+	return root;
+}
+
+int cachelines_json(FILE *out, const struct report *report)
+{
+	cleanup(listing_deinit) struct listing listing;
+
+	if (listing_init(&listing, report))
+		return -1;
+	return envelope_print(out, report, cachelines_tree(&listing));
+}

@@ -1,0 +1,220 @@
+#include "report/cachelines/cachelines_tables.h"
+
+#include <string.h>
+
+#include "base/capture.h"
+#include "report/grid.h"
+
+/* Without --show-all, a line shows at most this many accesses. */
+#define MOST_ACCESSES 12
+
+#define NO_COLUMN SIZE_MAX
+
+void grid_add_lines(struct grid *grid, const struct listing *listing, const struct keys *columns,
+		    size_t count)
+{
+	for (size_t i = 0; i < columns->count; i++)
+		grid_add_title(grid, listing, columns, i);
+	for (size_t row = 0; row < count; row++)
+		for (size_t i = 0; i < columns->count; i++)
+			dimension_cell(grid, dimension_at(columns->index[i]),
+				       &listing->rows[FINDING_LINE].items[row]);
+}
+
+void grid_add_sites(struct grid *grid, const struct listing *listing, size_t first, size_t count,
+		    bool in_full)
+{
+	struct keys columns;
+
+	keys_parse(&columns, NULL, "percent,verdict", dimension_names(), "");
+	for (size_t i = 0; i < columns.count; i++)
+		grid_add_title(grid, listing, &columns, i);
+	grid_column(grid, "Access", 0);
+	grid_column(grid, "Lines", GRID_RIGHT);
+	if (in_full)
+		grid_column(grid, "Stride", GRID_RIGHT | GRID_OPTIONAL);
+	grid_column(grid, "Code", GRID_SHRINK);
+	for (size_t rank = first; rank < first + count; rank++) {
+		const struct report_entry *row = &listing->rows[FINDING_SITE].items[rank];
+		const struct finding *site = row->finding;
+		cleanup(places_free) place_list places = code_places(listing->report, site->code);
+
+		for (size_t i = 0; i < columns.count; i++)
+			dimension_cell(grid, dimension_at(columns.index[i]), row);
+		grid_cell(grid, STYLE_PLAIN, "%s", access_kind_name(site->access_kind));
+		grid_cell(grid, STYLE_PLAIN, "%s", commas(site->line_count));
+		if (in_full)
+			grid_cell(grid, STYLE_PLAIN, "%s",
+				  site->stride ? commas(site->stride) : "");
+		grid_place(grid, STYLE_PLAIN, &places.items[0]);
+		for (size_t i = 1; in_full && i < places.count; i++)
+			grid_place_note(grid, grid->columns.count - 1, &places.items[i]);
+	}
+}
+
+struct access_table {
+	const struct listing *listing;
+	struct grid grid;
+	size_t code_column; /* NO_COLUMN if the code is not shown */
+	bool code_beneath;  /* each code has lines of its own, for want of room */
+	uint64_t last_code;
+};
+
+static void access_table_deinit(struct access_table *table)
+{
+	grid_deinit(&table->grid);
+}
+
+static bool shows_column(const struct access_table *table, size_t column)
+{
+	return column != table->code_column || !table->code_beneath;
+}
+
+/* The frames of the row's busiest code, or a word that stands for them. */
+static place_list places_of(struct access_table *table, const struct report_entry *access)
+{
+	uint64_t code = busiest_code(access);
+	place_list places = {};
+
+	if (take_or(table->last_code, code) == code && code)
+		vec_push(&places,
+			 (struct code_place){ xstrdup("(same code)"), xstrdup(""), false });
+	else
+		places = code_places(table->listing->report, code);
+	return places;
+}
+
+static void add_code_notes(struct access_table *table, const struct report_entry *access,
+			   const place_list *places)
+{
+	size_t column = table->code_beneath ? 2 : table->code_column;
+	size_t others = entry_distinct(access, property_code) - 1;
+	struct grid *grid = &table->grid;
+
+	column = MIN(column, grid->columns.count - 1);
+	vec_for_each(place, places)
+		if (table->code_beneath || place != places->items)
+			grid_place_note(grid, column, place);
+	if (others)
+		grid_note(grid, column, STYLE_DIM, "  and %s other instruction%s", commas(others),
+			  plural(others));
+}
+
+static void add_callers(struct access_table *table, const struct report_entry *access)
+{
+	if (!table->listing->callers)
+		return;
+
+	autofree uint32_t *ids = entry_access_ids(access);
+	struct capture capture;
+
+	access_callers_text(capture_start(&capture), table->listing->callers, ids,
+			    access->member_count, DETAIL_INDENT + strlen("Offset  "));
+
+	autofree char *text = capture_finish(&capture);
+
+	grid_verbatim(&table->grid, text);
+}
+
+static void add_access(struct access_table *table, const struct report_entry *access)
+{
+	cleanup(places_free) place_list places = places_of(table, access);
+	const struct keys *columns = &table->listing->access_columns;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		if (i != table->code_column)
+			dimension_cell(&table->grid, dimension_at(columns->index[i]), access);
+		else if (shows_column(table, i))
+			grid_place(&table->grid, STYLE_PLAIN, &places.items[0]);
+	}
+	if (table->code_column != NO_COLUMN)
+		add_code_notes(table, access, &places);
+	add_callers(table, access);
+}
+
+static void fill_access_table(struct access_table *table, const struct listing *listing,
+			      const entry_list *rows, bool code_beneath)
+{
+	const struct keys *columns = &listing->access_columns;
+
+	*table = (struct access_table){
+		.listing = listing,
+		.grid = { .options = listing->report->options, .indent = DETAIL_INDENT },
+		.code_column = NO_COLUMN,
+		.code_beneath = code_beneath,
+	};
+	for (size_t i = 0; i < columns->count; i++) {
+		if (dimension_at(columns->index[i])->property == property_code)
+			table->code_column = i;
+		if (shows_column(table, i))
+			grid_add_title(&table->grid, listing, columns, i);
+	}
+	vec_for_each(access, rows)
+		add_access(table, access);
+}
+
+struct row_priority {
+	struct report_entry *row;
+	bool leads; /* it is the first row of its offset and kind */
+};
+
+static int by_priority(const void *left, const void *right)
+{
+	const struct row_priority *a = left, *b = right;
+
+	return COMPARE(b->leads, a->leads) ?:
+	       COMPARE(b->row->percent, a->row->percent) ?:
+	       COMPARE(b->row->seen[SEEN_SAMPLES], a->row->seen[SEEN_SAMPLES]) ?:
+	       COMPARE(a->row, b->row);
+}
+
+/*
+ * Cuts the rows down to MOST_ACCESSES, in their order, and gives the samples of those removed.
+ * A rare write may be the cause of it all, so each offset and kind gets a row before any gets two.
+ */
+static uint64_t keep_hottest(entry_list *rows)
+{
+	autofree VEC(struct row_priority) priorities = {};
+	line_mask led[2] = {};
+	uint64_t removed = 0;
+	size_t kept = 0;
+
+	vec_for_each(row, rows) {
+		line_mask *seen = &led[!!(row->members->row->kind & ACCESS_STORE)];
+		line_mask byte = (line_mask)1 << row->members->offset % (2 * MAX_LINE_SIZE);
+
+		vec_push(&priorities, (struct row_priority){ row, !(*seen & byte) });
+		*seen |= byte;
+	}
+	vec_sort(&priorities, by_priority);
+	for (size_t i = MOST_ACCESSES; i < priorities.count; i++) {
+		removed += priorities.items[i].row->seen[SEEN_SAMPLES];
+		priorities.items[i].row->member_count = 0;
+	}
+	vec_for_each(row, rows)
+		if (row->member_count)
+			rows->items[kept++] = *row;
+	rows->count = kept;
+	return removed;
+}
+
+void print_access_table(FILE *out, const struct listing *listing, const struct report_entry *line)
+{
+	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, line);
+	cleanup(access_table_deinit) struct access_table table;
+	const struct report_options *options = listing->report->options;
+	size_t count = accesses.rows.count;
+	uint64_t hidden_samples = options->findings.show_all ? 0 : keep_hottest(&accesses.rows);
+	size_t hidden = count - accesses.rows.count;
+
+	fill_access_table(&table, listing, &accesses.rows, false);
+	if (table.code_column != NO_COLUMN && !grid_fits(&table.grid)) {
+		access_table_deinit(&table);
+		fill_access_table(&table, listing, &accesses.rows, true);
+	}
+	grid_print(out, &table.grid);
+	if (hidden)
+		fprintf(out, "%*s(%s more access%s with %s sample%s; --show-all lists them)\n",
+			DETAIL_INDENT, "", commas(hidden), hidden == 1 ? "" : "es",
+			commas(hidden_samples), plural(hidden_samples));
+}

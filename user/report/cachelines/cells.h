@@ -1,0 +1,19 @@
+/* The text of the cells that sum up several values. The caller frees each. */
+#pragma once
+
+#include "report/cachelines/properties.h"
+
+/* "4,7", "4,7 +3"; for names, the busiest alone: "malloc +2". */
+char *describe_property(const struct report_entry *entry, property_function *property,
+			spell_function *spell, bool is_name);
+
+/* For a line "counters (struct counters)", or its mapping; for an access "counters.errors". */
+char *describe_data(const struct report_entry *entry);
+
+char *describe_tids(const struct report_entry *entry); /* "4101,4102", "4101 +63" */
+char *
+describe_thread_count(const struct report_entry *entry); /* "2"; "2+" if some are not listed */
+char *describe_cpus(const struct report_entry *entry);	 /* "0-3,8" */
+
+/* "0,1"; with -N "0{2 cpus, 40.0% HITM, 50.0% stores}"; with -NN "0{0-3} 1{8}". */
+char *describe_nodes(const struct report_entry *entry);

@@ -1,0 +1,16 @@
+/* The layout of a listed line, as text and as JSON. */
+#pragma once
+
+#include <jansson.h>
+
+#include "analyze/advice/layout.h"
+#include "report/grid.h"
+
+/* "4101,4102"; for more "3 threads", or if `brief` "4101 +2". */
+void threads_cell(struct grid *grid, const thread_list *threads, bool brief, const char *none);
+
+/* Prints a table indented by four columns; nothing if no field has a name. */
+void layout_text(FILE *out, const struct report *report, const struct finding *finding);
+
+/* A new array with one object for each span: the value of a cacheline's "layout". */
+json_t *layout_json(const struct report *report, const struct finding *finding);

@@ -1,0 +1,322 @@
+#include "report/cachelines/listing.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analyze/findings/metric.h"
+#include "base/diag.h"
+
+/* Rows that differ in these are never one access. */
+#define ALWAYS_APART "offset,size,kind"
+
+static int parse_coalesce(struct keys *keys, const char *typed)
+{
+	struct words all = dimension_names();
+	const char *names[MAX_KEYS] = {};
+	struct keys more;
+
+	for (size_t i = 0; i < all.count; i++)
+		if (dimension_at(i)->property && dimension_at(i)->flags & OF_ACCESSES)
+			names[i] = words_at(all, i);
+	if (keys_parse(keys, NULL, ALWAYS_APART, all, "-c") ||
+	    keys_parse(&more, typed, "code", WORDS(names), "-c"))
+		return -1;
+	keys_add_all(keys, &more);
+	return 0;
+}
+
+static int parse_keys(struct listing *listing, const struct report_options *options)
+{
+	if (keys_parse(&listing->sort, options->sort, "", dimension_names(), "-s") ||
+	    keys_parse(&listing->fields, options->fields, "", dimension_names(), "--fields"))
+		return -1;
+	return parse_coalesce(&listing->coalesce, options->coalesce);
+}
+
+int cachelines_check(const struct report_options *options)
+{
+	return parse_keys(&(struct listing){}, options);
+}
+
+/* Adds those of `keys` that the table at `level` can show. */
+static void add_columns(struct keys *columns, const struct listing *listing,
+			const struct keys *keys, unsigned int level)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		const struct dimension *dimension = dimension_at(keys->index[i]);
+
+		if (dimension->flags & level &&
+		    dimension_is_measured(dimension, listing->report->profile))
+			keys_add(columns, keys->index[i]);
+	}
+}
+
+static void add_named(struct keys *columns, const struct listing *listing, const char *names)
+{
+	struct keys keys;
+
+	keys_parse(&keys, NULL, names, dimension_names(), "");
+	add_columns(columns, listing, &keys, OF_BOTH);
+}
+
+static const char *metric_columns(uint32_t metric)
+{
+	if (metric & MEM_ANY_HITM)
+		return "lcl_hitm,rmt_hitm,samples";
+	if (metric & MEM_ANY_PEER)
+		return "lcl_peer,rmt_peer,samples";
+	return metric ? "transfers,samples" : "";
+}
+
+/* The columns before the names, which come last because they are the widest. */
+static void add_usual_figures(struct keys *columns, const struct listing *listing,
+			      unsigned int level)
+{
+	bool nodes = listing->report->options->node_info;
+
+	if (level == OF_LINES) {
+		add_named(columns, listing, "percent,verdict");
+		add_named(columns, listing, metric_columns(listing->metric));
+		add_named(columns, listing, nodes ? "threads,dcacheline_node" : "threads");
+	} else {
+		add_named(columns, listing, "size,kind,percent");
+		add_named(columns, listing, listing->metric ? "samples,latency,tid" : "tid");
+		add_named(columns, listing, nodes ? "node" : "");
+	}
+}
+
+static bool is_usual_name(size_t index)
+{
+	return dimension_at(index)->property == property_field ||
+	       dimension_at(index)->property == property_code;
+}
+
+static void choose_columns(struct keys *columns, const struct listing *listing, unsigned int level)
+{
+	const char *typed = listing->report->options->fields ?: "";
+	struct keys asked = {}, more = {};
+
+	add_named(columns, listing, level == OF_LINES ? "cl_idx" : "offset");
+	add_columns(&asked, listing, &listing->fields, level);
+	if (asked.count && typed[strspn(typed, " ")] != '+') {
+		add_columns(columns, listing, &asked, level);
+		return;
+	}
+
+	add_usual_figures(columns, listing, level);
+	add_columns(&more, listing, &asked, level);
+	add_columns(&more, listing, &listing->sort, level);
+	if (level == OF_ACCESSES)
+		add_columns(&more, listing, &listing->coalesce, level);
+	for (size_t i = 0; i < more.count; i++)
+		if (!is_usual_name(more.index[i]))
+			keys_add(columns, more.index[i]);
+	add_named(columns, listing, level == OF_LINES ? "dcacheline,data" : "data,code");
+}
+
+void grid_add_title(struct grid *grid, const struct listing *listing, const struct keys *columns,
+		    size_t column)
+{
+	const struct dimension *dimension = dimension_at(columns->index[column]);
+	/* By itself, either of these two is called "Threads". */
+	bool both = dimension->property == property_thread &&
+		    keys_have(columns, dimension_index("threads"));
+
+	grid_column(grid, both ? "Thread ids" : dimension_title(dimension, listing->metric),
+		    dimension_grid_flags(dimension));
+}
+
+/* Where a row stands under one key; lower comes first. Worked out once, before sorting. */
+struct sort_value {
+	double measure;
+	uint64_t value;
+	char *name;
+};
+
+struct sort_entry {
+	struct sort_value *values;
+	size_t key_count, place;
+};
+
+static struct sort_value sort_value_of(const struct dimension *dimension,
+				       const struct report_entry *entry)
+{
+	if (dimension->measure) {
+		double measure = dimension_measure(dimension, entry);
+
+		return (struct sort_value){ .measure = isnan(measure) ? INFINITY : -measure };
+	}
+	if (dimension->flags & IS_NAME || dimension->property == property_verdict) {
+		char *name = dimension_text(dimension, entry);
+
+		return (struct sort_value){ .value = !*name, .name = name };
+	}
+
+	autofree property_values values = entry_values(entry, dimension->property);
+
+	return (struct sort_value){ .value = values.count ? values.items[0].value
+							  : PROPERTY_UNKNOWN };
+}
+
+static int by_sort_values(const void *left, const void *right)
+{
+	const struct sort_entry *first = left, *second = right;
+
+	for (size_t i = 0; i < first->key_count; i++) {
+		const struct sort_value *a = &first->values[i], *b = &second->values[i];
+		int order = COMPARE(a->measure, b->measure) ?: COMPARE(a->value, b->value);
+
+		if (!order && a->name)
+			order = strverscmp(a->name, b->name);
+		if (order)
+			return order;
+	}
+	return COMPARE(first->place, second->place);
+}
+
+/* Rows that the keys do not tell apart keep their order. */
+static void sort_entries(entry_list *list, const struct keys *keys)
+{
+	if (!keys->count || list->count < 2)
+		return;
+
+	autofree struct sort_value *values = xcalloc(list->count, keys->count * sizeof(*values));
+	autofree struct sort_entry *entries = xcalloc(list->count, sizeof(*entries));
+	autofree struct report_entry *unsorted = take(list->items);
+
+	for (size_t row = 0; row < list->count; row++) {
+		entries[row] = (struct sort_entry){ &values[row * keys->count], keys->count, row };
+		for (size_t i = 0; i < keys->count; i++)
+			entries[row].values[i] =
+				sort_value_of(dimension_at(keys->index[i]), &unsorted[row]);
+	}
+	qsort(entries, list->count, sizeof(*entries), by_sort_values);
+	list->items = xcalloc(list->count, sizeof(*list->items));
+	list->capacity = list->count;
+	for (size_t row = 0; row < list->count; row++)
+		list->items[row] = unsorted[entries[row].place];
+	for (size_t i = 0; i < list->count * keys->count; i++)
+		free(values[i].name);
+}
+
+static void warn_of_unmeasured(const struct listing *listing)
+{
+	struct keys asked = listing->fields;
+	struct sentence names = {};
+
+	keys_add_all(&asked, &listing->sort);
+	for (size_t i = 0; i < asked.count; i++) {
+		const struct dimension *dimension = dimension_at(asked.index[i]);
+
+		if (!dimension_is_measured(dimension, listing->report->profile))
+			sentence_add(&names, "%s%s", names.length ? ", " : "", dimension->name);
+	}
+	if (names.length)
+		warning_once("these keys have no values without hardware memory sampling: %s",
+			     names.text);
+	free(names.text);
+}
+
+int listing_init(struct listing *listing, const struct report *report)
+{
+	struct keys order = {};
+
+	*listing = (struct listing){ .report = report };
+	if (parse_keys(listing, report->options))
+		return -1;
+	warn_of_unmeasured(listing);
+	listing->callers = access_callers_create(report);
+	listing->metric = ranking_metric(report->profile, report->options->findings.display);
+	choose_columns(&listing->line_columns, listing, OF_LINES);
+	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
+
+	vec_for_each(finding, &report->findings->all)
+		entry_add_up(
+			vec_push(&listing->rows[finding->kind],
+				 (struct report_entry){ .report = report,
+							.finding = finding,
+							.members = finding->accesses.items,
+							.member_count = finding->accesses.count,
+							.metric = listing->metric }));
+	add_columns(&order, listing, &listing->sort, OF_LINES);
+	sort_entries(&listing->rows[FINDING_LINE], &order);
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		vec_for_each(row, &listing->rows[kind])
+			row->rank = row - listing->rows[kind].items;
+	return 0;
+}
+
+void listing_deinit(struct listing *listing)
+{
+	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		vec_free(&listing->rows[kind]);
+	access_callers_destroy(take(listing->callers));
+}
+
+struct grouping {
+	const struct report_entry *line;
+	const struct keys *keys;
+};
+
+static int by_group(const void *a, const void *b, void *context)
+{
+	const struct grouping *grouping = context;
+
+	for (size_t i = 0; i < grouping->keys->count; i++) {
+		property_function *property = dimension_at(grouping->keys->index[i])->property;
+		uint64_t first = property(grouping->line, a), second = property(grouping->line, b);
+
+		if (first != second)
+			return COMPARE(first, second);
+	}
+	return 0;
+}
+
+/* By offset, then hottest first, unless -s names a property of accesses. */
+static struct keys access_order(const struct listing *listing)
+{
+	struct keys asked = {}, order = {};
+	bool by_property = false;
+
+	add_columns(&asked, listing, &listing->sort, OF_ACCESSES);
+	for (size_t i = 0; i < asked.count; i++)
+		by_property |= dimension_at(asked.index[i])->property != NULL;
+	if (!by_property)
+		keys_add(&order, dimension_index("offset"));
+	add_columns(&order, listing, &asked, OF_ACCESSES);
+	add_named(&order, listing, "offset,percent,samples");
+	return order;
+}
+
+struct access_list listing_accesses(const struct listing *listing, const struct report_entry *line)
+{
+	struct access_list list = { .members = xcalloc(line->member_count, sizeof(*list.members)) };
+	struct grouping grouping = { line, &listing->coalesce };
+	struct keys order = access_order(listing);
+	struct report_entry *row = NULL;
+
+	for (size_t i = 0; i < line->member_count; i++)
+		list.members[i] = line->members[i];
+	qsort_r(list.members, line->member_count, sizeof(*list.members), by_group, &grouping);
+	for (size_t i = 0; i < line->member_count; i++) {
+		if (!row || by_group(row->members, &list.members[i], &grouping))
+			row = vec_push(&list.rows,
+				       (struct report_entry){ .report = line->report,
+							      .finding = line->finding,
+							      .parent = line,
+							      .members = &list.members[i],
+							      .metric = line->metric,
+							      .rank = line->rank });
+		row->member_count++;
+	}
+	vec_for_each(access, &list.rows)
+		entry_add_up(access);
+	sort_entries(&list.rows, &order);
+	return list;
+}
+
+void access_list_free(struct access_list *list)
+{
+	vec_free(&list->rows);
+	free(take(list->members));
+}

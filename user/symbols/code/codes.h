@@ -1,0 +1,18 @@
+/* Filling in the code rows of a profile. */
+#pragma once
+
+#include "symbols/machine/machine_private.h"
+
+static inline bool code_is_named(const struct code *code)
+{
+	return code->address || code->frame;
+}
+
+/* For the main process: opens the map that names a process's JIT code. Negative if none does. */
+int open_jit_map(const struct image *image);
+
+/* Names the codes, from files that are open already and from JIT maps. */
+void name_codes(struct machine *machine, struct profile *profile);
+
+/* Fills in access_size and then_writes, for the codes of accesses. */
+void measure_accesses(struct machine *machine, struct profile *profile);

@@ -1,0 +1,243 @@
+#include "symbols/code/inlines.h"
+
+#include <dwarf.h>
+
+#include "symbols/code/demangle.h"
+#include "symbols/elf/binary_private.h"
+#include "symbols/elf/gotable.h"
+
+#define MAX_NESTING 512
+
+/* A function that has code, or one place where a function was inlined. */
+struct scope {
+	Dwarf_Die die;
+	uint32_t outer; /* the scope that it was inlined into, counted from 1; or 0 */
+};
+
+struct unit {
+	Dwarf_CU *key;
+	Dwarf_Die skeleton; /* has the line table */
+	const char *directory;
+	VEC(struct scope) scopes;
+	struct intervals index;
+	/*
+	 * The rows of a function that the linker discarded start at 0, and libdw sorts them in
+	 * among those of real code. Below this address a row may be either's.
+	 */
+	uint64_t discarded_end;
+};
+
+/* The profile's string for some text in the file, found again by that text's address. */
+struct known_text {
+	const char *text;
+	string_id id;
+};
+
+struct inlines {
+	struct binary *binary;
+	struct profile *profile;
+	TABLE(struct unit) units;
+	TABLE(struct known_text) texts;
+	struct go_table go;
+	bool has_go;
+};
+
+struct place {
+	string_id file;
+	uint32_t line;
+};
+
+struct inlines *inlines_create(struct binary *binary, struct profile *profile)
+{
+	struct inlines *inlines = xcalloc(1, sizeof(*inlines));
+
+	inlines->binary = binary;
+	inlines->profile = profile;
+	inlines->has_go = go_table_of_elf(&inlines->go, binary_open_names(binary));
+	table_init(&inlines->units.table, sizeof(struct unit), sizeof(Dwarf_CU *));
+	table_init(&inlines->texts.table, sizeof(struct known_text), sizeof(const char *));
+	return inlines;
+}
+
+void inlines_destroy(struct inlines *inlines)
+{
+	table_for_each(id, &inlines->units) {
+		vec_free(&inlines->units.rows[id].scopes);
+		intervals_deinit(&inlines->units.rows[id].index);
+	}
+	table_deinit(&inlines->units.table);
+	table_deinit(&inlines->texts.table);
+	free(inlines);
+}
+
+static void note_if_discarded(struct unit *unit, Dwarf_Die *function)
+{
+	Dwarf_Addr start, end;
+
+	if (!dwarf_lowpc(function, &start) && !start && !dwarf_highpc(function, &end))
+		unit->discarded_end = MAX(unit->discarded_end, end + 1);
+}
+
+static void index_scopes(const struct units *units, struct unit *unit, Dwarf_Die *parent,
+			 uint32_t outer, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+		uint32_t inner = outer;
+
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
+			bool inlined = tag == DW_TAG_inlined_subroutine;
+
+			if (units_add_ranges(units, &die, &unit->index, unit->scopes.count + 1) ||
+			    inlined) {
+				vec_push(&unit->scopes, (struct scope){ die, inlined ? outer : 0 });
+				inner = unit->scopes.count;
+			} else {
+				note_if_discarded(unit, &die);
+			}
+		}
+		index_scopes(units, unit, &die, inner, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static struct unit *unit_at(struct inlines *inlines, uint64_t address)
+{
+	Dwarf_Die die, skeleton;
+	struct unit *unit;
+
+	if (!binary_unit_and_skeleton(inlines->binary, address, &die, &skeleton))
+		return NULL;
+	unit = table_get(&inlines->units, .key = die.cu);
+	if (!unit->skeleton.addr) {
+		unit->skeleton = skeleton;
+		unit->directory = string_of(&skeleton, DW_AT_comp_dir);
+		index_scopes(&inlines->binary->names.units, unit, &die, 0, 0);
+		intervals_seal(&unit->index);
+	}
+	return unit;
+}
+
+string_id inlines_name(struct inlines *inlines, const char *name)
+{
+	struct known_text *known = table_get(&inlines->texts, .text = name);
+
+	if (name && !known->id) {
+		autofree char *plain = demangle(name);
+
+		known->id = profile_string(inlines->profile, plain);
+	}
+	return known->id;
+}
+
+static string_id path_string(struct inlines *inlines, const char *directory, const char *file)
+{
+	struct known_text *known = table_get(&inlines->texts, .text = file);
+	size_t length = directory ? strlen(directory) : 0;
+
+	if (!file || known->id)
+		return known->id;
+
+	/* libdw has already joined some names to the directory, which may itself be relative. */
+	bool whole = !length || file[0] == '/' ||
+		     (!strncmp(file, directory, length) && file[length] == '/');
+	autofree char *path = whole ? xstrdup(file) : xasprintf("%s/%s", directory, file);
+
+	return known->id = profile_string(inlines->profile, path);
+}
+
+static struct place place_of_address(struct inlines *inlines, struct unit *unit, uint64_t address)
+{
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->skeleton, address) : NULL;
+	const char *file;
+	uint32_t go_line;
+	int line;
+
+	if (row && address >= unit->discarded_end && !dwarf_lineno(row, &line))
+		return (struct place){
+			path_string(inlines, unit->directory, dwarf_linesrc(row, NULL, NULL)), line
+		};
+	if (inlines->has_go && go_table_line(&inlines->go, address, &file, &go_line))
+		return (struct place){ path_string(inlines, NULL, file), go_line };
+	return (struct place){};
+}
+
+static struct place place_of_call(struct inlines *inlines, struct unit *unit, Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+	struct place place = {};
+	Dwarf_Files *files;
+	Dwarf_Word number;
+
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number))
+		place.line = number;
+	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &number) &&
+	    !dwarf_getsrcfiles(&unit->skeleton, &files, NULL))
+		place.file = path_string(inlines, unit->directory,
+					 dwarf_filesrc(files, number, NULL, NULL));
+	return place;
+}
+
+/*
+ * A mangled name has the namespace and the parameters; gcc leaves it out of the DWARF of a static
+ * function. A symbol is the name that callers know, unless it is a clone's: "parse.cold".
+ */
+static string_id function_name(struct inlines *inlines, Dwarf_Die *die, const char *symbol)
+{
+	const char *linkage =
+		string_of(die, DW_AT_linkage_name) ?: string_of(die, DW_AT_MIPS_linkage_name);
+
+	if (linkage && is_mangled(linkage))
+		return inlines_name(inlines, linkage);
+	if (symbol && !strchr(symbol, '.'))
+		return inlines_name(inlines, symbol);
+	if (symbol && is_mangled(symbol) && !strstr(symbol, "..")) {
+		autofree char *original = xstrndup(symbol, strcspn(symbol, "."));
+		autofree char *plain = demangle(original);
+
+		return profile_string(inlines->profile, plain);
+	}
+	return inlines_name(inlines, string_of(die, DW_AT_name) ?: symbol);
+}
+
+/* Frames are added outermost first, because a row may refer only to earlier ones. */
+static uint32_t frame_of_scope(struct inlines *inlines, struct unit *unit, uint32_t id,
+			       struct place place, const char *symbol)
+{
+	struct scope *scope = &unit->scopes.items[id - 1];
+	uint32_t outer = 0;
+
+	if (scope->outer)
+		outer = frame_of_scope(inlines, unit, scope->outer,
+				       place_of_call(inlines, unit, &scope->die), symbol);
+
+	string_id function = function_name(inlines, &scope->die, scope->outer ? NULL : symbol);
+
+	return table_id(&inlines->profile->frames, function, place.file, place.line, outer);
+}
+
+uint32_t inlines_frame(struct inlines *inlines, uint64_t address, const char *symbol)
+{
+	struct unit *unit = unit_at(inlines, address);
+	struct place place = place_of_address(inlines, unit, address);
+	uint64_t scope;
+
+	if (unit && intervals_find(&unit->index, address, &scope))
+		return frame_of_scope(inlines, unit, scope, place, symbol);
+	if (!symbol && !place.file)
+		return 0;
+
+	string_id function = inlines_name(inlines, symbol);
+
+	return table_id(&inlines->profile->frames, function, place.file, place.line, 0);
+}

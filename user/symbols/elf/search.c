@@ -1,0 +1,260 @@
+#include "symbols/elf/search.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <zlib.h>
+
+#include "base/alloc.h"
+#include "base/diag.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+#define DWZ ".dwz/"
+#define MAX_WARNINGS_KEPT 4096
+#define MAX_CHECKSUMMED_BYTES (4ULL << 30)
+
+void search_init(struct search *search, const char *symfs, bool debuginfod)
+{
+	*search =
+		(struct search){ .symfs = symfs ? xstrdup(symfs) : NULL, .debuginfod = debuginfod };
+	table_init(&search->said.table, sizeof(uint64_t), sizeof(uint64_t));
+}
+
+void search_deinit(struct search *search)
+{
+	free(search->symfs);
+	table_deinit(&search->said.table);
+}
+
+void search_warn(struct search *search, const char *format, ...)
+{
+	char message[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+
+	uint64_t hash = hash_bytes(message, strlen(message));
+
+	if (table_find(&search->said.table, &hash))
+		return;
+	if (search->said.count == MAX_WARNINGS_KEPT)
+		table_clear(&search->said.table);
+	table_intern(&search->said.table, &hash);
+	warning("%s", message);
+}
+
+int search_path(const struct search *search, const struct origin *origin, const char *path)
+{
+	int fd = search->symfs ? origin_open_in(origin, search->symfs, path) : -ENOENT;
+
+	return fd >= 0 ? fd : origin_open(origin, path);
+}
+
+int search_perf_cache(const struct build_id *id, const char *member)
+{
+	const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (!id->hex[0] || (!cache && !home))
+		return -ENOENT;
+
+	autofree char *entry = xasprintf("%s%s/.build-id/%.2s/%s", cache ?: home,
+					 cache ? "" : "/.debug", id->hex, id->hex + 2);
+	autofree char *path = xasprintf("%s/%s", entry, member);
+	int fd = open_regular(AT_FDCWD, path);
+
+	/* Before perf 4.8 the entry was the file itself. */
+	return fd == -ENOTDIR ? open_regular(AT_FDCWD, entry) : fd;
+}
+
+/* The client is loaded only when asked for: it brings libcurl and some thirty other libraries. */
+static int fetch(struct search *search, const struct build_id *id, enum wanted_file wanted)
+{
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);
+
+	if (!library || !getenv("DEBUGINFOD_URLS")) {
+		search_warn(search, "debuginfod is not used: %s.",
+			    library ? "set DEBUGINFOD_URLS to a server" : "install libdebuginfod1");
+		return -ENOENT;
+	}
+
+	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+	void (*end)(void *) = dlsym(library, "debuginfod_end");
+	int (*find)(void *, const char *, int, char **) =
+		dlsym(library, wanted == WANT_DEBUG ? "debuginfod_find_debuginfo"
+						    : "debuginfod_find_executable");
+	void *client = begin();
+	int fd = client ? find(client, id->hex, 0, NULL) : -ENOMEM;
+
+	end(client);
+	dlclose(library);
+	if (fd < 0 && fd != -ENOENT)
+		search_warn(search, "debuginfod failed: %s. Check DEBUGINFOD_URLS.", strerror(-fd));
+	return fd;
+}
+
+/* Gives the descriptor back if its file has the build-id, and closes it if not. */
+static int if_build_id(int fd, const struct build_id *id)
+{
+	struct build_id found = build_id_of_file(fd);
+
+	if (build_id_equal(&found, id))
+		return fd;
+	close_indirect(&fd);
+	return -1;
+}
+
+static int find_local_build_id(const struct search *search, const struct origin *origin,
+			       const struct build_id *id, enum wanted_file wanted)
+{
+	if (!id->hex[0])
+		return -1;
+
+	autofree char *path = xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s%s", id->hex, id->hex + 2,
+					wanted == WANT_DEBUG ? ".debug" : "");
+	int fd = if_build_id(origin_open(origin, path), id);
+
+	if (fd < 0)
+		fd = if_build_id(search_path(search, &(struct origin){}, path), id);
+	if (fd < 0)
+		fd = if_build_id(search_perf_cache(id, wanted == WANT_DEBUG ? "debug" : "elf"), id);
+	return fd;
+}
+
+int search_build_id(struct search *search, const struct origin *origin, const struct build_id *id,
+		    enum wanted_file wanted)
+{
+	int fd = find_local_build_id(search, origin, id, wanted);
+
+	if (fd < 0 && id->hex[0] && search->debuginfod)
+		fd = if_build_id(fetch(search, id, wanted), id);
+	return fd;
+}
+
+static bool has_checksum(int fd, uint32_t wanted)
+{
+	uint8_t block[32768];
+	uint32_t sum = 0;
+	uint64_t at = 0;
+
+	for (ssize_t size;
+	     at < MAX_CHECKSUMMED_BYTES && (size = pread(fd, block, sizeof(block), at)) > 0;
+	     at += size)
+		sum = crc32(sum, block, size);
+	return sum == wanted;
+}
+
+static char *directory_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? xstrndup(path, slash - path) : xstrdup(".");
+}
+
+static bool satisfies(int fd, const struct debug_link *link)
+{
+	struct elf_summary file;
+
+	/* The link may bear the file's own name, and so lead back to it. */
+	if (!elf_summarize(fd, &file) || (!file.has_dwarf && file.separate.name[0]))
+		return false;
+	return link->id.hex[0] ? build_id_equal(&file.id, &link->id)
+			       : has_checksum(fd, link->checksum);
+}
+
+static int follow_link(const struct search *search, const struct origin *origin, const char *path,
+		       const struct debug_link *link)
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", "/.debug" },
+						 { DEBUG_ROOT, "" } };
+	autofree char *directory = directory_of(path);
+
+	for (size_t i = 0; link->name[0] && i < ARRAY_SIZE(places); i++) {
+		autofree char *candidate =
+			xasprintf("%s%s%s/%s", places[i][0], directory, places[i][1], link->name);
+		autoclose int fd = search_path(search, origin, candidate);
+
+		if (fd >= 0 && satisfies(fd, link))
+			return take_fd(fd);
+	}
+	return -1;
+}
+
+static int find_separate(struct search *search, const struct origin *origin, const char *path,
+			 const struct debug_link *link)
+{
+	int fd = follow_link(search, origin, path, link);
+
+	if (fd < 0)
+		fd = search_build_id(search, origin, &link->id, WANT_DEBUG);
+	/*
+	 * A distribution names the link after the build-id, in every file that it ships. That its
+	 * debug packages are not installed is no news.
+	 */
+	if (fd < 0 && link->name[0] && !(link->id.hex[0] && strstr(link->name, link->id.hex + 2)))
+		search_warn(
+			search,
+			"%s has no source lines: its debug file %s is missing, unreadable or from another build. Put it beside the file, or under " DEBUG_ROOT
+			".",
+			path, link->name);
+	return fd;
+}
+
+static int find_shared(struct search *search, const struct origin *origin, const char *path,
+		       const struct elf_summary *file)
+{
+	static const char *const places[] = { "", "/.debug" };
+	const char *name = file->shared.name, *in_dwz = strstr(name, DWZ);
+	struct build_id id = file->shared.id;
+	autofree char *directory = directory_of(path);
+	int fd = -1;
+
+	/* strip leaves this section behind. */
+	if (!name[0] || !file->has_dwarf)
+		return -1;
+	if (name[0] == '/')
+		fd = if_build_id(search_path(search, origin, name), &id);
+	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(places); i++) {
+		autofree char *beside = xasprintf("%s%s/%s", directory, places[i], name);
+
+		fd = if_build_id(search_path(search, origin, beside), &id);
+	}
+	if (fd < 0 && in_dwz) {
+		autofree char *packaged = xasprintf(DEBUG_ROOT "/%s", in_dwz);
+
+		fd = if_build_id(search_path(search, origin, packaged), &id);
+		if (fd < 0)
+			fd = if_build_id(
+				origin_open_in(origin, DEBUG_ROOT "/" DWZ, in_dwz + strlen(DWZ)),
+				&id);
+	}
+	if (fd < 0)
+		fd = search_build_id(search, origin, &id, WANT_DEBUG);
+	if (fd < 0)
+		search_warn(
+			search,
+			"%s lacks some names: the debug file that it shares, %s, is missing or from another build. Install it.",
+			path, name);
+	return fd;
+}
+
+struct debug_files search_debug_files(struct search *search, const struct origin *origin,
+				      const char *path, int fd)
+{
+	struct elf_summary file;
+
+	elf_summarize(fd, &file);
+
+	int separate = file.has_dwarf ? -1 : find_separate(search, origin, path, &file.separate);
+
+	if (separate >= 0)
+		elf_summarize(separate, &file);
+
+	int shared = find_shared(search, origin, path, &file);
+
+	return (struct debug_files){ MAX(separate, -1), MAX(shared, -1) };
+}

@@ -1,0 +1,44 @@
+/* The places where files are looked for, and the record of what has been said about them. */
+#pragma once
+
+#include "base/table.h"
+#include "symbols/elf/elf_summary.h"
+#include "symbols/proc/origin.h"
+
+struct search {
+	char *symfs; /* or NULL */
+	bool debuginfod;
+	TABLE(uint64_t) said; /* hashes of warnings */
+};
+
+enum wanted_file {
+	WANT_EXECUTABLE,
+	WANT_DEBUG,
+};
+
+/* Descriptors, or -1. */
+struct debug_files {
+	int separate; /* what was stripped from the file */
+	int shared;   /* what `dwz -m` moved out of it */
+};
+
+void search_init(struct search *search, const char *symfs, bool debuginfod);
+void search_deinit(struct search *search);
+
+/* Prints a warning, unless it has been printed before. */
+void search_warn(struct search *search, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Opens a path under --symfs, or else under the origin. A negative errno if not. */
+int search_path(const struct search *search, const struct origin *origin, const char *path);
+
+/* Opens a member of the entry in perf's build-id cache, unchecked. A negative errno if not. */
+int search_perf_cache(const struct build_id *id, const char *member);
+
+/* Opens a file that has this build-id. Negative if there is none. */
+int search_build_id(struct search *search, const struct origin *origin, const struct build_id *id,
+		    enum wanted_file wanted);
+
+/* Opens the debug files that belong to `fd`, found at `path`, and names those that are missing. */
+struct debug_files search_debug_files(struct search *search, const struct origin *origin,
+				      const char *path, int fd);

@@ -1,0 +1,219 @@
+#include "symbols/sandbox/query.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "symbols/elf/binary_private.h"
+#include "symbols/sandbox/sandbox.h"
+
+#define URGENT_NS (250 * NS_PER_MS)
+#define KEPT_BINARIES 32
+/* One failure may be due to what the worker did before. After two, a binary is left for a while. */
+#define TRIES 2
+#define SUSPENSION_NS (60 * NS_PER_S)
+
+struct question {
+	struct query query; /* the worker is a fork, so the function has the same address there */
+	uint64_t serial;    /* of the binary */
+	char text[QUERY_BYTES];
+};
+
+struct resident {
+	unsigned int limit_s; /* for one question */
+	uint64_t memory;
+	struct sandbox sandbox;
+	uint64_t deadline; /* of the question that it has yet to answer; or 0 */
+	uint64_t serial;   /* of that question's binary */
+	const char *cause; /* of the last failure */
+};
+
+/* Headers have a worker of their own, so that they never wait behind a large symbol table. */
+static struct resident for_headers = { .limit_s = 2, .memory = 256 << 20 },
+		       for_tables = { .limit_s = 10, .memory = 1 << 30 };
+static struct resident *const residents[] = { &for_headers, &for_tables };
+
+static struct suspect {
+	uint64_t serial, until;
+	unsigned int failures;
+} suspects[64];
+
+/* The worker's copy of a binary. It takes the descriptors that it needs. */
+static struct binary *copy_of(uint64_t serial, int fds[PACKET_FDS])
+{
+	static struct binary *kept[KEPT_BINARIES];
+	static size_t made;
+	struct binary **slot = NULL;
+
+	for (size_t i = 0; i < KEPT_BINARIES; i++)
+		if (kept[i] && kept[i]->serial == serial)
+			slot = &kept[i];
+	if (!slot) {
+		slot = &kept[made++ % KEPT_BINARIES];
+		if (*slot)
+			close((*slot)->fd);
+		binary_destroy(*slot);
+		*slot = binary_create(take_fd(fds[0]), "", NULL, NULL);
+		if (!*slot)
+			_exit(EXIT_FAILURE);
+		(*slot)->serial = serial;
+	}
+	if ((*slot)->debug_files.separate < 0)
+		(*slot)->debug_files.separate = take_fd(fds[1]);
+	return *slot;
+}
+
+static void __attribute__((noreturn)) serve(const struct resident *resident)
+{
+	struct question *question = xcalloc(1, sizeof(*question));
+	struct query *query = &question->query;
+	int socket = resident->sandbox.socket, fds[PACKET_FDS];
+
+	while (packet_receive(socket, question, sizeof(*question), fds)) {
+		autofree void *answer = xcalloc(1, QUERY_BYTES);
+
+		alarm(resident->limit_s + 1);
+		query->binary = query->binary ? copy_of(question->serial, fds) : NULL;
+		query->fd = fds;
+		query->text = question->text;
+
+		size_t size = query->answer(query, answer);
+
+		/* An empty packet would look like the end. */
+		send(socket, answer, size ?: 1, MSG_NOSIGNAL);
+		alarm(0);
+		close_indirect(&fds[0]);
+		close_indirect(&fds[1]);
+	}
+	_exit(EXIT_SUCCESS);
+}
+
+static struct suspect *suspect_of(uint64_t serial)
+{
+	struct suspect *suspect = &suspects[serial % ARRAY_SIZE(suspects)];
+
+	if (suspect->serial != serial || suspect->until < now_ns())
+		*suspect = (struct suspect){ .serial = serial };
+	return suspect;
+}
+
+static enum query_status give_up(struct resident *resident, bool overdue)
+{
+	resident->cause =
+		resident->sandbox.pid ? sandbox_end(&resident->sandbox, overdue) : strerror(errno);
+	resident->deadline = 0;
+	if (resident->serial) {
+		struct suspect *suspect = suspect_of(resident->serial);
+
+		suspect->failures++;
+		suspect->until = now_ns() + SUSPENSION_NS;
+	}
+	return QUERY_FAILED;
+}
+
+static enum query_status await(struct resident *resident, uint64_t until, void *answer, size_t size)
+{
+	struct pollfd events = { resident->sandbox.socket, POLLIN, 0 };
+	uint64_t now = now_ns();
+
+	until = MIN(until, resident->deadline);
+	while (poll(&events, 1, until > now ? (until - now) / NS_PER_MS + 1 : 0) <= 0) {
+		now = now_ns();
+		if (now >= until)
+			return now < resident->deadline ? QUERY_LATE : give_up(resident, true);
+	}
+	if (recv(events.fd, answer, size, MSG_DONTWAIT) <= 0)
+		return give_up(resident, false);
+	resident->deadline = 0;
+	return QUERY_ANSWERED;
+}
+
+/* Waits for the answer to a question that was late, and drops it. */
+static bool is_busy(struct resident *resident, uint64_t until)
+{
+	return resident->deadline && await(resident, until, &(char){ 0 }, 1) == QUERY_LATE;
+}
+
+static enum query_status ask(struct resident *resident, const struct query *query, void *answer,
+			     size_t size)
+{
+	const struct binary *binary = query->binary;
+	int fds[PACKET_FDS] = { query->fd ? *query->fd : -1, -1 };
+	struct question question;
+
+	question.query = *query;
+	question.serial = resident->serial = binary ? binary->serial : 0;
+	if (binary) {
+		fds[0] = binary->fd;
+		fds[1] = binary->debug_files.separate;
+	}
+
+	size_t length = stpcpy(question.text, query->text ?: "") + 1 - (char *)&question;
+
+	if (!resident->sandbox.pid &&
+	    !sandbox_fork(&resident->sandbox,
+			  &(struct sandbox_grant){ .memory = resident->memory }))
+		serve(resident);
+	if (!resident->sandbox.pid ||
+	    !packet_send(resident->sandbox.socket, &question, length, fds))
+		return give_up(resident, false);
+	/* We wait for it, so it must get a CPU as readily as we do now. */
+	setpriority(PRIO_PROCESS, resident->sandbox.pid, getpriority(PRIO_PROCESS, 0));
+	resident->deadline = now_ns() + resident->limit_s * NS_PER_S;
+	return await(resident, query->urgent ? now_ns() + URGENT_NS : UINT64_MAX, answer, size);
+}
+
+enum query_status query_run(const struct query *query, void *answer, size_t size)
+{
+	const struct binary *binary = query->binary;
+	struct resident *resident = binary ? &for_tables : &for_headers;
+	enum query_status status = QUERY_FAILED;
+
+	memset(answer, 0, size);
+	if (query->text && strlen(query->text) >= QUERY_BYTES)
+		return QUERY_FAILED;
+	if (sandbox_inside()) {
+		query->answer(query, answer);
+		return QUERY_ANSWERED;
+	}
+	if (is_busy(resident, query->urgent ? 0 : UINT64_MAX))
+		return QUERY_LATE;
+	for (int i = 0; i < TRIES && status == QUERY_FAILED; i++)
+		if (!binary || suspect_of(binary->serial)->failures < TRIES)
+			status = ask(resident, query, answer, size);
+	if (status == QUERY_FAILED && binary)
+		search_warn(binary->search,
+			    "the symbols and unwind tables of %s could not be read: %s.",
+			    binary->path, resident->cause);
+	else if (status == QUERY_FAILED)
+		warning_once("a file could not be read, so names may be missing: %s.",
+			     resident->cause);
+	return status;
+}
+
+void query_stop_workers(bool busy_too)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(residents); i++) {
+		struct resident *resident = residents[i];
+
+		if ((busy_too || !is_busy(resident, 0)) && resident->sandbox.pid) {
+			sandbox_end(&resident->sandbox, false);
+			resident->deadline = 0;
+		}
+	}
+}
+
+uint64_t query_workers_cpu_ns(void)
+{
+	uint64_t sum = 0;
+	clockid_t clock;
+
+	for (size_t i = 0; i < ARRAY_SIZE(residents); i++)
+		if (residents[i]->sandbox.pid &&
+		    !clock_getcpuclockid(residents[i]->sandbox.pid, &clock))
+			sum += clock_ns(clock);
+	return sum;
+}
