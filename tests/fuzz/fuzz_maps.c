@@ -2,6 +2,7 @@
  */
 #include <string.h>
 
+#include "symbols/machine/machine.h"
 #include "symbols/proc/procmaps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

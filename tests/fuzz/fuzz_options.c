@@ -3,7 +3,8 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "cli/options/options.h"
+#include "cli/options/option_table.h"
+#include "cli/options/parse.h"
 
 #define NOW_NS (1769851800 * NS_PER_S)
 

@@ -1,6 +1,7 @@
 /* Profiles for property tests. All of this follows the schema, so it covers new columns too. */
 #pragma once
 
+#include "profile/profile.h"
 #include "profile/schema.h"
 
 /* A valid profile with up to `rows` rows a section. Keys are few, so two such profiles overlap. */

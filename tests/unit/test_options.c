@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/options/option_table.h"
+#include "cli/options/parse.h"
 #include "cli/options/units.h"
 #include "unit.h"
 #include "unit/messages.h"

@@ -290,8 +290,8 @@ static void sampling_does_not_wait_for_a_slow_worker(void **state)
 {
 	uint64_t address, start, stop;
 	struct binary *binary = own_binary(*state, &address);
-	struct query slow = { answer_slowly, binary, .address = now_ns() + NS_PER_S,
-			      .urgent = true };
+	struct query slow = { answer_slowly, binary_for_query(binary),
+			      .address = now_ns() + NS_PER_S, .urgent = true };
 	struct rule_list rules;
 
 	assert_int_equal(query_run(&slow, &start, sizeof(start)), QUERY_LATE);
@@ -311,7 +311,8 @@ static void a_file_that_kills_its_worker_costs_only_its_own_answers(void **state
 	struct binary *twin = binary_create(binary->fd, "twin", NULL, binary->search);
 
 	assert_int_equal(
-		query_run(&(struct query){ answer_fatally, .binary = twin }, &start, sizeof(start)),
+		query_run(&(struct query){ answer_fatally, .file = binary_for_query(twin) }, &start,
+			  sizeof(start)),
 		QUERY_FAILED);
 	assert_non_null(strstr(world->last_warning, "twin"));
 	assert_false(binary_function(twin, address, &start, &stop));

@@ -1,4 +1,5 @@
 /* The memory that the loader would set aside for the timer engine's maps on larger hosts. */
+#include "collect/engines/engines.h"
 #include "collect/sampler/loader.h"
 
 int main(void)

@@ -8,7 +8,7 @@
 #include "agent/server.h"
 #include "base/clock.h"
 #include "base/diag.h"
-#include "cli/commands.h"
+#include "cli/run.h"
 #include "cli/source.h"
 
 #define DEFAULT_MAX_SERIES 500

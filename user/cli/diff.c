@@ -2,10 +2,10 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/gate.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/run.h"
 
 static int read_side(const struct options *options, enum side side, struct profile *profile)
 {

@@ -4,7 +4,10 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "cli/options/help.h"
+#include "cli/options/parse.h"
 #include "cli/output.h"
+#include "cli/run.h"
+#include "collect/doctor.h"
 #include "collect/target/command.h"
 
 /* A file that we open must never become standard output by taking a closed one's number. */
@@ -39,6 +42,26 @@ static int print_about(const struct options *options)
 	return output_commit(&output) < 0 ? STATUS_FAILED : STATUS_OK;
 }
 
+static int doctor_command(const struct options *options)
+{
+	cleanup(output_deinit) struct output output = {};
+
+	if (output_init(&output, options->output, OUTPUT_TEXT) < 0)
+		return STATUS_FAILED;
+
+	int status = doctor_run(output.file, format_is(options, "json"));
+
+	return output_commit(&output) < 0 || status ? STATUS_FAILED : STATUS_OK;
+}
+
+static command_function *const run[COMMAND_COUNT] = {
+	[COMMAND_CACHELINES] = show_run, [COMMAND_RECORD] = record_run,
+	[COMMAND_REPORT] = show_run,	 [COMMAND_BRANCHES] = show_run,
+	[COMMAND_PROFILE] = show_run,	 [COMMAND_ANNOTATE] = show_run,
+	[COMMAND_TOP] = top_run,	 [COMMAND_AGENT] = agent_run,
+	[COMMAND_DIFF] = diff_run,	 [COMMAND_DOCTOR] = doctor_command,
+};
+
 int main(int argc, char **argv)
 {
 	cleanup(options_deinit) struct options options = {};
@@ -52,5 +75,5 @@ int main(int argc, char **argv)
 		return print_about(&options);
 	if (options.machine.symfs && access(options.machine.symfs, X_OK) < 0)
 		warning("--symfs %s cannot be searched: %m", options.machine.symfs);
-	return commands[options.command].run(&options);
+	return run[options.command](&options);
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "cli/commands.h"
+#include "cli/options/commands.h"
 #include "cli/output.h"
 
 #define CLEAR_LINE "\r\033[K"

@@ -1,8 +1,8 @@
 /* The commands that print a view. */
-#include "cli/commands.h"
 #include "cli/gate.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/run.h"
 #include "cli/source.h"
 
 struct show {

@@ -8,8 +8,8 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/run.h"
 #include "cli/source.h"
 #include "cli/window.h"
 #include "tui/browser.h"

@@ -8,6 +8,7 @@
 #include "base/diag.h"
 #include "collect/budget.h"
 #include "collect/confinement.h"
+#include "collect/engines/engines.h"
 #include "collect/host/descriptors.h"
 #include "collect/host/features.h"
 #include "collect/host/priority.h"
@@ -17,6 +18,7 @@
 #include "collect/sampler/drain.h"
 #include "collect/sampler/recipes.h"
 #include "collect/target/isolation.h"
+#include "collect/target/strays.h"
 #include "profile/merge.h"
 
 #define DRAIN_NS (500 * NS_PER_MS)
@@ -315,7 +317,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);
 		child_reap(&c->target.child);
-		members_review(&c->processes, &c->events, &c->cpus.online);
+		strays_review(&c->processes, &c->events, &c->cpus.online);
 		events_rest(&c->events);
 
 		uint64_t now = keep_time(c);
@@ -341,7 +343,7 @@ void collector_stop(struct collector *c)
 	c->stopped = keep_time(c);
 	events_enable(&c->events, false);
 	if (first)
-		members_review(&c->processes, &c->events, &c->cpus.online);
+		strays_review(&c->processes, &c->events, &c->cpus.online);
 }
 
 static void add_caveats(struct collector *c)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perfdata/format/header.h"
-#include "perfdata/perfdata.h"
+#include "perfdata/perfdata_options.h"
 #include "perfdata/sharing.h"
 
 /* The last value that was read from one counter of a group. */

@@ -1,16 +1,10 @@
 /* The perf.data reader. */
 #pragma once
 
-#include "profile/filter.h"
+#include "perfdata/perfdata_options.h"
 #include "symbols/machine/machine.h"
 
 #define PERFDATA_MAGIC "PERFILE2"
-
-struct perfdata_options {
-	unsigned int contents;	      /* what to aggregate, as a mask of enum profile_content */
-	bool pool_branches;	      /* give branches a task with only a comm: far fewer rows */
-	struct profile_filter filter; /* only the samples that pass it are counted */
-};
 
 /*
  * Streams a recording, from just after its magic, into an empty profile: pruned, but not yet

@@ -1,6 +1,7 @@
 /* Copies rows from one profile to another, and translates the ids in them on the way. */
 #pragma once
 
+#include "profile/profile.h"
 #include "profile/schema.h"
 
 struct copier {

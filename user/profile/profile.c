@@ -5,32 +5,6 @@
 #include "base/text.h"
 #include "profile/schema.h"
 
-#define ROW struct caveat
-static SECTION(caveats, STRING(kind, KEY), STRING(text, FIRST), NUMBER(blind, OR));
-#undef ROW
-
-const struct section *const profile_sections[] = {
-	&dsos_section,
-	&frames_section,
-	&codes_section,
-	&stacks_section,
-	&tasks_section,
-	&cpus_section,
-	&events_section,
-	&lines_section,
-	&parts_section,
-	&fields_section,
-	&accesses_section,
-	&sites_section,
-	&moments_section,
-	&hits_section,
-	&branches_section,
-	&steps_section,
-	&paths_section,
-	&caveats_section,
-	NULL,
-};
-
 struct string {
 	char *text;
 	string_id id;

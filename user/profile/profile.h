@@ -49,6 +49,8 @@ struct caveat {
 	uint32_t blind; /* the target may have sharing that was not seen, so no gate may pass */
 };
 
+extern const struct section caveats_section;
+
 /* A row refers only to tables above its own, and to earlier rows of its own. */
 struct profile {
 	struct strings *strings;

@@ -1,26 +1,7 @@
 #include "profile/schema.h"
 
 #include <string.h>
-
-#define ROW struct profile_info
-const struct section info_section = {
-	.name = "info",
-	.row_size = sizeof(ROW),
-	.columns =
-		(const struct column[]){
-			STRING(host, FIRST),	   STRING(engine, FIRST),
-			STRING(reason, FIRST),	   STRING(architecture, FIRST),
-			NUMBER(contents, OR),	   NUMBER(start_ns, LEAST),
-			NUMBER(duration_ns, SUM),  NUMBER(sampled_ns, SUM),
-			NUMBER(period_ns, FIRST),  NUMBER(cpu_time_ns, SUM),
-			COUNTERS(fates),	   COUNTERS(totals),
-			NUMBER(branches, SUM),	   NUMBER(mispredicted, SUM),
-			NUMBER(branch_filter, OR), NUMBER(bad_stacks, SUM),
-			NUMBER(unplaced, SUM),	   NUMBER(cut_stacks, SUM),
-			NUMBER(lost, SUM),	   {},
-		},
-};
-#undef ROW
+#include <sys/param.h>
 
 int section_index(const char *name)
 {

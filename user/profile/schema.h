@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "base/table.h"
+
+struct profile;
 
 /* What becomes of a column when two rows have one key. */
 enum column_rule {
@@ -94,22 +96,3 @@ static inline uint64_t column_max(const struct column *column)
 {
 	return column->width == sizeof(uint32_t) ? UINT32_MAX : UINT64_MAX;
 }
-
-/* For the files that define sections, with ROW defined as the type of the row. */
-#define COLUMN_OF(member, bytes, how, target)                                       \
-	{                                                                           \
-		.name = #member, .offset = offsetof(ROW, member), .width = (bytes), \
-		.count = sizeof(((ROW *)0)->member) / (bytes), .rule = RULE_##how,  \
-		.refers_to = (target)                                               \
-	}
-#define NUMBER(member, how) COLUMN_OF(member, sizeof(((ROW *)0)->member), how, NULL)
-#define COUNTERS(member) COLUMN_OF(member, sizeof(uint64_t), SUM, NULL)
-#define REFERENCE(member, how, target) COLUMN_OF(member, sizeof(uint32_t), how, #target)
-#define STRING(member, how) REFERENCE(member, how, strings)
-#define SECTION(table, ...)                                            \
-	const struct section table##_section = {                       \
-		.name = #table,                                        \
-		.table_offset = offsetof(struct profile, table),       \
-		.row_size = sizeof(ROW),                               \
-		.columns = (const struct column[]){ __VA_ARGS__, {} }, \
-	}

@@ -33,26 +33,17 @@ struct worker {
 	unsigned int warnings;
 };
 
-/* Set only in the worker. */
-static struct progress *own_progress;
-
-void worker_note_parsing(const void *subject)
-{
-	if (own_progress)
-		own_progress->in_use = subject;
-}
-
 static void __attribute__((noreturn)) work(const struct worker *worker)
 {
 	const struct worker_job *job = worker->job;
 
-	own_progress = worker->progress;
+	sandbox_keep_notes_in(&worker->progress->in_use);
 	alarm(job->limit_ms / 1000 + 1);
 	job->run(job->machine, job->profile);
 	vec_for_each(image, &job->images)
 		if ((*image)->binary)
 			binary_drop_names((*image)->binary);
-	worker_note_parsing(NULL);
+	sandbox_note_parsing(NULL);
 	worker->progress->finished = !profile_write(job->profile, worker->result, RESULT_NAME) &&
 				     !fflush(worker->result);
 	_exit(EXIT_SUCCESS);

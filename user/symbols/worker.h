@@ -19,6 +19,3 @@ struct worker_failure {
 
 /* Replaces the profile with what the child made of it. If that fails, the profile is unchanged. */
 bool worker_run(const struct worker_job *job, struct worker_failure *failure);
-
-/* Notes which binary, or the image of which JIT map, is being parsed, in case that is fatal. */
-void worker_note_parsing(const void *subject);

@@ -1,7 +1,7 @@
 /* Whether timer samples show contention at all, rather than threads that take turns or chance. */
 #pragma once
 
-#include "analyze/findings/findings.h"
+#include "analyze/findings/finding.h"
 
 /* What a run's length and rate make of the thresholds. */
 struct scale {

@@ -1,7 +1,7 @@
 /* False or true: which of the accesses to a line are there for bytes that other CPUs are after. */
 #pragma once
 
-#include "analyze/findings/findings.h"
+#include "analyze/findings/finding.h"
 
 struct byte_roles {
 	line_mask written, contested;

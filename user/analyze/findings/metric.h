@@ -1,7 +1,7 @@
 /* Which of the counters of memory sampling list and rank the lines. */
 #pragma once
 
-#include "analyze/findings/findings.h"
+#include "analyze/findings/finding.h"
 
 static inline bool has_mem_classes(const struct profile *profile)
 {

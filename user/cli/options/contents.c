@@ -1,7 +1,7 @@
 #include "cli/options/contents.h"
 
 #include "base/diag.h"
-#include "cli/commands.h"
+#include "cli/options/commands.h"
 #include "report/text_format.h"
 
 static const struct content {

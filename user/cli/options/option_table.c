@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "cli/options/values.h"
 
 #define AT(member, parser) .offset = offsetof(struct options, member), .parse = parse_##parser
 #define RANGE(low, high) .least = (low), .most = (high)
@@ -307,11 +306,6 @@ struct words option_choices(const struct option_spec *spec, unsigned int in_comm
 	if (choices.first == formats && !(in_commands & IN_VIEWS))
 		choices.count = 2;
 	return choices;
-}
-
-bool format_is(const struct options *options, const char *name)
-{
-	return !strcmp(options->format->name, name);
 }
 
 bool option_given(const struct options *options, const char *name)

@@ -1,5 +1,7 @@
-/* The command line, parsed and checked. Parsing opens nothing and starts nothing. */
+/* The command line, parsed and checked. */
 #pragma once
+
+#include <string.h>
 
 #include "collect/collector.h"
 #include "report/formats/formats.h"
@@ -80,17 +82,7 @@ enum color_mode {
 	COLOR_NEVER,
 };
 
-/*
- * `argv` ends with NULL, and starts after the program's name. `now_ns`, since the Unix epoch,
- * anchors relative times. Reports wrong usage and returns -1. Call options_deinit() either way.
- */
-int options_parse(struct options *options, char *const *argv, uint64_t now_ns);
-void options_deinit(struct options *options);
-
-/* Whether the option with this long name was typed. */
-bool option_given(const struct options *options, const char *name);
-
-bool format_is(const struct options *options, const char *name);
-
-/* The last step of parsing: fills in what the options imply, and checks them against each other. */
-int options_settle(struct options *options);
+static inline bool format_is(const struct options *options, const char *name)
+{
+	return !strcmp(options->format->name, name);
+}

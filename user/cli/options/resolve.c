@@ -1,4 +1,5 @@
-/* What options imply, and which of them cannot go together. */
+#include "cli/options/resolve.h"
+
 #include <string.h>
 
 #include "base/diag.h"
@@ -7,7 +8,7 @@
 #include "cli/options/option_table.h"
 #include "cli/options/units.h"
 #include "cli/options/unused_options.h"
-#include "collect/sampler/plan.h"
+#include "collect/engines/engines.h"
 
 static void settle_pids(struct options *options)
 {

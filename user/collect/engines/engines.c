@@ -1,4 +1,4 @@
-#include "collect/sampler/plan.h"
+#include "collect/engines/engines.h"
 
 #include "collect/target/isolation.h"
 

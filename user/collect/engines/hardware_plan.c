@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "collect/engines/engines.h"
 #include "collect/pmu/pmu_survey.h"
 #include "collect/sampler/branch_drain.h"
 

@@ -7,9 +7,9 @@
 #include "base/diag.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "collect/engines/engines.h"
 #include "collect/host/features.h"
 #include "collect/pmu/pmu_plan.h"
-#include "collect/sampler/plan.h"
 #include "collect/target/isolation.h"
 #include "sampler.skel.h"
 

@@ -4,28 +4,11 @@
 #include "base/diag.h"
 #include "symbols/sandbox/query.h"
 
-/* Stacks share their outer frames, so a row needs few nodes of its own. */
-#define NODES_PER_ROW 4
-/* Further up, a frame of the sampled function more likely belongs to another call of it. */
-#define MOST_SKIDDED_CALLS 8
 #define EXPIRY_NS (100 * NS_PER_MS)
 /* Where new processes never stop coming, making rules may take a tenth of a CPU, after a burst. */
 #define REST_FACTOR 10
 #define WAKE_UP_NS 20000
 #define BURST_NS (500 * NS_PER_MS * REST_FACTOR)
-
-void callers_configure(struct sampler *bpf, const struct plan *plan,
-		       const struct collect_options *options)
-{
-	uint32_t nodes = MIN((uint64_t)plan->map_entries * NODES_PER_ROW, MAX_STACK_NODES);
-
-	if (!bpf->rodata->settings.callers)
-		return;
-	bpf->rodata->most_callers = MIN(options->max_stack ?: MAX_STACK_DEPTH, MAX_STACK_DEPTH) - 1;
-	bpf_map__set_max_entries(bpf->maps.stacks_0, nodes);
-	bpf_map__set_max_entries(bpf->maps.stacks_1, nodes);
-	bpf_map__set_max_entries(bpf->maps.unwind_rules, UNWIND_CACHE_CHUNKS);
-}
 
 static bool must_rest(const struct callers *callers)
 {
@@ -97,73 +80,4 @@ void callers_serve(struct callers *callers)
 		callers->last_expiry = now;
 	}
 	ring_buffer__consume(callers->misses);
-}
-
-static void add_node(const void *row_key, const void *row_value, void *context)
-{
-	const struct stack_key *key = row_key;
-	struct drain *drain = context;
-
-	table_id(&drain->stacks, .id = *(const uint32_t *)row_value, .caller = key->caller,
-		 .address = key->address);
-}
-
-int callers_drain(struct drain *drain)
-{
-	if (!drain->loader->bpf->rodata->settings.callers)
-		return 0;
-	return loader_empty(DRAINED_MAP(drain, stacks), add_node, drain);
-}
-
-/* NULL past the outermost caller. */
-static const struct stack_node *node_of(const struct drain *drain, uint32_t stack)
-{
-	uint32_t row = table_find(&drain->stacks.table, &stack);
-
-	return row ? &drain->stacks.rows[row] : NULL;
-}
-
-/*
- * Hardware names an instruction that ran a little before the interrupt from which the kernel
- * unwinds. Its callers are those above its own function; if that has returned, they are lost.
- */
-static const struct stack_node *undo_skid(struct drain *drain, const struct stacked_samples *row)
-{
-	const struct stack_node *node = node_of(drain, row->stack);
-	struct kernel_function function;
-
-	if (!loader_kernel_function(drain->loader, row->ip, &function))
-		function.start = function.end = 0;
-	for (int calls = 0; node && calls <= MOST_SKIDDED_CALLS; calls++) {
-		if (node->address >= function.start && node->address < function.end)
-			return node_of(drain, node->caller);
-		node = node_of(drain, node->caller);
-	}
-	drain->profile->info.cut_stacks += row->count;
-	return NULL;
-}
-
-static bool starts_at_interrupt(const struct drain *drain, const struct stacked_samples *row)
-{
-	return row->stack && is_kernel_address(arch_host(), row->ip) &&
-	       drain->plan->events.items[row->event].attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-}
-
-/* Processes share nodes, so an address gets its meaning only here, from the row's process. */
-uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row)
-{
-	const struct stack_node *node = starts_at_interrupt(drain, row)
-						? undo_skid(drain, row)
-						: node_of(drain, row->stack);
-	uint64_t addresses[MAX_STACK_DEPTH];
-	size_t depth = 0;
-	uint32_t id = 0;
-
-	for (; node && depth < MAX_STACK_DEPTH; node = node_of(drain, node->caller))
-		addresses[depth++] = node->address;
-	while (depth--)
-		id = table_id(&drain->profile->stacks,
-			      .code = drain_code(drain, row->pid, row->time, addresses[depth]),
-			      .caller = id);
-	return id;
 }

@@ -1,8 +1,9 @@
-/* -g: teaches BPF to unwind the code that it asks about, and reads back the stacks it made. */
+/* -g: teaches BPF to unwind the code that it asks about. */
 #pragma once
 
-#include "collect/sampler/drain.h"
+#include "collect/sampler/loader.h"
 #include "collect/sampler/unwind_cache.h"
+#include "collect/target/processes.h"
 
 /* All zeros without -g, and then every function below does nothing. */
 struct callers {
@@ -13,10 +14,6 @@ struct callers {
 	uint64_t busy_until; /* when the time spent on rules will have been earned back */
 };
 
-/* Before the programs load. */
-void callers_configure(struct sampler *bpf, const struct plan *plan,
-		       const struct collect_options *options);
-
 /* Reports its own failure; deinit it either way. */
 int callers_init(struct callers *callers, struct loader *loader, struct processes *processes);
 void callers_deinit(struct callers *callers);
@@ -26,6 +23,3 @@ int callers_fd(const struct callers *callers);
 
 /* Installs the rules that were missed. Bring the processes up to date first. */
 void callers_serve(struct callers *callers);
-
-/* Moves the generation's stacks into `drain`, for drain_stack(). */
-int callers_drain(struct drain *drain);

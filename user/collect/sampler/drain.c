@@ -4,7 +4,6 @@
 
 #include "base/diag.h"
 #include "base/file.h"
-#include "collect/sampler/callers.h"
 
 /* Past this many rows, new ones no longer name their thread, which bounds a long run's memory. */
 #define MOST_ROWS_BY_THREAD 40000
@@ -267,7 +266,7 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 		   offsetof(struct address_entry, line));
 	table_init(&drain.stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
 
-	int status = callers_drain(&drain) ||
+	int status = drain_stack_nodes(&drain) ||
 		     loader_empty(DRAINED_MAP(&drain, accesses), add_access, &drain) ||
 		     loader_empty(DRAINED_MAP(&drain, sites), add_site, &drain) ||
 		     loader_empty(DRAINED_MAP(&drain, hits), add_hit, &drain);

@@ -63,3 +63,6 @@ uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row);
 
 /* The line of an address that this generation has an access for; 0 if it has none. */
 uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address);
+
+/* Moves the generation's stacks into `drain`, for drain_stack(). */
+int drain_stack_nodes(struct drain *drain);

@@ -10,10 +10,11 @@
 #include "collect/host/descriptors.h"
 #include "collect/host/features.h"
 #include "collect/host/topology.h"
-#include "collect/sampler/callers.h"
-#include "collect/sampler/recipes.h"
+#include "collect/sampler/unwind_cache.h"
 
 #define BATCH 256
+/* Stacks share their outer frames, so a row needs few nodes of its own. */
+#define NODES_PER_ROW 4
 #define MOST_PROCESSES 16384
 /* A hash map's own bytes for each entry, and for each bucket. */
 #define ENTRY_OVERHEAD 48
@@ -164,12 +165,25 @@ static int describe_host(struct loader *loader, const struct target *target)
 	return bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.learn_pid_level), &run);
 }
 
+static void configure_callers(struct sampler *bpf, const struct plan *plan,
+			      const struct collect_options *options)
+{
+	uint32_t nodes = MIN((uint64_t)plan->map_entries * NODES_PER_ROW, MAX_STACK_NODES);
+
+	if (!bpf->rodata->settings.callers)
+		return;
+	bpf->rodata->most_callers = MIN(options->max_stack ?: MAX_STACK_DEPTH, MAX_STACK_DEPTH) - 1;
+	bpf_map__set_max_entries(bpf->maps.stacks_0, nodes);
+	bpf_map__set_max_entries(bpf->maps.stacks_1, nodes);
+	bpf_map__set_max_entries(bpf->maps.unwind_rules, UNWIND_CACHE_CHUNKS);
+}
+
 void loader_configure(struct loader *loader, const struct plan *plan, const struct target *target,
 		      const struct collect_options *options)
 {
 	configure(loader->bpf, plan, target, options);
 	size_maps(loader, plan);
-	callers_configure(loader->bpf, plan, options);
+	configure_callers(loader->bpf, plan, options);
 }
 
 /* One for each map and program, and a few for libbpf's probes of the kernel. */

@@ -4,6 +4,9 @@
 #include "collect/sampler/plan.h"
 #include "sampler.skel.h"
 
+/* When there are more, the oldest goes. If it is still in use, one miss brings it back. */
+#define MOST_RECIPES 32768
+
 struct loader {
 	struct sampler *bpf;
 	unsigned int cpu_count; /* possible ones */

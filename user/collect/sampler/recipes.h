@@ -7,9 +7,6 @@
 #include "collect/target/processes.h"
 #include "recipe.h"
 
-/* When there are more, the oldest goes. If it is still in use, one miss brings it back. */
-#define MOST_RECIPES 32768
-
 struct loader;
 
 struct scanned_function {

@@ -20,17 +20,6 @@ struct reading {
 	uint64_t count, enabled_ns, running_ns;
 };
 
-int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
-	      int leader_fd)
-{
-	bool in_cgroup = target && target->scope == SCOPE_CGROUP && !tid;
-
-	attr.size = sizeof(attr);
-	attr.inherit = tid != 0;
-	return syscall(SYS_perf_event_open, &attr, in_cgroup ? target->cgroup_fd : tid ?: -1, cpu,
-		       leader_fd, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
-}
-
 int perf_open_failed(const char *name, const struct perf_event_attr *attr)
 {
 	int error = errno;

@@ -1,8 +1,6 @@
 /* The perf events of a run, wherever its target needs them, each with its BPF program. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "collect/host/topology.h"
 #include "collect/target/target.h"
 
@@ -42,10 +40,6 @@ struct events {
 	bool overlap; /* some thread may have an inherited event beside its own */
 	uint64_t closed_time, closed_switches; /* what the closed events had counted */
 };
-
-/* perf_event_open() on a CPU of the target, or on one of its threads if `tid` is not 0. */
-int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
-	      int leader_fd);
 
 /* Reports why perf_open() failed, by errno, and is -1. */
 int perf_open_failed(const char *name, const struct perf_event_attr *attr);

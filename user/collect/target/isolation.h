@@ -1,7 +1,7 @@
 /* The CPUs that the host keeps free of interrupts, and how sampling stays out of their way. */
 #pragma once
 
-#include "collect/sampler/plan.h"
+#include "collect/target/target.h"
 
 /* Those of isolcpus=, nohz_full= and isolated cpuset partitions. */
 void isolated_cpus(struct cpulist *cpus);

@@ -5,12 +5,23 @@
  */
 #pragma once
 
+#include <uthash.h>
+
 #include "collect/target/events.h"
 #include "collect/target/sideband.h"
+#include "maps.h"
 
-struct member;
-struct processes;
 struct sampler;
+
+/* Strangers are kept too: a process's exit may be read before its birth. */
+struct member {
+	uint32_t pid;
+	enum role role;
+	uint64_t heard_since; /* all its records since then would have reached us; 0 if unsure */
+	uint64_t exited;      /* when its first thread did, if we heard that */
+	bool gone;
+	UT_hash_handle hh;
+};
 
 /* All zeros keeps nothing, as for a target whose events need no help. */
 struct members {
@@ -27,15 +38,16 @@ void members_deinit(struct members *members);
 
 void members_hear(struct members *members, const struct change *change);
 
+void members_set_role(struct members *members, struct member *member, enum role role);
+
+/* Makes the process a member, if it was unknown or a stranger. */
+struct member *members_admit(struct members *members, uint32_t pid);
+
 /* BPF has counted a sample of this process, so it is a member even if we missed its birth. */
 void members_meet(struct members *members, uint32_t pid);
 
 /* The events of those that have left the cgroup were closed, so they must be followed anew. */
 void members_lose_events(struct members *members);
-
-/* Call it often: until then, one that has left the cgroup is not sampled. */
-void members_review(struct processes *processes, struct events *events,
-		    const struct cpulist *online);
 
 /* Ends a period. */
 void members_add_caveats(struct members *members, struct profile *profile);

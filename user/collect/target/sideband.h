@@ -3,6 +3,7 @@
 
 #include "collect/host/topology.h"
 #include "collect/target/target.h"
+#include "symbols/machine/machine.h"
 
 enum change_kind {
 	CHANGE_MMAP,

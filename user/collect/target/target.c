@@ -6,13 +6,24 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/file.h"
 #include "base/pid.h"
 #include "collect/host/topology.h"
-#include "collect/target/events.h"
+
+int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
+	      int leader_fd)
+{
+	bool in_cgroup = target && target->scope == SCOPE_CGROUP && !tid;
+
+	attr.size = sizeof(attr);
+	attr.inherit = tid != 0;
+	return syscall(SYS_perf_event_open, &attr, in_cgroup ? target->cgroup_fd : tid ?: -1, cpu,
+		       leader_fd, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
 
 static int choose_cpus(struct target *target, const char *text)
 {

@@ -5,10 +5,13 @@
  */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "base/cpulist.h"
-#include "collect/collector.h"
 #include "collect/host/cgroup.h"
+#include "collect/target/collect_options.h"
 #include "collect/target/command.h"
+#include "profile/profile.h"
 
 enum scope {
 	SCOPE_CPUS,   /* one event on each CPU */
@@ -45,3 +48,7 @@ bool target_ended(const struct target *target);
 
 /* Says that it has ended, unless that was a command's doing, which is no news. */
 void target_note_end(const struct target *target);
+
+/* perf_event_open() on a CPU of the target, or on one of its threads if `tid` is not 0. */
+int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
+	      int leader_fd);

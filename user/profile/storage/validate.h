@@ -1,6 +1,7 @@
 /* What every reader of a profile may take for granted, whoever wrote the file. */
 #pragma once
 
+#include "profile/profile.h"
 #include "profile/schema.h"
 
 /* The most rows in a chain of frames, callers or branch steps. */

@@ -5,7 +5,6 @@
 #include "symbols/code/inlines.h"
 #include "symbols/code/jitmap.h"
 #include "symbols/sandbox/sandbox.h"
-#include "symbols/worker.h"
 
 #define FOOTPRINT_BYTES 128
 
@@ -61,7 +60,7 @@ int open_jit_map(const struct image *image)
 
 static void name_from_jit_map(const struct batch *batch)
 {
-	worker_note_parsing(batch->image);
+	sandbox_note_parsing(batch->image);
 
 	int fd = sandbox_open("the JIT map");
 	autofclose FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
@@ -140,7 +139,7 @@ static void name_batch(const struct batch *batch)
 	if (binary && !batch->image->names_data)
 		binary_drop_names(binary);
 	/* What goes wrong from here on is not this file's fault. */
-	worker_note_parsing(NULL);
+	sandbox_note_parsing(NULL);
 }
 
 void name_codes(struct machine *machine, struct profile *profile)

@@ -4,6 +4,8 @@
 #include "symbols/elf/binary_private.h"
 #include "symbols/elf/elf_summary.h"
 
+#define KEPT_BINARIES 32
+
 struct binary *binary_create(int fd, const char *path, const struct origin *origin,
 			     struct search *search)
 {
@@ -42,6 +44,46 @@ void binary_destroy(struct binary *binary)
 	vec_free(&binary->segments);
 	elf_end(binary->elf);
 	free(binary);
+}
+
+/* The worker's copy of a binary. It takes the descriptors that it needs. */
+static struct binary *copy_of(uint64_t serial, int fds[PACKET_FDS])
+{
+	static struct binary *kept[KEPT_BINARIES];
+	static size_t made;
+	struct binary **slot = NULL;
+
+	for (size_t i = 0; i < KEPT_BINARIES; i++)
+		if (kept[i] && kept[i]->serial == serial)
+			slot = &kept[i];
+	if (!slot) {
+		slot = &kept[made++ % KEPT_BINARIES];
+		if (*slot)
+			close((*slot)->fd);
+		binary_destroy(*slot);
+		*slot = binary_create(take_fd(fds[0]), "", NULL, NULL);
+		if (!*slot)
+			_exit(EXIT_FAILURE);
+		(*slot)->serial = serial;
+	}
+	if ((*slot)->debug_files.separate < 0)
+		(*slot)->debug_files.separate = take_fd(fds[1]);
+	return *slot;
+}
+
+static void warn_of_failure(struct binary *binary, const char *cause)
+{
+	search_warn(binary->search, "the symbols and unwind tables of %s could not be read: %s.",
+		    binary->path, cause);
+}
+
+struct query_file binary_for_query(struct binary *binary)
+{
+	return (struct query_file){ binary,
+				    binary->serial,
+				    { binary->fd, binary->debug_files.separate },
+				    copy_of,
+				    warn_of_failure };
 }
 
 bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address)
@@ -163,7 +205,7 @@ bool binary_unwind_entry(struct binary *binary, uint64_t address, uint64_t *star
 
 static size_t answer_function(const struct query *query, void *answer)
 {
-	struct binary *binary = query->binary;
+	struct binary *binary = query->file.binary;
 	struct bounds *found = answer;
 
 	if (binary_unwind_entry(binary, query->address, &found->start, &found->end))
@@ -186,7 +228,8 @@ static size_t answer_function(const struct query *query, void *answer)
 static enum query_status find_function(struct binary *binary, uint64_t address, bool urgent,
 				       uint64_t *start, uint64_t *end)
 {
-	struct query query = { answer_function, binary, .address = address, .urgent = urgent };
+	struct query query = { answer_function, binary_for_query(binary), .address = address,
+			       .urgent = urgent };
 	struct bounds found = {};
 
 	for (size_t i = 0; i < RECENT_FUNCTIONS && !bounds_hold(&found, address); i++)

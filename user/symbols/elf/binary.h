@@ -9,9 +9,12 @@
 #include <stdint.h>
 
 #include "arch/arch.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/sandbox/query.h"
 
 struct binary;
+
+struct query_file binary_for_query(struct binary *binary);
 
 /* Translates a file offset through the segment that holds it. */
 bool binary_address(struct binary *binary, uint64_t offset, uint64_t *address);
@@ -44,11 +47,6 @@ enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 
 /* The file that was mapped. Sections are copied into memory as they are asked for. */
 Elf *binary_elf(struct binary *binary);
-
-struct elf_symbol {
-	const char *name; /* mangled */
-	uint64_t address, size;
-};
 
 /*
  * The function or the variable that holds `address`. In a worker its name lives as long as the

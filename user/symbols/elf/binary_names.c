@@ -6,7 +6,6 @@
 
 #include "symbols/elf/binary_private.h"
 #include "symbols/sandbox/sandbox.h"
-#include "symbols/worker.h"
 
 /* libdw's own mark for "looked for, and missing". Without it, any file of that name opens. */
 #define NO_SHARED_DWARF ((Dwarf *)-1)
@@ -28,7 +27,7 @@ Elf *binary_open_names(struct binary *binary)
 
 	if (binary->depth == READ_HEADERS)
 		return NULL;
-	worker_note_parsing(binary);
+	sandbox_note_parsing(binary);
 	if (!names->own) {
 		names->own = elf_open(binary->fd, ELF_C_READ_MMAP);
 		names->separate =
@@ -64,7 +63,7 @@ static size_t answer_symbol(const struct query *query, void *answer)
 	struct symbol_answer *found = answer;
 	struct elf_symbol symbol;
 
-	if (!binary_symbol(query->binary, query->address, &symbol))
+	if (!binary_symbol(query->file.binary, query->address, &symbol))
 		return 0;
 	found->bounds = (struct bounds){ symbol.address, symbol.address + symbol.size };
 	snprintf(found->name, sizeof(found->name), "%s", symbol.name);
@@ -77,8 +76,8 @@ static bool ask_for_symbol(struct binary *binary, uint64_t address, struct elf_s
 	const struct bounds *bounds = &found.bounds;
 
 	binary_find_debug_files(binary);
-	query_run(&(struct query){ answer_symbol, binary, .address = address }, &found,
-		  sizeof(found));
+	query_run(&(struct query){ answer_symbol, binary_for_query(binary), .address = address },
+		  &found, sizeof(found));
 	found.name[sizeof(found.name) - 1] = '\0';
 	if (!bounds_hold(bounds, address))
 		return false;
@@ -88,7 +87,7 @@ static bool ask_for_symbol(struct binary *binary, uint64_t address, struct elf_s
 
 static size_t answer_symbol_address(const struct query *query, void *answer)
 {
-	cleanup(elf_end_indirect) Elf *elf = elf_open(query->binary->fd, ELF_C_READ_MMAP);
+	cleanup(elf_end_indirect) Elf *elf = elf_open(query->file.binary->fd, ELF_C_READ_MMAP);
 
 	*(uint64_t *)answer = elf_symbol_address(elf, query->text);
 	return sizeof(uint64_t);
@@ -98,8 +97,8 @@ uint64_t binary_symbol_address(struct binary *binary, const char *name)
 {
 	uint64_t address;
 
-	query_run(&(struct query){ answer_symbol_address, binary, .text = name }, &address,
-		  sizeof(address));
+	query_run(&(struct query){ answer_symbol_address, binary_for_query(binary), .text = name },
+		  &address, sizeof(address));
 	return address;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "symbols/elf/binary.h"
 #include "symbols/elf/search.h"
 #include "symbols/elf/symtab.h"
 #include "symbols/elf/units.h"

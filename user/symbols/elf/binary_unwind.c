@@ -89,7 +89,7 @@ static size_t answer_rules(const struct query *query, void *answer)
 	for (uint64_t into = 0; into < UNWIND_BLOCK_SIZE &&
 				rules->count + UNWIND_CHUNK_SIZE <= ARRAY_SIZE(rules->items);
 	     into += UNWIND_CHUNK_SIZE)
-		add_chunk(rules, query->binary, query->address + into);
+		add_chunk(rules, query->file.binary, query->address + into);
 	return (char *)(rules->items + rules->count) - (char *)rules;
 }
 
@@ -120,7 +120,8 @@ enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 		uint64_t serial, address;
 		struct block_rules rules;
 	} last;
-	struct query query = { answer_rules, binary, .address = address, .urgent = true };
+	struct query query = { answer_rules, binary_for_query(binary), .address = address,
+			       .urgent = true };
 	uint64_t into = address - last.address;
 
 	if (binary->arch != arch_host())

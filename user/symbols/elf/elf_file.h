@@ -9,6 +9,11 @@
 /* perf keeps no more of a build-id, so neither do we. */
 #define BUILD_ID_SIZE 20
 
+struct elf_symbol {
+	const char *name; /* mangled */
+	uint64_t address, size;
+};
+
 struct build_id {
 	char hex[2 * BUILD_ID_SIZE + 1]; /* "" if there is none */
 };

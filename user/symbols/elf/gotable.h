@@ -1,7 +1,6 @@
 /* The table of functions and lines that a Go program needs to run, and so keeps when stripped. */
 #pragma once
 
-#include "symbols/elf/binary.h"
 #include "symbols/elf/elf_file.h"
 
 struct go_table {

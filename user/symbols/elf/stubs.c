@@ -3,7 +3,6 @@
 
 #include "arch/instruction.h"
 #include "base/table.h"
-#include "symbols/elf/elf_file.h"
 
 #define MAX_SECTION_BYTES (16 << 20)
 #define STUB_SIZE 16
@@ -44,8 +43,7 @@ static uint64_t slot_of_stub(const struct code_bytes *stub)
 	return 0;
 }
 
-static void add_section(struct symtab *symtab, const struct table *slots, Elf *elf,
-			const char *name)
+static void add_section(stub_list *stubs, const struct table *slots, Elf *elf, const char *name)
 {
 	struct reader code = elf_section_bytes(elf, name, MAX_SECTION_BYTES);
 	GElf_Shdr header;
@@ -60,22 +58,20 @@ static void add_section(struct symtab *symtab, const struct table *slots, Elf *e
 			address, size, read_bytes(&code, size), arch_from_elf(elf_machine(elf)) });
 		const struct slot *slot = table_row(slots, table_find(slots, &through));
 
-		if (through && slot->name) {
-			const char *stub =
-				*vec_push(&symtab->made_names, xasprintf("%s@plt", slot->name));
-
-			vec_push(&symtab->entries,
-				 (struct symtab_entry){ .symbol = { stub, address, size } });
-		}
+		if (through && slot->name)
+			vec_push(stubs, (struct elf_symbol){ xasprintf("%s@plt", slot->name),
+							     address, size });
 	}
 }
 
-void symtab_add_stubs(struct symtab *symtab, Elf *elf)
+stub_list find_stubs(Elf *elf)
 {
+	stub_list stubs = {};
 	cleanup(table_deinit) struct table slots;
 
 	table_init(&slots, sizeof(struct slot), sizeof(uint64_t));
 	read_slots(&slots, elf, ".rela.plt");
-	add_section(symtab, &slots, elf, ".plt");
-	add_section(symtab, &slots, elf, ".plt.sec");
+	add_section(&stubs, &slots, elf, ".plt");
+	add_section(&stubs, &slots, elf, ".plt.sec");
+	return stubs;
 }

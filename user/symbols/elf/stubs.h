@@ -1,6 +1,9 @@
 #pragma once
 
-#include "symbols/elf/symtab.h"
+#include "base/vec.h"
+#include "symbols/elf/elf_file.h"
 
-/* Adds "name@plt" for each stub through which the file calls another. No table lists them. */
-void symtab_add_stubs(struct symtab *symtab, Elf *elf);
+typedef VEC(struct elf_symbol) stub_list;
+
+/* "name@plt" for each stub through which the file calls another. The caller frees the names. */
+stub_list find_stubs(Elf *elf);

@@ -122,7 +122,13 @@ void symtab_add(struct symtab *symtab, Elf *elf)
 {
 	symtab_add_plain(symtab, elf);
 	add_embedded(symtab, elf);
-	symtab_add_stubs(symtab, elf);
+
+	autofree stub_list stubs = find_stubs(elf);
+
+	vec_for_each(stub, &stubs) {
+		vec_push(&symtab->made_names, (char *)stub->name);
+		vec_push(&symtab->entries, (struct symtab_entry){ .symbol = *stub });
+	}
 }
 
 static int compare_entries(const void *left, const void *right)

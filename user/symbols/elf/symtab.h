@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "symbols/elf/binary.h"
+#include "symbols/elf/elf_file.h"
 #include "symbols/elf/intervals.h"
 
 struct symtab_entry {

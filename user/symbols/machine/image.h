@@ -3,8 +3,9 @@
 
 #include <uthash.h>
 
+#include "profile/profile.h"
 #include "symbols/elf/binary_private.h"
-#include "symbols/machine/machine.h"
+#include "symbols/proc/mapping.h"
 
 struct image_key {
 	uint64_t device, inode; /* for JIT code: the pid and the address space */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "symbols/elf/binary.h"
+#include "symbols/elf/elf_file.h"
 
 struct kallsym {
 	uint64_t address;

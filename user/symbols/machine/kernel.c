@@ -5,10 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "symbols/machine/machine_private.h"
 
 #define RECORDED_KERNEL "[kernel.kallsyms]"
-#define MAX_KEPT_BYTES (2 << 20)
 /* Reading the list takes a tenth of a second, so it is refreshed rarely. */
 #define REFRESH_AFTER_MISS_NS (120 * NS_PER_S)
 #define REFRESH_NS (900 * NS_PER_S)
@@ -22,13 +20,12 @@ static struct build_id running_build_id(void)
 	return build_id_in_notes(reader_of(notes, MAX(size, 0)));
 }
 
-void kernel_init(struct kernel *kernel, const struct machine_options *options,
-		 struct images *images)
+void kernel_init(struct kernel *kernel, bool live, const char *vmlinux, struct images *images)
 {
-	*kernel = (struct kernel){ arch_host(), .live = options->live, .images = images };
-	if (options->vmlinux)
-		kernel->vmlinux_path = xstrdup(options->vmlinux);
-	if (options->live)
+	*kernel = (struct kernel){ arch_host(), .live = live, .images = images };
+	if (vmlinux)
+		kernel->vmlinux_path = xstrdup(vmlinux);
+	if (live)
 		kernel->build_id = running_build_id();
 	table_init(&kernel->kept.table, sizeof(struct kept_function), sizeof(uint64_t));
 }
@@ -64,21 +61,7 @@ void kernel_mapped(struct kernel *kernel, const struct mapping *mapping)
 	}
 }
 
-void machine_set_arch(struct machine *machine, const struct arch *arch)
-{
-	machine->kernel.arch = arch;
-}
-
-void machine_recorded_on(struct machine *machine, const char *host, const char *release)
-{
-	struct utsname here;
-
-	machine->kernel.recorded_here = host && release && !uname(&here) &&
-					!strcmp(host, here.nodename) &&
-					!strcmp(release, here.release);
-}
-
-static bool is_running_build(const struct kernel *kernel)
+bool kernel_is_running(const struct kernel *kernel)
 {
 	if (kernel->live || !kernel->build_id.hex[0])
 		return kernel->live || kernel->recorded_here;
@@ -86,11 +69,6 @@ static bool is_running_build(const struct kernel *kernel)
 	struct build_id running = running_build_id();
 
 	return build_id_equal(&running, &kernel->build_id);
-}
-
-bool machine_runs_this_kernel(struct machine *machine)
-{
-	return is_running_build(&machine->kernel);
 }
 
 static void read_kallsyms(struct kernel *kernel, int fd)
@@ -123,7 +101,7 @@ static const struct kallsyms *kallsyms_of(struct kernel *kernel)
 		return &kernel->kallsyms;
 	kernel->has_kallsyms = true;
 	kernel->kallsyms_time = now_ns();
-	if (is_running_build(kernel))
+	if (kernel_is_running(kernel))
 		read_kallsyms(kernel, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
 	if (kernel->live)
 		return &kernel->kallsyms;
@@ -147,7 +125,7 @@ void kernel_expire(struct kernel *kernel)
 	kernel->has_kallsyms = kernel->kallsyms_missed = false;
 }
 
-static bool find_listed(struct kernel *kernel, uint64_t address, struct elf_symbol *symbol,
+bool kernel_find_listed(struct kernel *kernel, uint64_t address, struct elf_symbol *symbol,
 			const char **module)
 {
 	const struct kallsyms *kallsyms = kallsyms_of(kernel);
@@ -229,8 +207,12 @@ void kernel_prepare(struct kernel *kernel)
 }
 
 /* "/lib/modules/6.1/nf-nat.ko.xz" is "[nf_nat]", as in the kernel's list. */
-static char *module_name(const char *path)
+char *kernel_module_name(const struct mapping *mapping)
 {
+	if (!is_module(mapping))
+		return NULL;
+
+	const char *path = mapping->path;
 	const char *base = basename(path);
 	char *name =
 		base[0] == '[' ? xstrdup(base) : xasprintf("[%.*s]", (int)strcspn(base, "."), base);
@@ -240,7 +222,7 @@ static char *module_name(const char *path)
 	return name;
 }
 
-static uint32_t dso_row(struct profile *profile, const char *module, struct build_id id)
+uint32_t kernel_dso_row(struct profile *profile, const char *module, struct build_id id)
 {
 	string_id name = profile_string(profile, module ?: "[kernel]");
 
@@ -250,77 +232,9 @@ static uint32_t dso_row(struct profile *profile, const char *module, struct buil
 
 uint32_t kernel_dso(struct kernel *kernel, struct profile *profile, const struct mapping *mapping)
 {
-	autofree char *module = is_module(mapping) ? module_name(mapping->path) : NULL;
+	autofree char *module = kernel_module_name(mapping);
 
-	return dso_row(profile, module,
-		       module ? build_id_from(mapping->build_id, mapping->build_id_size)
-			      : kernel->build_id);
-}
-
-uint32_t machine_live_kernel_code(struct machine *machine, struct profile *profile, uint64_t ip,
-				  const char *module)
-{
-	struct kernel *kernel = &machine->kernel;
-	struct elf_symbol symbol;
-	const char *listed;
-
-	if (kernel->has_kallsyms && !find_listed(kernel, ip, &symbol, &listed))
-		kernel->kallsyms_missed = true;
-
-	uint32_t dso = dso_row(profile, module, module ? (struct build_id){} : kernel->build_id);
-
-	return table_id(&profile->codes, .offset = ip, .dso = dso, .kernel = true, .ip = ip);
-}
-
-/* Without KASLR the kernel stays put from boot to boot, but its modules need not. */
-static bool was_in_module(struct machine *machine, uint64_t address, const char *module)
-{
-	const struct mapping *mapping = machine_find(machine, KERNEL_PID, UINT64_MAX, address);
-	autofree char *recorded = is_module(mapping) ? module_name(mapping->path) : NULL;
-
-	return recorded && !strcmp(recorded, module);
-}
-
-bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf_symbol *symbol)
-{
-	struct kernel *kernel = &machine->kernel;
-	struct binary *vmlinux = kernel_vmlinux(kernel) ? image_binary(kernel->vmlinux) : NULL;
-	const char *module;
-
-	if (vmlinux && binary_symbol(vmlinux, address - kernel->vmlinux_slide, symbol)) {
-		symbol->address += kernel->vmlinux_slide;
-		return true;
-	}
-	return find_listed(kernel, address, symbol, &module) &&
-	       (!module || kernel->live || was_in_module(machine, address, module));
-}
-
-void machine_keep_kernel_code(struct machine *machine, uint64_t start, const void *bytes,
-			      size_t size)
-{
-	struct kernel *kernel = &machine->kernel;
-
-	if (!size || size > MAX_KEPT_BYTES - kernel->kept_bytes ||
-	    table_find(&kernel->kept.table, &start))
-		return;
-	kernel->kept_bytes += size;
-	table_id(&kernel->kept, start, memcpy(xcalloc(size, 1), bytes, size), size);
-}
-
-const uint8_t *machine_kernel_code(struct machine *machine, uint64_t ip, uint64_t *start,
-				   size_t *size)
-{
-	struct kernel *kernel = &machine->kernel;
-	struct elf_symbol symbol;
-	const char *module;
-
-	if (!kernel->kept.count || !find_listed(kernel, ip, &symbol, &module))
-		return NULL;
-	*start = symbol.address;
-
-	const struct kept_function *kept =
-		&kernel->kept.rows[table_find(&kernel->kept.table, start)];
-
-	*size = kept->size;
-	return ip - *start < kept->size ? kept->bytes : NULL;
+	return kernel_dso_row(profile, module,
+			      module ? build_id_from(mapping->build_id, mapping->build_id_size)
+				     : kernel->build_id);
 }

@@ -34,8 +34,7 @@ struct kernel {
 	size_t kept_bytes;
 };
 
-void kernel_init(struct kernel *kernel, const struct machine_options *options,
-		 struct images *images);
+void kernel_init(struct kernel *kernel, bool live, const char *vmlinux, struct images *images);
 void kernel_deinit(struct kernel *kernel);
 
 /* Takes note of a recording's mapping of the kernel or a module. */
@@ -52,3 +51,15 @@ void kernel_prepare(struct kernel *kernel);
 
 /* The row of the kernel, or of the module that a recording has in `mapping`, which may be NULL. */
 uint32_t kernel_dso(struct kernel *kernel, struct profile *profile, const struct mapping *mapping);
+
+uint32_t kernel_dso_row(struct profile *profile, const char *module, struct build_id id);
+
+/* "[ext4]", which the caller frees; NULL unless `mapping` is a module's. */
+char *kernel_module_name(const struct mapping *mapping);
+
+/* Whether it is the build that runs here. */
+bool kernel_is_running(const struct kernel *kernel);
+
+/* The symbol that kallsyms has at a run-time address, and its module or NULL. */
+bool kernel_find_listed(struct kernel *kernel, uint64_t address, struct elf_symbol *symbol,
+			const char **module);

@@ -28,7 +28,7 @@ struct machine *machine_create(const struct machine_options *options)
 	machine->period = 1;
 	search_init(&machine->search, options->symfs, options->debuginfod);
 	images_init(&machine->images, &machine->search);
-	kernel_init(&machine->kernel, options, &machine->images);
+	kernel_init(&machine->kernel, options->live, options->vmlinux, &machine->images);
 	table_init(&machine->dso_images.table, sizeof(struct dso_image), sizeof(uint64_t));
 	profile_init(&machine->remembered);
 	return machine;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/machine/kernel.h"
+#include "symbols/machine/machine.h"
 #include "symbols/machine/space.h"
 
 /* What a pid had mapped from `time` until the next version. */

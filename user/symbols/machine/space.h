@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "symbols/machine/machine.h"
+#include <stddef.h>
+
+#include "symbols/proc/mapping.h"
 
 struct space;
 struct image;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/alloc.h"
 #include "base/pid.h"
 
 /* The kernel writes a newline in a path as \012, and escapes nothing else. */

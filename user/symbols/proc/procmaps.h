@@ -1,6 +1,6 @@
 #pragma once
 
-#include "symbols/machine/machine.h"
+#include "symbols/proc/mapping.h"
 
 /* Parses a line of /proc/PID/maps. The mapping's path points into `line`, which is changed. */
 bool procmaps_parse(char *line, struct mapping *mapping);

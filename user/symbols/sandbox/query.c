@@ -2,23 +2,21 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "base/diag.h"
-#include "symbols/elf/binary_private.h"
-#include "symbols/sandbox/sandbox.h"
 
 #define URGENT_NS (250 * NS_PER_MS)
-#define KEPT_BINARIES 32
 /* One failure may be due to what the worker did before. After two, a binary is left for a while. */
 #define TRIES 2
 #define SUSPENSION_NS (60 * NS_PER_S)
 
 struct question {
 	struct query query; /* the worker is a fork, so the function has the same address there */
-	uint64_t serial;    /* of the binary */
 	char text[QUERY_BYTES];
 };
 
@@ -41,31 +39,6 @@ static struct suspect {
 	unsigned int failures;
 } suspects[64];
 
-/* The worker's copy of a binary. It takes the descriptors that it needs. */
-static struct binary *copy_of(uint64_t serial, int fds[PACKET_FDS])
-{
-	static struct binary *kept[KEPT_BINARIES];
-	static size_t made;
-	struct binary **slot = NULL;
-
-	for (size_t i = 0; i < KEPT_BINARIES; i++)
-		if (kept[i] && kept[i]->serial == serial)
-			slot = &kept[i];
-	if (!slot) {
-		slot = &kept[made++ % KEPT_BINARIES];
-		if (*slot)
-			close((*slot)->fd);
-		binary_destroy(*slot);
-		*slot = binary_create(take_fd(fds[0]), "", NULL, NULL);
-		if (!*slot)
-			_exit(EXIT_FAILURE);
-		(*slot)->serial = serial;
-	}
-	if ((*slot)->debug_files.separate < 0)
-		(*slot)->debug_files.separate = take_fd(fds[1]);
-	return *slot;
-}
-
 static void __attribute__((noreturn)) serve(const struct resident *resident)
 {
 	struct question *question = xcalloc(1, sizeof(*question));
@@ -76,7 +49,8 @@ static void __attribute__((noreturn)) serve(const struct resident *resident)
 		autofree void *answer = xcalloc(1, QUERY_BYTES);
 
 		alarm(resident->limit_s + 1);
-		query->binary = query->binary ? copy_of(question->serial, fds) : NULL;
+		if (query->file.binary)
+			query->file.binary = query->file.copy(query->file.serial, fds);
 		query->fd = fds;
 		query->text = question->text;
 
@@ -140,16 +114,12 @@ static bool is_busy(struct resident *resident, uint64_t until)
 static enum query_status ask(struct resident *resident, const struct query *query, void *answer,
 			     size_t size)
 {
-	const struct binary *binary = query->binary;
-	int fds[PACKET_FDS] = { query->fd ? *query->fd : -1, -1 };
+	int plain[PACKET_FDS] = { query->fd ? *query->fd : -1, -1 };
+	const int *fds = query->file.binary ? query->file.fds : plain;
 	struct question question;
 
 	question.query = *query;
-	question.serial = resident->serial = binary ? binary->serial : 0;
-	if (binary) {
-		fds[0] = binary->fd;
-		fds[1] = binary->debug_files.separate;
-	}
+	resident->serial = query->file.serial;
 
 	size_t length = stpcpy(question.text, query->text ?: "") + 1 - (char *)&question;
 
@@ -168,7 +138,7 @@ static enum query_status ask(struct resident *resident, const struct query *quer
 
 enum query_status query_run(const struct query *query, void *answer, size_t size)
 {
-	const struct binary *binary = query->binary;
+	struct binary *binary = query->file.binary;
 	struct resident *resident = binary ? &for_tables : &for_headers;
 	enum query_status status = QUERY_FAILED;
 
@@ -182,12 +152,10 @@ enum query_status query_run(const struct query *query, void *answer, size_t size
 	if (is_busy(resident, query->urgent ? 0 : UINT64_MAX))
 		return QUERY_LATE;
 	for (int i = 0; i < TRIES && status == QUERY_FAILED; i++)
-		if (!binary || suspect_of(binary->serial)->failures < TRIES)
+		if (!binary || suspect_of(query->file.serial)->failures < TRIES)
 			status = ask(resident, query, answer, size);
 	if (status == QUERY_FAILED && binary)
-		search_warn(binary->search,
-			    "the symbols and unwind tables of %s could not be read: %s.",
-			    binary->path, resident->cause);
+		query->file.warn(binary, resident->cause);
 	else if (status == QUERY_FAILED)
 		warning_once("a file could not be read, so names may be missing: %s.",
 			     resident->cause);

@@ -5,20 +5,27 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "symbols/sandbox/sandbox.h"
 
 /* For a question's text with its NUL, and for an answer. */
 #define QUERY_BYTES (32768 + 8)
 
 struct binary;
 
+/* A binary that questions are about. The worker keeps a copy of its own from one to the next. */
+struct query_file {
+	struct binary *binary;
+	uint64_t serial;
+	int fds[PACKET_FDS];
+	struct binary *(*copy)(uint64_t serial, int fds[PACKET_FDS]); /* runs in the worker */
+	void (*warn)(struct binary *binary, const char *cause);
+};
+
 struct query {
 	/* Runs in the worker, on a zeroed answer, and gives the number of bytes that it used. */
 	size_t (*answer)(const struct query *query, void *answer);
-	struct binary *binary; /* the worker has a copy of its own; or NULL */
-	const int *fd;	       /* a file, if there is no binary; or NULL */
+	struct query_file file; /* or all zeros */
+	const int *fd;		/* a file, if there is no binary; or NULL */
 	uint64_t address;
 	const char *text; /* or NULL */
 	bool urgent;	  /* sampling waits for it */

@@ -28,6 +28,7 @@
 /* Set only in a worker. The signal handler can be given no argument. */
 static bool inside;
 static int parent_socket = -1;
+static const void *volatile *parsing_note;
 
 union rights {
 	struct cmsghdr header;
@@ -100,6 +101,17 @@ int sandbox_open(const char *path)
 bool sandbox_inside(void)
 {
 	return inside;
+}
+
+void sandbox_keep_notes_in(const void *volatile *place)
+{
+	parsing_note = place;
+}
+
+void sandbox_note_parsing(const void *subject)
+{
+	if (parsing_note)
+		*parsing_note = subject;
 }
 
 /*

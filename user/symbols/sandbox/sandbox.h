@@ -43,6 +43,10 @@ const char *sandbox_end(struct sandbox *sandbox, bool overdue);
 /* Whether this process is a worker. */
 bool sandbox_inside(void);
 
+/* A worker notes which binary or JIT map it is parsing, in case that is fatal, in shared memory. */
+void sandbox_keep_notes_in(const void *volatile *place);
+void sandbox_note_parsing(const void *subject);
+
 /* Asks the parent to open a file. A negative errno if it does not, or if this is no worker. */
 int sandbox_open(const char *path);
 

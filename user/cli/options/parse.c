@@ -1,11 +1,11 @@
-/* Splits the words of a command line into a command, options and operands. */
-#include "cli/options/options.h"
+#include "cli/options/parse.h"
 
 #include <ctype.h>
 #include <string.h>
 
 #include "base/diag.h"
-#include "cli/options/values.h"
+#include "cli/options/option_table.h"
+#include "cli/options/resolve.h"
 #include "report/text_format.h"
 
 struct parser {

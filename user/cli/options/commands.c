@@ -1,54 +1,35 @@
-#include "cli/commands.h"
+#include "cli/options/commands.h"
 
 #include "base/clock.h"
-#include "cli/output.h"
-#include "collect/doctor.h"
-
-static int run_doctor(const struct options *options)
-{
-	cleanup(output_deinit) struct output output = {};
-
-	if (output_init(&output, options->output, OUTPUT_TEXT) < 0)
-		return STATUS_FAILED;
-
-	int status = doctor_run(output.file, format_is(options, "json"));
-
-	return output_commit(&output) < 0 || status ? STATUS_FAILED : STATUS_OK;
-}
 
 const struct command commands[COMMAND_COUNT] = {
 	[COMMAND_CACHELINES] = {
 		.name = "",
 		.usage = "[OPTIONS] [-- COMMAND]",
 		.summary = "Show the cachelines that CPUs fight over, and what to change",
-		.run = show_run,
 	},
 	[COMMAND_RECORD] = {
 		.name = "record",
 		.usage = "[OPTIONS] [-- COMMAND]",
 		.summary = "Save a profile, by default as " DEFAULT_PROFILE,
-		.run = record_run,
 	},
 	[COMMAND_REPORT] = {
 		.name = "report",
 		.usage = "[OPTIONS] [FILE|FOLDER]...",
 		.summary = "Show saved profiles, a history folder or a perf.data",
 		.operands = OPERANDS_FILES,
-		.run = show_run,
 	},
 	[COMMAND_BRANCHES] = {
 		.name = "branches",
 		.usage = "[OPTIONS] [-- COMMAND]",
 		.summary = "Show taken branches, or with --branch-history whole paths",
 		.view = VIEW_BRANCHES,
-		.run = show_run,
 	},
 	[COMMAND_PROFILE] = {
 		.name = "profile",
 		.usage = "[OPTIONS] [-- COMMAND]",
 		.summary = "Show where time goes, by function and source line",
 		.view = VIEW_PROFILE,
-		.run = show_run,
 	},
 	[COMMAND_ANNOTATE] = {
 		.name = "annotate",
@@ -56,14 +37,12 @@ const struct command commands[COMMAND_COUNT] = {
 		.summary = "Show a function's disassembly, with one column for each event",
 		.operands = OPERANDS_SYMBOL,
 		.view = VIEW_ANNOTATE,
-		.run = show_run,
 	},
 	[COMMAND_TOP] = {
 		.name = "top",
 		.usage = "[OPTIONS] [-- COMMAND]",
 		.summary = "Explore a live run or a file in the terminal",
 		.interval_ns = 2 * NS_PER_S,
-		.run = top_run,
 	},
 	[COMMAND_AGENT] = {
 		.name = "agent",
@@ -72,20 +51,17 @@ const struct command commands[COMMAND_COUNT] = {
 		.interval_ns = 60 * NS_PER_S,
 		.max_overhead = 0.25,
 		.memory_limit = 1ULL << 30,
-		.run = agent_run,
 	},
 	[COMMAND_DIFF] = {
 		.name = "diff",
 		.usage = "[OPTIONS] BEFORE AFTER",
 		.summary = "Show what appeared, vanished or changed between two profiles",
 		.operands = OPERANDS_FILES,
-		.run = diff_run,
 	},
 	[COMMAND_DOCTOR] = {
 		.name = "doctor",
 		.usage = "[OPTIONS]",
 		.summary = "Say what this host can do, and what stands in the way",
-		.run = run_doctor,
 	},
 };
 

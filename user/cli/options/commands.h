@@ -3,9 +3,6 @@
 
 #include "cli/options/options.h"
 
-/* Returns the exit status. */
-typedef int command_function(const struct options *options);
-
 enum operands {
 	OPERANDS_NONE,
 	OPERANDS_FILES,
@@ -21,7 +18,6 @@ struct command {
 	uint64_t interval_ns;  /* the default */
 	double max_overhead;   /* likewise */
 	uint64_t memory_limit; /* likewise */
-	command_function *run;
 };
 
 extern const struct command commands[COMMAND_COUNT];
@@ -36,5 +32,3 @@ extern const struct command commands[COMMAND_COUNT];
 
 /* "`bpfc2c record`", for messages. The caller frees it. */
 char *command_title(enum command_id command);
-
-command_function show_run, record_run, diff_run, top_run, agent_run;
