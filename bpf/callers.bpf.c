@@ -49,7 +49,7 @@ struct {
 	__type(value, struct walk);
 } walks SEC(".maps");
 
-enum step {
+enum unwind_step {
 	STEP_CUT,
 	STEP_END,
 	STEP_TAKEN,
@@ -230,8 +230,8 @@ static __always_inline bool undo_skid(struct walk *walk, __u64 sampled)
 }
 
 /* Sets the walk on the innermost user frame. */
-static __always_inline enum step enter_user_stack(struct bpf_perf_event_data *ctx,
-						  struct walk *walk, __u64 sampled)
+static __always_inline enum unwind_step enter_user_stack(struct bpf_perf_event_data *ctx,
+							 struct walk *walk, __u64 sampled)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const volatile bpf_user_pt_regs_t *regs = (void *)bpf_task_pt_regs(task);

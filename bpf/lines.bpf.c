@@ -15,20 +15,20 @@ ARRAY_MAP(tags, __u64, 1);
 ROW_MAPS(accesses, struct access_key, struct access_value);
 ROW_MAPS(sites, struct site_key, struct site_value);
 
-struct place {
+struct line_place {
 	__u64 object, position;
 	__u8 space;
 	bool readable; /* a probe can do no harm */
 };
 
 /* False if no mapping is known to hold the address, which then counts as private. */
-__noinline int find_place(const struct sample *sample, __u64 address, struct place *place)
+__noinline int find_place(const struct sample *sample, __u64 address, struct line_place *place)
 {
 	struct vma vma = {};
 
 	if (!sample || !place)
 		return false;
-	*place = (struct place){ .position = address & ~(LINE_SIZE - 1ULL) };
+	*place = (struct line_place){ .position = address & ~(LINE_SIZE - 1ULL) };
 	if (is_kernel_address(address)) {
 		place->space = SPACE_KERNEL;
 		return true;
@@ -132,7 +132,7 @@ __noinline int count_site(const struct sample *sample, const struct touch *touch
 }
 
 __noinline int count_row(const struct sample *sample, const struct touch *touch,
-			 const struct place *place, __u32 seen, __u64 changed)
+			 const struct line_place *place, __u32 seen, __u64 changed)
 {
 	if (!sample || !touch || !place)
 		return FATE_DROPPED;
@@ -179,7 +179,7 @@ __noinline int count_row(const struct sample *sample, const struct touch *touch,
 
 __noinline int count_touch(const struct sample *sample, const struct touch *touch)
 {
-	struct place place = {};
+	struct line_place place = {};
 
 	if (!sample || !touch)
 		return FATE_DROPPED;

@@ -39,12 +39,12 @@ struct {
 
 HASH_MAP(target_pids, __u32, __u8, BPF_F_NO_PREALLOC);
 
-struct owner {
+struct event_owner {
 	__u64 thread;
 	void *event;
 };
 
-ARRAY_MAP(owners, struct owner, OWNER_SLOTS);
+ARRAY_MAP(owners, struct event_owner, OWNER_SLOTS);
 
 struct upid___owned {
 	int nr;
@@ -76,7 +76,7 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 }
 
 /* The loader hears of a new process some milliseconds late. Until then it has its parent's role. */
-static __always_inline enum role role_of(struct task_struct *task, __u32 pid)
+static __always_inline enum process_role role_of(struct task_struct *task, __u32 pid)
 {
 	for (int depth = 0; depth < MOST_ANCESTORS; depth++) {
 		__u8 *role = bpf_map_lookup_elem(&target_pids, &pid);
@@ -99,7 +99,7 @@ static __always_inline bool is_target(const struct sample *sample, struct task_s
 	if (settings.filter == FILTER_NONE || (settings.filter == FILTER_STRAYS && !events_overlap))
 		return true;
 
-	enum role role = role_of(task, sample->pid);
+	enum process_role role = role_of(task, sample->pid);
 
 	/* A stray that has come back is sampled by both kinds of event. */
 	return role == ROLE_MEMBER || (role == ROLE_STRAY && !(tag & TAG_CGROUP));
@@ -116,12 +116,12 @@ static __always_inline bool is_duplicate(const struct sample *sample, struct tas
 	__u64 thread = hash_mix(task->start_time, (__u64)sample->tid << 32 | tag);
 	void *root = BPF_CORE_READ(event, parent) ?: event;
 	__u32 index = thread % OWNER_SLOTS;
-	struct owner *owner = bpf_map_lookup_elem(&owners, &index);
+	struct event_owner *owner = bpf_map_lookup_elem(&owners, &index);
 
 	if (!owner)
 		return false;
 	if (owner->thread != thread)
-		*owner = (struct owner){ thread, root };
+		*owner = (struct event_owner){ thread, root };
 	return owner->event != root;
 }
 

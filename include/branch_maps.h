@@ -34,7 +34,7 @@ struct runner_row {
 	__u32 owner; /* the CPU, plus one */
 	__u32 pid, tid;
 	__u64 address_space;
-	struct origin origin;
+	struct row_origin origin;
 } __attribute__((aligned(MAX_LINE_SIZE)));
 
 struct pair_row {

@@ -17,7 +17,7 @@ enum task_filter {
 };
 
 /* The values of target_pids. */
-enum role {
+enum process_role {
 	ROLE_STRANGER,
 	ROLE_MEMBER,
 	ROLE_STRAY, /* it has left the target's cgroup, and has had events of its own ever since */
@@ -61,7 +61,7 @@ struct cpu_state {
 } __attribute__((aligned(MAX_LINE_SIZE)));
 
 /* Of the first sample in a row: the time picks the mappings that give its addresses a meaning. */
-struct origin {
+struct row_origin {
 	__u64 time;
 	__u64 cgroup;
 	char comm[COMM_SIZE];
@@ -69,7 +69,7 @@ struct origin {
 
 /* What is known of a sample whatever its source. */
 struct sample {
-	struct origin origin;
+	struct row_origin origin;
 	__u64 ip; /* a kernel address if, and only if, the CPU was in kernel mode */
 	__u64 sp;
 	__u64 period;
@@ -97,7 +97,7 @@ struct access_key {
 };
 
 struct access_value {
-	struct origin origin;
+	struct row_origin origin;
 	__u64 address;
 	__u64 physical; /* 0 if unknown */
 	__u64 period, latency;
@@ -134,7 +134,7 @@ struct hit_key {
 };
 
 struct hit_value {
-	struct origin origin;
+	struct row_origin origin;
 	__u64 samples, period;
 };
 

@@ -19,7 +19,7 @@ static uint32_t build_stack(struct profile *profile, uint64_t offset, const char
 
 static void add_moment(struct profile *profile, uint32_t period, uint32_t line, uint64_t samples)
 {
-	table_id(&profile->moments, .start_ns = profile->info.start_ns + period * 500 * NS_PER_MS,
+	table_id(&profile->timeline, .start_ns = profile->info.start_ns + period * 500 * NS_PER_MS,
 		 .line = line, .duration_ms = 500, .samples = samples);
 }
 

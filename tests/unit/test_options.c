@@ -330,7 +330,7 @@ static void test_quantities(void **state)
 
 static bool scan_at_now(const char *text, uint64_t *ns)
 {
-	return scan_moment(text, NOW_S * NS_PER_S, ns);
+	return scan_timestamp(text, NOW_S * NS_PER_S, ns);
 }
 
 static void test_moments(void **state)

@@ -64,11 +64,11 @@ static void test_moments_are_added_once(void **state)
 
 	build_two(&profile);
 	profile.info.start_ns = NS_PER_S;
-	profile_add_moments(&profile);
-	profile_add_moments(&profile);
-	assert_int_equal(profile.moments.count, 3);
-	table_for_each(id, &profile.moments) {
-		const struct moment *moment = &profile.moments.rows[id];
+	profile_add_timeline(&profile);
+	profile_add_timeline(&profile);
+	assert_int_equal(profile.timeline.count, 3);
+	table_for_each(id, &profile.timeline) {
+		const struct timeline_point *moment = &profile.timeline.rows[id];
 
 		assert_int_equal(moment->samples, moment->line ? 10 * moment->line : 30);
 		assert_int_equal(moment->duration_ms, 2000);

@@ -122,9 +122,9 @@ static void add_memory(struct profile *profile)
 			   [SEEN_HANDOFFS] = 1800,
 			   [SEEN_OVERLAPS] = 1,
 			   [SEEN_OWN_WRITES] = 1 });
-	table_id(&profile->moments, .start_ns = START_NS, .line = 0, .duration_ms = 2000,
+	table_id(&profile->timeline, .start_ns = START_NS, .line = 0, .duration_ms = 2000,
 		 .samples = 2775);
-	table_id(&profile->moments, .start_ns = START_NS, .line = 1, .duration_ms = 2000,
+	table_id(&profile->timeline, .start_ns = START_NS, .line = 1, .duration_ms = 2000,
 		 .samples = 2001);
 }
 

@@ -191,8 +191,8 @@ static void build_prunable(struct profile *profile)
 
 	build_access(profile, .line = quiet, .code = build_code(profile, 0x999, "loner /a.c:1"),
 		     .samples = 5000);
-	table_id(&profile->moments, .start_ns = 1, .line = quiet, .samples = 5000);
-	table_id(&profile->moments, .start_ns = 1, .samples = 5225);
+	table_id(&profile->timeline, .start_ns = 1, .line = quiet, .samples = 5000);
+	table_id(&profile->timeline, .start_ns = 1, .samples = 5225);
 	table_id(&profile->paths, .line = quiet, .offset = 8, .samples = 3);
 	table_id(&profile->paths, .samples = 4);
 }
@@ -212,8 +212,8 @@ static void pruning_drops_quiet_lines_and_what_only_they_needed(void **state)
 	assert_int_equal(profile_samples(&profile), samples);
 	for (string_id id = 1; id <= profile_string_count(&profile); id++)
 		assert_string_not_equal(profile_text(&profile, id), "loner");
-	assert_int_equal(profile.moments.count, 1);
-	assert_int_equal(profile.moments.rows[1].samples, 5225);
+	assert_int_equal(profile.timeline.count, 1);
+	assert_int_equal(profile.timeline.rows[1].samples, 5225);
 	assert_int_equal(profile.paths.count, 1);
 	assert_int_equal(profile.paths.rows[1].samples, 7);
 }

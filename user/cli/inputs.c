@@ -214,7 +214,7 @@ static int add_file(struct input_reading *reading, const char *path)
 	if (!is_in_range(reading, &profile.info))
 		return 0;
 	if (reading->several) {
-		profile_add_moments(&profile);
+		profile_add_timeline(&profile);
 		if (merge_bounded(reading->merged, &profile, MATCH_NAME) < 0)
 			return -1;
 	} else {
@@ -314,8 +314,8 @@ static int nothing_read(const struct input_reading *reading)
 		return fail("--since and --until cannot be used: the input does not say when it "
 			    "was recorded");
 
-	autofree char *first = moment_text(reading->first_ns);
-	autofree char *last = moment_text(reading->last_ns);
+	autofree char *first = timestamp_text(reading->first_ns);
+	autofree char *last = timestamp_text(reading->last_ns);
 
 	return fail("no profile lies in the range of --since and --until; they cover %s to %s",
 		    first, last);

@@ -196,9 +196,9 @@ int source_merge(struct source *source, struct profile *profile)
 	if (source_next(source, profile) != SOURCE_PROFILE)
 		return -1;
 	if (periodic)
-		profile_add_moments(profile);
+		profile_add_timeline(profile);
 	while (source_next(source, &period) == SOURCE_PROFILE) {
-		profile_add_moments(&period);
+		profile_add_timeline(&period);
 		if (merge_bounded(profile, &period, MATCH_IDENTITY) < 0)
 			source->ended = source->failed = true;
 	}

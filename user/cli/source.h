@@ -28,7 +28,7 @@ int source_watch(struct source *source, int fd);
  */
 enum source_event source_next(struct source *source, struct profile *profile);
 
-/* Runs to the end, and merges all periods into the empty `profile`, each with its moments. */
+/* Runs to the end, and merges all periods into the empty `profile`, each with its timeline. */
 int source_merge(struct source *source, struct profile *profile);
 
 /* Finds the binaries of the latest profile. */

@@ -249,7 +249,7 @@ static int drain(struct collector *c)
 		c->plan.watch(&counters);
 	if (c->profile.accesses.count > MOST_ACCESS_ROWS)
 		profile_prune(&c->profile, MOST_ACCESS_ROWS / 2);
-	c->processes.some_cpus_unheard = cpulist_count(&c->spared.cpus);
+	c->processes.some_cpus_unwatched = cpulist_count(&c->spared.cpus);
 	processes_review(&c->processes);
 	machine_forget(c->machine, previous);
 	follow_cpus(c);

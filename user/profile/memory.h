@@ -53,7 +53,7 @@ struct site {
 };
 
 /* How hot a line was in one period of a run with --interval. */
-struct moment {
+struct timeline_point {
 	uint64_t start_ns; /* since the Unix epoch */
 	uint32_t line;	   /* 0: all samples of the period */
 	uint32_t duration_ms;
@@ -61,4 +61,4 @@ struct moment {
 	uint64_t samples;
 };
 
-extern const struct section lines_section, accesses_section, sites_section, moments_section;
+extern const struct section lines_section, accesses_section, sites_section, timeline_section;

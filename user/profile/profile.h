@@ -67,7 +67,7 @@ struct profile {
 	TABLE(struct field) fields;
 	TABLE(struct access) accesses;
 	TABLE(struct site) sites;
-	TABLE(struct moment) moments;
+	TABLE(struct timeline_point) timeline;
 	TABLE(struct hit) hits;
 	TABLE(struct branch) branches;
 	TABLE(struct step) steps;

@@ -13,9 +13,10 @@
 #define COUNTERS(member) COLUMN_OF(member, sizeof(uint64_t), SUM, NULL)
 #define REFERENCE(member, how, target) COLUMN_OF(member, sizeof(uint32_t), how, #target)
 #define STRING(member, how) REFERENCE(member, how, strings)
-#define SECTION(table, ...)                                            \
+#define SECTION(table, ...) SECTION_SAVED_AS(#table, table, __VA_ARGS__)
+#define SECTION_SAVED_AS(saved, table, ...)                            \
 	const struct section table##_section = {                       \
-		.name = #table,                                        \
+		.name = saved,                                         \
 		.table_offset = offsetof(struct profile, table),       \
 		.row_size = sizeof(ROW),                               \
 		.columns = (const struct column[]){ __VA_ARGS__, {} }, \
@@ -111,9 +112,9 @@ SECTION(sites, REFERENCE(code, KEY, codes), NUMBER(kind, OR), NUMBER(ip, FIRST),
 	NUMBER(revisits, SUM), COUNTERS(seen));
 #undef ROW
 
-#define ROW struct moment
-SECTION(moments, NUMBER(start_ns, KEY), REFERENCE(line, KEY, lines), NUMBER(duration_ms, KEY),
-	NUMBER(samples, SUM));
+#define ROW struct timeline_point
+SECTION_SAVED_AS("moments", timeline, NUMBER(start_ns, KEY), REFERENCE(line, KEY, lines),
+		 NUMBER(duration_ms, KEY), NUMBER(samples, SUM));
 #undef ROW
 
 /* The rows of flow.h. */
@@ -157,7 +158,7 @@ const struct section *const profile_sections[] = {
 	&fields_section,
 	&accesses_section,
 	&sites_section,
-	&moments_section,
+	&timeline_section,
 	&hits_section,
 	&branches_section,
 	&steps_section,

@@ -7,32 +7,32 @@
 
 static int compare_hottest(const void *a, const void *b)
 {
-	const struct moment *left = a, *right = b;
+	const struct timeline_point *left = a, *right = b;
 
 	return COMPARE(right->samples, left->samples) ?: COMPARE(left->line, right->line);
 }
 
-void profile_add_moments(struct profile *profile)
+void profile_add_timeline(struct profile *profile)
 {
 	const struct profile_info *info = &profile->info;
 	size_t count = profile->lines.count + 1;
 
-	if (profile->moments.count || !info->start_ns)
+	if (profile->timeline.count || !info->start_ns)
 		return;
 
-	autofree struct moment *moments = xcalloc(count, sizeof(*moments));
+	autofree struct timeline_point *points = xcalloc(count, sizeof(*points));
 
 	table_for_each(id, &profile->accesses) {
 		const struct access *access = &profile->accesses.rows[id];
 
-		moments[access->line].line = access->line;
-		moments[access->line].samples += access->seen[SEEN_SAMPLES];
+		points[access->line].line = access->line;
+		points[access->line].samples += access->seen[SEEN_SAMPLES];
 	}
-	moments[0].samples = profile_samples(profile);
-	qsort(moments + 1, count - 1, sizeof(*moments), compare_hottest);
-	for (size_t i = 0; i < count && i <= MOST_LINES && (!i || moments[i].samples); i++) {
-		moments[i].start_ns = info->start_ns;
-		moments[i].duration_ms = MIN(info->duration_ns / NS_PER_MS, UINT32_MAX);
-		table_intern(&profile->moments.table, &moments[i]);
+	points[0].samples = profile_samples(profile);
+	qsort(points + 1, count - 1, sizeof(*points), compare_hottest);
+	for (size_t i = 0; i < count && i <= MOST_LINES && (!i || points[i].samples); i++) {
+		points[i].start_ns = info->start_ns;
+		points[i].duration_ms = MIN(info->duration_ns / NS_PER_MS, UINT32_MAX);
+		table_intern(&profile->timeline.table, &points[i]);
 	}
 }

@@ -10,7 +10,7 @@
 
 /* The worker's task. `stamps` is memory that it shares with its parent; any bytes there are safe.
  */
-static struct question {
+static struct source_question {
 	struct binary *binary;
 	uint64_t address;
 	struct profile *names;
@@ -169,7 +169,7 @@ struct source_stamp *source_stamps(struct machine *machine, struct profile *prof
 	profile_init(&result);
 	if (shared == MAP_FAILED)
 		return stamps;
-	question = (struct question){ image->binary, row->address, profile, shared, count };
+	question = (struct source_question){ image->binary, row->address, profile, shared, count };
 	vec_push(&job.images, image);
 	if (worker_run(&job, &failure))
 		memcpy(stamps, shared, size);

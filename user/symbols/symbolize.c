@@ -166,7 +166,7 @@ unsigned int symbolize(struct machine *machine, struct profile *profile,
 	unsigned int fallbacks = 0;
 
 	if (!options->symbols_only)
-		names_recall(machine, profile);
+		name_cache_apply(machine, profile);
 
 	enum binary_depth depth = open_files(&job) ? name_in_worker(&job, wanted) : wanted;
 
@@ -180,7 +180,7 @@ unsigned int symbolize(struct machine *machine, struct profile *profile,
 		fallbacks += (*image)->depth != READ_EVERYTHING || depth != wanted;
 	limit_depth(&job, READ_EVERYTHING);
 	if (machine->live && depth == READ_EVERYTHING)
-		names_remember(machine, profile);
+		name_cache_add(machine, profile);
 	vec_free(&job.images);
 	return fallbacks;
 }

@@ -20,14 +20,14 @@
 #define LIBDW_DIRECTORY "/proc/self/fd/"
 
 /* A page that both share. The parent trusts nothing in it. */
-struct progress {
+struct worker_progress {
 	const void *volatile in_use;
 	volatile uint8_t finished;
 };
 
 struct worker {
 	const struct worker_job *job;
-	struct progress *progress;
+	struct worker_progress *progress;
 	FILE *result;
 	struct sandbox sandbox;
 	unsigned int warnings;

@@ -7,7 +7,7 @@
 #define MAX_LAYOUT_SIZE (2 * MAX_LINE_SIZE)
 
 /* What one byte belongs to. Neighbours that agree in all of this make a span. */
-struct owner {
+struct byte_owner {
 	enum span_kind kind;
 	uint32_t field;
 	uint32_t object; /* a part */
@@ -17,7 +17,7 @@ struct owner {
 struct painter {
 	const struct profile *profile;
 	const struct finding *finding;
-	struct owner bytes[MAX_LAYOUT_SIZE];
+	struct byte_owner bytes[MAX_LAYOUT_SIZE];
 	uint32_t first, last; /* the run of fields that was painted last */
 };
 
@@ -50,11 +50,11 @@ static void paint_holes(struct painter *painter, uint32_t base, const struct fie
 	const struct part *object = &painter->profile->parts.rows[id];
 
 	for (int64_t at = 0; id && at < profile_line_size(painter->profile); at++) {
-		struct owner *byte = &painter->bytes[base + at];
+		struct byte_owner *byte = &painter->bytes[base + at];
 
 		if (byte->kind == SPAN_UNKNOWN && at >= object->start &&
 		    (uint64_t)at - object->start < object->size)
-			*byte = (struct owner){ .kind = SPAN_HOLE, .object = id };
+			*byte = (struct byte_owner){ .kind = SPAN_HOLE, .object = id };
 	}
 }
 
@@ -65,13 +65,13 @@ static void paint_field(struct painter *painter, uint32_t base, uint32_t id)
 
 	for (uint32_t at = field->offset; at < MIN(field->offset + field->size, MAX_LINE_SIZE);
 	     at++) {
-		struct owner *byte = &painter->bytes[base + at];
+		struct byte_owner *byte = &painter->bytes[base + at];
 
 		if (byte->kind != SPAN_FIELD || field->size < fields[byte->field].size)
-			*byte = (struct owner){ .kind = SPAN_FIELD,
-						.field = id,
-						.object =
-							object_of(painter->profile, field->part) };
+			*byte = (struct byte_owner){ .kind = SPAN_FIELD,
+						     .field = id,
+						     .object = object_of(painter->profile,
+									 field->part) };
 	}
 }
 
@@ -111,12 +111,12 @@ static void paint(struct painter *painter)
 		if (placed->row->field)
 			continue;
 		for (uint32_t at = placed->offset; at < access_end(finding, placed); at++) {
-			struct owner *byte = &painter->bytes[at];
+			struct byte_owner *byte = &painter->bytes[at];
 
 			if (byte->kind == SPAN_HOLE || byte->kind == SPAN_UNKNOWN)
-				*byte = (struct owner){ .kind = SPAN_UNNAMED,
-							.object = byte->object,
-							.access = placed->offset };
+				*byte = (struct byte_owner){ .kind = SPAN_UNNAMED,
+							     .object = byte->object,
+							     .access = placed->offset };
 		}
 	}
 }
@@ -124,7 +124,7 @@ static void paint(struct painter *painter)
 static void cut_spans(struct layout *layout, const struct painter *painter)
 {
 	const struct finding *finding = painter->finding;
-	const struct owner *bytes = painter->bytes;
+	const struct byte_owner *bytes = painter->bytes;
 	uint32_t object = 0;
 
 	for (uint32_t at = 0; at < finding->size; at++) {

@@ -42,14 +42,14 @@ static uint64_t kinds_of(uint64_t filter)
 }
 
 /* Whether recording already left out every kind of branch that the filter would. */
-static bool kinds_settled(uint64_t filter, const struct profile *profile)
+static bool kinds_prefiltered(uint64_t filter, const struct profile *profile)
 {
 	uint64_t wanted = kinds_of(filter), recorded = kinds_of(profile->info.branch_filter);
 
 	return !wanted || (recorded && !(recorded & ~wanted));
 }
 
-static bool levels_settled(uint64_t filter, const struct profile *profile)
+static bool levels_prefiltered(uint64_t filter, const struct profile *profile)
 {
 	uint64_t recorded = profile->info.branch_filter & LEVELS ?: LEVELS;
 
@@ -62,13 +62,13 @@ bool branch_filter_keeps(uint64_t filter, const struct profile *profile,
 	/* As in hardware, a branch belongs to the level of its target. */
 	uint64_t level = profile->codes.rows[branch->to].kernel ? FILTER(KERNEL) : FILTER(USER);
 
-	if (!levels_settled(filter, profile) && !(filter & level))
+	if (!levels_prefiltered(filter, profile) && !(filter & level))
 		return false;
 	if ((filter & FILTER(IN_TX) && !branch->in_tx) ||
 	    (filter & FILTER(NO_TX) && branch->in_tx) ||
 	    (filter & FILTER(ABORT_TX) && !branch->aborted))
 		return false;
-	return kinds_settled(filter, profile) ||
+	return kinds_prefiltered(filter, profile) ||
 	       (branch->type < ARRAY_SIZE(types) && types[branch->type].passes & filter);
 }
 
@@ -81,13 +81,13 @@ int branch_filter_check(uint64_t filter, const struct profile *profile, bool pat
 	if (unapplied & FILTER(CALL_STACK))
 		return fail(
 			"-j: call_stack changes what the hardware keeps. Give it when you record");
-	if (paths && (unapplied & TRANSACTIONS || !kinds_settled(filter, profile) ||
-		      !levels_settled(filter, profile)))
+	if (paths && (unapplied & TRANSACTIONS || !kinds_prefiltered(filter, profile) ||
+		      !levels_prefiltered(filter, profile)))
 		return fail(
 			"-j: saved paths cannot be filtered. Give this filter when you record, or leave out --branch-history");
 	if (recorded && kinds_of(filter) & ~recorded)
 		warning_once("-j: some of these kinds of branch were left out when recording");
-	if (kinds_settled(filter, profile))
+	if (kinds_prefiltered(filter, profile))
 		return 0;
 	table_for_each(id, &profile->branches)
 		*(profile->branches.rows[id].type ? &typed : &untyped) +=

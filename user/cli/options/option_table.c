@@ -105,10 +105,10 @@ const struct option_spec option_table[] = {
 	{ .name = "interval-count", .value = "N", AT(interval_count, number), RANGE(1, UINT32_MAX),
 	  .commands = IN_SAMPLERS, .flags = OPTION_SAMPLING,
 	  .help = "stop after this many periods" },
-	{ .name = "since", .value = "WHEN", AT(since_ns, moment),
+	{ .name = "since", .value = "WHEN", AT(since_ns, timestamp),
 	  .commands = IN_READERS, .flags = OPTION_READING,
 	  .help = "read only profiles from then on: 2h, 09:30, '2026-01-31 09:30'" },
-	{ .name = "until", .value = "WHEN", AT(until_ns, moment),
+	{ .name = "until", .value = "WHEN", AT(until_ns, timestamp),
 	  .commands = IN_READERS, .flags = OPTION_READING,
 	  .help = "read only profiles up to then" },
 

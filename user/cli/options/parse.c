@@ -332,7 +332,7 @@ int options_parse(struct options *options, char *const *argv, uint64_t now_ns)
 		if (status < 0)
 			return -1;
 	}
-	return options->help || options->version ? 0 : options_settle(options);
+	return options->help || options->version ? 0 : options_resolve(options);
 }
 
 void options_deinit(struct options *options)

@@ -10,7 +10,7 @@
 #include "cli/options/unused_options.h"
 #include "collect/engines/engines.h"
 
-static void settle_pids(struct options *options)
+static void sort_pids(struct options *options)
 {
 	struct target_options *target = &options->collect.target;
 	pid_t *pids = options->pids.items;
@@ -22,7 +22,7 @@ static void settle_pids(struct options *options)
 	target->pids = pids;
 }
 
-static void settle_view(struct options *options)
+static void choose_view(struct options *options)
 {
 	struct report_options *report = &options->report;
 
@@ -81,16 +81,16 @@ static void fill_defaults(struct options *options)
 	if (options->output && !strcmp(options->output, "-"))
 		options->output = NULL;
 	options->collect.max_stack = options->report.max_stack;
-	settle_pids(options);
-	settle_view(options);
+	sort_pids(options);
+	choose_view(options);
 	options->collect.contents = wanted_contents(options);
 }
 
 /* Shows how they were read: a bare time of day may have meant yesterday. */
 static int empty_range(const struct options *options)
 {
-	autofree char *since = moment_text(options->since_ns);
-	autofree char *until = moment_text(options->until_ns);
+	autofree char *since = timestamp_text(options->since_ns);
+	autofree char *until = timestamp_text(options->until_ns);
 
 	return fail("--since (%s) is later than --until (%s)", since, until);
 }
@@ -166,11 +166,11 @@ static int check_report(const struct options *options)
 	return report->sort || report->fields || report->coalesce ? view_check(report) : 0;
 }
 
-int options_settle(struct options *options)
+int options_resolve(struct options *options)
 {
 	fill_defaults(options);
 	if (check_source(options) < 0 || check_target(options) < 0 || check_report(options) < 0)
 		return -1;
-	warn_of_idle_options(options);
+	warn_of_unused_options(options);
 	return 0;
 }

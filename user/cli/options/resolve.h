@@ -4,4 +4,4 @@
 #include "cli/options/options.h"
 
 /* The last step of parsing: fills in what the options imply, and checks them against each other. */
-int options_settle(struct options *options);
+int options_resolve(struct options *options);

@@ -11,12 +11,12 @@
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)
 #define NS_PER_DAY (24 * NS_PER_HOUR)
 
-struct unit {
+struct quantity_unit {
 	const char *names; /* each between two spaces */
 	uint64_t scale;
 };
 
-static const struct unit time_units[] = {
+static const struct quantity_unit time_units[] = {
 	{ " us usec ", 1000 },
 	{ " ms msec msecs ", NS_PER_MS },
 	{ " s sec secs second seconds ", NS_PER_S },
@@ -27,7 +27,7 @@ static const struct unit time_units[] = {
 	{},
 };
 
-static const struct unit size_units[] = {
+static const struct quantity_unit size_units[] = {
 	{ " b ", 1 },
 	{ " k kb kib ", 1ULL << 10 },
 	{ " m mb mib ", 1ULL << 20 },
@@ -36,7 +36,7 @@ static const struct unit size_units[] = {
 	{},
 };
 
-static const struct unit number_units[] = {
+static const struct quantity_unit number_units[] = {
 	{ " hz ", 1 },
 	{ " k khz ", 1000 },
 	{ " m ", 1000000 },
@@ -84,7 +84,7 @@ static bool take_decimal(const char **text, long double *value)
 }
 
 /* Takes a number and its unit. Without a unit it is scaled by `bare`, or refused if that is 0. */
-static bool take_quantity(const char **text, const struct unit *units, uint64_t bare,
+static bool take_quantity(const char **text, const struct quantity_unit *units, uint64_t bare,
 			  long double *value)
 {
 	size_t length = 0;
@@ -233,7 +233,7 @@ static bool scan_calendar(const char *text, time_t now, time_t *seconds)
 	return !*skip_spaces(text);
 }
 
-bool scan_moment(const char *text, uint64_t now_ns, uint64_t *ns)
+bool scan_timestamp(const char *text, uint64_t now_ns, uint64_t *ns)
 {
 	const char *rest = text;
 	time_t seconds;
@@ -257,7 +257,7 @@ bool scan_moment(const char *text, uint64_t now_ns, uint64_t *ns)
 	return true;
 }
 
-char *moment_text(uint64_t ns)
+char *timestamp_text(uint64_t ns)
 {
 	time_t seconds = ns / NS_PER_S;
 	char text[sizeof("2026-01-31T09:30:00Z")];

@@ -20,7 +20,7 @@ bool scan_percent(const char *text, double *percent);
  * A point in time, in nanoseconds since the Unix epoch: "2026-01-31T09:30:00Z", "2026-01-31 09:30",
  * "09:30" (the last one), "yesterday", "2h ago", "2h", "@1769851800". Without a zone it is local.
  */
-bool scan_moment(const char *text, uint64_t now_ns, uint64_t *ns);
+bool scan_timestamp(const char *text, uint64_t now_ns, uint64_t *ns);
 
 /* "2026-01-31T09:30:00Z". The caller frees it. */
-char *moment_text(uint64_t ns);
+char *timestamp_text(uint64_t ns);

@@ -13,7 +13,7 @@
 #define ALL_BUT_HTML " text json pprof folded "
 
 /* In the lists, each word stands between two spaces. The first rule that fits an option speaks. */
-static const struct idle_rule {
+static const struct unused_rule {
 	const char *options;
 	unsigned int views;
 	const char *formats;	    /* NULL: all */
@@ -57,7 +57,8 @@ static bool is_listed(const char *list, const char *word)
 	return strstr(list, spaced);
 }
 
-static bool rule_fits(const struct idle_rule *rule, const struct options *options, const char *name)
+static bool rule_fits(const struct unused_rule *rule, const struct options *options,
+		      const char *name)
 {
 	return is_listed(rule->options, name) && rule->views & 1U << options->report.view &&
 	       (!rule->formats || is_listed(rule->formats, options->format->name)) &&
@@ -65,7 +66,7 @@ static bool rule_fits(const struct idle_rule *rule, const struct options *option
 	       (!rule->without || !option_given(options, rule->without));
 }
 
-static void warn_if_idle(const struct options *options, const char *name)
+static void warn_if_unused(const struct options *options, const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
 		if (rule_fits(&rules[i], options, name)) {
@@ -89,7 +90,7 @@ static void warn_of_extension(const struct options *options)
 			words_at(formats, index));
 }
 
-void warn_of_idle_options(const struct options *options)
+void warn_of_unused_options(const struct options *options)
 {
 	if (option_by_name("format")->commands & 1U << options->command)
 		warn_of_extension(options);
@@ -97,5 +98,5 @@ void warn_of_idle_options(const struct options *options)
 		return;
 	for (const struct option_spec *spec = option_table; spec->name; spec++)
 		if (options->given[spec - option_table])
-			warn_if_idle(options, spec->name);
+			warn_if_unused(options, spec->name);
 }

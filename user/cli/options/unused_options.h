@@ -3,5 +3,5 @@
 
 #include "cli/options/options.h"
 
-/* One warning for each. The options must be settled. */
-void warn_of_idle_options(const struct options *options);
+/* One warning for each. The options must be resolved. */
+void warn_of_unused_options(const struct options *options);

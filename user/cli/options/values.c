@@ -124,9 +124,9 @@ int parse_size(const struct argument *argument)
 	return check_range(argument, FIELD(argument, uint64_t), 1024, "K");
 }
 
-int parse_moment(const struct argument *argument)
+int parse_timestamp(const struct argument *argument)
 {
-	if (scan_moment(argument->text, argument->now_ns, argument->field))
+	if (scan_timestamp(argument->text, argument->now_ns, argument->field))
 		return 0;
 	return expected(argument, "a time such as 2h (ago), 09:30, yesterday, '2026-01-31 09:30', "
 				  "2026-01-31T09:30:00Z or @1769851800");

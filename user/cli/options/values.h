@@ -45,7 +45,7 @@ struct option_spec {
 value_parser parse_flag, parse_clear;				 /* bool */
 value_parser parse_repeat, parse_number;			 /* unsigned int */
 value_parser parse_choice, parse_color, parse_no_color;		 /* unsigned int: an index */
-value_parser parse_time, parse_size, parse_moment;		 /* uint64_t */
+value_parser parse_time, parse_size, parse_timestamp;		 /* uint64_t */
 value_parser parse_percent;					 /* double */
 value_parser parse_string, parse_keys, parse_events, parse_cpus; /* const char * */
 value_parser parse_append, parse_names;				 /* string_list */

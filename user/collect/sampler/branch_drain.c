@@ -9,13 +9,13 @@
 #define MOST_PAIRS 2000000
 
 /* One generation of a table, mapped from the kernel. */
-struct window {
+struct mapped_rows {
 	void *rows;
 	size_t size;
 };
 
-static bool window_open(struct window *window, const struct drain *drain, const struct bpf_map *map,
-			uint32_t rows)
+static bool window_open(struct mapped_rows *window, const struct drain *drain,
+			const struct bpf_map *map, uint32_t rows)
 {
 	size_t size = (size_t)rows * bpf_map__value_size(map);
 	void *start = rows ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map),
@@ -23,11 +23,11 @@ static bool window_open(struct window *window, const struct drain *drain, const 
 			   : NULL;
 
 	if (start != MAP_FAILED)
-		*window = (struct window){ start, size };
+		*window = (struct mapped_rows){ start, size };
 	return start != MAP_FAILED;
 }
 
-static void window_close(struct window *window)
+static void window_close(struct mapped_rows *window)
 {
 	if (window->rows)
 		munmap(window->rows, window->size);
@@ -136,9 +136,9 @@ int drain_branches(struct drain *drain)
 {
 	const struct sampler *bpf = drain->loader->bpf;
 	const struct branch_settings *sizes = &bpf->rodata->branch_settings;
-	cleanup(window_close) struct window owners = {};
-	cleanup(window_close) struct window pairs = {};
-	cleanup(window_close) struct window paths = {};
+	cleanup(window_close) struct mapped_rows owners = {};
+	cleanup(window_close) struct mapped_rows pairs = {};
+	cleanup(window_close) struct mapped_rows paths = {};
 	autofree uint32_t *tasks = xcalloc(sizes->runners, sizeof(*tasks));
 
 	if (!window_open(&owners, drain, bpf->maps.runner_rows, sizes->runners) ||

@@ -58,7 +58,8 @@ static string_id program_of(struct drain *drain, uint32_t pid)
 	return drain->programs.rows[row].name;
 }
 
-uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin)
+uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid,
+		    const struct row_origin *origin)
 {
 	struct profile *profile = drain->profile;
 	char comm[COMM_SIZE + 1] = {};

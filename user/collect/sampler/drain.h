@@ -57,7 +57,8 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 bool drain_has_room(const struct drain *drain);
 
 /* For a source's own rows: the profile's ids of what their keys hold. */
-uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid, const struct origin *origin);
+uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid,
+		    const struct row_origin *origin);
 uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
 uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row);
 

@@ -8,7 +8,7 @@
 #define SLICES (UNWIND_CHUNK_SIZE / UNWIND_SLICE_SIZE)
 
 /* The code that one miss filled in, and what was mapped there. */
-struct block {
+struct cached_block {
 	uint64_t address_space;
 	uint64_t start, end;
 	uint64_t inode, offset;
@@ -20,7 +20,7 @@ struct block {
 struct unwind_cache {
 	int map;
 	struct machine *machine;
-	VEC(struct block) blocks; /* oldest first */
+	VEC(struct cached_block) blocks; /* oldest first */
 	size_t entries;
 };
 
@@ -62,7 +62,7 @@ static bool chunk_rules(struct rule_list *rules, struct machine *machine,
 	return status != QUERY_LATE;
 }
 
-static void install(struct unwind_cache *cache, struct block *block, uint64_t address,
+static void install(struct unwind_cache *cache, struct cached_block *block, uint64_t address,
 		    const struct unwind_rule *rules, size_t count)
 {
 	struct unwind_chunk chunk = { .key = { block->address_space, address } };
@@ -75,7 +75,7 @@ static void install(struct unwind_cache *cache, struct block *block, uint64_t ad
 		block->entries++;
 }
 
-static void install_slices(struct unwind_cache *cache, struct block *block, uint64_t chunk,
+static void install_slices(struct unwind_cache *cache, struct cached_block *block, uint64_t chunk,
 			   const struct rule_list *rules)
 {
 	size_t first = 0;
@@ -90,7 +90,7 @@ static void install_slices(struct unwind_cache *cache, struct block *block, uint
 	block->dense |= 1U << (chunk - block->start) / UNWIND_CHUNK_SIZE;
 }
 
-static void remove_block(struct unwind_cache *cache, const struct block *block)
+static void remove_block(struct unwind_cache *cache, const struct cached_block *block)
 {
 	uint32_t dense = block->dense;
 
@@ -145,7 +145,7 @@ void unwind_cache_fill(struct unwind_cache *cache, const struct unwind_miss *mis
 
 	bool generated = is_generated(mapping);
 	autofree struct rule_list *rules = xcalloc(1, sizeof(*rules));
-	struct block block = {
+	struct cached_block block = {
 		.address_space = miss->key.address_space,
 		.start = MAX(start, mapping->start),
 		.end = MIN(start + UNWIND_BLOCK_SIZE, mapping->end),
@@ -168,7 +168,7 @@ void unwind_cache_fill(struct unwind_cache *cache, const struct unwind_miss *mis
 		vec_push(&cache->blocks, block);
 }
 
-static bool is_still_mapped(struct machine *machine, const struct block *block, uint64_t now)
+static bool is_still_mapped(struct machine *machine, const struct cached_block *block, uint64_t now)
 {
 	const struct mapping *mapping = machine_find(machine, block->pid, now, block->start);
 

@@ -5,17 +5,17 @@
 #include "base/clock.h"
 #include "sampler.skel.h"
 
-static struct member *find(const struct members *members, uint32_t pid)
+static struct target_member *find(const struct members *members, uint32_t pid)
 {
-	struct member *member;
+	struct target_member *member;
 
 	HASH_FIND(hh, members->by_pid, &pid, sizeof(pid), member);
 	return member;
 }
 
-static struct member *find_or_add(struct members *members, uint32_t pid)
+static struct target_member *find_or_add(struct members *members, uint32_t pid)
 {
-	struct member *member = find(members, pid);
+	struct target_member *member = find(members, pid);
 
 	if (member)
 		return member;
@@ -26,7 +26,7 @@ static struct member *find_or_add(struct members *members, uint32_t pid)
 }
 
 /* Should the map be full, BPF goes by the process's ancestors. */
-void members_set_role(struct members *members, struct member *member, enum role role)
+void members_set_role(struct members *members, struct target_member *member, enum process_role role)
 {
 	int map = bpf_map__fd(members->bpf->maps.target_pids);
 
@@ -39,9 +39,9 @@ void members_set_role(struct members *members, struct member *member, enum role 
 		bpf_map_update_elem(map, &member->pid, &(uint8_t){ role }, BPF_ANY);
 }
 
-struct member *members_admit(struct members *members, uint32_t pid)
+struct target_member *members_admit(struct members *members, uint32_t pid)
 {
-	struct member *member = find_or_add(members, pid);
+	struct target_member *member = find_or_add(members, pid);
 
 	if (member->role == ROLE_STRANGER)
 		members_set_role(members, member, ROLE_MEMBER);
@@ -59,38 +59,38 @@ void members_init(struct members *members, const struct target *target, struct s
 	bpf->bss->run_start = target->start;
 	target_processes(target, &pids);
 	vec_for_each(pid, &pids)
-		members_admit(members, *pid)->heard_since = now_ns();
+		members_admit(members, *pid)->tracked_since = now_ns();
 }
 
 void members_deinit(struct members *members)
 {
-	struct member *member = members->by_pid;
+	struct target_member *member = members->by_pid;
 
 	HASH_CLEAR(hh, members->by_pid);
 	while (member) {
-		struct member *next = member->hh.next;
+		struct target_member *next = member->hh.next;
 
 		free(member);
 		member = next;
 	}
 }
 
-void members_hear(struct members *members, const struct change *change)
+void members_apply_change(struct members *members, const struct change *change)
 {
 	if (!members->target || change->kind == CHANGE_MMAP)
 		return;
 
-	struct member *member = find_or_add(members, change->pid);
+	struct target_member *member = find_or_add(members, change->pid);
 
 	if (change->kind == CHANGE_EXIT)
 		member->exited = change->time;
 	else if (change->time > member->exited)
 		member->exited = 0;
 	if (change->kind == CHANGE_FORK) {
-		const struct member *parent = find(members, change->parent);
+		const struct target_member *parent = find(members, change->parent);
 
 		members_set_role(members, member, parent ? parent->role : ROLE_STRANGER);
-		member->heard_since = change->time;
+		member->tracked_since = change->time;
 	}
 	if (!target_has_strangers(members->target))
 		members_admit(members, change->pid);
@@ -104,7 +104,7 @@ void members_meet(struct members *members, uint32_t pid)
 
 void members_lose_events(struct members *members)
 {
-	for (struct member *member = members->by_pid; member; member = member->hh.next)
+	for (struct target_member *member = members->by_pid; member; member = member->hh.next)
 		if (member->role == ROLE_STRAY)
 			members_set_role(members, member, ROLE_MEMBER);
 }

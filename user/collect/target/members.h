@@ -14,11 +14,11 @@
 struct sampler;
 
 /* Strangers are kept too: a process's exit may be read before its birth. */
-struct member {
+struct target_member {
 	uint32_t pid;
-	enum role role;
-	uint64_t heard_since; /* all its records since then would have reached us; 0 if unsure */
-	uint64_t exited;      /* when its first thread did, if we heard that */
+	enum process_role role;
+	uint64_t tracked_since; /* all its records since then would have reached us; 0 if unsure */
+	uint64_t exited;	/* when its first thread did, if we heard that */
 	bool gone;
 	UT_hash_handle hh;
 };
@@ -27,7 +27,7 @@ struct member {
 struct members {
 	const struct target *target;
 	struct sampler *bpf;
-	struct member *by_pid;
+	struct target_member *by_pid;
 	uint64_t last_review;
 	uint32_t missed;     /* one that left and ended unsampled, in this period */
 	uint32_t unfollowed; /* one that left, and for which no event could be opened */
@@ -36,12 +36,13 @@ struct members {
 void members_init(struct members *members, const struct target *target, struct sampler *bpf);
 void members_deinit(struct members *members);
 
-void members_hear(struct members *members, const struct change *change);
+void members_apply_change(struct members *members, const struct change *change);
 
-void members_set_role(struct members *members, struct member *member, enum role role);
+void members_set_role(struct members *members, struct target_member *member,
+		      enum process_role role);
 
 /* Makes the process a member, if it was unknown or a stranger. */
-struct member *members_admit(struct members *members, uint32_t pid);
+struct target_member *members_admit(struct members *members, uint32_t pid);
 
 /* BPF has counted a sample of this process, so it is a member even if we missed its birth. */
 void members_meet(struct members *members, uint32_t pid);

@@ -14,9 +14,9 @@
 /* Reading /proc/PID/maps takes the process's mmap lock, so it is not done more often than this. */
 #define RESCAN_NS (250 * NS_PER_MS)
 /* A process that has left the target exits unheard, so all are looked for this often. */
-#define ROLL_CALL_NS (5 * NS_PER_S)
+#define FULL_CHECK_NS (5 * NS_PER_S)
 
-struct process {
+struct tracked_process {
 	uint32_t pid;
 	bool sampled;	    /* since the last review */
 	bool leader_exited; /* its other threads may run on */
@@ -25,17 +25,17 @@ struct process {
 	UT_hash_handle hh;
 };
 
-static struct process *find(const struct processes *processes, uint32_t pid)
+static struct tracked_process *find(const struct processes *processes, uint32_t pid)
 {
-	struct process *process;
+	struct tracked_process *process;
 
 	HASH_FIND(hh, processes->by_pid, &pid, sizeof(pid), process);
 	return process;
 }
 
-static struct process *find_or_add(struct processes *processes, uint32_t pid)
+static struct tracked_process *find_or_add(struct processes *processes, uint32_t pid)
 {
-	struct process *process = find(processes, pid);
+	struct tracked_process *process = find(processes, pid);
 
 	if (process)
 		return process;
@@ -45,7 +45,7 @@ static struct process *find_or_add(struct processes *processes, uint32_t pid)
 	return process;
 }
 
-static void apply_mapping(struct processes *processes, struct process *process,
+static void apply_mapping(struct processes *processes, struct tracked_process *process,
 			  const struct mapping *mapping)
 {
 	const struct mapping *old =
@@ -59,9 +59,9 @@ static void apply_mapping(struct processes *processes, struct process *process,
 static void apply_change(const struct change *change, void *context)
 {
 	struct processes *processes = context;
-	struct process *process = find_or_add(processes, change->pid);
+	struct tracked_process *process = find_or_add(processes, change->pid);
 
-	members_hear(&processes->members, change);
+	members_apply_change(&processes->members, change);
 	/* A record can be written on one CPU just after a later one was read from another. */
 	processes->time = MAX(processes->time, change->time);
 	if (change->kind == CHANGE_MMAP) {
@@ -89,7 +89,7 @@ void processes_follow_cpus(struct processes *processes, const struct cpu_change 
 	processes->records_lost = true;
 }
 
-static void scan(struct processes *processes, struct process *process)
+static void scan(struct processes *processes, struct tracked_process *process)
 {
 	process->scanned = now_ns();
 	processes->time = MAX(processes->time, process->scanned);
@@ -127,7 +127,8 @@ static void list_family(const struct processes *processes, pid_list *pids)
 	autofree pid_list known = {};
 	autofree stat_list tree = {};
 
-	for (const struct process *process = processes->by_pid; process; process = process->hh.next)
+	for (const struct tracked_process *process = processes->by_pid; process;
+	     process = process->hh.next)
 		vec_push(&known, process->pid);
 	process_tree(&known, target->child.adopting && target->is_command, &tree);
 	vec_for_each(process, &tree)
@@ -166,7 +167,7 @@ void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, ui
 	if (!pid)
 		return;
 
-	struct process *process = find_or_add(processes, pid);
+	struct tracked_process *process = find_or_add(processes, pid);
 
 	if (!process->sampled)
 		members_meet(&processes->members, pid);
@@ -179,7 +180,7 @@ void processes_meet(struct processes *processes, uint32_t pid, uint64_t time, ui
 		scan(processes, process);
 }
 
-static void forget(struct processes *processes, struct process *process)
+static void forget(struct processes *processes, struct tracked_process *process)
 {
 	machine_exit(processes->machine, process->pid, processes->time);
 	HASH_DEL(processes->by_pid, process);
@@ -188,23 +189,25 @@ static void forget(struct processes *processes, struct process *process)
 
 void processes_review(struct processes *processes)
 {
-	struct process *process, *next;
+	struct tracked_process *process, *next;
 
 	processes_update(processes);
 
-	bool deaf = take_or(processes->records_lost, false) || processes->sideband.partial;
-	bool roll_call = deaf || now_ns() - processes->last_roll_call >= ROLL_CALL_NS;
+	bool records_missed =
+		take_or(processes->records_lost, false) || processes->sideband.partial;
+	bool full_check = records_missed || now_ns() - processes->last_full_check >= FULL_CHECK_NS;
 
-	if (roll_call)
-		processes->last_roll_call = now_ns();
+	if (full_check)
+		processes->last_full_check = now_ns();
 	HASH_ITER(hh, processes->by_pid, process, next) {
-		if ((roll_call || process->leader_exited) && process->pid &&
+		if ((full_check || process->leader_exited) && process->pid &&
 		    !pid_exists(process->pid)) {
 			forget(processes, process);
 			continue;
 		}
-		if ((deaf && (process->sampled || processes->target->scope != SCOPE_CPUS)) ||
-		    (roll_call && process->sampled && processes->some_cpus_unheard))
+		if ((records_missed &&
+		     (process->sampled || processes->target->scope != SCOPE_CPUS)) ||
+		    (full_check && process->sampled && processes->some_cpus_unwatched))
 			scan(processes, process);
 		if (process->sampled && process->unreadable)
 			processes->unreadable = process->pid;
@@ -224,11 +227,11 @@ int processes_init(struct processes *processes, const struct target *target,
 
 void processes_deinit(struct processes *processes)
 {
-	struct process *process = processes->by_pid;
+	struct tracked_process *process = processes->by_pid;
 
 	HASH_CLEAR(hh, processes->by_pid);
 	while (process) {
-		struct process *next = process->hh.next;
+		struct tracked_process *next = process->hh.next;
 
 		free(process);
 		process = next;

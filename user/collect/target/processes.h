@@ -3,7 +3,7 @@
 
 #include "collect/target/members.h"
 
-struct process;
+struct tracked_process;
 struct sampler;
 
 struct processes {
@@ -12,14 +12,14 @@ struct processes {
 	const struct target *target;
 	struct sideband sideband;
 	struct members members;
-	struct process *by_pid;
+	struct tracked_process *by_pid;
 	uint64_t time; /* of the last change */
-	uint64_t last_roll_call;
+	uint64_t last_full_check;
 	/* Rows would mix old and new code at one address. The caller clears it. */
 	bool code_replaced;
 	bool records_lost;
-	bool some_cpus_unheard; /* they are isolated. The caller sets it */
-	uint32_t unreadable;	/* a process that was sampled. The caller clears it */
+	bool some_cpus_unwatched; /* they are isolated. The caller sets it */
+	uint32_t unreadable;	  /* a process that was sampled. The caller clears it */
 };
 
 /* Starts listening. Reports its own failure; deinit it either way. */

@@ -10,7 +10,7 @@
 /* A process that never stops forking is covered by inheritance after this many passes. */
 #define MOST_PASSES 4
 
-static bool can_leave(const struct members *members, const struct member *member)
+static bool can_leave(const struct members *members, const struct target_member *member)
 {
 	return member->role == ROLE_MEMBER && members->target->cgroup &&
 	       members->target->pids.count;
@@ -26,7 +26,7 @@ static void look_for_absent(struct members *members, pid_list *leavers)
 	if (target->cgroup && HASH_COUNT(members->by_pid) > FEW_PROCESSES)
 		cgroup_processes(target->cgroup, &inside);
 	vec_sort(&inside, compare_pids);
-	for (struct member *member = members->by_pid; member; member = member->hh.next) {
+	for (struct target_member *member = members->by_pid; member; member = member->hh.next) {
 		pid_t pid = member->pid;
 
 		if (inside.count &&
@@ -45,14 +45,14 @@ static void look_for_absent(struct members *members, pid_list *leavers)
 /* The cgroup's events report each exit inside it. True if some member has ended elsewhere. */
 static bool forget_the_gone(struct members *members, const struct sideband *sideband)
 {
-	struct member *member, *next;
+	struct target_member *member, *next;
 	bool any = false;
 
 	HASH_ITER(hh, members->by_pid, member, next) {
 		if (!member->gone)
 			continue;
 		if (can_leave(members, member) && !member->exited &&
-		    member->heard_since > sideband->last_gap) {
+		    member->tracked_since > sideband->last_gap) {
 			members->missed = member->pid;
 			any = true;
 		}
@@ -63,9 +63,9 @@ static bool forget_the_gone(struct members *members, const struct sideband *side
 	return any;
 }
 
-static void list_role(const struct members *members, enum role role, pid_list *pids)
+static void list_role(const struct members *members, enum process_role role, pid_list *pids)
 {
-	for (const struct member *member = members->by_pid; member; member = member->hh.next)
+	for (const struct target_member *member = members->by_pid; member; member = member->hh.next)
 		if (member->role == role)
 			vec_push(pids, member->pid);
 }

@@ -10,7 +10,7 @@
 #define MAX_SECTION_BYTES (256 << 20)
 #define EVENT_UPDATE_NAME 2
 
-enum feature {
+enum header_feature {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,

@@ -16,7 +16,7 @@ struct decoder {
 	struct stored strings, info, tables[MAX_SECTIONS];
 };
 
-struct cursor {
+struct column_cursor {
 	const struct column *column;
 	uint32_t element;
 	const struct stored *target;
@@ -25,7 +25,7 @@ struct cursor {
 	struct reader bytes;
 };
 
-typedef VEC(struct cursor) cursor_vec;
+typedef VEC(struct column_cursor) cursor_vec;
 
 static struct reader read_sized(struct reader *reader)
 {
@@ -124,7 +124,7 @@ static char *find_columns(struct decoder *decoder, const struct section *section
 		vec_for_each(other, cursors)
 			if (other->column == column && other->element == element)
 				return xasprintf("%s.%s comes twice", section->name, column->name);
-		vec_push(cursors, (struct cursor){
+		vec_push(cursors, (struct column_cursor){
 					  .column = column,
 					  .element = element,
 					  .target = stored_named(decoder, column->refers_to),

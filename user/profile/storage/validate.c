@@ -32,7 +32,7 @@ static const struct {
 	{ &accesses_section, "kind", ACCESS_LOAD, ACCESS_RMW },
 	{ &accesses_section, "mem_class", 0, (1ULL << MEM_COUNTER_COUNT) - 1 },
 	{ &sites_section, "kind", 0, ACCESS_RMW },
-	{ &moments_section, "start_ns", 0, INT64_MAX },
+	{ &timeline_section, "start_ns", 0, INT64_MAX },
 	{ &branches_section, "type", 0, MAX_BRANCH_TYPE },
 	{ &paths_section, "offset", 0, MAX_LINE_SIZE - 1 },
 };

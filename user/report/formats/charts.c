@@ -8,7 +8,7 @@
 
 static int by_period(const void *left, const void *right)
 {
-	const struct moment *a = left, *b = right;
+	const struct timeline_point *a = left, *b = right;
 
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->line, b->line);
 }
@@ -26,13 +26,13 @@ static uint32_t *places_of_lines(const struct listing *listing)
 	return places;
 }
 
-static json_t *period_json(const struct moment *moment)
+static json_t *period_json(const struct timeline_point *point)
 {
 	json_t *period = json_object();
 
-	json_put(period, "start_ms", count_json(moment->start_ns / NS_PER_MS));
-	json_put(period, "duration_ms", count_json(moment->duration_ms));
-	json_put(period, "samples", moment->line ? json_null() : count_json(moment->samples));
+	json_put(period, "start_ms", count_json(point->start_ns / NS_PER_MS));
+	json_put(period, "duration_ms", count_json(point->duration_ms));
+	json_put(period, "samples", point->line ? json_null() : count_json(point->samples));
 	json_put(period, "lines", json_array());
 	return period;
 }
@@ -41,22 +41,21 @@ json_t *timeline_json(const struct listing *listing)
 {
 	const struct profile *profile = listing->report->profile;
 	autofree uint32_t *places = places_of_lines(listing);
-	autofree VEC(struct moment) moments = {};
+	autofree VEC(struct timeline_point) points = {};
 	json_t *periods = json_array(), *period = NULL;
 
-	table_for_each(id, &profile->moments)
-		vec_push(&moments, profile->moments.rows[id]);
-	vec_sort(&moments, by_period);
-	vec_for_each(moment, &moments) {
-		if (!period || moment->start_ns != moment[-1].start_ns) {
-			period = period_json(moment);
+	table_for_each(id, &profile->timeline)
+		vec_push(&points, profile->timeline.rows[id]);
+	vec_sort(&points, by_period);
+	vec_for_each(point, &points) {
+		if (!period || point->start_ns != point[-1].start_ns) {
+			period = period_json(point);
 			json_array_append_new(periods, period);
 		}
-		if (places[moment->line])
+		if (places[point->line])
 			json_array_append_new(json_object_get(period, "lines"),
-					      json_pack("[oo]",
-							count_json(places[moment->line] - 1),
-							count_json(moment->samples)));
+					      json_pack("[oo]", count_json(places[point->line] - 1),
+							count_json(point->samples)));
 	}
 	if (json_array_size(periods) < 2)
 		json_array_clear(periods);

@@ -15,7 +15,7 @@
 /* Back-references let a short name expand exponentially. A longer result stays mangled. */
 #define MAX_DEMANGLED 32768
 
-struct output {
+struct demangled_name {
 	char text[MAX_DEMANGLED];
 	size_t length;
 	jmp_buf full;
@@ -30,7 +30,7 @@ bool is_mangled(const char *name)
 
 static void append(const char *piece, size_t length, void *context)
 {
-	struct output *output = context;
+	struct demangled_name *output = context;
 
 	if (length > sizeof(output->text) - output->length)
 		longjmp(output->full, 1);
@@ -40,7 +40,7 @@ static void append(const char *piece, size_t length, void *context)
 
 static char *demangle_with(demangler *run, const char *name)
 {
-	struct output output;
+	struct demangled_name output;
 
 	output.length = 0;
 	if (setjmp(output.full))

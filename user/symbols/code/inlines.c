@@ -9,16 +9,16 @@
 #define MAX_NESTING 512
 
 /* A function that has code, or one place where a function was inlined. */
-struct scope {
+struct inline_scope {
 	Dwarf_Die die;
 	uint32_t outer; /* the scope that it was inlined into, counted from 1; or 0 */
 };
 
-struct unit {
+struct unit_scopes {
 	Dwarf_CU *key;
 	Dwarf_Die skeleton; /* has the line table */
 	const char *directory;
-	VEC(struct scope) scopes;
+	VEC(struct inline_scope) scopes;
 	struct intervals index;
 	/*
 	 * The rows of a function that the linker discarded start at 0, and libdw sorts them in
@@ -36,13 +36,13 @@ struct known_text {
 struct inlines {
 	struct binary *binary;
 	struct profile *profile;
-	TABLE(struct unit) units;
+	TABLE(struct unit_scopes) units;
 	TABLE(struct known_text) texts;
 	struct go_table go;
 	bool has_go;
 };
 
-struct place {
+struct source_place {
 	string_id file;
 	uint32_t line;
 };
@@ -54,7 +54,7 @@ struct inlines *inlines_create(struct binary *binary, struct profile *profile)
 	inlines->binary = binary;
 	inlines->profile = profile;
 	inlines->has_go = go_table_of_elf(&inlines->go, binary_open_names(binary));
-	table_init(&inlines->units.table, sizeof(struct unit), sizeof(Dwarf_CU *));
+	table_init(&inlines->units.table, sizeof(struct unit_scopes), sizeof(Dwarf_CU *));
 	table_init(&inlines->texts.table, sizeof(struct known_text), sizeof(const char *));
 	return inlines;
 }
@@ -70,7 +70,7 @@ void inlines_destroy(struct inlines *inlines)
 	free(inlines);
 }
 
-static void note_if_discarded(struct unit *unit, Dwarf_Die *function)
+static void note_if_discarded(struct unit_scopes *unit, Dwarf_Die *function)
 {
 	Dwarf_Addr start, end;
 
@@ -78,7 +78,7 @@ static void note_if_discarded(struct unit *unit, Dwarf_Die *function)
 		unit->discarded_end = MAX(unit->discarded_end, end + 1);
 }
 
-static void index_scopes(const struct units *units, struct unit *unit, Dwarf_Die *parent,
+static void index_scopes(const struct units *units, struct unit_scopes *unit, Dwarf_Die *parent,
 			 uint32_t outer, int depth)
 {
 	Dwarf_Die die;
@@ -94,7 +94,8 @@ static void index_scopes(const struct units *units, struct unit *unit, Dwarf_Die
 
 			if (units_add_ranges(units, &die, &unit->index, unit->scopes.count + 1) ||
 			    inlined) {
-				vec_push(&unit->scopes, (struct scope){ die, inlined ? outer : 0 });
+				vec_push(&unit->scopes,
+					 (struct inline_scope){ die, inlined ? outer : 0 });
 				inner = unit->scopes.count;
 			} else {
 				note_if_discarded(unit, &die);
@@ -111,10 +112,10 @@ static const char *string_of(Dwarf_Die *die, unsigned int name)
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static struct unit *unit_at(struct inlines *inlines, uint64_t address)
+static struct unit_scopes *unit_at(struct inlines *inlines, uint64_t address)
 {
 	Dwarf_Die die, skeleton;
-	struct unit *unit;
+	struct unit_scopes *unit;
 
 	if (!binary_unit_and_skeleton(inlines->binary, address, &die, &skeleton))
 		return NULL;
@@ -156,7 +157,8 @@ static string_id path_string(struct inlines *inlines, const char *directory, con
 	return known->id = profile_string(inlines->profile, path);
 }
 
-static struct place place_of_address(struct inlines *inlines, struct unit *unit, uint64_t address)
+static struct source_place place_of_address(struct inlines *inlines, struct unit_scopes *unit,
+					    uint64_t address)
 {
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->skeleton, address) : NULL;
 	const char *file;
@@ -164,18 +166,19 @@ static struct place place_of_address(struct inlines *inlines, struct unit *unit,
 	int line;
 
 	if (row && address >= unit->discarded_end && !dwarf_lineno(row, &line))
-		return (struct place){
+		return (struct source_place){
 			path_string(inlines, unit->directory, dwarf_linesrc(row, NULL, NULL)), line
 		};
 	if (inlines->has_go && go_table_line(&inlines->go, address, &file, &go_line))
-		return (struct place){ path_string(inlines, NULL, file), go_line };
-	return (struct place){};
+		return (struct source_place){ path_string(inlines, NULL, file), go_line };
+	return (struct source_place){};
 }
 
-static struct place place_of_call(struct inlines *inlines, struct unit *unit, Dwarf_Die *call)
+static struct source_place place_of_call(struct inlines *inlines, struct unit_scopes *unit,
+					 Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
-	struct place place = {};
+	struct source_place place = {};
 	Dwarf_Files *files;
 	Dwarf_Word number;
 
@@ -211,10 +214,10 @@ static string_id function_name(struct inlines *inlines, Dwarf_Die *die, const ch
 }
 
 /* Frames are added outermost first, because a row may refer only to earlier ones. */
-static uint32_t frame_of_scope(struct inlines *inlines, struct unit *unit, uint32_t id,
-			       struct place place, const char *symbol)
+static uint32_t frame_of_scope(struct inlines *inlines, struct unit_scopes *unit, uint32_t id,
+			       struct source_place place, const char *symbol)
 {
-	struct scope *scope = &unit->scopes.items[id - 1];
+	struct inline_scope *scope = &unit->scopes.items[id - 1];
 	uint32_t outer = 0;
 
 	if (scope->outer)
@@ -228,8 +231,8 @@ static uint32_t frame_of_scope(struct inlines *inlines, struct unit *unit, uint3
 
 uint32_t inlines_frame(struct inlines *inlines, uint64_t address, const char *symbol)
 {
-	struct unit *unit = unit_at(inlines, address);
-	struct place place = place_of_address(inlines, unit, address);
+	struct unit_scopes *unit = unit_at(inlines, address);
+	struct source_place place = place_of_address(inlines, unit, address);
 	uint64_t scope;
 
 	if (unit && intervals_find(&unit->index, address, &scope))

@@ -66,13 +66,13 @@ static size_t count_below(const struct jit_symbol *symbols, size_t count, uint64
 }
 
 /* What the entries that cover an address say of it. */
-struct claim {
+struct jit_cover {
 	uint64_t position; /* of the last one's line, plus 1; 0 if there is none */
 	uint64_t name;	   /* a hash */
 	bool disputed;
 };
 
-static void add_claim(struct claim *claim, const struct claim *other)
+static void add_claim(struct jit_cover *claim, const struct jit_cover *other)
 {
 	if (!other->position)
 		return;
@@ -85,7 +85,7 @@ static void add_claim(struct claim *claim, const struct claim *other)
  * `tree` is a segment tree over the questions, so that an entry that covers many of them costs a
  * logarithm. A node holds the claims that cover all of its range.
  */
-static void mark(struct claim *tree, size_t low, size_t high, const struct claim *claim)
+static void mark(struct jit_cover *tree, size_t low, size_t high, const struct jit_cover *claim)
 {
 	for (; low < high; low /= 2, high /= 2) {
 		if (low % 2)
@@ -95,9 +95,9 @@ static void mark(struct claim *tree, size_t low, size_t high, const struct claim
 	}
 }
 
-static void answer(FILE *file, const struct claim *tree, size_t leaf, struct jit_symbol *symbol)
+static void answer(FILE *file, const struct jit_cover *tree, size_t leaf, struct jit_symbol *symbol)
 {
-	struct claim all = {};
+	struct jit_cover all = {};
 	struct entry entry;
 
 	for (size_t node = leaf; node; node /= 2)
@@ -120,7 +120,7 @@ static bool is_too_large(FILE *file)
 
 void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 {
-	autofree struct claim *tree = xcalloc(2 * count, sizeof(*tree));
+	autofree struct jit_cover *tree = xcalloc(2 * count, sizeof(*tree));
 	struct entry entry;
 
 	/* Later entries may overlap earlier ones, so the start of a map would give wrong names. */
@@ -135,8 +135,8 @@ void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 		if (parse_entry(&entry))
 			mark(tree, count + count_below(symbols, count, entry.start),
 			     count + count_below(symbols, count, entry.start + entry.size),
-			     &(struct claim){ at + 1,
-					      .name = hash_bytes(entry.name, strlen(entry.name)) });
+			     &(struct jit_cover){
+				     at + 1, .name = hash_bytes(entry.name, strlen(entry.name)) });
 	for (size_t i = 0; i < count; i++)
 		answer(file, tree, count + i, &symbols[i]);
 }

@@ -32,54 +32,54 @@ static void copy_names(struct profile *to, struct code *copy, const struct profi
 	copy->symbol_offset = code->symbol_offset;
 }
 
-/* The code's key among the remembered ones. */
-static struct code key_of(struct profile *memory, const struct profile *profile,
+/* The code's key in the cache. */
+static struct code key_of(struct profile *cache, const struct profile *profile,
 			  const struct code *code)
 {
 	return (struct code){ .offset = code->offset,
-			      .dso = table_id(&memory->dsos,
+			      .dso = table_id(&cache->dsos,
 					      .identity = dso_key(profile, code->dso)) };
 }
 
-void names_recall(struct machine *machine, struct profile *profile)
+void name_cache_apply(struct machine *machine, struct profile *profile)
 {
-	struct profile *memory = &machine->remembered;
+	struct profile *cache = &machine->name_cache;
 
-	for (uint32_t id = 1; memory->codes.count && id <= profile->codes.count; id++) {
-		struct code *code = &profile->codes.rows[id], key = key_of(memory, profile, code);
-		uint32_t known = table_find(&memory->codes.table, &key);
+	for (uint32_t id = 1; cache->codes.count && id <= profile->codes.count; id++) {
+		struct code *code = &profile->codes.rows[id], key = key_of(cache, profile, code);
+		uint32_t known = table_find(&cache->codes.table, &key);
 
 		if (known && !code_is_named(code))
-			copy_names(profile, code, memory, &memory->codes.rows[known]);
+			copy_names(profile, code, cache, &cache->codes.rows[known]);
 	}
 }
 
-static bool is_full(const struct profile *memory)
+static bool is_full(const struct profile *cache)
 {
-	return memory->codes.count >= MAX_CODES || memory->dsos.count >= MAX_CODES ||
-	       profile_string_count(memory) >= MAX_STRINGS;
+	return cache->codes.count >= MAX_CODES || cache->dsos.count >= MAX_CODES ||
+	       profile_string_count(cache) >= MAX_STRINGS;
 }
 
-void names_remember(struct machine *machine, const struct profile *profile)
+void name_cache_add(struct machine *machine, const struct profile *profile)
 {
-	struct profile *memory = &machine->remembered;
+	struct profile *cache = &machine->name_cache;
 
-	if (is_full(memory)) {
-		profile_deinit(memory);
-		profile_init(memory);
+	if (is_full(cache)) {
+		profile_deinit(cache);
+		profile_init(cache);
 	}
-	for (uint32_t id = 1; id <= profile->codes.count && !is_full(memory); id++) {
+	for (uint32_t id = 1; id <= profile->codes.count && !is_full(cache); id++) {
 		const struct code *code = &profile->codes.rows[id];
 
 		/* Without a file, names cost little, and may change. */
 		if (!code->address)
 			continue;
 
-		struct code copy = key_of(memory, profile, code);
+		struct code copy = key_of(cache, profile, code);
 
-		if (!table_find(&memory->codes.table, &copy)) {
-			copy_names(memory, &copy, profile, code);
-			table_intern(&memory->codes.table, &copy);
+		if (!table_find(&cache->codes.table, &copy)) {
+			copy_names(cache, &copy, profile, code);
+			table_intern(&cache->codes.table, &copy);
 		}
 	}
 }

@@ -7,6 +7,6 @@
 #include "symbols/machine/machine_private.h"
 
 /* Names those codes of the profile that have been named before. */
-void names_recall(struct machine *machine, struct profile *profile);
+void name_cache_apply(struct machine *machine, struct profile *profile);
 
-void names_remember(struct machine *machine, const struct profile *profile);
+void name_cache_add(struct machine *machine, const struct profile *profile);

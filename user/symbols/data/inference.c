@@ -35,7 +35,7 @@ struct assumption {
 };
 
 /* What do `size` bytes at `address`, as it stands before `vertex`, belong to? */
-struct question {
+struct address_question {
 	struct sum address;
 	uint32_t vertex;
 	int64_t size;
@@ -44,7 +44,8 @@ struct question {
 	const struct assumption *assumptions;
 };
 
-static bool answer(struct inference *inference, struct question question, struct pointee *pointee);
+static bool answer(struct inference *inference, struct address_question question,
+		   struct pointee *pointee);
 
 /* A counter, or a choice of constants, is its first value plus any multiple of its step. */
 static void spread_index(struct inference *inference, uint32_t unknown, uint64_t *first,
@@ -124,7 +125,7 @@ static bool claim_explains(struct inference *inference, const struct claim *clai
  * A variable counts if it is live, or was on every way here: the same pointer may be cast to other
  * types in other branches.
  */
-static void guess_from_claims(struct inference *inference, const struct question *question,
+static void guess_from_claims(struct inference *inference, const struct address_question *question,
 			      uint32_t vertex, pointee_list *guesses)
 {
 	uint64_t here = inference->graph.vertices.items[vertex].instruction.address;
@@ -199,7 +200,7 @@ static const char *name_pointer(struct program *program, const struct pointee *h
 	return type_pool_keep(&program->pool, spell_route(&route, route.count));
 }
 
-static bool follow_load(struct inference *inference, struct question question,
+static bool follow_load(struct inference *inference, struct address_question question,
 			const struct unknown *load, struct pointee *pointee)
 {
 	struct program *program = inference->program;
@@ -253,8 +254,8 @@ static bool follow_call(struct inference *inference, const struct unknown *call,
 }
 
 /* Every value that it may be, null aside, must point into one type. */
-static bool follow_choices(struct inference *inference, struct question question, uint32_t id,
-			   struct pointee *pointee)
+static bool follow_choices(struct inference *inference, struct address_question question,
+			   uint32_t id, struct pointee *pointee)
 {
 	const struct vertex *vertices = inference->graph.vertices.items;
 	struct unknown unknown = dataflow_unknown(inference->flow, id);
@@ -283,7 +284,7 @@ static bool follow_choices(struct inference *inference, struct question question
 	return assumption.pointee;
 }
 
-static void guess_from_base(struct inference *inference, const struct question *question,
+static void guess_from_base(struct inference *inference, const struct address_question *question,
 			    uint32_t id, pointee_list *guesses)
 {
 	struct unknown unknown = dataflow_unknown(inference->flow, id);
@@ -307,7 +308,7 @@ static void guess_from_base(struct inference *inference, const struct question *
 
 /* A loop either steps its pointer along, or loads the next one through it. */
 static bool answer_by_assumption(const struct assumption *assumption,
-				 const struct question *question, struct pointee *pointee)
+				 const struct address_question *question, struct pointee *pointee)
 {
 	struct sum rest = sum_without(question->address, assumption->unknown);
 	uint64_t distance = rest.constant - assumption->constant;
@@ -322,7 +323,8 @@ static bool answer_by_assumption(const struct assumption *assumption,
 	return (uint64_t)pointee->offset <= MAX_TYPE_SIZE;
 }
 
-static bool answer(struct inference *inference, struct question question, struct pointee *pointee)
+static bool answer(struct inference *inference, struct address_question question,
+		   struct pointee *pointee)
 {
 	autofree pointee_list guesses = {};
 	bool per_thread = false;
@@ -348,7 +350,8 @@ static bool answer(struct inference *inference, struct question question, struct
 	return pointee_choose(&guesses, question.size, question.may_split, pointee);
 }
 
-static bool ask(struct inference *inference, struct question question, struct inferred *inferred)
+static bool ask(struct inference *inference, struct address_question question,
+		struct inferred *inferred)
 {
 	struct pointee pointee;
 
@@ -368,7 +371,7 @@ static bool ask(struct inference *inference, struct question question, struct in
 
 bool infer_access(struct inference *inference, uint64_t address, struct inferred *inferred)
 {
-	struct question question = { .vertex = flowgraph_find(&inference->graph, address) };
+	struct address_question question = { .vertex = flowgraph_find(&inference->graph, address) };
 
 	question.size = inference->graph.vertices.items[question.vertex].instruction.memory->size;
 	if (!question.vertex ||

@@ -11,27 +11,27 @@
 /* A file admits every line. Past this many, those that no report can list get only an id. */
 #define MAX_QUIET_LINES 4096
 
-struct source {
+struct dso_program {
 	struct binary *binary;
 	struct program *program;
 	bool opened;
 	bool run_time; /* the program takes addresses at run time, not the file's own */
 };
 
-struct naming {
+struct data_naming {
 	struct machine *machine;
 	struct profile *profile;
-	struct source *sources; /* for each dso */
-	struct source kernel;	/* from BTF, for those of the kernel's dsos that have no DWARF */
+	struct dso_program *sources; /* for each dso */
+	struct dso_program kernel; /* from BTF, for those of the kernel's dsos that have no DWARF */
 	struct inferred **inferred; /* for each code: what it accesses, or NULL */
 	uint64_t *positions;	    /* for each code: a mask of its offsets on the line at hand */
 	bool *wanted;		    /* for each line */
 };
 
-static struct source *source_of(struct naming *naming, uint32_t dso)
+static struct dso_program *source_of(struct data_naming *naming, uint32_t dso)
 {
 	bool kernel = naming->profile->dsos.rows[dso].kind == DSO_KERNEL;
-	struct source *source = &naming->sources[dso];
+	struct dso_program *source = &naming->sources[dso];
 
 	if (dso && !source->opened) {
 		source->opened = true;
@@ -47,7 +47,7 @@ static struct source *source_of(struct naming *naming, uint32_t dso)
 	return &naming->kernel;
 }
 
-static void choose_lines(struct naming *naming)
+static void choose_lines(struct data_naming *naming)
 {
 	const struct profile *profile = naming->profile;
 
@@ -70,7 +70,7 @@ static int compare_codes(const void *left, const void *right, void *context)
 }
 
 /* In order of address, so that each function is analysed once. */
-static void infer_codes(struct naming *naming, uint32_t *codes, size_t count)
+static void infer_codes(struct data_naming *naming, uint32_t *codes, size_t count)
 {
 	struct inference *inference = NULL;
 	const struct code *last = NULL;
@@ -78,7 +78,7 @@ static void infer_codes(struct naming *naming, uint32_t *codes, size_t count)
 	qsort_r(codes, count, sizeof(*codes), compare_codes, naming->profile);
 	for (size_t i = 0; i < count; i++) {
 		const struct code *code = &naming->profile->codes.rows[codes[i]];
-		struct source *source = source_of(naming, code->dso);
+		struct dso_program *source = source_of(naming, code->dso);
 		uint64_t address = source->run_time ? code->ip : code->address;
 		struct inferred inferred;
 
@@ -96,7 +96,7 @@ static void infer_codes(struct naming *naming, uint32_t *codes, size_t count)
 	inference_destroy(inference);
 }
 
-static void infer_routes(struct naming *naming)
+static void infer_routes(struct data_naming *naming)
 {
 	const struct profile *profile = naming->profile;
 	autofree bool *listed = xcalloc(profile->codes.count + 1, sizeof(*listed));
@@ -130,7 +130,7 @@ static void globals_deinit(struct globals *globals)
 	vec_free(&globals->names);
 }
 
-static bool find_symbol(struct naming *naming, const struct line *line, int64_t position,
+static bool find_symbol(struct data_naming *naming, const struct line *line, int64_t position,
 			struct globals *globals, struct bare_symbol *found)
 {
 	bool kernel = line->space == SPACE_KERNEL;
@@ -149,11 +149,11 @@ static bool find_symbol(struct naming *naming, const struct line *line, int64_t 
 	return true;
 }
 
-static void place_globals(struct naming *naming, struct placement *placement,
+static void place_globals(struct data_naming *naming, struct placement *placement,
 			  struct globals *globals)
 {
 	const struct line *line = &naming->profile->lines.rows[placement->line];
-	struct source *source = source_of(naming, line->dso);
+	struct dso_program *source = source_of(naming, line->dso);
 	uint64_t address = source->run_time ? line->address : line->dso_address;
 	struct program *program = address ? source->program : NULL;
 	struct bare_symbol symbol;
@@ -189,7 +189,7 @@ static int64_t access_start(const struct access *access, const struct code *code
 	return access->offset;
 }
 
-static void place_pointees(struct naming *naming, struct placement *placement,
+static void place_pointees(struct data_naming *naming, struct placement *placement,
 			   const struct line_accesses *accesses)
 {
 	const struct access *rows = naming->profile->accesses.rows;
@@ -212,13 +212,13 @@ static void place_pointees(struct naming *naming, struct placement *placement,
 	}
 }
 
-static void name_accesses(struct naming *naming, struct placement *placement,
+static void name_accesses(struct data_naming *naming, struct placement *placement,
 			  const struct line_accesses *accesses)
 {
 	struct profile *profile = naming->profile;
 
 	place_pointees(naming, placement, accesses);
-	placement_settle(placement);
+	placement_drop_conflicts(placement);
 	for (size_t i = 0; i < accesses->count; i++) {
 		struct access *access = &profile->accesses.rows[accesses->ids[i]];
 
@@ -231,7 +231,7 @@ static void name_accesses(struct naming *naming, struct placement *placement,
 	placement_finish(placement);
 }
 
-static void name_line(struct naming *naming, const struct line_accesses *accesses)
+static void name_line(struct data_naming *naming, const struct line_accesses *accesses)
 {
 	cleanup(placement_deinit) struct placement placement = { .profile = naming->profile,
 								 .line = accesses->line };
@@ -245,7 +245,7 @@ static void name_line(struct naming *naming, const struct line_accesses *accesse
 }
 
 /* Sorts the accesses by line, by counting. */
-static void name_lines(struct naming *naming)
+static void name_lines(struct data_naming *naming)
 {
 	const struct profile *profile = naming->profile;
 	autofree uint32_t *starts = xcalloc(profile->lines.count + 2, sizeof(*starts));
@@ -262,7 +262,7 @@ static void name_lines(struct naming *naming)
 							   starts[line + 1] - starts[line] });
 }
 
-static void source_close(struct source *source)
+static void source_close(struct dso_program *source)
 {
 	if (source->program)
 		source->program->ops->destroy(source->program);
@@ -270,16 +270,16 @@ static void source_close(struct source *source)
 
 void name_data(struct machine *machine, struct profile *profile)
 {
-	autofree struct source *sources = xcalloc(profile->dsos.count + 1, sizeof(*sources));
+	autofree struct dso_program *sources = xcalloc(profile->dsos.count + 1, sizeof(*sources));
 	autofree struct inferred **inferred = xcalloc(profile->codes.count + 1, sizeof(*inferred));
 	autofree uint64_t *positions = xcalloc(profile->codes.count + 1, sizeof(*positions));
 	autofree bool *wanted = xcalloc(profile->lines.count + 1, sizeof(*wanted));
-	struct naming naming = { .machine = machine,
-				 .profile = profile,
-				 .sources = sources,
-				 .inferred = inferred,
-				 .positions = positions,
-				 .wanted = wanted };
+	struct data_naming naming = { .machine = machine,
+				      .profile = profile,
+				      .sources = sources,
+				      .inferred = inferred,
+				      .positions = positions,
+				      .wanted = wanted };
 
 	choose_lines(&naming);
 	infer_routes(&naming);

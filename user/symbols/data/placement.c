@@ -146,7 +146,7 @@ static void absorb_inner_objects(struct placement *placement)
 }
 
 /* Memory that was freed and used again gives two answers, and so does a wrong guess. */
-void placement_settle(struct placement *placement)
+void placement_drop_conflicts(struct placement *placement)
 {
 	autofree bool *doubted = xcalloc(placement->objects.count + 1, sizeof(*doubted));
 	size_t kept = 0;

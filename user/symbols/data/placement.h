@@ -34,7 +34,7 @@ void place_inferred(struct placement *placement, const struct route *route, int6
 		    uint64_t samples);
 
 /* Once all are placed: drops objects that are part of another, or that contradict one. */
-void placement_settle(struct placement *placement);
+void placement_drop_conflicts(struct placement *placement);
 
 /* The field of an access, or 0. */
 uint32_t placement_name(struct placement *placement, int64_t position, int64_t size,

@@ -7,7 +7,7 @@
 #define MAX_SECTION_BYTES (16 << 20)
 #define STUB_SIZE 16
 
-struct slot {
+struct got_slot {
 	uint64_t address;
 	const char *name;
 };
@@ -25,9 +25,10 @@ static void read_slots(struct table *slots, Elf *elf, const char *name)
 	for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++)
 		if (GELF_R_SYM(relocation.r_info) &&
 		    gelf_getsym(elf_getdata(symbols, NULL), GELF_R_SYM(relocation.r_info), &symbol))
-			table_intern(slots, &(struct slot){ relocation.r_offset,
-							    elf_strptr(elf, symbols_header.sh_link,
-								       symbol.st_name) });
+			table_intern(slots,
+				     &(struct got_slot){ relocation.r_offset,
+							 elf_strptr(elf, symbols_header.sh_link,
+								    symbol.st_name) });
 }
 
 /* The slot that the first jump goes through, or 0. */
@@ -56,7 +57,7 @@ static void add_section(stub_list *stubs, const struct table *slots, Elf *elf, c
 	for (uint64_t address = header.sh_addr; code.left >= size; address += size) {
 		uint64_t through = slot_of_stub(&(struct code_bytes){
 			address, size, read_bytes(&code, size), arch_from_elf(elf_machine(elf)) });
-		const struct slot *slot = table_row(slots, table_find(slots, &through));
+		const struct got_slot *slot = table_row(slots, table_find(slots, &through));
 
 		if (through && slot->name)
 			vec_push(stubs, (struct elf_symbol){ xasprintf("%s@plt", slot->name),
@@ -69,7 +70,7 @@ stub_list find_stubs(Elf *elf)
 	stub_list stubs = {};
 	cleanup(table_deinit) struct table slots;
 
-	table_init(&slots, sizeof(struct slot), sizeof(uint64_t));
+	table_init(&slots, sizeof(struct got_slot), sizeof(uint64_t));
 	read_slots(&slots, elf, ".rela.plt");
 	add_section(&stubs, &slots, elf, ".plt");
 	add_section(&stubs, &slots, elf, ".plt.sec");

@@ -11,7 +11,7 @@
 #include "symbols/proc/procmaps.h"
 
 /* One change to a process. /proc is opened only if a file has to be captured. */
-struct change {
+struct process_change {
 	struct machine *machine;
 	struct process *process;
 	uint64_t time;
@@ -30,7 +30,7 @@ struct machine *machine_create(const struct machine_options *options)
 	images_init(&machine->images, &machine->search);
 	kernel_init(&machine->kernel, options->live, options->vmlinux, &machine->images);
 	table_init(&machine->dso_images.table, sizeof(struct dso_image), sizeof(uint64_t));
-	profile_init(&machine->remembered);
+	profile_init(&machine->name_cache);
 	return machine;
 }
 
@@ -52,7 +52,7 @@ void machine_destroy(struct machine *machine)
 		process_destroy(machine, machine->processes);
 	machine->period++;
 	machine_next_period(machine);
-	profile_deinit(&machine->remembered);
+	profile_deinit(&machine->name_cache);
 	table_deinit(&machine->dso_images.table);
 	kernel_deinit(&machine->kernel);
 	query_stop_workers(true);
@@ -160,7 +160,7 @@ int process_visit(struct machine *machine, struct process *process)
 	return fd;
 }
 
-static int change_proc_fd(struct change *change)
+static int change_proc_fd(struct process_change *change)
 {
 	if (!change->visited)
 		change->proc_fd = process_visit(change->machine, change->process);
@@ -177,7 +177,7 @@ static bool is_file(const struct mapping *mapping)
 	       !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
 }
 
-static struct image *image_for(struct change *change, const struct mapping *mapping)
+static struct image *image_for(struct process_change *change, const struct mapping *mapping)
 {
 	struct machine *machine = change->machine;
 	bool runs = mapping->prot & PROT_EXEC;
@@ -224,7 +224,7 @@ static bool means_the_same(const struct mapping *old, const struct mapping *new)
 	       (new->path[0] == '[' || old->start - old->offset == new->start - new->offset);
 }
 
-static void add_mapping(struct change *change, const struct mapping *mapping)
+static void add_mapping(struct process_change *change, const struct mapping *mapping)
 {
 	struct image *image = image_for(change, mapping);
 	struct version *version = present(change->process);
@@ -251,7 +251,8 @@ static void add_mapping(struct change *change, const struct mapping *mapping)
 void machine_mmap(struct machine *machine, uint32_t pid, uint64_t time,
 		  const struct mapping *mapping)
 {
-	struct change change = { machine, machine_process(machine, pid), time, .proc_fd = -1 };
+	struct process_change change = { machine, machine_process(machine, pid), time,
+					 .proc_fd = -1 };
 	struct mapping named = *mapping;
 
 	named.path = mapping->path ?: "";
@@ -263,7 +264,7 @@ void machine_mmap(struct machine *machine, uint32_t pid, uint64_t time,
 }
 
 /* The kernel sends no record of an munmap(), so only a scan can tell. */
-static void clear_gap(struct change *change, uint64_t start, uint64_t end)
+static void clear_gap(struct process_change *change, uint64_t start, uint64_t end)
 {
 	const struct region *region = space_above(present(change->process)->space, start);
 
@@ -280,7 +281,7 @@ int machine_scan(struct machine *machine, uint32_t pid, uint64_t time)
 	if (!maps)
 		return proc_fd < 0 ? proc_fd : -errno;
 
-	struct change change = {
+	struct process_change change = {
 		machine, machine_process(machine, pid), time, .scanned = true, .visited = true,
 		proc_fd
 	};

@@ -36,7 +36,7 @@ struct machine {
 	uint64_t address_spaces;
 	uint64_t period;		    /* counts the calls of machine_expire(), from 1 */
 	TABLE(struct dso_image) dso_images; /* the images that rows name */
-	struct profile remembered;	    /* see name_cache.h */
+	struct profile name_cache;	    /* see name_cache.h */
 };
 
 /* The process, added if it is new. */

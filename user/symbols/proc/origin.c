@@ -15,7 +15,7 @@
 
 #define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-struct root {
+struct root_folder {
 	struct root_identity {
 		uint64_t device, inode, mount_namespace;
 	} identity;
@@ -26,14 +26,14 @@ struct root {
 	UT_hash_handle hh;
 };
 
-static struct root *root_get(struct roots *roots, int proc_fd)
+static struct root_folder *root_get(struct roots *roots, int proc_fd)
 {
 	autoclose int fd = openat(proc_fd, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	autoclose int namespace_fd = openat(proc_fd, "ns/mnt", O_RDONLY | O_CLOEXEC);
 	struct stat directory, namespace = {};
 	struct root_identity identity = {};
 	char prefix[PATH_MAX];
-	struct root *root;
+	struct root_folder *root;
 
 	if (fd < 0 || fstat(fd, &directory) ||
 	    (namespace_fd >= 0 && fstat(namespace_fd, &namespace)))
@@ -57,7 +57,7 @@ static struct root *root_get(struct roots *roots, int proc_fd)
 
 void origin_deinit(struct origin *origin)
 {
-	struct root *root = origin->root;
+	struct root_folder *root = origin->root;
 
 	*origin = (struct origin){};
 	if (!root || --root->references)
@@ -172,7 +172,7 @@ int open_regular(int directory_fd, const char *path)
 	return open_resolved(directory_fd, path, 0);
 }
 
-static int open_under(const struct root *root, const char *path)
+static int open_under(const struct root_folder *root, const char *path)
 {
 	const uint64_t resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS;
 
@@ -228,7 +228,7 @@ int origin_open(const struct origin *origin, const char *path)
 int origin_open_in(const struct origin *origin, const char *directory, const char *path)
 {
 	autoclose int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct root root = { .fd = fd, .prefix = "" };
+	struct root_folder root = { .fd = fd, .prefix = "" };
 	struct origin moved = *origin;
 
 	moved.root = &root;

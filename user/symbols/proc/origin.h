@@ -12,16 +12,16 @@
 #define NOBODY 65534
 
 /* A process's root directory. It keeps the mounts under it in place after the process has gone. */
-struct root;
+struct root_folder;
 
 /* The roots in use, so that processes share them. All zeros is empty. */
 struct roots {
-	struct root *by_identity;
+	struct root_folder *by_identity;
 };
 
 /* All zeros is this host's root, with our own rights. */
 struct origin {
-	struct root *root;
+	struct root_folder *root;
 	bool has_user;
 	uid_t uid;
 	gid_t gid;

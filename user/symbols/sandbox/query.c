@@ -15,7 +15,7 @@
 #define TRIES 2
 #define SUSPENSION_NS (60 * NS_PER_S)
 
-struct question {
+struct query_packet {
 	struct query query; /* the worker is a fork, so the function has the same address there */
 	char text[QUERY_BYTES];
 };
@@ -41,7 +41,7 @@ static struct suspect {
 
 static void __attribute__((noreturn)) serve(const struct resident *resident)
 {
-	struct question *question = xcalloc(1, sizeof(*question));
+	struct query_packet *question = xcalloc(1, sizeof(*question));
 	struct query *query = &question->query;
 	int socket = resident->sandbox.socket, fds[PACKET_FDS];
 
@@ -116,7 +116,7 @@ static enum query_status ask(struct resident *resident, const struct query *quer
 {
 	int plain[PACKET_FDS] = { query->fd ? *query->fd : -1, -1 };
 	const int *fds = query->file.binary ? query->file.fds : plain;
-	struct question question;
+	struct query_packet question;
 
 	question.query = *query;
 	resident->serial = query->file.serial;

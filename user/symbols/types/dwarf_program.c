@@ -12,7 +12,7 @@ struct dwarf_program {
 	struct dwarf_reader reader;
 	struct binary *binary;
 	bool kernel;
-	TABLE(struct link {
+	TABLE(struct got_entry {
 		uint64_t address; /* of an entry in the global offset table */
 		const char *symbol;
 	}) links;
@@ -225,7 +225,7 @@ struct program *dwarf_program_create(struct binary *binary, bool kernel)
 					.kernel = kernel };
 	type_pool_init(&self->program.pool);
 	dwarf_reader_init(&self->reader, dwarf, &self->program.pool);
-	table_init(&self->links.table, sizeof(struct link), sizeof(uint64_t));
+	table_init(&self->links.table, sizeof(struct got_entry), sizeof(uint64_t));
 	table_init(&self->roots.table, sizeof(struct known_root), sizeof(void *));
 	return &self->program;
 }

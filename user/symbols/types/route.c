@@ -5,14 +5,14 @@
 /* Unions within unions could otherwise take exponential time. */
 #define MAX_VISITS 4096
 
-struct search {
+struct route_search {
 	struct route *route;
 	int64_t position, size;
 	enum descent descent;
 	int visits;
 };
 
-static bool descend(struct search *search);
+static bool descend(struct route_search *search);
 
 void route_cut(struct route *route, int count)
 {
@@ -42,7 +42,7 @@ static bool is_open_ended(struct type *type)
 	       (type->language == LANGUAGE_C || type->language == LANGUAGE_CXX);
 }
 
-static bool try_hop(struct search *search, struct hop hop)
+static bool try_hop(struct route_search *search, struct hop hop)
 {
 	struct route *route = search->route;
 
@@ -53,7 +53,7 @@ static bool try_hop(struct search *search, struct hop hop)
 	return false;
 }
 
-static bool try_member(struct search *search, const struct member *member)
+static bool try_member(struct route_search *search, const struct member *member)
 {
 	const struct hop *outer = route_end(search->route);
 	const struct type *record = outer->type;
@@ -72,7 +72,7 @@ static bool try_member(struct search *search, const struct member *member)
 }
 
 /* One access takes in every bitfield that shares its bytes. */
-static void add_bitfields(struct search *search, const struct hop *record)
+static void add_bitfields(struct route_search *search, const struct hop *record)
 {
 	struct route *route = search->route;
 	struct hop *end = route_end(route);
@@ -89,7 +89,7 @@ static void add_bitfields(struct search *search, const struct hop *record)
 	}
 }
 
-static bool enter_struct(struct search *search, const struct hop *record)
+static bool enter_struct(struct route_search *search, const struct hop *record)
 {
 	vec_for_each(member, &record->type->members) {
 		if (!try_member(search, member))
@@ -102,7 +102,7 @@ static bool enter_struct(struct search *search, const struct hop *record)
 }
 
 /* How well a member of a union explains the access: 0 not at all, 1 as padding would. */
-static int union_fit(struct search *search, const struct member *member)
+static int union_fit(struct route_search *search, const struct member *member)
 {
 	struct route *route = search->route;
 	int count = route->count, fit = 0;
@@ -118,7 +118,7 @@ static int union_fit(struct search *search, const struct member *member)
 }
 
 /* Stops at the union itself unless one member fits better than all others. */
-static bool enter_union(struct search *search, const struct hop *record)
+static bool enter_union(struct route_search *search, const struct hop *record)
 {
 	const struct member *best = NULL;
 	int best_fit = 0;
@@ -144,7 +144,7 @@ static struct hop element_at(const struct hop *array, int64_t position)
 			     .index = index };
 }
 
-static bool descend(struct search *search)
+static bool descend(struct route_search *search)
 {
 	const struct hop *hop = route_end(search->route);
 	struct type *type = hop->type;
@@ -167,7 +167,7 @@ static bool descend(struct search *search)
 
 bool route_descend(struct route *route, int64_t position, int64_t size, enum descent descent)
 {
-	struct search search = { route, position, size, descent, 0 };
+	struct route_search search = { route, position, size, descent, 0 };
 	const struct hop *end = route_end(route);
 
 	if (position < end->start || position > MAX_TYPE_SIZE ||
@@ -176,7 +176,7 @@ bool route_descend(struct route *route, int64_t position, int64_t size, enum des
 	return descend(&search);
 }
 
-static bool seek(struct search *search, const struct type *goal)
+static bool seek(struct route_search *search, const struct type *goal)
 {
 	struct route *route = search->route;
 	const struct hop *hop = route_end(route);
@@ -207,7 +207,7 @@ static bool seek(struct search *search, const struct type *goal)
 
 bool route_seek(struct route *route, const struct type *type, int64_t start)
 {
-	return seek(&(struct search){ .route = route, .position = start }, type);
+	return seek(&(struct route_search){ .route = route, .position = start }, type);
 }
 
 static bool explains_stride(const struct hop *array, const struct hop *element, uint64_t stride,
