@@ -31,7 +31,7 @@ install-support: $(PACKAGE_FILES)
 	sed 's|@PREFIX@|$(PREFIX)|' tools/package/bpfc2c.service.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/$(UNIT)"
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(DATA)" tools/package/prometheus-rules.yml
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(MANUAL)" LICENSE README.md CHANGELOG.md
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(MANUAL)" LICENSE README.md CHANGELOG.md CONTRIBUTING.md
 	find docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/$(MANUAL)/{}" ';'
 
 uninstall: ## remove what `make install` put under $(DESTDIR)$(PREFIX)
