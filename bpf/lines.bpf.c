@@ -1,27 +1,23 @@
 /* Cachelines, for every engine: identity, handoffs, admission, and the rows that count them. */
-#include "vma.h"
+#include "lines.h"
 
 /* An access this far above the stack pointer, or in the red zone, is to the thread's own frames. */
 #define NEAR_STACK 4096
 
-/* An admission lasts for this many ticks of about a second after the last sign of sharing. */
-#define TICK_SHIFT 30
-#define ADMITTED_TICKS 30
-#define TICK_MASK 0xffffULL
-
 ARRAY_MAP(slots, struct line_slot, 1);
-/* Admitted lines and sites: a hash, with the tick of the last sign in its low bits. */
 ARRAY_MAP(tags, __u64, 1);
 ROW_MAPS(accesses, struct access_key, struct access_value);
 ROW_MAPS(sites, struct site_key, struct site_value);
 
-struct line_place {
-	__u64 object, position;
-	__u8 space;
-	bool readable; /* a probe can do no harm */
-};
+/* Older kernels give a whole chain of calls only 512 bytes of stack. Late samples use the second.
+ */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 2);
+	__type(key, __u32);
+	__type(value, struct sighting);
+} sightings SEC(".maps");
 
-/* False if no mapping is known to hold the address, which then counts as private. */
 __noinline int find_place(const struct sample *sample, __u64 address, struct line_place *place)
 {
 	struct vma vma = {};
@@ -76,30 +72,25 @@ __noinline __u32 observe_line(__u64 line, const struct observation *now)
 	return seen;
 }
 
-/* Whether a line or a site is admitted. A sign of sharing admits it, with one write a second. */
-__noinline int admit(__u64 hash, __u64 time, bool sign)
+/* Whether a line or a site is counted in detail. */
+__noinline int track(__u64 hash, __u64 time, bool sign)
 {
 	__u32 index = hash & settings.tag_mask;
 	__u64 *tag = bpf_map_lookup_elem(&tags, &index);
-	__u64 fresh = (hash & ~TICK_MASK) | (time >> TICK_SHIFT & TICK_MASK);
 
-	if (!tag)
-		return false;
-	if (sign && *tag != fresh)
-		*tag = fresh;
-	return sign || (!((*tag ^ hash) & ~TICK_MASK) &&
-			((fresh - *tag + 1) & TICK_MASK) <= ADMITTED_TICKS);
+	return tag && is_tracked(tag, hash, time, sign);
 }
 
-/* Without a branch for each bit, which the verifier would have to follow both ways. */
-static __always_inline void add_evidence(__u32 *counts, __u32 seen)
+static __always_inline void add_evidence(__u32 *counts, __u32 count, __u32 seen)
 {
-	ADD(counts[SEEN_SAMPLES], 1);
-	if (!(seen & ~(REVISIT | SEEN(SAMPLES))))
-		return;
-#pragma unroll
-	for (int i = SEEN_SAMPLES + 1; i < SEEN_COUNT; i++)
-		ADD(counts[i], seen >> i & 1);
+	for (__u32 i = 0; i < count; i++) {
+		__u32 rest = seen >> i;
+
+		/* Hidden from the verifier, which would follow each pattern of bits by itself. */
+		barrier_var(rest);
+		if (rest & 1)
+			ADD(counts[i], 1);
+	}
 }
 
 __noinline int count_site(const struct sample *sample, const struct touch *touch, __u32 seen)
@@ -126,21 +117,23 @@ __noinline int count_site(const struct sample *sample, const struct touch *touch
 		COUNT(sample, unplaced, 1);
 		return 0;
 	}
-	add_evidence(row->seen, seen);
+	add_evidence(row->seen, SEEN_NEARBY, seen);
 	ADD(row->revisits, seen / REVISIT & 1);
 	return 0;
 }
 
-__noinline int count_row(const struct sample *sample, const struct touch *touch,
-			 const struct line_place *place, __u32 seen, __u64 changed)
+__noinline int count_row(const struct sample *sample, const struct sighting *sighting, __u32 seen)
 {
-	if (!sample || !touch || !place)
+	if (!sample || !sighting)
 		return FATE_DROPPED;
 
+	const struct touch *touch = &sighting->touch;
+	const struct line_place *place = &sighting->place;
 	struct access_key key = {
 		.object = place->object,
 		.position = place->position,
 		.ip = touch->ip,
+		.caller = touch->caller,
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.stack = sample->stack,
@@ -159,17 +152,23 @@ __noinline int count_row(const struct sample *sample, const struct touch *touch,
 		row = key.tid ? NULL : bpf_map_lookup_elem(map, &key);
 	}
 	if (!row) {
-		struct access_value first = { .origin = sample->origin, .address = touch->address };
+		static const struct access_value empty;
 
-		row = row_add(map, &key, &first);
+		row = row_add(map, &key, &empty);
 		if (!row)
 			return FATE_DROPPED;
+		row->origin = sample->origin;
+		row->address = touch->address;
 		COUNT(sample, rows, 1);
 	}
-	add_evidence(row->seen, seen);
+	add_evidence(row->seen, SEEN_COUNT, seen);
+	if (!(seen & SEEN(SAMPLES))) {
+		row->watched |= sighting->observation.changed;
+		return FATE_SHARED;
+	}
 	ADD(row->period, sample->period);
 	row->latency += touch->latency;
-	row->changed |= changed;
+	row->changed |= sighting->observation.changed;
 	if (touch->physical && touch->physical != row->physical) {
 		row->physical = touch->physical;
 		row->page_changes++;
@@ -177,23 +176,12 @@ __noinline int count_row(const struct sample *sample, const struct touch *touch,
 	return FATE_SHARED;
 }
 
-__noinline int count_touch(const struct sample *sample, const struct touch *touch)
+static __always_inline void begin_observation(struct observation *now, const struct sample *sample,
+					      const struct touch *touch)
 {
-	struct line_place place = {};
-
-	if (!sample || !touch)
-		return FATE_DROPPED;
-
-	bool by_timer = !touch->mem_class;
-
-	if (!find_place(sample, touch->address, &place) && by_timer)
-		return FATE_ADDRESS_LOST;
-
-	__u64 time = sample->origin.time;
-	__u64 line = hash_mix(hash_mix(0, place.object), place.position | place.space);
-	struct observation now = {
+	*now = (struct observation){
 		.access = {
-			.time = time,
+			.time = sample->origin.time,
 			.tid = sample->tid,
 			.cpu = sample->cpu,
 			.offset = touch->address % LINE_SIZE,
@@ -203,17 +191,57 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 		},
 		.period_ns = settings.period_ns,
 		.recent_ns = HANDOFF_PERIODS * settings.period_ns,
+		.occasion = touch->nearby ? AT_NEARBY_STORE : AT_SAMPLE,
 	};
+}
 
-	if (by_timer && place.readable)
-		probe_line(touch->address, &now);
+/*
+ * An access that has just run left its line in the cache, so the first read shows whether it was
+ * taken while the interrupt was being delivered. For any other, the probe must fetch it first.
+ */
+__noinline int look_at_line(struct sighting *sighting, bool tracked)
+{
+	if (!sighting || !sighting->place.readable || sighting->touch.mem_class)
+		return 0;
 
-	__u32 seen = observe_line(line, &now);
-	bool sign = seen & SIGNS_OF_SHARING || touch->mem_class & MEM_CONTENDED;
+	const struct touch *touch = &sighting->touch;
 
-	if (by_timer && admit(hash_mix(1, touch->ip), time, sign))
+	if (tracked && touch->done)
+		time_line(touch->address, &sighting->observation);
+	if (tracked || !touch->nearby)
+		probe_line(touch->address, &sighting->observation, tracked && !touch->done);
+	return 0;
+}
+
+__noinline int count_touch(const struct sample *sample, const struct touch *touch)
+{
+	__u32 level = sample && sample->late;
+	struct sighting *sighting = bpf_map_lookup_elem(&sightings, &level);
+
+	if (!sample || !touch || !sighting)
+		return FATE_DROPPED;
+
+	struct line_place *place = &sighting->place;
+	bool by_timer = !touch->mem_class;
+
+	if (!find_place(sample, touch->address, place) && by_timer)
+		return FATE_ADDRESS_LOST;
+
+	__u64 time = sample->origin.time;
+	__u64 line = hash_mix(hash_mix(0, place->object), place->position | place->space);
+
+	sighting->touch = *touch;
+	begin_observation(&sighting->observation, sample, touch);
+	look_at_line(sighting, track(line, time, false));
+
+	__u32 seen = observe_line(line ^ touch->nearby, &sighting->observation);
+	bool sign = seen & SIGN_OF_SHARING || touch->mem_class & MEM_CONTENDED;
+
+	if (by_timer && !touch->nearby && track(hash_mix(1, touch->ip), time, sign))
 		count_site(sample, touch, seen);
-	if (!admit(line, time, sign) && !touch->admit)
+	if (!track(line, time, sign) && !touch->admit)
 		return FATE_PRIVATE;
-	return count_row(sample, touch, &place, seen, now.changed);
+	if (by_timer && !touch->nearby && place->readable)
+		watch_line(sample, sighting);
+	return count_row(sample, sighting, seen);
 }

@@ -97,18 +97,19 @@ __u32 sample_row_tid(const struct sample *sample);
 struct touch {
 	__u64 address;
 	__u64 ip;
+	__u64 caller; /* of a lock's code, where the sample has no stack: its return address; or 0
+		       */
 	__u64 physical, latency;
 	__u32 mem_class; /* 0 for a timer sample */
 	__u8 size;	 /* 0 if unknown */
 	__u8 kind;
-	bool admit; /* even if the line shows no sign of sharing */
+	bool admit : 1;	 /* even if the line shows no sign of sharing */
+	bool done : 1;	 /* it has just run, and so left its line in this CPU's cache */
+	bool nearby : 1; /* it was not sampled, but is a store that is sure to come soon */
 };
 
-/* Counts an access in its line's rows, and gives its fate. */
+/* Counts an access in its line's rows, and gives its fate. A nearby store has none. */
 int count_touch(const struct sample *sample, const struct touch *touch);
 
 /* Counts the sample at an instruction. Gives FATE_CODE or FATE_DROPPED. */
 int count_hit(const struct sample *sample, __u64 ip);
-
-/* Watches a line of user memory for other CPUs' writes, and adds what it saw to the observation. */
-int probe_line(__u64 address, struct observation *observation);

@@ -3,8 +3,8 @@
  * recomputes that instruction's address from the registers.
  */
 #include "callers.h"
+#include "lines.h"
 #include "recipe.h"
-#include "vma.h"
 
 HASH_MAP(recipes, __u64, struct recipe, BPF_F_NO_PREALLOC);
 
@@ -140,6 +140,7 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 		.address = miss->values[access->address % VALUE_COUNT],
 		.ip = miss->sample.ip + access->ip,
 		.kind = access->kind,
+		.done = access->ip < 0,
 	};
 	__u32 room = LINE_SIZE - touch.address % LINE_SIZE;
 
@@ -188,6 +189,8 @@ static __always_inline void count_sample(struct miss *miss, const struct recipe 
 		COUNT(sample, unplaced, 1);
 	if (lines)
 		fate = recipe ? count_accesses(miss, recipe) : FATE_UNDECODED;
+	if (lines && !sample->late && !is_kernel_address(sample->ip))
+		visit_watch(sample);
 	sample_end(sample, fate);
 }
 

@@ -1,23 +1,21 @@
 /*
- * The one rule of evidence: what a sample shows, given what is known of its line. BPF and the
- * perf.data reader both compile it, and a site's totals are sums of the same results.
+ * The one rule of evidence: what an observation shows, given what is known of its line. BPF and the
+ * readers of files all compile it, and a site's totals are sums of the same results.
  */
 #pragma once
 
 #include "sample.h"
+#include "thresholds.h"
 
 #define SEEN(evidence) (1U << SEEN_##evidence)
 /* Beside those bits: the line had a recent sample, from whichever thread. */
 #define REVISIT (1U << SEEN_COUNT)
-/* The evidence that makes a line worth counting in detail. */
-#define SIGNS_OF_SHARING (SEEN(HANDOFFS) | SEEN(WRITES))
-
-/* "Recent", for a handoff, in sampling periods. */
-#define HANDOFF_PERIODS 10
+/* And: it shows that two CPUs use the line, so that the line is worth counting in detail. */
+#define SIGN_OF_SHARING (2U << SEEN_COUNT)
 
 #define NO_CPU 0xffff
 
-/* One sampled access. The last one is all the state that a line has. */
+/* One access. The last one is all the state that a line has. */
 struct line_state {
 	__u64 time;    /* 0 if there has been none */
 	__u32 content; /* a hash of the line; 0 if it was not probed */
@@ -26,6 +24,16 @@ struct line_state {
 	__u8 offset, size;
 	__u8 kind;
 	bool own_stack; /* it was to the thread's own frames */
+	bool taken;	/* observe() sets it */
+};
+
+/* Why a line was looked at. */
+enum occasion {
+	AT_SAMPLE,
+	AT_NEARBY_STORE, /* these have a state of their own, apart from that of the samples */
+	AT_RECHECK,
+	AT_WATCH,
+	AT_OTHERS_WATCH, /* by another thread than the one whose access it was */
 };
 
 struct observation {
@@ -33,6 +41,11 @@ struct observation {
 	__u64 changed; /* the bytes that a probe saw change */
 	__u64 period_ns;
 	__u64 recent_ns;
+	/* If `timed`: by how much a read was slower than one from the cache. */
+	__s16 delay_ns;
+	__s16 control_delay_ns; /* likewise for the line of ours, at a recheck */
+	bool timed;
+	__u8 occasion;
 };
 
 /* What the rule needs to know of a CPU. */
@@ -46,19 +59,41 @@ static inline __u64 accessed_bytes(const struct line_state *access)
 	return byte_mask(access->offset % MAX_LINE_SIZE, access->size ?: 1);
 }
 
+static inline bool was_taken(const struct observation *now)
+{
+	return now->changed || (now->timed && now->delay_ns >= LEAST_TRANSFER_NS);
+}
+
+/* What the probe showed, which depends on no state. */
 static inline __u32 probe_evidence(const struct observation *now)
 {
-	if (!now->access.content)
+	bool own = now->changed & accessed_bytes(&now->access), writes = now->changed;
+	bool probed = now->access.content, timed = now->timed, taken = was_taken(now);
+
+	switch (now->occasion) {
+	case AT_SAMPLE:
+		return SEEN(SAMPLES) | probed * SEEN(PROBES) |
+		       writes * (SEEN(WRITES) | SIGN_OF_SHARING) | own * SEEN(OWN_WRITES) |
+		       timed * SEEN(TIMED) | (timed && taken) * SEEN(TAKEN) |
+		       (timed && now->delay_ns <= -LEAST_TRANSFER_NS) * SEEN(NOISE);
+	case AT_NEARBY_STORE:
+		return probed * SEEN(NEARBY) | taken * SEEN(NEARBY_TAKEN);
+	case AT_RECHECK:
+		return timed *
+		       (SEEN(RECHECKS) | taken * SEEN(RECHECK_TAKEN) |
+			(now->control_delay_ns >= LEAST_TRANSFER_NS) * SEEN(RECHECK_EVICTED));
+	case AT_WATCH:
+		return probed * SEEN(WATCHES) | taken * SEEN(WATCH_TAKEN) |
+		       writes * SEEN(WATCH_WRITES) | own * SEEN(WATCH_OWN_WRITES);
+	default:
 		return 0;
-	if (!now->changed)
-		return SEEN(PROBES);
-	return SEEN(PROBES) | SEEN(WRITES) |
-	       (now->changed & accessed_bytes(&now->access) ? SEEN(OWN_WRITES) : 0);
+	}
 }
 
 /*
  * Gives a mask of enum evidence, and updates the line's state. `own` is the CPU of the observation,
- * and `other` that of the state.
+ * and `other` that of the state. Rechecks and watches leave the state alone: probe_evidence() is
+ * all that they need.
  */
 static inline __u32 observe(struct line_state *state, const struct observation *observation,
 			    const struct cpu_facts *own, const struct cpu_facts *other)
@@ -68,27 +103,52 @@ static inline __u32 observe(struct line_state *state, const struct observation *
 	__u32 seen = probe_evidence(observation);
 
 	/* A sample that is counted late must not displace a newer one. */
-	if (now->time >= last.time)
+	if (now->time >= last.time) {
 		*state = *now;
-	if (!last.time || gap > observation->recent_ns)
-		return seen;
-	seen |= REVISIT;
-	/* Where each was in its own frames, a stack has moved to another thread. */
-	if (last.tid == now->tid || (last.cpu == now->cpu && now->cpu != NO_CPU) ||
-	    (last.own_stack && now->own_stack))
-		return seen;
-	/* If the other CPU has stopped running the target, the work has only moved. */
-	if (other->last_sample + 2 * observation->period_ns < now->time)
+		state->taken = was_taken(observation);
+	}
+	if (!last.time)
 		return seen;
 
-	seen |= SEEN(HANDOFFS);
+	bool recent = gap <= observation->recent_ns,
+	     writes = (last.kind | now->kind) & ACCESS_STORE;
+	bool collides = writes && accessed_bytes(&last) & accessed_bytes(now);
+	/* Where each was in its own frames, a stack has moved to another thread. */
+	bool meets = last.tid != now->tid && (last.cpu != now->cpu || now->cpu == NO_CPU) &&
+		     !(last.own_stack && now->own_stack);
+
+	if (observation->occasion != AT_SAMPLE)
+		return seen | (meets && recent) * (SIGN_OF_SHARING | SEEN(MEETINGS) |
+						   collides * SEEN(COLLISIONS));
+	seen |= recent * REVISIT | (recent && last.taken && was_taken(observation)) * SEEN(REPEATS);
+	if (!meets)
+		return seen;
+	seen |= SEEN(MEETINGS) | collides * SEEN(COLLISIONS) | writes * SIGN_OF_SHARING;
+	/* If the other CPU has stopped running the target, the work has only moved. */
+	if (!recent || other->last_sample + 2 * observation->period_ns < now->time)
+		return seen;
+
+	seen |= SEEN(HANDOFFS) | SIGN_OF_SHARING | collides * SEEN(OVERLAPS);
 	if (gap <= observation->period_ns)
 		seen |= SEEN(SIMULTANEOUS);
-	if (accessed_bytes(&last) & accessed_bytes(now) && (last.kind | now->kind) & ACCESS_STORE)
-		seen |= SEEN(OVERLAPS);
 	if (own->core && own->core == other->core)
 		seen |= SEEN(SIBLINGS);
 	if (now->content && now->content != last.content && !observation->changed)
 		seen |= SEEN(TURNS);
 	return seen;
+}
+
+/* A line or site that is counted in detail has a tag: its hash, with a time in the low bits. */
+#define TAG_TICK_SHIFT 30
+#define TAG_TICK_MASK 0xffffULL
+
+/* Whether it is counted in detail now. A sign of sharing renews its tag, once a second at most. */
+static inline bool is_tracked(__u64 *tag, __u64 hash, __u64 time, bool sign)
+{
+	__u64 fresh = (hash & ~TAG_TICK_MASK) | (time >> TAG_TICK_SHIFT & TAG_TICK_MASK);
+
+	if (sign && *tag != fresh)
+		*tag = fresh;
+	return sign || (!((*tag ^ hash) & ~TAG_TICK_MASK) &&
+			((fresh - *tag + 1) & TAG_TICK_MASK) <= TRACKED_SECONDS);
 }

@@ -88,6 +88,7 @@ struct sample {
 struct access_key {
 	__u64 object, position;
 	__u64 ip;
+	__u64 caller; /* as in struct touch */
 	__u32 pid, tid;
 	__u32 stack;
 	__u32 mem_class;
@@ -101,9 +102,10 @@ struct access_value {
 	__u64 address;
 	__u64 physical; /* 0 if unknown */
 	__u64 period, latency;
-	__u64 changed;
+	__u64 changed; /* the bytes that its probes saw change */
+	__u64 watched; /* and those that watches did */
 	__u32 seen[SEEN_COUNT];
-	__u32 page_changes;
+	__u32 page_changes, unused;
 };
 
 struct site_key {
@@ -115,7 +117,7 @@ struct site_key {
 
 struct site_value {
 	__u64 time;
-	__u32 seen[SEEN_COUNT];
+	__u32 seen[SEEN_NEARBY]; /* only samples count */
 	__u32 revisits;
 };
 
@@ -152,10 +154,10 @@ struct line_slot {
 /* Padding in a key would split its row, and both compilers must agree on every layout. */
 _Static_assert(sizeof(struct settings) == 32, "settings");
 _Static_assert(sizeof(struct sample) == 96, "sample");
-_Static_assert(sizeof(struct access_key) == 48, "access_key");
-_Static_assert(sizeof(struct access_value) == 112, "access_value");
+_Static_assert(sizeof(struct access_key) == 56, "access_key");
+_Static_assert(sizeof(struct access_value) == 184, "access_value");
 _Static_assert(sizeof(struct site_key) == 24, "site_key");
-_Static_assert(sizeof(struct site_value) == 48, "site_value");
+_Static_assert(sizeof(struct site_value) == 72, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");
 _Static_assert(sizeof(struct hit_value) == 48, "hit_value");
 _Static_assert(sizeof(struct line_slot) == MAX_LINE_SIZE, "line_slot");

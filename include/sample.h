@@ -32,7 +32,10 @@ enum line_space {
 	SPACE_KERNEL,  /* object: 0; position: the address */
 };
 
-/* What a group of samples showed about other CPUs. Each is a number of samples. */
+/*
+ * What a group of observations showed about other CPUs; evidence.h has the rule. Each is a count.
+ * Saved profiles know them by number, so new ones go at the end.
+ */
 enum evidence {
 	SEEN_SAMPLES,
 	/* The line's previous sample was recent, and from another thread on another CPU... */
@@ -41,10 +44,31 @@ enum evidence {
 	SEEN_OVERLAPS,	   /* ...on some of the same bytes, one of the two being a write */
 	SEEN_SIBLINGS,	   /* ...on the other hardware thread of this core */
 	SEEN_TURNS,	   /* ...and the line has changed since, but held still during this probe */
-	/* The line was read twice while the sampled thread stood still... */
+	/* The line was read over and over while the sampled thread stood still... */
 	SEEN_PROBES,
-	SEEN_WRITES,	 /* ...and another CPU changed it in between */
+	SEEN_WRITES,	 /* ...and another CPU changed it meanwhile */
 	SEEN_OWN_WRITES, /* ...in the bytes of this very access */
+	/* The line's previous sample, however old, was from another thread on another CPU... */
+	SEEN_MEETINGS,
+	SEEN_COLLISIONS, /* ...on some of the same bytes, one of the two being a write */
+	/* A probe also timed its read of the line against one that was sure to be cached... */
+	SEEN_TIMED,
+	SEEN_TAKEN,   /* ...and it was slower, or the line changed: another CPU had taken it */
+	SEEN_NOISE,   /* ...and it was faster, which shows how often the clock misleads */
+	SEEN_REPEATS, /* This probe found the line taken, and so did the last */
+
+	/* The rest are not samples. This store was sure to come soon, and its line was probed... */
+	SEEN_NEARBY,
+	SEEN_NEARBY_TAKEN,
+	/* The thread's next sample timed a read of the line... */
+	SEEN_RECHECKS,
+	SEEN_RECHECK_TAKEN,   /* ...which had left the cache */
+	SEEN_RECHECK_EVICTED, /* ...and a line of ours, which nobody shares, had left it too */
+	/* A later sample of the thread, on whichever line, probed this one... */
+	SEEN_WATCHES,
+	SEEN_WATCH_TAKEN,
+	SEEN_WATCH_WRITES,
+	SEEN_WATCH_OWN_WRITES,
 	SEEN_COUNT,
 };
 

@@ -312,7 +312,8 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 			 deadline);
 		if (fds[MISSES].revents)
 			wait_for(fds, MISSES, GATHER_NS, deadline);
-		priority_follow_load(&c->priority);
+		if (c->events.enabled)
+			priority_follow_load(&c->priority);
 		processes_update(&c->processes);
 		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);

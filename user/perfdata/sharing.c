@@ -112,7 +112,7 @@ static void count_visit(struct sharing *sharing, struct line_use *use, const str
 
 	for (size_t i = SEEN_HANDOFFS; seen & SEEN(HANDOFFS) && i < ARRAY_SIZE(use->seen); i++)
 		use->seen[i] += seen >> i & 1;
-	line->is_shared |= seen & SIGNS_OF_SHARING || use->mem_class & MEM_CONTENDED;
+	line->is_shared |= seen & SEEN(HANDOFFS) || use->mem_class & MEM_CONTENDED;
 	follow_physical(host, line, visit->physical);
 }
 

@@ -32,6 +32,13 @@ struct frame {
 	uint32_t outer; /* the frame that this one was inlined into; 0 for the real function */
 };
 
+/* What an instruction that writes has to do with other threads. */
+enum synchronization {
+	SYNCHRONIZATION_UNKNOWN, /* it was not decoded */
+	SYNCHRONIZATION_NONE,	 /* any other, atomic arithmetic included */
+	SYNCHRONIZATION_LOCK, /* it may take a lock: an exchange, a compare-and-swap, a bit test */
+};
+
 /* One instruction, however many processes ran it. */
 struct code {
 	uint64_t offset; /* in the dso's file; the address itself where there is no file */
@@ -50,6 +57,7 @@ struct code {
 	 * first byte of its own operand.
 	 */
 	uint64_t then_writes;
+	uint32_t synchronization;
 };
 
 /*

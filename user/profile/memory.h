@@ -14,6 +14,7 @@ struct line {
 	string_id mapping;    /* "[heap]", "[bss]", "[kernel]", a path */
 	uint32_t dso;	      /* the program or library whose image holds it */
 	uint64_t dso_address; /* as that file's own symbols give it */
+	uint64_t watched;     /* a mask of the bytes that any probe or watch saw change */
 	/* The rest is filled in by symbolize(). */
 	string_id id;	       /* made of names, so it survives a restart: "sharing:counters+0" */
 	string_id data;	       /* "counters", "(struct session)" */
@@ -41,6 +42,15 @@ struct access {
 	uint64_t changed; /* a mask of the bytes that probes saw other CPUs write */
 	uint64_t seen[SEEN_COUNT];
 };
+
+/* How many of its observations showed that another CPU uses its line. */
+static inline uint64_t access_signs(const struct access *access)
+{
+	const uint64_t *seen = access->seen;
+	uint64_t met = seen[SEEN_MEETINGS] ?: seen[SEEN_HANDOFFS];
+
+	return (met > seen[SEEN_WRITES] ? met : seen[SEEN_WRITES]) + seen[SEEN_NEARBY_TAKEN];
+}
 
 /* The timer engine's totals for an instruction, over all lines, from its first sign of sharing. */
 struct site {

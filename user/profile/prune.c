@@ -33,7 +33,7 @@ static int strongest_first(const void *left, const void *right)
 
 static uint64_t signs_of_sharing(const struct access *access)
 {
-	return access->seen[SEEN_HANDOFFS] + access->seen[SEEN_WRITES] +
+	return access_signs(access) +
 	       (access->mem_class & MEM_CONTENDED ? access->seen[SEEN_SAMPLES] : 0);
 }
 

@@ -57,7 +57,7 @@ SECTION(frames, STRING(function, KEY), STRING(file, KEY), NUMBER(line, KEY),
 SECTION(codes, NUMBER(offset, KEY), REFERENCE(dso, KEY, dsos), NUMBER(kernel, KEY),
 	NUMBER(ip, FIRST), NUMBER(address, FIRST), REFERENCE(frame, FIRST, frames),
 	STRING(symbol, FIRST), NUMBER(symbol_offset, FIRST), NUMBER(access_size, FIRST),
-	NUMBER(then_writes, FIRST));
+	NUMBER(then_writes, FIRST), NUMBER(synchronization, FIRST));
 #undef ROW
 
 #define ROW struct stack
@@ -96,7 +96,7 @@ SECTION(fields, REFERENCE(line, KEY, lines), NUMBER(offset, KEY), NUMBER(size, K
 SECTION(lines, NUMBER(object, KEY), NUMBER(position, KEY), NUMBER(space, KEY), NUMBER(partial, OR),
 	NUMBER(address, FIRST), NUMBER(nodes, OR), STRING(mapping, FIRST),
 	REFERENCE(dso, FIRST, dsos), NUMBER(dso_address, FIRST), STRING(id, FIRST),
-	STRING(data, FIRST), STRING(type, FIRST), NUMBER(page_changes, SUM));
+	STRING(data, FIRST), STRING(type, FIRST), NUMBER(page_changes, SUM), NUMBER(watched, OR));
 #undef ROW
 
 #define ROW struct access

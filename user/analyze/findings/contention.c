@@ -1,50 +1,61 @@
+/*
+ * Each test asks whether a count is too high for a line that changes hands less often than
+ * LEAST_TRANSFER_RATE. The longer the run, the closer to that rate a line can be told from it.
+ */
 #include "analyze/findings/contention.h"
 
 #include <math.h>
 
+#include "analyze/findings/chance.h"
 #include "analyze/findings/judge.h"
-#include "evidence.h"
+#include "base/clock.h"
+#include "thresholds.h"
 
-/*
- * A line needs a number of signs, and in a long run a rate of them: 4 a second at 999 Hz. Chance
- * meetings come at a rate too, so a run of any length then raises as few false alarms.
- */
-#define LEAST_SIGNS 8
-#define SIGNS_PER_PERIOD 0.004
+/* How many each line gets below, by itself or as its share of a group's. */
+#define TESTS_PER_LINE 8
 
-/* A probe lasts about a microsecond, so this is some 30,000 writes a second by other CPUs. */
-#define LEAST_CHANGING 0.03
+/* That a probe sees a harmless line change, at most. */
+#define WRITE_CHANCE (LEAST_TRANSFER_RATE * PROBE_NS / NS_PER_S)
 
-/* Simultaneous samples, as a part of chance, below which the threads avoid each other. */
-#define VETO 0.3
-#define VETO_NEEDS_CHANCE 4
-/* And what it takes to outweigh probes that saw the line hold still. */
-#define AGAINST_PROBES 0.6
-
-#define LEAST_SPREAD 8
-
-struct sample_count {
+/* A line's samples and probes, for one thread or one CPU. */
+struct line_user {
 	uint64_t key;
 	double samples;
+	double store_probes, stores_taken;
 };
 
-typedef TABLE(struct sample_count) count_table;
+typedef TABLE(struct line_user) user_table;
+
+static double needed_surprise(double lines)
+{
+	return log(TESTS_PER_LINE * MAX(lines, 1) / FALSE_ALARM_RATE);
+}
 
 struct scale scale_of(const struct profile *profile)
 {
 	const struct profile_info *info = &profile->info;
-	double periods = (double)profile_samples(profile) / 2;
+	double periods = (double)profile_samples(profile) / 2, timed = 0, noise = 0;
 
 	if (info->period_ns)
 		periods = MIN(periods,
 			      (double)(info->sampled_ns ?: info->duration_ns) / info->period_ns);
-	return (struct scale){ MAX(periods, 1), MAX(LEAST_SIGNS, SIGNS_PER_PERIOD * periods) };
+	table_for_each(id, &profile->accesses) {
+		timed += profile->accesses.rows[id].seen[SEEN_TIMED];
+		noise += profile->accesses.rows[id].seen[SEEN_NOISE];
+	}
+	return (struct scale){
+		.periods = MAX(periods, 1),
+		.period_s = (double)info->period_ns / NS_PER_S,
+		.surprise = needed_surprise(profile->lines.count),
+		/* A clock that errs one way errs about as often the other way. */
+		.taken_chance = LEAST_TAKEN + 2 * noise / MAX(timed, 1),
+	};
 }
 
 /*
  * The hardest case is two CPUs that use the line evenly through the run, with no help from probes.
  * A sample on the line is then a handoff if the line had a recent one, and that was the other
- * CPU's. A Poisson count whose mean is half as much again as LEAST_SIGNS reaches it nine times in
+ * CPU's. A Poisson count that is half as much again as needed on average is enough nine times in
  * ten.
  */
 uint64_t timer_samples_needed(void)
@@ -52,90 +63,171 @@ uint64_t timer_samples_needed(void)
 	double share = FINDABLE_PERCENT / 100.0;
 	double handoffs_per_sample = share * (1 - pow(1 - share, 2 * HANDOFF_PERIODS)) / 2;
 
-	return ceil(1.5 * LEAST_SIGNS / handoffs_per_sample);
+	return ceil(1.5 * SITE_SIGNS / handoffs_per_sample);
 }
 
-static void count_samples(count_table *counts, const struct profile *profile,
-			  const struct finding *finding, bool by_cpu)
+static void list_users(user_table *users, const struct profile *profile,
+		       const struct finding *finding, bool by_cpu)
 {
-	table_init(&counts->table, sizeof(struct sample_count), sizeof(uint64_t));
+	table_init(&users->table, sizeof(struct line_user), sizeof(uint64_t));
 	vec_for_each(placed, &finding->accesses) {
 		const struct access *access = placed->row;
+		struct line_user *user = table_get(
+			users, .key = by_cpu ? access->cpu : access_thread(profile, access));
 
-		table_get(counts, .key = by_cpu ? access->cpu : access_thread(profile, access))
-			->samples += access->seen[SEEN_SAMPLES];
+		user->samples += access->seen[SEEN_SAMPLES];
+		if (!(access->kind & ACCESS_STORE))
+			continue;
+		user->store_probes += access->seen[SEEN_NEARBY] + access->seen[SEEN_TIMED];
+		user->stores_taken += access->seen[SEEN_NEARBY_TAKEN] + access->seen[SEEN_TAKEN];
 	}
 }
 
 static double idle_share(double samples, struct scale scale)
 {
-	return MAX(1 - samples / scale.periods, 1e-3);
+	return MAX(1 - samples / scale.periods, 1 / scale.periods);
 }
 
 /* Each sample is simultaneous unless every other CPU was elsewhere in its period. */
 static double chance_of(const struct profile *profile, struct scale scale,
 			const struct finding *finding)
 {
-	double all_elsewhere = 1, chance = 0;
-	count_table cpus;
+	double all_elsewhere = 0, chance = 0; /* a logarithm, as hundreds of CPUs would underflow */
+	user_table cpus;
 
-	count_samples(&cpus, profile, finding, true);
+	list_users(&cpus, profile, finding, true);
 	table_for_each(id, &cpus)
-		all_elsewhere *= idle_share(cpus.rows[id].samples, scale);
+		all_elsewhere += log(idle_share(cpus.rows[id].samples, scale));
 	table_for_each(id, &cpus)
-		chance += cpus.rows[id].samples *
-			  (1 - all_elsewhere / idle_share(cpus.rows[id].samples, scale));
+		chance -= cpus.rows[id].samples *
+			  expm1(all_elsewhere - log(idle_share(cpus.rows[id].samples, scale)));
 	table_deinit(&cpus.table);
 	return chance;
 }
 
-static bool has_one_owner(const struct profile *profile, const struct finding *finding)
+static bool is_beyond_chance(struct scale scale, double hits, double trials, double chance)
 {
-	double busiest = 0;
-	count_table threads;
-
-	count_samples(&threads, profile, finding, false);
-	table_for_each(id, &threads)
-		busiest = MAX(busiest, threads.rows[id].samples);
-	table_deinit(&threads.table);
-	return busiest > 0.75 * finding->seen[SEEN_SAMPLES];
+	return hits >= LEAST_USE * scale.periods &&
+	       surprise_above(hits, trials, chance) >= scale.surprise;
 }
 
-static bool probes_object(const uint64_t *seen)
+/* Whether the line was written while a thread that was sampled on it stood still. */
+static bool probes_show_writes(struct scale scale, const uint64_t *seen)
 {
-	return seen[SEEN_TURNS] * 4 >= seen[SEEN_HANDOFFS];
+	/* The first write may be what made us count the line at all, so it proves nothing. */
+	double writes = seen[SEEN_WRITES] - 1.0, taken = MAX(seen[SEEN_TAKEN], seen[SEEN_WRITES]);
+	double probes = seen[SEEN_PROBES], chance = scale.taken_chance;
+
+	if (is_beyond_chance(scale, writes, probes - 1, WRITE_CHANCE) ||
+	    is_beyond_chance(scale, seen[SEEN_TAKEN], seen[SEEN_TIMED], chance))
+		return true;
+	/* A burst is lost in a long run's average, but its probes find the line taken in a row. */
+	if (is_beyond_chance(scale, seen[SEEN_REPEATS], probes, chance * chance))
+		return true;
+	/* Where watches show that others write it all the time, two samples will do. */
+	return taken >= MAX(2, LEAST_USE * scale.periods) &&
+	       surprise_above(taken, probes, chance) >= SUPPORTING_SURPRISE &&
+	       is_beyond_chance(scale, seen[SEEN_WATCH_TAKEN], seen[SEEN_WATCHES], chance);
+}
+
+/*
+ * A nearby store is sure to come, but may come seldom. So one thread's probes show only that some
+ * other writes often. If every busy writer is disturbed, at least two of them write often.
+ */
+static bool writers_disturb_each_other(struct scale scale, const user_table *threads)
+{
+	double most = 0, calm = 0;
+	uint32_t disturbed = 0;
+
+	table_for_each(id, threads) {
+		const struct line_user *thread = &threads->rows[id];
+
+		most = MAX(most, thread->store_probes);
+		if (thread->stores_taken <= scale.taken_chance * thread->store_probes)
+			calm = MAX(calm, thread->store_probes);
+		disturbed += is_beyond_chance(scale, thread->stores_taken, thread->store_probes,
+					      scale.taken_chance);
+	}
+	return disturbed >= 2 && calm < most / 2;
+}
+
+static bool probes_saw_turns(const uint64_t *seen)
+{
+	return seen[SEEN_TURNS] * 4 >= seen[SEEN_HANDOFFS] ||
+	       seen[SEEN_TIMED] * 2 > seen[SEEN_SAMPLES];
+}
+
+/* Two loads make a handoff too, so this is the share of the handoffs that have a write at an end.
+ */
+static double conflicting_share(const struct finding *finding)
+{
+	double loads = 0;
+
+	vec_for_each(placed, &finding->accesses)
+		if (!(placed->row->kind & ACCESS_STORE))
+			loads += placed->row->seen[SEEN_SAMPLES];
+	return 1 - pow(loads / MAX(finding->seen[SEEN_SAMPLES], 1), 2);
+}
+
+/* For lines that probes cannot judge: the kernel's, and those whose users wait for each other. */
+static enum contention contention_by_handoffs(struct scale scale, const struct finding *finding,
+					      const user_table *threads)
+{
+	const uint64_t *seen = finding->seen;
+	double share = conflicting_share(finding), simultaneous = seen[SEEN_SIMULTANEOUS];
+	double busiest = 0;
+
+	table_for_each(id, threads)
+		busiest = MAX(busiest, threads->rows[id].samples);
+	if (!is_beyond_chance(scale, share * seen[SEEN_HANDOFFS], scale.periods, LEAST_USE) ||
+	    busiest > (1 - HOT_MEMBER) * seen[SEEN_SAMPLES])
+		return CONTENTION_NONE;
+
+	bool avoid = simultaneous < LEAST_SIMULTANEOUS * finding->chance;
+
+	if (!probes_saw_turns(seen))
+		return avoid && surprise_below(simultaneous, finding->chance) >= SUPPORTING_SURPRISE
+			       ? CONTENTION_NONE
+			       : CONTENTION_SHOWN;
+	return !avoid && is_beyond_chance(scale, share * simultaneous, scale.periods, LEAST_USE)
+		       ? CONTENTION_INFERRED
+		       : CONTENTION_NONE;
 }
 
 enum contention line_contention(const struct profile *profile, struct scale scale,
 				struct finding *finding)
 {
-	const uint64_t *seen = finding->seen;
-	double chance = finding->chance = chance_of(profile, scale, finding);
+	user_table threads;
 
-	if (seen[SEEN_WRITES] >= scale.least &&
-	    seen[SEEN_WRITES] >= LEAST_CHANGING * seen[SEEN_PROBES])
-		return CONTENTION_SHOWN;
-	if (seen[SEEN_HANDOFFS] < scale.least || has_one_owner(profile, finding))
-		return CONTENTION_NONE;
-	/* A thread that waits for the interrupted one, as at a barrier, writes nothing. */
-	if (probes_object(seen))
-		return seen[SEEN_SIMULTANEOUS] >= MAX(2 * scale.least, AGAINST_PROBES * chance)
-			       ? CONTENTION_INFERRED
-			       : CONTENTION_NONE;
-	return chance >= VETO_NEEDS_CHANCE && seen[SEEN_SIMULTANEOUS] < VETO * chance
-		       ? CONTENTION_NONE
-		       : CONTENTION_SHOWN;
+	finding->chance = chance_of(profile, scale, finding);
+	list_users(&threads, profile, finding, false);
+
+	enum contention contention = probes_show_writes(scale, finding->seen) ||
+						     writers_disturb_each_other(scale, &threads)
+					     ? CONTENTION_SHOWN
+					     : contention_by_handoffs(scale, finding, &threads);
+
+	table_deinit(&threads.table);
+	return contention;
 }
 
-bool site_is_contended(struct scale scale, const struct site *site, const uint64_t *seen,
-		       uint32_t line_count)
+bool group_is_contended(struct scale scale, const struct group_evidence *group)
 {
-	if (line_count < LEAST_SPREAD)
-		return false;
-	/* The writes that one busy line would take are shared out among all of these. */
-	if (seen[SEEN_WRITES] >= scale.least && (double)site->seen[SEEN_WRITES] * line_count >=
-							LEAST_CHANGING * site->seen[SEEN_PROBES])
+	const uint64_t *seen = group->seen;
+	double rechecks = seen[SEEN_RECHECKS];
+
+	/* The transfers that one line would need are shared out among all of these. */
+	if (group->written_lines >= MANY_LINES / 2.0 &&
+	    is_beyond_chance(scale, seen[SEEN_WRITES], group->probes, WRITE_CHANCE / group->lines))
 		return true;
-	return seen[SEEN_HANDOFFS] >= 2 * scale.least && !probes_object(seen) &&
-	       site->seen[SEEN_HANDOFFS] * 4 >= site->revisits;
+	if (rechecks) {
+		double taken = MAX(LEAST_TRANSFER_RATE * scale.period_s / group->all_lines,
+				   scale.taken_chance);
+
+		/* A program that fills the cache pushes out its lines, and ours about as often. */
+		return is_beyond_chance(scale, seen[SEEN_RECHECK_TAKEN], rechecks,
+					taken + 3 * seen[SEEN_RECHECK_EVICTED] / rechecks);
+	}
+	return seen[SEEN_HANDOFFS] >= MAX(GROUP_HANDOFFS, GROUP_HANDOFF_SHARE * group->samples) &&
+	       !probes_saw_turns(seen) && group->handoffs * 4 >= group->revisits;
 }

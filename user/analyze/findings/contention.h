@@ -3,10 +3,12 @@
 
 #include "analyze/findings/finding.h"
 
-/* What a run's length and rate make of the thresholds. */
+/* What one run sets for the tests of all its lines. */
 struct scale {
-	double periods; /* sampling periods in which two CPUs could have been busy */
-	double least;	/* signs of sharing that a line needs */
+	double periods;	     /* sampling periods in which two CPUs could have been busy */
+	double period_s;     /* the length of one */
+	double surprise;     /* that a test needs, given how many tests there are */
+	double taken_chance; /* that a timed probe finds a harmless line taken, at most */
 };
 
 struct scale scale_of(const struct profile *profile);
@@ -17,16 +19,18 @@ struct scale scale_of(const struct profile *profile);
 /* The samples that it takes to list such a line, nine times in ten. */
 uint64_t timer_samples_needed(void);
 
-enum contention {
-	CONTENTION_NONE,
-	CONTENTION_INFERRED, /* from samples close in time, though probes saw the line hold still */
-	CONTENTION_SHOWN,
-};
-
 /* Sets the finding's `chance`. It must have its accesses and sums. */
 enum contention line_contention(const struct profile *profile, struct scale scale,
 				struct finding *finding);
 
-/* For an instruction whose signs of sharing, `seen`, are spread over `line_count` lines. */
-bool site_is_contended(struct scale scale, const struct site *site, const uint64_t *seen,
-		       uint32_t line_count);
+/* What is known of a group's lines as a whole. */
+struct group_evidence {
+	uint64_t seen[SEEN_COUNT];
+	double lines;	      /* that show some sign of sharing */
+	double written_lines; /* that a probe saw change */
+	double all_lines;     /* with those that its instructions use unseen; an estimate */
+	/* Its instructions' totals, on whichever lines. */
+	double samples, probes, handoffs, revisits;
+};
+
+bool group_is_contended(struct scale scale, const struct group_evidence *group);

@@ -14,6 +14,12 @@ enum verdict {
 /* "false-sharing", as in JSON and --fail-on. */
 const char *verdict_name(enum verdict verdict);
 
+enum contention {
+	CONTENTION_NONE,
+	CONTENTION_INFERRED, /* from samples close in time, though probes saw the line hold still */
+	CONTENTION_SHOWN,
+};
+
 /* Which hardware counter lists and ranks lines: perf c2c's -d. */
 enum display {
 	DISPLAY_TOTAL,
@@ -44,7 +50,8 @@ typedef VEC(struct placed_access) placed_list;
 /* What a finding's accesses have in common. */
 enum finding_kind {
 	FINDING_LINE,
-	FINDING_SITE, /* an instruction, on many lines that are judged together */
+	FINDING_SITE, /* a group of lines, known by its busiest instruction; or a redundant
+			 instruction */
 	FINDING_KIND_COUNT,
 };
 
@@ -55,6 +62,7 @@ struct finding {
 	uint32_t line_count;  /* of members on which it was seen to contend */
 	uint32_t line;	      /* the member that stands for all */
 	uint32_t size;	      /* of each member: 64, or 128 for a line with --double-cl */
+	bool complete;	      /* line_count is most of the lines that it has; else there are more */
 	bool redundant;	      /* it mostly repeats the accesses of listed lines */
 
 	enum verdict verdict;
@@ -64,6 +72,7 @@ struct finding {
 	uint64_t seen[SEEN_COUNT];
 
 	/* Of a line; else 0. */
+	enum contention contention;
 	uint64_t address;    /* of offset 0 */
 	double chance;	     /* the simultaneous samples that independent threads would give */
 	line_mask written;   /* by a sampled access, or under a probe */

@@ -2,8 +2,10 @@
 
 #include "analyze/findings/contention.h"
 #include "analyze/findings/gather.h"
+#include "analyze/findings/groups.h"
 #include "analyze/findings/judge.h"
 #include "analyze/findings/sites.h"
+#include "thresholds.h"
 
 /* As perf c2c does, hardware hides a line with under this share of the displayed counter. */
 #define LEAST_PERCENT 0.1
@@ -16,62 +18,70 @@ static bool lacks_sizes(const struct finding *finding)
 	return false;
 }
 
-static void consider_line(struct findings *findings, const struct gathered *gathered,
-			  const struct line_group *group)
+/* Says why a verdict is unknown or weak, and what would settle it. */
+static void add_doubt(struct finding *line, const struct gathered *gathered)
+{
+	if (!line->written) {
+		line->verdict = VERDICT_UNKNOWN;
+		line->doubt =
+			gathered->hardware
+				? "No write to this line was sampled. Sample for longer, with a higher -F."
+				: "No write to this line was seen, and reads alone do not contend.";
+	} else if (line->contention == CONTENTION_NONE) {
+		line->verdict = VERDICT_UNKNOWN;
+		line->doubt =
+			"Too little shows that the threads use it at the same time; they may take turns. A longer run or a busier target gives more evidence.";
+	} else if (line->verdict == VERDICT_UNKNOWN) {
+		line->doubt = DOUBT_TOO_FEW;
+	} else if (line->verdict != VERDICT_TRUE && lacks_sizes(line)) {
+		line->doubt =
+			"The size of some accesses is unknown, so they may overlap after all. With the binaries (--symfs) their instructions can be decoded.";
+	} else if (line->contention == CONTENTION_INFERRED) {
+		/* Threads that wait for each other elsewhere may visit this line in turn. */
+		if (line->verdict != VERDICT_TRUE && line->seen[SEEN_WRITES] < SITE_SIGNS)
+			line->verdict = VERDICT_UNKNOWN;
+		line->doubt =
+			"No other CPU took it while a sampled thread stood still: a lock guards it, or the threads take turns of under a sampling period. Time the program with a copy for each thread to see what it costs.";
+	}
+}
+
+/* False if the line is not to be listed. */
+static bool consider_line(struct finding *line, struct findings *findings,
+			  const struct gathered *gathered, const struct line_group *group)
 {
 	const struct profile *profile = gathered->profile;
 	bool show_all = findings->options.show_all;
-	struct finding finding = {
+
+	*line = (struct finding){
 		.kind = FINDING_LINE,
 		.line_count = 1,
 		.line = group->line,
 		.size = gathered->line_size,
+		.complete = true,
 		.address = profile->lines.rows[group->line].address & ~(gathered->line_size - 1ULL),
 	};
-
 	for (uint32_t i = 0; i < group->count; i++)
-		vec_push(&finding.accesses, gathered->accesses[group->first + i]);
-	finding_add_up(&finding, gathered);
+		vec_push(&line->accesses, gathered->accesses[group->first + i]);
+	finding_add_up(line, gathered);
+	line->contention = line_contention(profile, gathered->scale, line);
 
-	enum contention contention = line_contention(profile, gathered->scale, &finding);
-	bool signs = finding.seen[SEEN_HANDOFFS] || finding.seen[SEEN_WRITES];
-	bool listed = gathered->hardware ? finding_samples_in(&finding, gathered->displayed) &&
-						   (show_all || finding.percent >= LEAST_PERCENT)
-					 : contention || (show_all && signs);
-	struct byte_roles roles = listed ? judge(profile, &finding) : (struct byte_roles){};
+	bool signs = line->seen[SEEN_HANDOFFS] || line->seen[SEEN_WRITES];
+	bool listed = line->contention || (show_all && signs);
 
+	if (gathered->hardware) {
+		line->contention = CONTENTION_SHOWN;
+		listed = finding_samples_in(line, gathered->displayed) &&
+			 (show_all || line->percent >= LEAST_PERCENT);
+	}
 	findings->faint_lines |= !listed && !gathered->hardware && signs;
 	/* A HITM proves a write, though no store was sampled. */
-	if (!listed || !(roles.written || gathered->hardware || show_all)) {
-		vec_free(&finding.accesses);
-		return;
+	if (!listed || !(judge(profile, line) || gathered->hardware || show_all) ||
+	    !line->accesses.count) {
+		vec_free(&line->accesses);
+		return false;
 	}
-	finding.written = roles.written;
-	finding.contested = roles.contested;
-	if (!roles.written) {
-		finding.verdict = VERDICT_UNKNOWN;
-		finding.doubt =
-			gathered->hardware
-				? "No write to this line was sampled. Sample for longer, with a higher -F."
-				: "No write to this line was seen, and reads alone do not contend.";
-	} else if (!gathered->hardware && !contention) {
-		finding.verdict = VERDICT_UNKNOWN;
-		finding.doubt =
-			"Too little shows that the threads use it at the same time; they may take turns. A higher -F or a busier target gives more evidence.";
-	} else if (finding.verdict == VERDICT_UNKNOWN) {
-		finding.doubt = DOUBT_TOO_FEW;
-	} else if (finding.verdict != VERDICT_TRUE && lacks_sizes(&finding)) {
-		finding.doubt =
-			"The size of some accesses is unknown, so they may overlap after all. With the binaries (--symfs) their instructions can be decoded.";
-	} else if (!gathered->hardware && contention == CONTENTION_INFERRED) {
-		/* Threads that wait for each other elsewhere may visit this line in turn. */
-		if (finding.verdict == VERDICT_FALSE &&
-		    finding.seen[SEEN_WRITES] < gathered->scale.least)
-			finding.verdict = VERDICT_UNKNOWN;
-		finding.doubt =
-			"It seldom changed while a sampled thread stood still: the threads wait for each other, or take turns of under a sampling period.";
-	}
-	vec_push(&findings->all, finding);
+	add_doubt(line, gathered);
+	return true;
 }
 
 static int compare_findings(const void *a, const void *b)
@@ -91,11 +101,28 @@ void findings_init(struct findings *findings, const struct profile *profile,
 
 	gathered_init(&gathered, profile, options);
 	*findings = (struct findings){ profile, *options, .caveats = list_caveats(profile, true) };
+
+	autofree finding_list lines = {};
+	autofree const struct finding **listed =
+		xcalloc(gathered.groups.count + 1, sizeof(*listed));
+	struct finding line;
+
 	table_for_each(id, &gathered.groups)
-		consider_line(findings, &gathered, &gathered.groups.rows[id]);
+		if (consider_line(&line, findings, &gathered, &gathered.groups.rows[id]))
+			vec_push(&lines, line);
+	vec_for_each(each, &lines)
+		if (each->contention)
+			listed[gathered.group_of_line[each->line]] = each;
 
-	autofree finding_list sites = find_sites(&findings->all, &gathered);
+	autofree finding_list sites = find_groups(listed, &gathered);
 
+	add_sites(&sites, listed, &gathered);
+	vec_for_each(each, &lines) {
+		if (listed[gathered.group_of_line[each->line]] || options->show_all)
+			vec_push(&findings->all, *each);
+		else
+			vec_free(&each->accesses);
+	}
 	vec_for_each(site, &sites)
 		vec_push(&findings->all, *site);
 	vec_for_each(finding, &findings->all)

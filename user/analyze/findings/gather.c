@@ -98,6 +98,13 @@ void gathered_deinit(struct gathered *gathered)
 	free(gathered->accesses);
 }
 
+uint64_t signs_of(const struct gathered *gathered, const struct access *access)
+{
+	if (gathered->hardware)
+		return access->mem_class & gathered->displayed ? access->seen[SEEN_SAMPLES] : 0;
+	return access_signs(access);
+}
+
 static int compare_placed(const void *a, const void *b)
 {
 	const struct placed_access *x = a, *y = b;

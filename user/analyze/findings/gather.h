@@ -31,5 +31,8 @@ void gathered_init(struct gathered *gathered, const struct profile *profile,
 		   const struct findings_options *options);
 void gathered_deinit(struct gathered *gathered);
 
+/* Its samples that count towards listing its line: for hardware, by the displayed counter. */
+uint64_t signs_of(const struct gathered *gathered, const struct access *access);
+
 /* Sorts the accesses of a finding, and gives it their sums. */
 void finding_add_up(struct finding *finding, const struct gathered *gathered);

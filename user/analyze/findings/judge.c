@@ -2,32 +2,20 @@
 
 #include <math.h>
 
+#include "analyze/findings/chance.h"
+#include "analyze/findings/locks.h"
+#include "thresholds.h"
+
 #define MOST_BYTES (2 * MAX_LINE_SIZE)
 
-/* Below a tenth, a kind of sharing does not change the verdict. */
-#define MINOR 0.1
-/* A sample is at both ends of a handoff, so this share of bystanders is in a tenth of them. */
-#define FEW_BYSTANDERS (MINOR / 2)
-/*
- * Bytes are contested if they collide at least this often, as a part of what chance gives. The two
- * ends of a handoff may be one task that has changed threads; a probe misses a write that is
- * undone.
- */
-#define HANDOFFS_COLLIDE 0.6
-#define PROBES_COLLIDE 0.25
-/* A shortfall counts if chance gives it less than once in e^7, about a thousand, times. */
-#define SURPRISE 7.0
-/* Writes that must have been seen to go elsewhere before bytes are taken to be read-only. */
-#define READ_ONLY_PROOF 6
-
-enum range_role {
-	ROLE_UNDECIDED,
-	ROLE_CONTESTED,
-	ROLE_BYSTANDER,
+enum byte_role {
+	BYTES_UNDECIDED,
+	BYTES_CONTESTED,
+	BYTES_BYSTANDER,
 };
 
 /* Collisions that were seen, against those to expect if every thread used the line alike. */
-struct test {
+struct collision_test {
 	double seen, expected;
 	double bar; /* as many as this show that the bytes are contested */
 };
@@ -37,43 +25,44 @@ struct byte_range {
 	uint32_t offset, size;
 	uint32_t writes;
 	/* End of key. */
-	enum range_role role;
+	enum byte_role role;
 	line_mask bytes, then_writes;
-	double samples, weight;
-	double handoffs, overlaps, writes_seen, own_writes_seen;
-	struct test probes, in_time, by_thread;
+	bool may_lock, locks; /* some instruction is not known to be ordinary; is known to lock */
+	double uses, weight;
+	double uses_in_locks; /* by the code of a lock */
+	double meetings, collisions;
+	double writes_seen, own_writes_seen;
+	double watched_writes, watched_own_writes;
+	struct collision_test probes, in_time, by_thread;
 };
 
 struct thread_usage {
 	uint64_t id;
 	/* End of key. */
 	line_mask loads, writes, saw_change;
-	double samples;
+	double uses;
 };
 
-/* Samples on each byte. */
-struct byte_counts {
-	double uses[MOST_BYTES], writes[MOST_BYTES];
-};
-
-struct share {
+struct thread_share {
 	uint32_t range, thread;
 	/* End of key. */
-	double samples;
+	double uses;
 };
 
 struct line_usage {
 	const struct profile *profile;
 	TABLE(struct byte_range) ranges;
 	TABLE(struct thread_usage) threads;
-	TABLE(struct share) shares;
-	struct byte_counts all;
+	TABLE(struct thread_share) shares;
+	double uses_at[MOST_BYTES], writes_at[MOST_BYTES];
 	double received[MOST_BYTES]; /* loads of bytes that only other threads write */
-	double samples, write_samples, writes_seen;
-	struct test probes; /* of all ranges */
+	double uses, writes, writes_seen, probe_count;
+	struct collision_test probes; /* of all ranges */
 	line_mask seen_changing;
 	unsigned int writer_count;
-	struct byte_roles roles;
+	bool has_meetings; /* else handoffs stand in, as in older profiles and recordings */
+	bool written_is_complete;
+	line_mask written;
 };
 
 uint64_t access_thread(const struct profile *profile, const struct access *access)
@@ -95,10 +84,10 @@ static line_mask shifted(uint64_t mask, int by)
 	return by < 0 ? (line_mask)mask >> -by : (line_mask)mask << by;
 }
 
-static void add_to_bytes(double *counts, const struct byte_range *range, double samples)
+static void add_to_bytes(double *counts, const struct byte_range *range, double uses)
 {
 	for (uint32_t i = 0; i < range->size; i++)
-		counts[range->offset + i] += samples;
+		counts[range->offset + i] += uses;
 }
 
 static double busiest_byte(const double *counts, const struct byte_range *range)
@@ -110,6 +99,30 @@ static double busiest_byte(const double *counts, const struct byte_range *range)
 	return most;
 }
 
+static void add_to_range(const struct line_usage *usage, struct byte_range *range,
+			 const struct access *access, double uses)
+{
+	const struct code *code = &usage->profile->codes.rows[access->code];
+	const uint64_t *seen = access->seen;
+	bool in_lock = is_lock_code(usage->profile, access->code);
+
+	range->bytes = shifted(byte_mask(0, range->size), range->offset);
+	range->then_writes |= shifted(code->then_writes, (int)range->offset - 32);
+	range->locks |= range->writes && (in_lock || code->synchronization == SYNCHRONIZATION_LOCK);
+	range->may_lock |= range->locks || code->synchronization == SYNCHRONIZATION_UNKNOWN;
+	range->uses += uses;
+	range->uses_in_locks += in_lock ? uses : 0;
+	/* Hardware tells us which loads were served from their own cache, and so lost nothing. */
+	if (!access->mem_class || range->writes || access->mem_class & MEM_CONTENDED)
+		range->weight += seen[SEEN_SAMPLES] ?: seen[SEEN_NEARBY] != 0;
+	range->meetings += seen[usage->has_meetings ? SEEN_MEETINGS : SEEN_HANDOFFS];
+	range->collisions += seen[usage->has_meetings ? SEEN_COLLISIONS : SEEN_OVERLAPS];
+	range->writes_seen += seen[SEEN_WRITES];
+	range->own_writes_seen += seen[SEEN_OWN_WRITES];
+	range->watched_writes += seen[SEEN_WATCH_WRITES];
+	range->watched_own_writes += seen[SEEN_WATCH_OWN_WRITES];
+}
+
 static void add_access(struct line_usage *usage, const struct placed_access *placed)
 {
 	const struct access *access = placed->row;
@@ -117,38 +130,30 @@ static void add_access(struct line_usage *usage, const struct placed_access *pla
 	uint32_t thread_id = table_id(&usage->threads, .id = access_thread(usage->profile, access));
 	struct byte_range *range = &usage->ranges.rows[range_id];
 	struct thread_usage *thread = &usage->threads.rows[thread_id];
-	double samples = access->seen[SEEN_SAMPLES];
-	line_mask changed = shifted(access->changed, placed->offset - access->offset);
+	double uses = access->seen[SEEN_SAMPLES] + access->seen[SEEN_NEARBY];
+	int half = placed->offset - access->offset;
+	line_mask changed = shifted(access->changed, half);
 
-	range->bytes = shifted(byte_mask(0, range->size), range->offset);
-	range->then_writes |= shifted(usage->profile->codes.rows[access->code].then_writes,
-				      (int)range->offset - 32);
-	range->samples += samples;
-	/* Hardware tells us which loads were served from their own cache, and so lost nothing. */
-	if (!access->mem_class || range->writes || access->mem_class & MEM_CONTENDED)
-		range->weight += samples;
-	range->handoffs += access->seen[SEEN_HANDOFFS];
-	range->overlaps += access->seen[SEEN_OVERLAPS];
-	range->writes_seen += access->seen[SEEN_WRITES];
-	range->own_writes_seen += access->seen[SEEN_OWN_WRITES];
-
+	add_to_range(usage, range, access, uses);
 	usage->writer_count += range->writes && !thread->writes;
 	*(range->writes ? &thread->writes : &thread->loads) |= range->bytes;
 	thread->saw_change |= changed;
-	usage->seen_changing |= changed;
-	thread->samples += samples;
-	table_get(&usage->shares, .range = range_id, .thread = thread_id)->samples += samples;
+	thread->uses += uses;
+	table_get(&usage->shares, .range = range_id, .thread = thread_id)->uses += uses;
 
-	add_to_bytes(usage->all.uses, range, samples);
-	add_to_bytes(usage->all.writes, range, range->writes ? samples : 0);
-	usage->samples += samples;
-	usage->write_samples += range->writes ? samples : 0;
-	usage->writes_seen += access->seen[SEEN_WRITES];
-	usage->roles.written |= changed | (range->writes ? range->bytes : 0);
+	add_to_bytes(usage->uses_at, range, uses);
+	add_to_bytes(usage->writes_at, range, range->writes ? uses : 0);
+	usage->uses += uses;
+	usage->writes += range->writes ? uses : 0;
+	usage->writes_seen += access->seen[SEEN_WRITES] + access->seen[SEEN_WATCH_WRITES];
+	usage->probe_count += access->seen[SEEN_PROBES];
+	usage->seen_changing |=
+		changed | shifted(usage->profile->lines.rows[access->line].watched, half);
+	usage->written |= usage->seen_changing | (range->writes ? range->bytes : 0);
 }
 
 /*
- * Who else uses each range's bytes. Threads move between tasks, so bytes that several threads use
+ * Who else uses each range's bytes. Tasks move between threads, so bytes that several threads use
  * prove little; but bytes that stay with one thread are not shared.
  */
 static void compare_threads(struct line_usage *usage)
@@ -165,116 +170,128 @@ static void compare_threads(struct line_usage *usage)
 		used_once |= thread->writes | thread->loads;
 	}
 	table_for_each(id, &usage->shares) {
-		const struct share *share = &usage->shares.rows[id];
+		const struct thread_share *share = &usage->shares.rows[id];
 		const struct thread_usage *thread = &usage->threads.rows[share->thread];
 		struct byte_range *range = &usage->ranges.rows[share->range];
 		line_mask others_write = written_twice | (written_once & ~thread->writes);
 
 		if (!range->writes && !(range->bytes & thread->writes) &&
 		    range->bytes & (written_once | thread->saw_change))
-			add_to_bytes(usage->received, range, share->samples);
+			add_to_bytes(usage->received, range, share->uses);
 		if (range->bytes & (range->writes ? used_twice : others_write))
-			range->by_thread.seen = range->samples;
-		if (share->samples <= busiest[share->range])
+			range->by_thread.seen = range->uses;
+		if (share->uses <= busiest[share->range])
 			continue;
-		busiest[share->range] = share->samples;
-		/* The surprise, were all threads alike, that one of them has every sample. */
-		range->by_thread.expected =
-			-(range->samples - 1) * log(thread->samples / usage->samples);
+		busiest[share->range] = share->uses;
+		/* The surprise, were all threads alike, that one of them has every use. */
+		range->by_thread.expected = -(range->uses - 1) * log(thread->uses / usage->uses);
 	}
 }
 
-static struct test test_of(double seen, double expected, double colliding)
+static struct collision_test test_of(double seen, double expected, double colliding)
 {
-	return (struct test){ seen, expected, colliding * expected };
+	return (struct collision_test){ seen, expected, colliding * expected };
 }
 
-static struct test both(struct test a, struct test b)
+static struct collision_test both(struct collision_test a, struct collision_test b)
 {
-	return (struct test){ a.seen + b.seen, a.expected + b.expected, a.bar + b.bar };
+	return (struct collision_test){ a.seen + b.seen, a.expected + b.expected, a.bar + b.bar };
 }
 
-static bool falls_short(struct test test)
+static bool falls_short(struct collision_test test)
 {
-	double surprise = test.expected - test.seen;
-
-	/* The Chernoff bound on a Poisson count. */
-	if (test.seen > 0 && test.expected > 0)
-		surprise += test.seen * log(test.seen / test.expected);
-	return (!test.seen || test.seen < test.bar) && surprise >= SURPRISE;
+	return (!test.seen || test.seen < test.bar) &&
+	       surprise_below(test.seen, test.expected) >= DECISIVE_SURPRISE;
 }
 
-static bool collides(struct test test)
+static bool collides(struct collision_test test)
 {
 	return test.seen >= MAX(2, test.bar);
 }
 
-static bool all_but_absent(struct test test, double part)
+static bool all_but_absent(struct collision_test test, double part)
 {
 	return falls_short(test) && test.seen < part * test.expected;
 }
 
 static void test_probes(struct line_usage *usage)
 {
+	double once = 0;
+
 	table_for_each(id, &usage->ranges) {
 		struct byte_range *range = &usage->ranges.rows[id];
-		double writes = busiest_byte(usage->all.writes, range);
+		double writes = busiest_byte(usage->writes_at, range);
+		/* A watch may see the task itself, if it has moved. So watches can only clear
+		 * bytes. */
+		double seen = range->writes_seen +
+			      (range->watched_own_writes ? 0 : range->watched_writes);
 
 		range->probes = test_of(range->own_writes_seen,
-					range->writes_seen * writes / MAX(usage->write_samples, 1),
-					PROBES_COLLIDE);
+					seen * writes / MAX(usage->writes, 1), PROBES_COLLIDE);
 		usage->probes = both(usage->probes, range->probes);
+		once += range->writes && writes == 1 && !(range->bytes & usage->seen_changing);
 	}
+
+	double sightings = usage->writes + usage->writes_seen;
+
+	/* The share of writes that were alone on their bytes is the chance that the next is new. */
+	usage->written_is_complete = sightings >= READ_ONLY_PROOF && once <= 2 * MINOR * sightings;
 }
 
-/* A task that changes threads collides with itself in a handoff, but never in a probe. */
-static bool only_collides_with_itself(const struct line_usage *usage,
-				      const struct byte_range *range, struct test handoffs)
+/*
+ * Bytes that hold still whenever their user does have one user at a time, however often that task
+ * moves and so collides with itself. But so does a lock, whose holder keeps the others out.
+ */
+static bool has_one_user(const struct line_usage *usage, const struct byte_range *range,
+			 struct collision_test meetings)
 {
 	bool nowhere = all_but_absent(usage->probes, MINOR * MINOR);
-	/* Where no probe collides, overlaps must be many beside the writes to other bytes. */
-	double many = MAX(MAX(SURPRISE, handoffs.bar), nowhere ? MINOR * range->writes_seen : 0);
 	/* Bytes with few samples go by the whole line, if probes can see their writes. */
 	bool not_here = all_but_absent(range->probes, MINOR) ||
 			(nowhere && !range->probes.seen && range->bytes & usage->seen_changing);
+	double many =
+		MAX(MAX(DECISIVE_SURPRISE, meetings.bar), nowhere ? MINOR * range->writes_seen : 0);
 
-	return not_here && handoffs.seen < many;
+	return not_here && !(range->may_lock && meetings.seen >= many);
 }
 
-static enum range_role role_alone(const struct line_usage *usage, struct byte_range *range)
+static enum byte_role role_alone(const struct line_usage *usage, struct byte_range *range)
 {
-	double writes = busiest_byte(usage->all.writes, range);
-	double rivals = range->writes ? busiest_byte(usage->all.uses, range) : writes;
+	double writes = busiest_byte(usage->writes_at, range);
+	double rivals = range->writes ? busiest_byte(usage->uses_at, range) : writes;
 	double received = busiest_byte(usage->received, range);
-	struct test handoffs = test_of(range->overlaps, range->handoffs * rivals / usage->samples,
-				       HANDOFFS_COLLIDE);
-	struct test probes = range->probes;
+	struct collision_test meetings = test_of(
+		range->collisions, range->meetings * rivals / usage->uses, MEETINGS_COLLIDE);
+	struct collision_test probes = range->probes;
 
-	if (!(range->bytes & usage->roles.written))
-		return usage->write_samples + usage->writes_seen >= READ_ONLY_PROOF
-			       ? ROLE_BYSTANDER
-			       : ROLE_UNDECIDED;
+	if (!(range->bytes & usage->written))
+		return usage->written_is_complete ? BYTES_BYSTANDER : BYTES_UNDECIDED;
 	/* Data that flows from a writer to a reader is shared, however far apart in time. */
-	if (range->writes ? usage->writer_count == 1 && received >= MINOR * range->samples
-			  : received >= range->samples / 2 && received >= 2)
-		return ROLE_CONTESTED;
-	if (only_collides_with_itself(usage, range, handoffs))
-		return ROLE_BYSTANDER;
-	if (collides(handoffs) || (collides(probes) && probes.seen >= MINOR * range->writes_seen))
-		return ROLE_CONTESTED;
-	range->in_time = both(handoffs, probes);
-	return falls_short(range->in_time) ? ROLE_BYSTANDER : ROLE_UNDECIDED;
+	if (range->writes ? usage->writer_count == 1 && received >= MAX(MINOR * range->weight, 1)
+			  : received >= range->uses / 2 && received >= 2)
+		return BYTES_CONTESTED;
+	if (has_one_user(usage, range, meetings))
+		return BYTES_BYSTANDER;
+	if (collides(meetings) || (collides(probes) && probes.seen >= MINOR * range->writes_seen))
+		return BYTES_CONTESTED;
+	range->in_time = both(meetings, probes);
+	return falls_short(range->in_time) ? BYTES_BYSTANDER : BYTES_UNDECIDED;
+}
+
+static bool is_open(const struct line_usage *usage, const struct byte_range *range)
+{
+	return !range->role && range->bytes & usage->written;
 }
 
 /* Ranges with too few samples to be judged alone are judged together. */
 static void judge_the_rest(struct line_usage *usage)
 {
-	struct test in_time = {}, by_thread = {};
+	struct collision_test in_time = {}, by_thread = {};
 
 	table_for_each(id, &usage->ranges) {
 		const struct byte_range *range = &usage->ranges.rows[id];
 
-		if (range->role || !(range->bytes & usage->roles.written))
+		if (!is_open(usage, range))
 			continue;
 		in_time = both(in_time, range->in_time);
 		by_thread = both(by_thread, range->by_thread);
@@ -282,18 +299,20 @@ static void judge_the_rest(struct line_usage *usage)
 	table_for_each(id, &usage->ranges) {
 		struct byte_range *range = &usage->ranges.rows[id];
 		bool alone = !range->by_thread.seen && !range->in_time.seen;
+		/* Threads stand for tasks only where nothing better is to be had. */
+		bool shared = !usage->probe_count && range->by_thread.seen && by_thread.seen >= 4;
 
-		if (range->role || !(range->bytes & usage->roles.written))
+		if (!is_open(usage, range))
 			continue;
 		if (falls_short(in_time) ||
 		    (alone && (falls_short(by_thread) || falls_short(range->by_thread))))
-			range->role = ROLE_BYSTANDER;
-		else if (collides(in_time) || (range->by_thread.seen && by_thread.seen >= 4))
-			range->role = ROLE_CONTESTED;
+			range->role = BYTES_BYSTANDER;
+		else if (collides(in_time) || shared)
+			range->role = BYTES_CONTESTED;
 	}
 }
 
-static line_mask bytes_in_role(const struct line_usage *usage, enum range_role role)
+static line_mask bytes_in_role(const struct line_usage *usage, enum byte_role role)
 {
 	line_mask bytes = 0;
 
@@ -303,6 +322,43 @@ static line_mask bytes_in_role(const struct line_usage *usage, enum range_role r
 	return bytes;
 }
 
+/* Whether `range` may be one of the other fields of the lock whose word is `word`. */
+static bool is_inside_lock(const struct byte_range *range, const struct byte_range *word)
+{
+	if (range->then_writes & word->bytes & ~range->bytes)
+		return true;
+	return range->uses_in_locks > range->uses / 2 && word->uses_in_locks &&
+	       range->offset + range->size <= word->offset + LARGEST_LOCK &&
+	       word->offset + word->size <= range->offset + LARGEST_LOCK;
+}
+
+/*
+ * A lock is one unit, which nobody can pad. So its other fields are bystanders only if each word
+ * that they may belong to is. The words of other locks have been judged by themselves.
+ */
+static void join_locks(struct line_usage *usage)
+{
+	autofree VEC(struct byte_range) words = {};
+
+	table_for_each(id, &usage->ranges)
+		if (usage->ranges.rows[id].locks)
+			vec_push(&words, usage->ranges.rows[id]);
+	table_for_each(id, &usage->ranges) {
+		struct byte_range *range = &usage->ranges.rows[id];
+
+		vec_for_each(word, &words) {
+			if (word->role == BYTES_BYSTANDER || word->bytes & range->bytes ||
+			    !is_inside_lock(range, word))
+				continue;
+			if (word->role == BYTES_CONTESTED)
+				range->role = BYTES_CONTESTED;
+			else if (range->role == BYTES_BYSTANDER &&
+				 word->uses >= MINOR * range->uses)
+				range->role = BYTES_UNDECIDED;
+		}
+	}
+}
+
 static void assign_roles(struct line_usage *usage)
 {
 	compare_threads(usage);
@@ -310,60 +366,84 @@ static void assign_roles(struct line_usage *usage)
 	table_for_each(id, &usage->ranges)
 		usage->ranges.rows[id].role = role_alone(usage, &usage->ranges.rows[id]);
 	judge_the_rest(usage);
+	join_locks(usage);
+}
 
-	line_mask contested = bytes_in_role(usage, ROLE_CONTESTED);
+static enum verdict verdict_of(const struct line_usage *usage, struct finding *finding)
+{
+	double weights[BYTES_BYSTANDER + 1] = {};
+	bool contested_lock = false;
 
-	/* What leads straight to a contested write only takes that write's miss. */
 	table_for_each(id, &usage->ranges) {
-		struct byte_range *range = &usage->ranges.rows[id];
+		const struct byte_range *range = &usage->ranges.rows[id];
 
-		if (range->then_writes & contested & ~range->bytes)
-			range->role = ROLE_CONTESTED;
+		weights[range->role] += range->weight;
+		contested_lock |= range->locks && range->role == BYTES_CONTESTED &&
+				  range->weight >= MINOR * MINOR * finding->seen[SEEN_SAMPLES];
 	}
-	usage->roles.contested = bytes_in_role(usage, ROLE_CONTESTED);
-	/* One range can be both: its writer is disturbed by neighbours, and its reader by the
-	 * writer. */
-	usage->roles.contested &= ~bytes_in_role(usage, ROLE_BYSTANDER);
-}
 
-static void set_verdict(const struct line_usage *usage, struct finding *finding)
-{
-	double weights[ROLE_BYSTANDER + 1] = {};
+	double decided = weights[BYTES_CONTESTED] + weights[BYTES_BYSTANDER];
 
-	table_for_each(id, &usage->ranges)
-		weights[usage->ranges.rows[id].role] += usage->ranges.rows[id].weight;
-
-	double decided = weights[ROLE_CONTESTED] + weights[ROLE_BYSTANDER];
-
-	finding->false_share = decided > 0 ? weights[ROLE_BYSTANDER] / decided : 0;
+	finding->false_share = decided > 0 ? weights[BYTES_BYSTANDER] / decided : 0;
 	/* One thread's samples alone say nothing of the others, unless a probe saw them write. */
-	if (decided <= weights[ROLE_UNDECIDED] || (usage->threads.count < 2 && !usage->writes_seen))
-		finding->verdict = VERDICT_UNKNOWN;
-	else if (finding->false_share < FEW_BYSTANDERS)
-		finding->verdict = VERDICT_TRUE;
-	else
-		finding->verdict = finding->false_share > 1 - MINOR ? VERDICT_FALSE : VERDICT_MIXED;
+	if (decided <= weights[BYTES_UNDECIDED] ||
+	    (usage->threads.count < 2 && !usage->writes_seen))
+		return VERDICT_UNKNOWN;
+	/* A sample is at both ends of a transfer, so half that share takes part in a tenth of them.
+	 */
+	if (finding->false_share < MINOR / 2)
+		return VERDICT_TRUE;
+	return finding->false_share > 1 - MINOR && !contested_lock ? VERDICT_FALSE : VERDICT_MIXED;
 }
 
-struct byte_roles judge(const struct profile *profile, struct finding *finding)
+/* Leaves out the accesses that were neither sampled nor shown to run often. */
+static void keep_confirmed(const struct profile *profile, struct finding *finding, bool watches_too)
 {
-	struct line_usage usage = { .profile = profile };
+	size_t kept = 0;
+
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *row = placed->row;
+		bool changes =
+			byte_mask(row->offset, row->size) & profile->lines.rows[row->line].watched;
+
+		if (row->seen[SEEN_SAMPLES] ||
+		    (row->seen[SEEN_NEARBY]
+			     ? row->seen[SEEN_NEARBY_TAKEN] >
+					       LEAST_TAKEN * row->seen[SEEN_NEARBY] ||
+				       changes
+			     : watches_too))
+			finding->accesses.items[kept++] = *placed;
+	}
+	finding->accesses.count = kept;
+}
+
+bool judge(const struct profile *profile, struct finding *finding)
+{
+	struct line_usage usage = { .profile = profile,
+				    .has_meetings = finding->seen[SEEN_MEETINGS] };
 
 	table_init(&usage.ranges.table, sizeof(struct byte_range),
 		   offsetof(struct byte_range, role));
 	table_init(&usage.threads.table, sizeof(struct thread_usage), sizeof(uint64_t));
-	table_init(&usage.shares.table, sizeof(struct share), offsetof(struct share, samples));
+	table_init(&usage.shares.table, sizeof(struct thread_share),
+		   offsetof(struct thread_share, uses));
+	keep_confirmed(profile, finding, true);
 	vec_for_each(placed, &finding->accesses)
 		add_access(&usage, placed);
-	if (usage.samples > 0)
+	if (usage.uses > 0)
 		assign_roles(&usage);
-	set_verdict(&usage, finding);
-	vec_for_each(placed, &finding->accesses) {
+	finding->verdict = verdict_of(&usage, finding);
+	finding->written = usage.written;
+	/* One range can be both: its writer is disturbed by neighbours, and its reader by the
+	 * writer. */
+	finding->contested =
+		bytes_in_role(&usage, BYTES_CONTESTED) & ~bytes_in_role(&usage, BYTES_BYSTANDER);
+	keep_confirmed(profile, finding, false);
+	vec_for_each(placed, &finding->accesses)
 		placed->bystander =
-			usage.ranges.rows[range_of(&usage, placed)].role == ROLE_BYSTANDER;
-	}
+			usage.ranges.rows[range_of(&usage, placed)].role == BYTES_BYSTANDER;
 	table_deinit(&usage.ranges.table);
 	table_deinit(&usage.threads.table);
 	table_deinit(&usage.shares.table);
-	return usage.roles;
+	return usage.written != 0;
 }

@@ -3,90 +3,36 @@
 #include <string.h>
 
 #include "analyze/findings/judge.h"
+#include "thresholds.h"
 
-/* Hardware: the contended samples that an instruction needs, and the lines to call it spread. */
-#define LEAST_HITMS 8
-#define MANY_LINES 8
-/* Other code on a site's lines is heard too, but only so many rows, to keep the time linear. */
-#define NEIGHBOURS_PER_ROW 8
 #define LONGEST_STRIDE 65536
 
-struct coded {
-	uint32_t code, group;
+/* An access on a listed line. */
+struct listed_access {
 	struct placed_access placed;
+	const struct finding *line;
 };
-
-/* One instruction's rows, by line. */
-struct site_candidate {
-	const struct coded *rows;
-	size_t count;
-	uint64_t on_listed;		/* signs of sharing on lines that are listed */
-	uint64_t elsewhere[SEEN_COUNT]; /* the evidence on the others */
-	uint64_t signs_elsewhere;
-	uint32_t line_count, unlisted_count;
-	double verdict_weights[VERDICT_COUNT];
-	double false_weight;
-};
-
-static int compare_coded(const void *a, const void *b)
-{
-	const struct coded *x = a, *y = b;
-
-	return COMPARE(x->code, y->code) ?: COMPARE(x->group, y->group) ?:
-		       COMPARE(x->placed.row, y->placed.row);
-}
-
-static uint64_t signs_of(const struct gathered *gathered, const struct access *access)
-{
-	if (gathered->hardware)
-		return access->mem_class & gathered->displayed ? access->seen[SEEN_SAMPLES] : 0;
-	return MAX(access->seen[SEEN_HANDOFFS], access->seen[SEEN_WRITES]);
-}
-
-static void weigh(struct site_candidate *c, const struct gathered *gathered,
-		  const struct finding *const *listed)
-{
-	uint32_t counted = 0;
-
-	for (const struct coded *coded = c->rows; coded < c->rows + c->count; coded++) {
-		const struct access *access = coded->placed.row;
-		const struct finding *line = listed[coded->group];
-		uint64_t signs = signs_of(gathered, access);
-
-		if (signs && coded->group != counted) {
-			counted = coded->group;
-			c->line_count++;
-			c->unlisted_count += !line;
-		}
-		if (line) {
-			c->on_listed += signs;
-			c->verdict_weights[line->verdict] += signs;
-			c->false_weight += signs * line->false_share;
-			continue;
-		}
-		c->signs_elsewhere += signs;
-		for (int i = 0; i < SEEN_COUNT; i++)
-			c->elsewhere[i] += access->seen[i];
-	}
-}
 
 static uint64_t gcd(uint64_t a, uint64_t b)
 {
 	return b ? gcd(b, a % b) : a;
 }
 
-static uint64_t stride_of(const struct site_candidate *c, const struct gathered *gathered)
+static uint64_t stride_of(const struct finding *site, const struct profile *profile)
 {
-	struct first {
+	struct first_address {
 		uint64_t thread, address;
 	};
-	const struct profile *profile = gathered->profile;
-	TABLE(struct first) firsts;
+	TABLE(struct first_address) firsts;
 	uint64_t stride = 0;
 
-	table_init(&firsts.table, sizeof(struct first), sizeof(uint64_t));
-	for (size_t i = 0; i < c->count; i++) {
-		const struct access *access = c->rows[i].placed.row;
+	table_init(&firsts.table, sizeof(struct first_address), sizeof(uint64_t));
+	vec_for_each(placed, &site->accesses) {
+		const struct access *access = placed->row;
+
+		if (access->code != site->code)
+			continue;
+
 		uint64_t address = profile->lines.rows[access->line].address + access->offset;
 		uint64_t first =
 			table_get(&firsts, access_thread(profile, access), address)->address;
@@ -95,152 +41,103 @@ static uint64_t stride_of(const struct site_candidate *c, const struct gathered 
 	}
 	table_deinit(&firsts.table);
 	/* A few addresses have a common divisor by chance. */
-	return c->line_count >= MANY_LINES && stride <= LONGEST_STRIDE ? stride : 0;
+	return site->line_count >= MANY_LINES && stride <= LONGEST_STRIDE ? stride : 0;
 }
 
-/* Lays all of its lines over each other, and judges them as one. False if none is written. */
-static bool judge_pattern(struct finding *site, const struct site_candidate *c,
-			  const struct gathered *gathered)
+void describe_site(struct finding *site, const struct gathered *gathered)
 {
-	struct finding pattern = {};
-	size_t room = c->count * NEIGHBOURS_PER_ROW;
+	const struct access *best = NULL;
 
-	vec_for_each(placed, &site->accesses)
-		vec_push(&pattern.accesses, *placed);
-	for (size_t i = 0; i < c->count; i++) {
-		const struct line_group *group = &gathered->groups.rows[c->rows[i].group];
+	/* The busiest of its rows stands for all, one with a name if any has one. */
+	vec_for_each(placed, &site->accesses) {
+		const struct access *row = placed->row;
 
-		if ((i && c->rows[i].group == c->rows[i - 1].group) || group->count > room)
+		if (row->code != site->code)
 			continue;
-		room -= group->count;
-		for (uint32_t at = group->first; at < group->first + group->count; at++)
-			if (gathered->accesses[at].row->code != site->code)
-				vec_push(&pattern.accesses, gathered->accesses[at]);
+		site->access_kind |= row->kind;
+		if (!best ||
+		    (COMPARE(!!row->field, !!best->field)
+			     ?: COMPARE(row->seen[SEEN_SAMPLES], best->seen[SEEN_SAMPLES])) > 0)
+			best = row;
 	}
-	finding_add_up(&pattern, gathered);
-
-	bool written = judge(gathered->profile, &pattern).written != 0;
-	size_t own = 0;
-
-	site->verdict = written ? pattern.verdict : VERDICT_UNKNOWN;
-	site->false_share = pattern.false_share;
-	/* Both are in the same order. */
-	vec_for_each(placed, &pattern.accesses)
-		if (placed->row->code == site->code)
-			site->accesses.items[own++].bystander = placed->bystander;
-	vec_free(&pattern.accesses);
-	return written;
-}
-
-static void follow_lines(struct finding *site, const struct site_candidate *c)
-{
-	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
-		if (c->verdict_weights[verdict] > c->verdict_weights[site->verdict])
-			site->verdict = verdict;
-	site->false_share = c->false_weight / c->on_listed;
-}
-
-/* The busiest of its rows stands for all, one with a name if any has one. */
-static void choose_typical(struct finding *site, const struct profile *profile)
-{
-	const struct access *best = profile->accesses.rows;
-
-	vec_for_each(placed, &site->accesses)
-		if ((COMPARE(!!placed->row->field, !!best->field)
-			     ?: COMPARE(placed->row->seen[SEEN_SAMPLES],
-					best->seen[SEEN_SAMPLES])) > 0)
-			best = placed->row;
+	if (!best)
+		return;
+	site->ip = best->ip;
 	site->line = best->line;
 	site->field = best->field;
+	site->stride = stride_of(site, gathered->profile);
+	if (site->verdict == VERDICT_UNKNOWN)
+		site->doubt = DOUBT_TOO_FEW;
 }
 
-static bool is_spread(const struct site_candidate *c, const struct gathered *gathered,
-		      const struct site *totals)
+static int compare_listed(const void *a, const void *b)
 {
-	if (gathered->hardware)
-		return c->signs_elsewhere >= MAX(LEAST_HITMS, c->on_listed) &&
-		       c->unlisted_count >= MANY_LINES;
-	return c->signs_elsewhere > c->on_listed &&
-	       site_is_contended(gathered->scale, totals, c->elsewhere, c->unlisted_count);
+	const struct listed_access *x = a, *y = b;
+
+	return COMPARE(x->placed.row->code, y->placed.row->code) ?: COMPARE(x->line, y->line) ?: COMPARE(x->placed.row, y->placed.row);
 }
 
+/* It takes the verdict of the lines on which it has the most signs. */
 static void consider_site(finding_list *sites, const struct gathered *gathered,
-			  struct site_candidate *c, const struct finding *const *listed)
+			  const struct listed_access *first, const struct listed_access *end)
 {
 	const struct profile *profile = gathered->profile;
-	uint32_t code = c->rows->code;
-	const struct site *totals = &profile->sites.rows[table_find(&profile->sites.table, &code)];
+	struct finding site = { .kind = FINDING_SITE,
+				.size = profile_arch(gathered->profile)->line_size,
+				.redundant = true,
+				.complete = true,
+				.code = first->placed.row->code };
+	const struct site *totals =
+		&profile->sites.rows[table_find(&profile->sites.table, &site.code)];
+	const struct finding *counted = NULL;
+	double weights[VERDICT_COUNT] = {}, all_signs = 0;
 
-	weigh(c, gathered, listed);
+	for (const struct listed_access *access = first; access < end; access++) {
+		double signs = signs_of(gathered, access->placed.row);
 
-	struct finding site = {
-		.kind = FINDING_SITE,
-		.line_count = c->line_count,
-		.size = profile_line_size(gathered->profile),
-		.redundant = !is_spread(c, gathered, totals),
-		.code = code,
-		.ip = c->rows->placed.row->ip,
-	};
-
-	if (site.redundant &&
-	    c->on_listed < (gathered->hardware ? LEAST_HITMS : gathered->scale.least))
-		return;
-	for (size_t i = 0; i < c->count; i++) {
-		vec_push(&site.accesses, c->rows[i].placed);
-		site.access_kind |= c->rows[i].placed.row->kind;
+		site.line_count += signs && take_or(counted, access->line) != access->line;
+		weights[access->line->verdict] += signs;
+		site.false_share += signs * access->line->false_share;
+		all_signs += signs;
 	}
-	site.stride = stride_of(c, gathered);
+	if (all_signs < SITE_SIGNS)
+		return;
+	site.false_share /= all_signs;
+	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		if (weights[verdict] > weights[site.verdict])
+			site.verdict = verdict;
+	for (const struct listed_access *access = first; access < end; access++)
+		vec_push(&site.accesses, access->placed);
 	finding_add_up(&site, gathered);
-	choose_typical(&site, profile);
-	/* Its samples on lines that were never admitted are only in its totals. */
+	describe_site(&site, gathered);
+	/* Its samples on other lines are only in its totals. */
 	if (totals->seen[SEEN_SAMPLES] > site.seen[SEEN_SAMPLES]) {
-		memcpy(site.seen, totals->seen, sizeof(totals->seen));
+		memcpy(site.seen, totals->seen, SEEN_NEARBY * sizeof(*site.seen));
 		site.percent = 100.0 * totals->seen[SEEN_SAMPLES] / MAX(gathered->whole, 1);
 	}
-	if (site.redundant) {
-		follow_lines(&site, c);
-	} else if (!judge_pattern(&site, c, gathered) && !gathered->hardware) {
-		/* Threads that only read do not contend. */
-		vec_free(&site.accesses);
-		return;
-	}
-	if (site.verdict == VERDICT_UNKNOWN)
-		site.doubt = DOUBT_TOO_FEW;
 	vec_push(sites, site);
 }
 
-finding_list find_sites(const finding_list *lines, const struct gathered *gathered)
+void add_sites(finding_list *sites, const struct finding *const *listed,
+	       const struct gathered *gathered)
 {
-	const struct access *accesses = gathered->profile->accesses.rows;
-	size_t count = gathered->profile->accesses.count;
-	autofree const struct finding **listed =
-		xcalloc(gathered->groups.count + 1, sizeof(*listed));
-	autofree struct coded *rows = xcalloc(count, sizeof(*rows));
-	autofree bool *bystanders = xcalloc(count + 1, sizeof(*bystanders));
-	finding_list sites = {};
+	autofree bool *in_group = xcalloc(gathered->profile->codes.count + 1, sizeof(*in_group));
+	autofree VEC(struct listed_access) rows = {};
 
-	vec_for_each(line, lines) {
-		if (line->verdict == VERDICT_UNKNOWN)
+	vec_for_each(group, sites)
+		in_group[group->code] = true;
+	table_for_each(id, &gathered->groups) {
+		if (!listed[id] || listed[id]->verdict == VERDICT_UNKNOWN)
 			continue;
-		listed[gathered->group_of_line[line->line]] = line;
-		vec_for_each(placed, &line->accesses)
-			bystanders[placed->row - accesses] = placed->bystander;
+		vec_for_each(placed, &listed[id]->accesses)
+			if (!in_group[placed->row->code])
+				vec_push(&rows, (struct listed_access){ *placed, listed[id] });
 	}
-	for (size_t i = 0; i < count; i++) {
-		struct placed_access placed = gathered->accesses[i];
-
-		placed.bystander = bystanders[placed.row - accesses];
-		rows[i] = (struct coded){ placed.row->code,
-					  gathered->group_of_line[placed.row->line], placed };
-	}
-	qsort(rows, count, sizeof(*rows), compare_coded);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && rows[end].code == rows[first].code)
+	vec_sort(&rows, compare_listed);
+	for (size_t first = 0, end = 0; first < rows.count; first = end) {
+		while (end < rows.count &&
+		       rows.items[end].placed.row->code == rows.items[first].placed.row->code)
 			end++;
-		consider_site(
-			&sites, gathered,
-			&(struct site_candidate){ .rows = rows + first, .count = end - first },
-			listed);
+		consider_site(sites, gathered, rows.items + first, rows.items + end);
 	}
-	return sites;
 }

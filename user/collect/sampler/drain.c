@@ -121,9 +121,9 @@ static uint32_t add_line(struct drain *drain, const struct access_key *key,
 	return id;
 }
 
-static void add_evidence(uint64_t *into, const __u32 *seen)
+static void add_evidence(uint64_t *into, const __u32 *seen, size_t count)
 {
-	for (int i = 0; i < SEEN_COUNT; i++)
+	for (size_t i = 0; i < count; i++)
 		into[i] += seen[i];
 }
 
@@ -169,10 +169,11 @@ static void add_access(const void *row_key, const void *row_value, void *context
 		.task = drain_task(drain, key->pid, key->tid, &value->origin), .cpu = key->cpu,
 		.mem_class = key->mem_class, .ip = key->ip);
 
-	add_evidence(access->seen, value->seen);
+	add_evidence(access->seen, value->seen, ARRAY_SIZE(value->seen));
 	access->period += value->period;
 	access->latency += value->latency;
 	access->changed |= value->changed;
+	profile->lines.rows[line].watched |= value->watched | value->changed;
 	if (key->mem_class)
 		add_hardware_facts(drain, &profile->lines.rows[line], key, value);
 	/* It was admitted by a sign of sharing, and may have had samples before that. */
@@ -190,7 +191,7 @@ static void add_site(const void *row_key, const void *row_value, void *context)
 		table_get(&drain->profile->sites,
 			  .code = drain_code(drain, key->pid, value->time, key->ip), .ip = ip);
 
-	add_evidence(site->seen, value->seen);
+	add_evidence(site->seen, value->seen, ARRAY_SIZE(value->seen));
 	site->kind |= key->kind;
 	site->revisits += value->revisits;
 }

@@ -55,7 +55,7 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 	bool timer = bpf_program__autoload(bpf->progs.on_timer);
 	uint32_t rows = plan->map_entries, sites = settings->timer_lines ? rows : 1;
 	/* A CPU has HANDOFF_PERIODS lines in play at a time, so few slots are ever fought over. */
-	uint32_t slots = lines ? power_of_two(MAX(8192, 128 * plan->cpu_count)) : 1;
+	uint32_t slots = lines ? power_of_two(MAX(16384, 128 * plan->cpu_count)) : 1;
 	/* A twentieth of a second of nothing but misses, or more if the maps were made larger. */
 	uint64_t ring = MISS_SIZE * MAX(rows / 4, plan->cpu_count * plan->rate / 20);
 	const struct {
@@ -64,6 +64,7 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 	} sizes[] = {
 		{ bpf->maps.cpu_counters, loader->cpu_count * GENERATIONS },
 		{ bpf->maps.cpu_states, loader->cpu_count },
+		{ bpf->maps.control_pages, settings->timer_lines ? loader->cpu_count : 1 },
 		{ bpf->maps.slots, slots },
 		{ bpf->maps.tags, slots * 8 },
 		{ bpf->maps.accesses_0, lines ? rows : 1 },

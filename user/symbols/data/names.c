@@ -54,8 +54,8 @@ static void choose_lines(struct data_naming *naming)
 	table_for_each(id, &profile->accesses) {
 		const struct access *access = &profile->accesses.rows[id];
 
-		if (profile->lines.count <= MAX_QUIET_LINES || access->seen[SEEN_HANDOFFS] ||
-		    access->seen[SEEN_WRITES] || access->mem_class & MEM_CONTENDED)
+		if (profile->lines.count <= MAX_QUIET_LINES || access_signs(access) ||
+		    access->mem_class & MEM_CONTENDED)
 			naming->wanted[access->line] = true;
 	}
 }

@@ -1,0 +1,38 @@
+/* What counting lines, probing them and watching them have in common. */
+#pragma once
+
+#include "vma.h"
+
+struct line_place {
+	__u64 object, position;
+	__u8 space;
+	bool readable; /* a probe can do no harm */
+};
+
+/* An access, and what was made of it. */
+struct sighting {
+	struct touch touch;
+	struct line_place place;
+	struct observation observation;
+};
+
+/* False if no mapping is known to hold the address, which then counts as private. */
+int find_place(const struct sample *sample, __u64 address, struct line_place *place);
+
+/* Adds evidence to the access's row. Gives FATE_SHARED or FATE_DROPPED. */
+int count_row(const struct sample *sample, const struct sighting *sighting, __u32 seen);
+
+/* These three add what they see to the observation. The line must be readable. */
+
+/* Whether the line is in this CPU's cache now. */
+int time_line(__u64 address, struct observation *observation);
+/* Watches it for other CPUs' writes; with `then_time`, also for those that change nothing. */
+int probe_line(__u64 address, struct observation *observation, bool then_time);
+/* Times a recheck's control: a line of ours that was read when the watched one was sampled. */
+int time_control(__u32 cpu, __u32 index, struct observation *observation);
+
+/* Has later samples on this CPU look at the line again. */
+int watch_line(const struct sample *sample, const struct sighting *sighting);
+
+/* For each timer sample of user code, after its own accesses: looks at one watched line. */
+int visit_watch(const struct sample *sample);
