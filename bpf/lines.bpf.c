@@ -224,7 +224,8 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 	struct line_place *place = &sighting->place;
 	bool by_timer = !touch->mem_class;
 
-	if (!find_place(sample, touch->address, place) && by_timer)
+	/* A computed address outside every mapping is wrong, unless its process has ended since. */
+	if (!find_place(sample, touch->address, place) && by_timer && !sample->late)
 		return FATE_ADDRESS_LOST;
 
 	__u64 time = sample->origin.time;

@@ -20,6 +20,8 @@
 #define PAGE 4096
 #define TURNS 6
 #define TURN_NS 40000000
+/* A sample that waits for its recipe loads nothing, and under emulation the wait is long. */
+#define POINTER_NS 1500000000
 
 /*
  * Each loop starts right after an access that never runs. It turns by an indirect jump, so nothing
@@ -67,7 +69,7 @@ static int follow_pointer(uintptr_t address)
 	static uintptr_t own = FAKEDEV_SECRET;
 
 	map((void *)(FAKEDEV_SECRET & -PAGE), -1);
-	spin(lure_trace, address ? (void *)address : &own, TURNS * TURN_NS);
+	spin(lure_trace, address ? (void *)address : &own, POINTER_NS);
 	return 0;
 }
 
