@@ -140,8 +140,12 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 		.address = miss->values[access->address % VALUE_COUNT],
 		.ip = miss->sample.ip + access->ip,
 		.kind = access->kind,
-		.done = access->ip < 0,
+		.done = access->done,
 	};
+
+	if (access->whole_line)
+		touch.address &= -LINE_SIZE;
+
 	__u32 room = LINE_SIZE - touch.address % LINE_SIZE;
 
 	if (touch.address < PAGE_SIZE ||

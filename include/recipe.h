@@ -36,7 +36,10 @@ struct recipe_step {
 struct recipe_access {
 	__s8 ip;      /* of its instruction, from the sampled IP */
 	__u8 address; /* a value */
-	__u8 size, kind;
+	__u8 size;
+	__u8 kind : 2;
+	__u8 done : 1;	     /* as in struct touch */
+	__u8 whole_line : 1; /* it covers the line that holds the address */
 };
 
 struct recipe {

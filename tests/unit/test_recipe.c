@@ -233,12 +233,46 @@ static void footprint_sees_the_write_that_follows(void **state)
 	/* mov eax, [rdi+16]; test eax, eax; jnz +0; lock cmpxchg [rdi], edx; ret */
 	const uint8_t bytes[] = "\x8b\x47\x10\x85\xc0\x75\x00\xf0\x0f\xb1\x17\xc3";
 	struct code_bytes code = { 0, sizeof(bytes) - 1, bytes, &arch_x86_64 };
-	uint64_t then_writes;
-	uint32_t size;
+	struct footprint footprint = instruction_footprint(&code);
 
-	instruction_footprint(&code, &size, &then_writes);
-	assert_int_equal(size, 4);
-	assert_int_equal(then_writes, 0xfULL << 16);
+	assert_int_equal(footprint.access_size, 4);
+	assert_int_equal(footprint.then_writes, 0xfULL << 16);
+}
+
+#define FOOTPRINT(bytes)                                                  \
+	instruction_footprint(&(struct code_bytes){ 0, sizeof(bytes) - 1, \
+						    (const uint8_t *)(bytes), &arch_x86_64 })
+
+static void footprint_tells_locks_from_arithmetic(void **state)
+{
+	assert_true(FOOTPRINT("\x87\x07").may_lock);		 /* xchg [rdi], eax */
+	assert_true(FOOTPRINT("\xf0\x0f\xb1\x17").may_lock);	 /* lock cmpxchg [rdi], edx */
+	assert_true(FOOTPRINT("\xf0\x0f\xba\x2f\x00").may_lock); /* lock bts [rdi], 0 */
+	assert_false(FOOTPRINT("\x0f\xba\x2f\x00").may_lock);	 /* bts [rdi], 0 */
+	assert_false(FOOTPRINT("\xf0\x0f\xc1\x07").may_lock);	 /* lock xadd [rdi], eax */
+	assert_false(FOOTPRINT("\x87\xd1").may_lock);		 /* xchg ecx, edx */
+	assert_true(FOOTPRINT("\x87\xd1").decoded);
+	assert_false(FOOTPRINT("\xf0").decoded);
+}
+
+static void only_a_cached_access_is_done(void **state)
+{
+	assert_true(ASSEMBLE("mov [rdi], rax; 9: ret").access[0].done);
+	assert_true(ASSEMBLE("stosq; 9: ret").access[0].done);
+	assert_false(ASSEMBLE("nop; 9: mov [rdi], rax").access[0].done);
+	assert_false(ASSEMBLE("movnti [rdi], rax; 9: ret").access[0].done);
+	assert_false(ASSEMBLE("vmovntdq [rdi], ymm0; 9: ret").access[0].done);
+	assert_int_equal(ASSEMBLE("clflush [rdi]; clwb [rdi]; 9: ret").access_count, 0);
+}
+
+static void repeat_covers_its_line(void **state)
+{
+	struct recipe r = ASSEMBLE("nop; 9: rep movsb");
+
+	assert_true(r.access[0].whole_line && r.access[1].whole_line);
+	assert_int_equal(r.access[1].size, LINE_SIZE);
+	assert_false(ASSEMBLE("movsb; 9: ret").access[0].whole_line);
+	assert_false(ASSEMBLE("movss [rdi], xmm0; 9: ret").access[0].whole_line);
 }
 
 #define PUT(at, ...) \
@@ -407,6 +441,9 @@ int main(void)
 		cmocka_unit_test(store_before_an_atomic_is_credited),
 		cmocka_unit_test(store_after_private_data_is_credited),
 		cmocka_unit_test(footprint_sees_the_write_that_follows),
+		cmocka_unit_test(footprint_tells_locks_from_arithmetic),
+		cmocka_unit_test(only_a_cached_access_is_done),
+		cmocka_unit_test(repeat_covers_its_line),
 		cmocka_unit_test(recipes_agree_with_the_cpu),
 		cmocka_unit_test(majority_finds_the_previous_instruction),
 		cmocka_unit_test(any_bytes_give_a_sound_recipe),

@@ -24,6 +24,7 @@ static uint8_t kind_of(const struct block *block, int index)
 static bool add_access(struct recipe *recipe, const struct block *block, int index, int operand)
 {
 	const struct instruction *instruction = &block->at[index];
+	bool repeats = instruction->walks && instruction->repeats;
 	/* Only the first access is worth failing for, as a load fails for a late sample. */
 	int address = solve_address(recipe, block, index, operand, !recipe->access_count);
 
@@ -32,8 +33,12 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 	recipe->access[recipe->access_count++] = (struct recipe_access){
 		.ip = instruction->address - block->at[block->current].address,
 		.address = address,
-		.size = instruction->memory[operand].size,
+		.size = repeats ? block->arch->line_size : instruction->memory[operand].size,
 		.kind = operand ? instruction->memory[operand].kind : kind_of(block, index),
+		/* A long repeat may write around the cache, and one of no length touches nothing.
+		 */
+		.done = index < block->current && !instruction->bypasses_cache && !repeats,
+		.whole_line = repeats,
 	};
 	return true;
 }

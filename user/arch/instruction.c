@@ -16,32 +16,32 @@ bool instruction_decode(struct instruction *out, const struct code_bytes *code, 
  * A load that leads straight to a write of the same line, as pthread_mutex_lock() reads the
  * mutex's kind before it takes the lock, only takes the miss that the write would have had.
  */
-void instruction_footprint(const struct code_bytes *code, uint32_t *access_size,
-			   uint64_t *then_writes)
+struct footprint instruction_footprint(const struct code_bytes *code)
 {
 	struct instruction next;
+	struct footprint footprint = { .decoded = instruction_decode(&next, code, code->start) };
 
-	*access_size = 0;
-	*then_writes = 0;
-	if (!instruction_decode(&next, code, code->start) || !next.memory_count)
-		return;
+	if (!footprint.decoded || !next.memory_count)
+		return footprint;
 
 	const struct memory_operand own = next.memory[0], *other = &next.memory[0];
 	uint64_t pointers = 1ULL << own.base | 1ULL << own.index;
 
-	*access_size = own.size;
+	footprint.access_size = own.size;
+	footprint.may_lock = next.may_lock;
 	for (int i = 0; i < FOOTPRINT_INSTRUCTIONS; i++) {
 		if (next.writes & pointers || !instruction_falls_through(&next) ||
 		    !instruction_decode(&next, code, next.address + next.length))
-			return;
+			break;
 
 		uint64_t bit = (uint64_t)other->displacement - own.displacement + 32;
 
 		if (next.memory_count && other->kind & ACCESS_STORE && other->base == own.base &&
 		    other->index == own.index && other->scale == own.scale &&
 		    other->segment == own.segment && bit < 64)
-			*then_writes |= byte_mask(bit, other->size);
+			footprint.then_writes |= byte_mask(bit, other->size);
 	}
+	return footprint;
 }
 
 void disassemble(struct disassembly *result, const struct code_bytes *code, uint64_t address)

@@ -74,6 +74,8 @@ struct instruction {
 	bool sign_extends;
 	bool uses_stack;    /* pushes or pops */
 	bool drains_stores; /* waits for earlier stores to land: an atomic or a fence */
+	bool may_lock;	    /* an atomic exchange, compare-and-swap or bit test */
+	bool bypasses_cache;
 	bool walks;   /* a string instruction, which steps its own pointers past what it accessed */
 	bool repeats; /* and can be interrupted part of the way through */
 	bool landing; /* marks the target of an indirect branch */
@@ -88,12 +90,15 @@ static inline bool instruction_falls_through(const struct instruction *instructi
 	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH;
 }
 
-/*
- * For the instruction that starts the code: the size of its access, or 0, and what the code
- * after it writes through the same pointer, as in struct code. 128 bytes of code are enough.
- */
-void instruction_footprint(const struct code_bytes *code, uint32_t *access_size,
-			   uint64_t *then_writes);
+/* As in struct code. */
+struct footprint {
+	uint64_t then_writes;
+	uint32_t access_size;
+	bool decoded, may_lock;
+};
+
+/* Of the instruction that starts the code. 128 bytes of code are enough. */
+struct footprint instruction_footprint(const struct code_bytes *code);
 
 struct disassembly {
 	char text[160];	   /* in the syntax that perf and objdump print */

@@ -1,5 +1,6 @@
 /* x86-64 decoding, by Zydis. */
 #include <Zydis/Zydis.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "arch/x86_64/operations.h"
@@ -45,6 +46,31 @@ static bool only_hints(const ZydisDecodedInstruction *raw)
 		return true;
 	default:
 		return raw->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+	}
+}
+
+static bool bypasses_cache(const ZydisDecodedInstruction *raw)
+{
+	const char *name = ZydisMnemonicGetString(raw->mnemonic);
+
+	return strstr(name, "movnt") || strstr(name, "movdir") || strstr(name, "maskmovdqu") ||
+	       raw->mnemonic == ZYDIS_MNEMONIC_MASKMOVQ || raw->mnemonic == ZYDIS_MNEMONIC_CLZERO;
+}
+
+/* Whether an atomic can take a lock. Others only do arithmetic. */
+static bool tests_and_sets(const ZydisDecodedInstruction *raw)
+{
+	switch (raw->mnemonic) {
+	case ZYDIS_MNEMONIC_XCHG:
+	case ZYDIS_MNEMONIC_CMPXCHG:
+	case ZYDIS_MNEMONIC_CMPXCHG8B:
+	case ZYDIS_MNEMONIC_CMPXCHG16B:
+	case ZYDIS_MNEMONIC_BTC:
+	case ZYDIS_MNEMONIC_BTR:
+	case ZYDIS_MNEMONIC_BTS:
+		return true;
+	default:
+		return false;
 	}
 }
 
@@ -273,5 +299,7 @@ bool x86_64_decode(struct instruction *out, const void *bytes, size_t size, uint
 	out->drains_stores = d.raw.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
 			     d.raw.mnemonic == ZYDIS_MNEMONIC_MFENCE ||
 			     (d.raw.mnemonic == ZYDIS_MNEMONIC_XCHG && out->memory_count);
+	out->may_lock = out->drains_stores && tests_and_sets(&d.raw);
+	out->bypasses_cache = out->memory_count && bypasses_cache(&d.raw);
 	return true;
 }

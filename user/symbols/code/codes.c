@@ -202,7 +202,12 @@ void measure_accesses(struct machine *machine, struct profile *profile)
 		done[code_id] = true;
 
 		struct code_bytes found = read_code(machine, profile, code, bytes);
+		struct footprint footprint = instruction_footprint(&found);
 
-		instruction_footprint(&found, &code->access_size, &code->then_writes);
+		code->access_size = footprint.access_size;
+		code->then_writes = footprint.then_writes;
+		if (footprint.decoded)
+			code->synchronization =
+				footprint.may_lock ? SYNCHRONIZATION_LOCK : SYNCHRONIZATION_NONE;
 	}
 }

@@ -14,5 +14,5 @@ int open_jit_map(const struct image *image);
 /* Names the codes, from files that are open already and from JIT maps. */
 void name_codes(struct machine *machine, struct profile *profile);
 
-/* Fills in access_size and then_writes, for the codes of accesses. */
+/* Fills in access_size, then_writes and synchronization, for the codes of accesses. */
 void measure_accesses(struct machine *machine, struct profile *profile);
