@@ -5,24 +5,36 @@ from enum import Enum
 from .programs import Program
 
 SAYS_FALSE, SAYS_TRUE, SAYS_MIXED = "false-sharing", "true-sharing", "mixed"
+SAYS_UNKNOWN = "unknown"
+# The verdicts that tell a user to pad.
+SAYS_PAD = {SAYS_FALSE, SAYS_MIXED}
 
 
 class Sharing(Enum):
-    """What a workload does: the verdicts that find it, and those that are false alarms."""
+    """What a workload does: the verdicts that find it, and those that its twin may still get.
 
-    FALSE = ({SAYS_FALSE}, set[str]())
+    Every other verdict is wrong.
+    """
+
+    FALSE = ({SAYS_FALSE}, {SAYS_UNKNOWN})
     # Padding helps, but the threads also exchange data on the line.
-    PARTLY = ({SAYS_FALSE, SAYS_MIXED}, set[str]())
+    PARTLY = ({SAYS_FALSE, SAYS_MIXED}, {SAYS_UNKNOWN, SAYS_TRUE})
+    # Both kinds cost much, so either verdict alone would hide one.
+    MIXED = ({SAYS_MIXED}, {SAYS_UNKNOWN, SAYS_TRUE})
     # Every field is exchanged, so the verdict depends on which accesses meet.
-    EITHER = ({SAYS_FALSE, SAYS_MIXED, SAYS_TRUE}, set[str]())
-    TRUE = ({SAYS_TRUE}, {SAYS_FALSE})
-    # A waiter polls the lock while its holder works on the data beside it.
-    LOCK = ({SAYS_TRUE, SAYS_MIXED}, {SAYS_FALSE})
-    HARMLESS = (set[str](), {SAYS_FALSE, SAYS_MIXED})
+    EITHER = ({SAYS_FALSE, SAYS_MIXED, SAYS_TRUE}, {SAYS_UNKNOWN, SAYS_TRUE})
+    TRUE = ({SAYS_TRUE}, {SAYS_UNKNOWN})
+    # A lock or a reference count beside its data, which would suffer less on another line.
+    LOCK = ({SAYS_TRUE, SAYS_MIXED}, {SAYS_UNKNOWN})
+    # The data is not contended, but the threads truly share the words by which they take turns.
+    TURNS = (set[str](), {SAYS_UNKNOWN, SAYS_TRUE})
+    HARMLESS = (set[str](), {SAYS_UNKNOWN})
+    # Threads that only read leave no room for doubt.
+    READ = (set[str](), set[str]())
 
-    def __init__(self, right: set[str], alarms: set[str]) -> None:
+    def __init__(self, right: set[str], remaining: set[str]) -> None:
         self.right = right
-        self.alarms = alarms
+        self.remaining = remaining
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,8 @@ class Case:
     workload: str
     sharing: Sharing
     quick: bool
+    required: bool = False  # it must be found, whatever it costs at the moment
+    stretch: int = 1  # how many times longer than the others it is sampled
 
     @property
     def name(self) -> str:
@@ -71,8 +85,29 @@ WORKLOADS = {
         "counter": (Sharing.TRUE, "gcc-O2* clang-O0"),
         "shm-counter": (Sharing.TRUE, "gcc-O2"),
         "barrier": (Sharing.EITHER, "gcc-O2"),
-        "stealing": (Sharing.HARMLESS, "gcc-O2 clang-O0"),
-        "turns": (Sharing.HARMLESS, "gcc-O2"),
+        "stealing": (Sharing.TURNS, "gcc-O2 clang-O0"),
+        "turns": (Sharing.TURNS, "gcc-O2"),
+    },
+    "diluted.c": {
+        "stores": (Sharing.FALSE, "gcc-O2 clang-O2"),
+        "setter": (Sharing.FALSE, "gcc-O2"),
+        "unchanged": (Sharing.FALSE, "gcc-O2 clang-O2"),
+        "cards": (Sharing.FALSE, "gcc-O2"),
+        "lookup": (Sharing.FALSE, "gcc-O2"),
+        "arm": (Sharing.FALSE, "gcc-O2 clang-O2"),
+        "burst": (Sharing.FALSE, "gcc-O2"),
+        "stripes": (Sharing.LOCK, "gcc-O2"),
+        "rare-stripes": (Sharing.LOCK, "clang-O2"),
+        "latches": (Sharing.LOCK, "gcc-O2"),
+        "sessions": (Sharing.FALSE, "gcc-O2 clang-O2"),
+    },
+    "lookalikes.c": {
+        "settings": (Sharing.MIXED, "gcc-O2 clang-O2"),
+        "successors": (Sharing.FALSE, "gcc-O2"),
+        "rwlock": (Sharing.TRUE, "gcc-O2"),
+        "readers": (Sharing.READ, "gcc-O2"),
+        "answers": (Sharing.HARMLESS, "gcc-O2 clang-O2"),
+        "handover": (Sharing.HARMLESS, "gcc-O2"),
     },
     "openmp.c": {
         "sum": (Sharing.FALSE, "gcc-O0 gcc-O2 clang-O2"),
@@ -85,7 +120,7 @@ WORKLOADS = {
         "tickets": (Sharing.FALSE, "g++-O2"),
         "shards": (Sharing.FALSE, "clang++-O2"),
         "mutex": (Sharing.LOCK, "g++-O2"),
-        "shared-ptr": (Sharing.TRUE, "g++-O2 clang++-O0"),
+        "shared-ptr": (Sharing.LOCK, "g++-O2 clang++-O0"),
         "registry": (Sharing.FALSE, "clang++-O2"),
     },
     "rust": {
@@ -94,7 +129,7 @@ WORKLOADS = {
         "borrows": (Sharing.FALSE, "rustc-O2 rustc-O0"),
         "shards": (Sharing.FALSE, "rustc-O2"),
         "mutex": (Sharing.LOCK, "rustc-O2"),
-        "arc": (Sharing.TRUE, "rustc-O2 rustc-O0"),
+        "arc": (Sharing.LOCK, "rustc-O2 rustc-O0"),
     },
     "go": {
         "globals": (Sharing.FALSE, "go-O2* go-O0"),
@@ -106,6 +141,12 @@ WORKLOADS = {
     },
 }
 
+# These lose from a few percent to a half, depending on how far apart their two CPUs are, and a
+# hypervisor changes that between the timing and the sampling. But their lines always change hands
+# far more often than it takes to be listed, so no timing excuses a miss.
+REQUIRED_SOURCES = {"diluted.c", "lookalikes.c"}
+STRETCHES = {"burst": 4}
+
 
 def cases() -> list[Case]:
     found = []
@@ -114,5 +155,7 @@ def cases() -> list[Case]:
             for build in builds.split():
                 compiler, level = build.rstrip("*").split("-O")
                 program = Program(source, compiler, int(level))
-                found.append(Case(program, workload, sharing, build.endswith("*")))
+                found.append(Case(program, workload, sharing, build.endswith("*"),
+                                  required=source in REQUIRED_SOURCES and bool(sharing.right),
+                                  stretch=STRETCHES.get(workload, 1)))
     return found

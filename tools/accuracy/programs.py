@@ -37,7 +37,8 @@ class Program:
 
     def inputs(self) -> list[Path]:
         path = SOURCES / self.source
-        return sorted(path.iterdir() if path.is_dir() else [path, *SOURCES.glob("harness.*")])
+        shared = [SOURCES / "harness.c", *SOURCES.glob("*.h")]
+        return sorted(path.iterdir() if path.is_dir() else [path, *shared])
 
     def build(self, fixed: bool, folder: Path) -> Path:
         twin = "-fixed" if fixed else ""

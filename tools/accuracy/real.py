@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Callable
 
-from .catalog import Sharing
+from .catalog import SAYS_PAD
 from .host import use_separate_cores
 from .programs import SOURCES, Program
 from .report import Json, blind_share, function, in_kernel, sample
@@ -25,7 +25,7 @@ def findings(report: Json) -> list[Json]:
 
 
 def alarms(report: Json) -> list[Json]:
-    return [each for each in findings(report) if each["verdict"] in Sharing.HARMLESS.alarms]
+    return [each for each in findings(report) if each["verdict"] in SAYS_PAD]
 
 
 def code_label(code: Json) -> str:
@@ -54,7 +54,7 @@ def print_report(report: Json) -> None:
           f"the address lost; {len(listed)} findings in user code")
     # False and mixed verdicts are the ones that a user would act on, so none is left out.
     for rank, finding in enumerate(sorted(listed, key=lambda each: -int(each["samples"]))):
-        if rank < SHOWN or finding["verdict"] in Sharing.HARMLESS.alarms:
+        if rank < SHOWN or finding["verdict"] in SAYS_PAD:
             print_finding(finding)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Optional
 
-from .catalog import Case, Sharing
+from .catalog import SAYS_FALSE, SAYS_UNKNOWN, Case, Sharing
 from .report import Json, function, in_kernel
 from .truth import Naming, Truth, judge_name
 
@@ -16,7 +16,7 @@ MIN_NAMED = 0.90
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # "line" or "site"
+    kind: str  # "line", "group", or "site" for one instruction of the listed lines
     verdict: str
     place: str
 
@@ -54,9 +54,20 @@ def read_report(report: Json, truth: Truth) -> Reading:
                 reading.misnamed.add(f"{naming.value}: {access['data']} for {min(paths)}")
         if ours:
             reading.findings.append(Finding("line", line["verdict"], line["address"]))
-    reading.findings += [Finding("site", site["verdict"], function(site))
-                         for site in report["sites"] if not in_runtime(site)]
+    reading.findings += [
+        Finding("group" if site["spread"] else "site", site["verdict"], function(site))
+        for site in report["sites"] if not in_runtime(site)]
     return reading
+
+
+def allowed(sharing: Sharing, kind: str) -> set[str]:
+    """The verdicts that are not wrong for a kind of finding in the workload itself."""
+    if kind == "line":
+        return sharing.right | sharing.remaining & {SAYS_UNKNOWN}
+    # These are known by their code alone, so they may be the sharing that the cure leaves. And one
+    # instruction of a mixed line has only its own kind.
+    one_kind = {SAYS_FALSE} if kind == "site" and sharing is Sharing.MIXED else set()
+    return sharing.right | sharing.remaining | one_kind
 
 
 @dataclass
@@ -74,10 +85,12 @@ class Result:
 
     @property
     def alarms(self) -> list[str]:
+        """The wrong verdicts."""
+        sharing = self.case.sharing
         return ([str(each) for each in self.plain.findings
-                 if each.verdict in self.case.sharing.alarms] +
+                 if each.verdict not in allowed(sharing, each.kind)] +
                 [f"in the twin, {each}" for each in self.twin.findings
-                 if each.verdict in Sharing.HARMLESS.alarms])
+                 if each.verdict not in sharing.remaining])
 
     @property
     def names(self) -> Counter[Naming]:
@@ -85,17 +98,25 @@ class Result:
 
     @property
     def costly(self) -> bool:
-        return self.case.sharing is not Sharing.HARMLESS and (self.slowdown or 0) >= COSTLY
+        return bool(self.case.sharing.right) and (self.slowdown or 0) >= COSTLY
+
+    @property
+    def due(self) -> bool:
+        """Whether it must be found. An untimed case has no excuse for being missed."""
+        return bool(self.case.sharing.right) and (self.case.required or self.costly or
+                                                  self.slowdown is None)
 
     @property
     def outcome(self) -> str:
         if self.error:
             return "ERROR"
-        if self.case.sharing is Sharing.HARMLESS:
-            return "raised" if self.alarms else "quiet"
+        if self.alarms:
+            return "WRONG"
+        if not self.case.sharing.right:
+            return "quiet"
         if self.found_by:
             return f"found by {self.found_by}"
-        return "MISSED" if self.costly or self.slowdown is None else "missed, cheap"
+        return "MISSED" if self.due else "missed, cheap"
 
 
 def right_share(names: Counter[Naming]) -> Optional[float]:
@@ -105,10 +126,6 @@ def right_share(names: Counter[Naming]) -> Optional[float]:
 
 def targets(results: list[Result], whole: bool) -> list[tuple[bool, str]]:
     """Each target: whether it was met, and the figures. `whole` says that every case ran."""
-    # An untimed case has no excuse for being missed.
-    due = [each for each in results if each.costly or
-           (each.slowdown is None and each.case.sharing is not Sharing.HARMLESS)]
-    found = sum(each.found_by is not None for each in due)
     costly = sum(each.costly for each in results)
     alarms = sum(bool(each.alarms) for each in results)
     errors = sum(each.error is not None for each in results)
@@ -118,10 +135,13 @@ def targets(results: list[Result], whole: bool) -> list[tuple[bool, str]]:
     if whole:
         met.append((costly >= MIN_COSTLY_CASES,
                     f"{costly} cost {COSTLY} times or more (target: {MIN_COSTLY_CASES})"))
-    if due:
-        met.append((found >= MIN_FOUND * len(due),
-                    f"{found} of {len(due)} that must be found were (target: {MIN_FOUND:.0%})"))
-    met.append((not alarms, f"{alarms} raised a false alarm (target: none)"))
+    for required, label, least in ((False, "that must be found", MIN_FOUND),
+                                   (True, "diluted or misleading patterns", 1)):
+        if due := [each for each in results if each.due and each.case.required == required]:
+            found = sum(each.found_by is not None for each in due)
+            met.append((found >= least * len(due),
+                        f"found {found} of {len(due)} {label} (target: {least:.0%})"))
+    met.append((not alarms, f"{alarms} got a wrong verdict (target: none)"))
     if named is not None:
         met.append((named >= MIN_NAMED,
                     f"{named:.1%} of {sum(names.values())} contended samples have the right name, "

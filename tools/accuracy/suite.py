@@ -15,7 +15,7 @@ from .truth import Naming, Truth
 
 TIMING_SECONDS = 0.2
 TIMING_PAIRS = 3
-ROW = "{:30} {:8} {:>8}  {:13} {:>6} {:>6} {:>6}"
+ROW = "{:30} {:8} {:>8}  {:14} {:>6} {:>6} {:>8}"
 MAX_REASONS = 8
 
 
@@ -49,10 +49,10 @@ def measure_slowdown(plain: Path, twin: Path, workload: str) -> float:
     return statistics.median(rate(twin) / rate(plain) for _ in range(TIMING_PAIRS))
 
 
-def observe(binary: Path, workload: str, options: argparse.Namespace, reports: Path) -> Reading:
-    file = reports / f"{workload}-{binary.name}.json"
-    target = ["--", binary, workload, options.seconds]
-    report, output = sample(options.bpfc2c, target, options.seconds, file)
+def observe(binary: Path, case: Case, options: argparse.Namespace, reports: Path) -> Reading:
+    file = reports / f"{case.workload}-{binary.name}.json"
+    seconds = options.seconds * case.stretch
+    report, output = sample(options.bpfc2c, ["--", binary, case.workload, seconds], seconds, file)
     file.with_suffix(".truth").write_text(output)
     return read_report(report, Truth.parse(output))
 
@@ -64,8 +64,8 @@ def evaluate(case: Case, options: argparse.Namespace, reports: Path) -> Result:
         if not options.quick:
             result.slowdown = measure_slowdown(plain, twin, case.workload)
         if not options.cost:
-            result.plain = observe(plain, case.workload, options, reports)
-            result.twin = observe(twin, case.workload, options, reports)
+            result.plain = observe(plain, case, options, reports)
+            result.twin = observe(twin, case, options, reports)
     except (OSError, RuntimeError, ValueError) as error:
         result.error = str(error)
     return result
@@ -76,11 +76,11 @@ def print_result(result: Result, options: argparse.Namespace) -> None:
     scores = (result.outcome, len(result.alarms) or "-", "-" if named is None else f"{named:.0%}",
               result.names[Naming.WRONG] or "-")
     print(ROW.format(result.case.name, result.case.sharing.name.lower(),
-                     "-" if result.slowdown is None else f"{result.slowdown:.1f}x",
+                     "-" if result.slowdown is None else f"{result.slowdown:.2f}x",
                      *(["-"] * len(scores) if options.cost else scores)))
     groups = [[result.error] if result.error else []]
     if options.verbose:
-        groups += [[f"false alarm: {alarm}" for alarm in result.alarms],
+        groups += [[f"wrong verdict: {alarm}" for alarm in result.alarms],
                    [] if result.found_by else [str(each) for each in result.plain.findings],
                    sorted(result.plain.misnamed | result.twin.misnamed, reverse=True)]
     for reasons in groups:
@@ -107,7 +107,7 @@ def main() -> int:
     build_all(options.cases, options.build / "accuracy")
     # Else both OpenMP threads may start on one CPU.
     os.environ["OMP_PROC_BIND"] = "true"
-    print(ROW.format("Workload", "Sharing", "Slowdown", "Outcome", "Alarms", "Named", "Wrong"))
+    print(ROW.format("Workload", "Sharing", "Slowdown", "Outcome", "Wrong", "Named", "Misnamed"))
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         reports = options.keep or Path(scratch)

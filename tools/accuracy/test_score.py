@@ -2,7 +2,7 @@
 import unittest
 from typing import Optional, Sequence
 
-from .catalog import SAYS_FALSE, SAYS_MIXED, SAYS_TRUE, Case, Sharing, cases
+from .catalog import SAYS_FALSE, SAYS_MIXED, SAYS_TRUE, SAYS_UNKNOWN, Case, Sharing, cases
 from .programs import Program
 from .real import stack_alarms
 from .report import Json, blind_share
@@ -21,7 +21,12 @@ def line(verdict: str, name: Optional[str] = "counters.errors", address: int = 0
 
 
 def site(verdict: str, function: str = "step", ip: int = 0x4010, dso: str = "program") -> Json:
-    return {"verdict": verdict, "ip": hex(ip), "dso": dso, "frames": [{"function": function}]}
+    return {"verdict": verdict, "ip": hex(ip), "dso": dso, "frames": [{"function": function}],
+            "spread": False}
+
+
+def group(verdict: str) -> Json:
+    return site(verdict) | {"spread": True}
 
 
 def report(findings: Sequence[Json]) -> Json:
@@ -30,8 +35,8 @@ def report(findings: Sequence[Json]) -> Json:
 
 
 def result(sharing: Sharing, plain: Sequence[Json], twin: Sequence[Json] = (),
-           slowdown: Optional[float] = 3) -> Result:
-    case = Case(Program("globals.c", "gcc", 2), "test", sharing, False)
+           slowdown: Optional[float] = 3, required: bool = False) -> Result:
+    case = Case(Program("globals.c", "gcc", 2), "test", sharing, False, required)
     return Result(case, slowdown, read_report(report(plain), TRUTH),
                   read_report(report(twin), TRUTH))
 
@@ -83,10 +88,11 @@ class Verdicts(unittest.TestCase):
     def test_found(self) -> None:
         self.assertEqual(result(Sharing.FALSE, [line(SAYS_FALSE)]).found_by, "line")
         self.assertEqual(result(Sharing.FALSE, [site(SAYS_FALSE)]).found_by, "site")
-        self.assertTrue(passes(result(Sharing.LOCK, [line(SAYS_MIXED)], [line(SAYS_TRUE)])))
+        self.assertEqual(result(Sharing.FALSE, [group(SAYS_FALSE)]).found_by, "group")
+        self.assertTrue(passes(result(Sharing.LOCK, [line(SAYS_MIXED)], [line(SAYS_UNKNOWN)])))
 
     def test_missed(self) -> None:
-        for finding in (line(SAYS_TRUE), line(SAYS_MIXED), line(SAYS_FALSE, address=0x5000),
+        for finding in (line(SAYS_UNKNOWN), line(SAYS_FALSE, address=0x5000),
                         site(SAYS_FALSE, ip=0xffffffff81000000), site(SAYS_FALSE, "runtime.lock"),
                         site(SAYS_FALSE, dso="libgomp.so.1")):
             self.assertFalse(passes(result(Sharing.FALSE, [finding])), finding)
@@ -102,6 +108,31 @@ class Verdicts(unittest.TestCase):
             self.assertFalse(passes(result(Sharing.HARMLESS, [alarm])))
         self.assertFalse(passes(result(Sharing.TRUE, [line(SAYS_TRUE), site(SAYS_FALSE)])))
         self.assertTrue(passes(result(Sharing.HARMLESS, [])))
+
+    def test_the_wrong_kind_is_no_mere_miss(self) -> None:
+        for sharing, verdicts in [
+            (Sharing.FALSE, [SAYS_TRUE, SAYS_MIXED]), (Sharing.PARTLY, [SAYS_TRUE]),
+            (Sharing.MIXED, [SAYS_TRUE, SAYS_FALSE]), (Sharing.TRUE, [SAYS_FALSE, SAYS_MIXED]),
+            (Sharing.LOCK, [SAYS_FALSE]), (Sharing.TURNS, [SAYS_TRUE]),
+            (Sharing.HARMLESS, [SAYS_TRUE]), (Sharing.READ, [SAYS_UNKNOWN]),
+        ]:
+            for verdict in verdicts:
+                self.assertFalse(passes(result(sharing, [line(verdict)], slowdown=1)), sharing)
+        self.assertFalse(passes(result(Sharing.FALSE, [group(SAYS_TRUE)], slowdown=1)))
+        self.assertTrue(passes(result(Sharing.FALSE, [line(SAYS_UNKNOWN)], slowdown=1)))
+
+    def test_true_sharing_is_allowed_only_where_the_cure_leaves_some(self) -> None:
+        parts = [line(SAYS_MIXED), site(SAYS_TRUE), site(SAYS_FALSE)]
+        self.assertTrue(passes(result(Sharing.MIXED, parts, [line(SAYS_TRUE)])))
+        self.assertFalse(passes(result(Sharing.MIXED, [line(SAYS_MIXED), group(SAYS_FALSE)])))
+        self.assertTrue(passes(result(Sharing.TURNS, [site(SAYS_TRUE)])))
+        self.assertFalse(passes(result(Sharing.TRUE, [line(SAYS_TRUE)], [line(SAYS_TRUE)])))
+
+    def test_no_required_workload_may_be_missed(self) -> None:
+        found, missed = (result(Sharing.FALSE, listed, slowdown=1, required=True)
+                         for listed in ([line(SAYS_FALSE)], []))
+        self.assertTrue(passes(found))
+        self.assertFalse(passes(*[found] * 99, missed))
 
     def test_thresholds(self) -> None:
         good, missed = result(Sharing.FALSE, [line(SAYS_FALSE)]), result(Sharing.FALSE, [])

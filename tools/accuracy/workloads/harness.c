@@ -18,6 +18,7 @@
 /* Nothing here is written while the workers run, so the harness adds no sharing of its own. */
 struct control {
 	int stop;
+	double began, seconds;
 	uint64_t steps[MAX_WORKERS];
 	pthread_barrier_t start;
 };
@@ -28,9 +29,10 @@ static struct ALIGNED {
 	cpu_set_t cpus;
 } run;
 
-void describe(const char *path, const void *first, size_t size, size_t count, size_t stride)
+void describe(const char *path, const volatile void *first, size_t size, size_t count,
+	      size_t stride)
 {
-	printf("field %p %zu %zu %zu %s\n", first, size, count, stride, path);
+	printf("field %p %zu %zu %zu %s\n", (const void *)first, size, count, stride, path);
 }
 
 bool running(void)
@@ -125,6 +127,11 @@ static double now(void)
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
+double run_progress(void)
+{
+	return (now() - run.control->began) / run.control->seconds;
+}
+
 /* Returns the steps per second of all workers together. */
 static double measure(long microseconds)
 {
@@ -139,9 +146,8 @@ static double measure(long microseconds)
 	pthread_barrier_init(&run.control->start, &shared, workers);
 	for (int id = 1; id < workers; id++)
 		start_worker(id, &threads[id]);
-
-	double start = now();
-
+	run.control->began = now();
+	run.control->seconds = microseconds / 1e6;
 	signal(SIGALRM, stop);
 	setitimer(ITIMER_REAL, &timer, NULL);
 	pthread_barrier_wait(&run.control->start);
@@ -154,7 +160,7 @@ static double measure(long microseconds)
 	}
 	for (int id = 0; id < workers; id++)
 		steps += run.control->steps[id];
-	return steps / (now() - start);
+	return steps / (now() - run.control->began);
 }
 
 int main(int argc, char **argv)

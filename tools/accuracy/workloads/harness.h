@@ -54,10 +54,14 @@ struct workload {
 /* Each program defines this, and ends it with an empty entry. */
 extern const struct workload workloads[];
 
-void describe(const char *path, const void *first, size_t size, size_t count, size_t stride);
+void describe(const char *path, const volatile void *first, size_t size, size_t count,
+	      size_t stride);
 
 /* A step that waits for another worker must give up once this is false. */
 bool running(void);
+
+/* How much of the run has passed, from 0 to 1. */
+double run_progress(void);
 
 /* Zeroed memory that starts a line. */
 void *allocate(size_t size);
