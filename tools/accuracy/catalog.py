@@ -94,7 +94,7 @@ WORKLOADS = {
         "unchanged": (Sharing.FALSE, "gcc-O2 clang-O2"),
         "cards": (Sharing.FALSE, "gcc-O2"),
         "lookup": (Sharing.FALSE, "gcc-O2"),
-        "arm": (Sharing.FALSE, "gcc-O2 clang-O2"),
+        "arm": (Sharing.FALSE, "gcc-O2"),
         "burst": (Sharing.FALSE, "gcc-O2"),
         "stripes": (Sharing.LOCK, "gcc-O2"),
         "rare-stripes": (Sharing.LOCK, "clang-O2"),

@@ -109,9 +109,11 @@ static void setup_errors(void)
 
 static void step_arm(int id)
 {
-	if (__builtin_expect(other_work(id, 30) % 16 != 0, 1))
-		errors[id].count++;
-	other_work(id, 30);
+	uint32_t failed = other_work(id, 40) % 16;
+
+	/* A compiler may put something else at the end of the arm. */
+	__asm__("test %1, %1; jz 1f; lock incq %0; 1:" : "+m"(errors[id].count) : "r"(failed));
+	other_work(id, 20);
 }
 
 /* The threads share a line for a fortieth of the run. */
