@@ -1,19 +1,24 @@
 """Run bpfc2c on real programs, print its findings and check them. Needs root and two cores."""
 import argparse
+import math
+import os
+import re
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator
 
-from .catalog import SAYS_PAD
+from .catalog import SAYS_FALSE, SAYS_PAD, Sharing
 from .host import use_separate_cores
 from .programs import SOURCES, Program
-from .report import Json, blind_share, function, in_kernel, sample
-from .servers import busy_memcached, busy_postgresql
+from .report import Json, blind_share, function, in_kernel, record
+from .servers import busy_memcached, busy_postgresql, multi_gets, sets_and_gets
 
 MAX_BLIND = 0.15
 SHOWN = 15
+XZ_BYTES_PER_SECOND = 3e6  # roughly, for two threads
 
 Check = tuple[bool, str]
 
@@ -37,7 +42,8 @@ def code_label(code: Json) -> str:
 def print_finding(finding: Json) -> None:
     head = f"  {finding['verdict']:14} {finding['samples']:6} samples"
     if "accesses" not in finding:
-        print(f"{head}  site {code_label(finding)}")
+        kind = f"group of {finding['lines']} lines at" if finding["spread"] else "site"
+        print(f"{head}  {kind} {code_label(finding)}")
         return
     print(f"{head}  line {finding['address']} {finding.get('data') or ''}")
     users = Counter[str]()
@@ -73,30 +79,44 @@ def stack_alarms(report: Json, output: str) -> list[Json]:
     return [finding for finding in alarms(report) if on_stack(finding)]
 
 
+def verdicts_in(report: Json, functions: str) -> list[str]:
+    """The verdicts of the lines and groups with code in a function that matches a pattern."""
+    listed = report["cachelines"] + [site for site in report["sites"] if site["spread"]]
+    return [each["verdict"] for each in listed
+            if any(re.search(functions, function(code)) for code in each.get("accesses", [each]))]
+
+
+def check_memcached(report: Json) -> Check:
+    """All workers take the locks of the same keys. The kernel copies replies from their buffers."""
+    locks = verdicts_in(report, "pthread_mutex_")
+    found = sum(verdict in Sharing.LOCK.right for verdict in locks)
+    wrong = locks.count(SAYS_FALSE) + sum(
+        verdict in SAYS_PAD for verdict in verdicts_in(report, "copy_(from|to|user)|rep_movs"))
+    return (found > 0 and not wrong,
+            f"{found} findings on locks are true or mixed (target: some); {wrong} on locks or the "
+            "kernel's copy loop are wrong (target: none)")
+
+
 def postgresql(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
     seconds = options.seconds or 10
     with busy_postgresql(seconds) as group:
-        report, _ = sample(options.bpfc2c, ["-G", group, "--duration", seconds], seconds, file)
+        report, _ = record(options.bpfc2c, ["-G", group, "--duration", seconds], seconds, file)
     blind = blind_share(report)
     return report, (blind < MAX_BLIND, f"{blind:.1%} unseen (target: under {MAX_BLIND:.0%})")
 
 
-def memcached(options: argparse.Namespace, file: Path, keys: int = 100) -> tuple[Json, Check]:
+def memcached(options: argparse.Namespace, file: Path, workers: int,
+              batches: Callable[[], Iterator[bytes]]) -> tuple[Json, Check]:
     seconds = options.seconds or 10
-    with busy_memcached(keys) as pid:
-        report, _ = sample(options.bpfc2c, ["-p", pid, "--duration", seconds], seconds, file)
-    count = len(findings(report))
-    return report, (count > 0, f"{count} findings (target: some, as all clients use the same keys)")
-
-
-def hot_keys(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
-    return memcached(options, file, keys=5)
+    with busy_memcached(options.memcached, workers, batches) as pid:
+        report, _ = record(options.bpfc2c, ["-p", pid, "--duration", seconds], seconds, file)
+    return report, check_memcached(report)
 
 
 def cpython(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
     seconds = options.seconds or 10
     target = ["--", sys.executable, SOURCES / "gil.py", seconds]
-    report, _ = sample(options.bpfc2c, target, seconds, file)
+    report, _ = record(options.bpfc2c, target, seconds, file)
     count = len(alarms(report))
     return report, (not count, f"{count} false or mixed findings (target: none)")
 
@@ -104,16 +124,32 @@ def cpython(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
 def go(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
     seconds = options.seconds or 30
     binary = Program("goroutines", "go", 2).build(False, options.build / "accuracy")
-    report, output = sample(options.bpfc2c, ["--", binary, seconds], seconds, file)
+    report, output = record(options.bpfc2c, ["--", binary, seconds], seconds, file)
     file.with_suffix(".truth").write_text(output)
     wrong = [each.get("address") or each["ip"] for each in stack_alarms(report, output)]
     return report, (not wrong, " ".join([f"{len(wrong)} of {len(alarms(report))} false or mixed "
                                          "findings are on stacks (target: none)", *wrong]))
 
 
+def xz(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+    seconds = options.seconds or 10
+    text = b"".join(path.read_bytes() for path in sorted(Path(os.__file__).parent.glob("*.py")))
+    with tempfile.TemporaryDirectory() as folder:
+        # Each block is compressed by itself, so that repeating the text saves no work.
+        source = Path(folder, "text")
+        source.write_bytes(text * math.ceil(seconds * XZ_BYTES_PER_SECOND / len(text)))
+        target = ["--", "xz", "-T2", f"--block-size={len(text)}", source]
+        report, _ = record(options.bpfc2c, target, seconds, file)
+    count = len(findings(report))
+    return report, (not count, f"{count} findings (target: none)")
+
+
 PARTS: dict[str, Callable[[argparse.Namespace, Path], tuple[Json, Check]]] = {
-    "postgresql": postgresql, "memcached": memcached, "hot-keys": hot_keys, "cpython": cpython,
-    "go": go}
+    "postgresql": postgresql,
+    "memcached": partial(memcached, workers=4, batches=partial(sets_and_gets, 100)),
+    "hot-keys": partial(memcached, workers=4, batches=partial(sets_and_gets, 5)),
+    "multi-get": partial(memcached, workers=2, batches=partial(multi_gets, 50)),
+    "cpython": cpython, "go": go, "xz": xz}
 
 
 def main() -> int:
@@ -121,8 +157,10 @@ def main() -> int:
     parser.add_argument("only", nargs="*", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
     parser.add_argument("--bpfc2c", type=Path, help="default: the one in the build folder")
+    parser.add_argument("--memcached", default="memcached", metavar="FILE",
+                        help="another build, such as one with debug information")
     parser.add_argument("--seconds", type=float, help="default: 30 for go, 10 for the others")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the reports there")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep reports and profiles")
     options = parser.parse_args()
     options.bpfc2c = (options.bpfc2c or options.build / "bpfc2c").resolve()
     if unknown := set(options.only) - set(PARTS):

@@ -34,6 +34,14 @@ def sample(bpfc2c: Path, target: Sequence[object], seconds: float, file: Path) -
     return report, output
 
 
+def record(bpfc2c: Path, target: Sequence[object], seconds: float, file: Path) -> tuple[Json, str]:
+    """The same by way of a profile, which stays beside the report and can be judged again."""
+    profile = file.with_suffix(".data")
+    profile.unlink(missing_ok=True)
+    output = run([bpfc2c, "record", "-o", profile, *target], seconds)
+    return sample(bpfc2c, ["-i", profile], 0, file)[0], output
+
+
 def in_kernel(code: Json) -> bool:
     return int(code["ip"], 16) >= KERNEL_START
 

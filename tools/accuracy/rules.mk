@@ -10,7 +10,7 @@ accuracy: $(BUILD)/bpfc2c ## score verdicts and names on known workloads (root; 
 	@tools/install-packages tools/packages/test-accuracy.txt
 	@$(ACCURACY) accuracy.suite $(ACCURACY_OPTIONS)
 
-accuracy-real: $(BUILD)/bpfc2c ## check PostgreSQL, memcached, CPython and Go (root; ONLY=, ARGS=)
+accuracy-real: $(BUILD)/bpfc2c ## check PostgreSQL, memcached, CPython, Go and xz (root; ONLY=, ARGS=)
 	@tools/install-packages tools/packages/accuracy-real.txt
 	@$(ACCURACY) accuracy.real $(ACCURACY_OPTIONS)
 

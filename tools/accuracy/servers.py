@@ -1,6 +1,8 @@
 """PostgreSQL and memcached under load. Each listens on a socket in a temporary folder only."""
+import itertools
 import os
 import pwd
+import random
 import signal
 import socket
 import subprocess
@@ -10,7 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator, Optional, Sequence
+from typing import Callable, Iterator, Optional, Sequence
 
 from .host import cgroup_root
 from .report import run
@@ -91,32 +93,55 @@ def busy_postgresql(seconds: float) -> Iterator[str]:
                     raise failure("pgbench stopped early", folder)
 
 
-def load_memcached(path: Path, stop: threading.Event, key_count: int) -> None:
-    """Send batches of sets and 500 gets, one batch at a time."""
-    keys = [b"key%d" % number for number in range(key_count)]
-    sets = b"".join(b"set %s 0 0 5 noreply\r\nvalue\r\n" % key for key in keys[::5])
-    batch = sets + b"get %s\r\n" % b" ".join(keys * (500 // key_count))
+def sets(keys: Sequence[bytes]) -> bytes:
+    return b"".join(b"set %s 0 0 5 noreply\r\nvalue\r\n" % key for key in keys)
+
+
+def get(keys: Sequence[bytes]) -> bytes:
+    return b"get %s\r\n" % b" ".join(keys)
+
+
+def key_names(count: int) -> list[bytes]:
+    return [b"key%d" % number for number in range(count)]
+
+
+def sets_and_gets(key_count: int) -> Iterator[bytes]:
+    """Batches that set a fifth of the keys, and then get 500."""
+    keys = key_names(key_count)
+    return itertools.repeat(sets(keys[::5]) + get(keys * (500 // key_count)))
+
+
+def multi_gets(key_count: int) -> Iterator[bytes]:
+    """A batch that sets the keys, and then batches that each get 800 in a random order."""
+    keys = key_names(key_count)
+    yield sets(keys)
+    yield from itertools.repeat(b"".join(get(random.choices(keys, k=200)) for _ in range(4)))
+
+
+def load_memcached(path: Path, stop: threading.Event, batches: Iterator[bytes]) -> None:
+    """Send one batch at a time. The reply to a no-op marks the end of the batch's replies."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(STARTUP_SECONDS)
         connection.connect(str(path))
         while not stop.is_set():
-            connection.sendall(batch)
+            connection.sendall(next(batches) + b"mn\r\n")
             tail = b""
-            while not tail.endswith(b"END\r\n"):
+            while not tail.endswith(b"MN\r\n"):
                 if not (received := connection.recv(1 << 16)):
                     raise RuntimeError("memcached closed the connection")
                 tail = tail[-8:] + received
 
 
 @contextmanager
-def busy_memcached(key_count: int) -> Iterator[int]:
+def busy_memcached(program: str, workers: int,
+                   batches: Callable[[], Iterator[bytes]]) -> Iterator[int]:
     """The process id of a server that is kept busy until the block ends."""
     with server_folder() as folder:
         path, stop = folder / "socket", threading.Event()
-        with background(["memcached", "-s", path, "-t", CLIENTS, "-m", 64], folder) as server:
+        with background([program, "-s", path, "-t", workers, "-m", 64], folder) as server:
             await_file(server, path)
             with ThreadPoolExecutor(CLIENTS) as pool:
-                clients = [pool.submit(load_memcached, path, stop, key_count)
+                clients = [pool.submit(load_memcached, path, stop, batches())
                            for _ in range(CLIENTS)]
                 try:
                     yield server.pid

@@ -4,7 +4,7 @@ from typing import Optional, Sequence
 
 from .catalog import SAYS_FALSE, SAYS_MIXED, SAYS_TRUE, SAYS_UNKNOWN, Case, Sharing, cases
 from .programs import Program
-from .real import stack_alarms
+from .real import check_memcached, stack_alarms
 from .report import Json, blind_share
 from .score import Result, read_report, targets
 from .truth import Naming, Truth, judge_name
@@ -25,8 +25,8 @@ def site(verdict: str, function: str = "step", ip: int = 0x4010, dso: str = "pro
             "spread": False}
 
 
-def group(verdict: str) -> Json:
-    return site(verdict) | {"spread": True}
+def group(verdict: str, function: str = "step") -> Json:
+    return site(verdict, function) | {"spread": True}
 
 
 def report(findings: Sequence[Json]) -> Json:
@@ -129,8 +129,8 @@ class Verdicts(unittest.TestCase):
         self.assertFalse(passes(result(Sharing.TRUE, [line(SAYS_TRUE)], [line(SAYS_TRUE)])))
 
     def test_no_required_workload_may_be_missed(self) -> None:
-        found, missed = (result(Sharing.FALSE, listed, slowdown=1, required=True)
-                         for listed in ([line(SAYS_FALSE)], []))
+        found = result(Sharing.FALSE, [line(SAYS_FALSE)], slowdown=1, required=True)
+        missed = result(Sharing.FALSE, [], slowdown=1, required=True)
         self.assertTrue(passes(found))
         self.assertFalse(passes(*[found] * 99, missed))
 
@@ -157,6 +157,14 @@ class RealPrograms(unittest.TestCase):
         others = [line(SAYS_FALSE, address=0x4000), line(SAYS_TRUE, address=0x2000),
                   site(SAYS_FALSE, "runtime.runqput")]
         self.assertEqual(stack_alarms(report(on_stack + others), "stack 0x2000 8192\n"), on_stack)
+
+    def test_memcached_has_shared_locks_and_a_harmless_copy_loop(self) -> None:
+        locks = group(SAYS_TRUE, "pthread_mutex_lock")
+        self.assertTrue(check_memcached(report([locks]))[0])
+        for listed in ([group(SAYS_TRUE)], [group(SAYS_UNKNOWN, "pthread_mutex_lock")],
+                       [locks, group(SAYS_FALSE, "pthread_mutex_unlock")],
+                       [locks, group(SAYS_MIXED, "_copy_from_iter")]):
+            self.assertFalse(check_memcached(report(listed))[0], listed)
 
     def test_blind_share(self) -> None:
         samples = {"total": 200, "undecoded": 10, "address_lost": 40, "private": 150}
