@@ -9,6 +9,14 @@ ARRAY_MAP(tags, __u64, 1);
 ROW_MAPS(accesses, struct access_key, struct access_value);
 ROW_MAPS(sites, struct site_key, struct site_value);
 
+/* Both are for tools/replay, which enlarges the queue. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, PAGE_SIZE);
+} exports SEC(".maps");
+
+__u64 unexported;
+
 /* Older kernels give a whole chain of calls only 512 bytes of stack. Late samples use the second.
  */
 struct {
@@ -51,25 +59,11 @@ __noinline __u32 observe_line(__u64 line, const struct observation *now)
 	if (!now || !slot)
 		return 0;
 
-	bool same_line = slot->line == line;
-	struct line_state state = slot->state;
-	__u32 cpu = now->access.cpu, other_cpu = state.cpu;
+	__u32 cpu = now->access.cpu, other_cpu = slot->state.cpu;
 	const struct cpu_state *own = bpf_map_lookup_elem(&cpu_states, &cpu);
 	const struct cpu_state *other = bpf_map_lookup_elem(&cpu_states, &other_cpu);
-	bool newest = now->access.time > state.time;
 
-	if (!own || !other)
-		return 0;
-	if (!same_line)
-		state.time = 0;
-
-	__u32 seen = observe(&state, now, &own->facts, &other->facts);
-
-	if (newest) {
-		slot->line = line;
-		slot->state = state;
-	}
-	return seen;
+	return own && other ? observe_slot(slot, line, now, &own->facts, &other->facts) : 0;
 }
 
 /* Whether a line or a site is counted in detail. */
@@ -122,14 +116,13 @@ __noinline int count_site(const struct sample *sample, const struct touch *touch
 	return 0;
 }
 
-__noinline int count_row(const struct sample *sample, const struct sighting *sighting, __u32 seen)
+static __always_inline void fill_key(struct access_key *key, const struct sample *sample,
+				     const struct sighting *sighting)
 {
-	if (!sample || !sighting)
-		return FATE_DROPPED;
-
 	const struct touch *touch = &sighting->touch;
 	const struct line_place *place = &sighting->place;
-	struct access_key key = {
+
+	*key = (struct access_key){
 		.object = place->object,
 		.position = place->position,
 		.ip = touch->ip,
@@ -144,6 +137,61 @@ __noinline int count_row(const struct sample *sample, const struct sighting *sig
 		.size = touch->size,
 		.kind = touch->kind,
 	};
+}
+
+static __always_inline struct exported *begin_export(const struct sample *sample)
+{
+	struct exported *record = bpf_ringbuf_reserve(&exports, sizeof(*record), 0);
+
+	if (!record) {
+		ADD(unexported, 1);
+		return NULL;
+	}
+	record->key = (struct access_key){ .cpu = sample->cpu };
+	record->origin = sample->origin;
+	record->generation = sample->generation;
+	return record;
+}
+
+__noinline int export_sample(const struct sample *sample)
+{
+	struct exported *record = settings.exporting && sample ? begin_export(sample) : NULL;
+
+	if (record)
+		bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+__noinline int export_observation(const struct sample *sample, const struct sighting *sighting,
+				  __u32 seen, __u32 row_tid)
+{
+	if (!settings.exporting || !sample || !sighting)
+		return 0;
+
+	struct exported *record = begin_export(sample);
+
+	if (!record)
+		return 0;
+	fill_key(&record->key, sample, sighting);
+	record->key.tid = row_tid;
+	record->observation = sighting->observation;
+	record->address = sighting->touch.address;
+	record->period = sample->period;
+	record->seen = seen;
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+__noinline int count_row(const struct sample *sample, const struct sighting *sighting, __u32 seen)
+{
+	if (!sample || !sighting)
+		return FATE_DROPPED;
+
+	const struct touch *touch = &sighting->touch;
+	struct access_key key;
+
+	fill_key(&key, sample, sighting);
+
 	void *map = ROWS_OF(accesses, sample);
 	struct access_value *row = bpf_map_lookup_elem(map, &key);
 
@@ -151,6 +199,8 @@ __noinline int count_row(const struct sample *sample, const struct sighting *sig
 		key.tid = sample_row_tid(sample);
 		row = key.tid ? NULL : bpf_map_lookup_elem(map, &key);
 	}
+	if (settings.exporting)
+		export_observation(sample, sighting, seen, key.tid);
 	if (!row) {
 		static const struct access_value empty;
 
@@ -229,7 +279,7 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 		return FATE_ADDRESS_LOST;
 
 	__u64 time = sample->origin.time;
-	__u64 line = hash_mix(hash_mix(0, place->object), place->position | place->space);
+	__u64 line = line_hash(place->object, place->position, place->space);
 
 	sighting->touch = *touch;
 	begin_observation(&sighting->observation, sample, touch);
@@ -238,10 +288,13 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 	__u32 seen = observe_line(line ^ touch->nearby, &sighting->observation);
 	bool sign = seen & SIGN_OF_SHARING || touch->mem_class & MEM_CONTENDED;
 
-	if (by_timer && !touch->nearby && track(hash_mix(1, touch->ip), time, sign))
+	if (by_timer && !touch->nearby && track(site_hash(touch->ip), time, sign))
 		count_site(sample, touch, seen);
-	if (!track(line, time, sign) && !touch->admit)
+	if (!track(line, time, sign) && !touch->admit) {
+		if (settings.exporting)
+			export_observation(sample, sighting, seen, sample->tid);
 		return FATE_PRIVATE;
+	}
 	if (by_timer && !touch->nearby && place->readable)
 		watch_line(sample, sighting);
 	return count_row(sample, sighting, seen);

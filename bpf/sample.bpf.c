@@ -182,6 +182,8 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;
 	__builtin_memcpy(sample->origin.comm, __builtin_assume_aligned(task->comm, 8), COMM_SIZE);
 	state->facts.last_sample = sample->origin.time;
+	if (settings.exporting)
+		export_sample(sample);
 	if (((struct task_struct___placed *)task)->nr_cpus_allowed == 1)
 		COUNT(sample, confined, 1);
 	return true;

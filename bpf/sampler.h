@@ -78,12 +78,6 @@ static __always_inline void *row_add(void *map, const void *key, const void *fir
 	return !error || error == -EEXIST ? bpf_map_lookup_elem(map, key) : NULL;
 }
 
-static __always_inline __u64 hash_mix(__u64 hash, __u64 word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 29;
-}
-
 /* Fills in the sample, all but its stack. False if it is not the target's: it then has no fate. */
 int sample_begin(struct bpf_perf_event_data *ctx, struct sample *sample);
 
@@ -110,6 +104,9 @@ struct touch {
 
 /* Counts an access in its line's rows, and gives its fate. A nearby store has none. */
 int count_touch(const struct sample *sample, const struct touch *touch);
+
+/* With settings.exporting: tells tools/replay that the CPU was sampled. */
+int export_sample(const struct sample *sample);
 
 /* Counts the sample at an instruction. Gives FATE_CODE or FATE_DROPPED. */
 int count_hit(const struct sample *sample, __u64 ip);

@@ -38,7 +38,7 @@ struct settings {
 	bool several_events; /* the first event is not the only one */
 	bool exclude_user, exclude_kernel;
 	bool measure_cost;
-	bool unused;
+	bool exporting; /* every observation also goes to the queue `exports` */
 };
 
 /* One for each CPU and generation, on cachelines of its own. */
@@ -149,6 +149,54 @@ struct line_slot {
 	struct line_state state;
 } __attribute__((aligned(MAX_LINE_SIZE)));
 
+#define TAGS_PER_SLOT 8
+
+static inline __u64 hash_mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 29;
+}
+
+static inline __u64 line_hash(__u64 object, __u64 position, __u32 space)
+{
+	return hash_mix(hash_mix(0, object), position | space);
+}
+
+static inline __u64 site_hash(__u64 ip)
+{
+	return hash_mix(1, ip);
+}
+
+/* observe(), on a copy of the slot's state: other CPUs may be writing it. */
+static inline __u32 observe_slot(struct line_slot *slot, __u64 line, const struct observation *now,
+				 const struct cpu_facts *own, const struct cpu_facts *other)
+{
+	bool same_line = slot->line == line;
+	struct line_state state = slot->state;
+	bool newest = now->access.time > state.time;
+
+	if (!same_line)
+		state.time = 0;
+
+	__u32 seen = observe(&state, now, own, other);
+
+	if (newest) {
+		slot->line = line;
+		slot->state = state;
+	}
+	return seen;
+}
+
+/* For tools/replay. One whose key has no `kind` says only that a CPU was sampled at that time. */
+struct exported {
+	struct access_key key;
+	struct row_origin origin;
+	struct observation observation;
+	__u64 address, period;
+	__u32 seen;
+	__u32 generation;
+};
+
 #define KERNEL_READ_SIZE 4096
 
 /* Padding in a key would split its row, and both compilers must agree on every layout. */
@@ -160,4 +208,5 @@ _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 72, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");
 _Static_assert(sizeof(struct hit_value) == 48, "hit_value");
+_Static_assert(sizeof(struct exported) == 112 + sizeof(struct observation), "exported");
 _Static_assert(sizeof(struct line_slot) == MAX_LINE_SIZE, "line_slot");

@@ -28,9 +28,6 @@
 /* Each wake-up costs the sampled CPU an interrupt, so misses are left to gather for this long. */
 #define GATHER_NS (4 * NS_PER_MS)
 
-/* A profile is cut down to half of this when it outgrows it. */
-#define MOST_ACCESS_ROWS 50000
-
 struct collector {
 	struct machine *machine;
 	struct target target;
@@ -114,6 +111,8 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	/* The plan may need whole CPUs for any target. */
 	if (c->plan.whole_cpus)
 		update_cpus(c, &change);
+	if (options->read_exports)
+		vec_push(&c->plan.drains, options->read_exports);
 	c->events.count_switches = options->max_overhead > 0;
 	loader_configure(&c->loader, &c->plan, &c->target, options);
 	if (loader_load(&c->loader, &c->target) ||

@@ -147,11 +147,9 @@ static void add_hardware_facts(struct drain *drain, struct line *line, const str
 		drain->profile->info.totals[MEM_NO_MAP] += value->seen[SEEN_SAMPLES];
 }
 
-static void add_access(const void *row_key, const void *row_value, void *context)
+uint32_t drain_access(struct drain *drain, const struct access_key *key,
+		      const struct access_value *value)
 {
-	const struct access_key *key = row_key;
-	const struct access_value *value = row_value;
-	struct drain *drain = context;
 	struct profile *profile = drain->profile;
 	uint64_t time = value->origin.time;
 	uint32_t code = drain_code(drain, key->pid, time, key->ip);
@@ -163,22 +161,45 @@ static void add_access(const void *row_key, const void *row_value, void *context
 		.pid = key->pid,
 		.stack = key->stack,
 	};
-	struct access *access = table_get(
-		&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
-		.kind = key->kind, .code = code, .stack = drain_stack(drain, &stacked),
-		.task = drain_task(drain, key->pid, key->tid, &value->origin), .cpu = key->cpu,
-		.mem_class = key->mem_class, .ip = key->ip);
+
+	return table_id(&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
+			.kind = key->kind, .code = code, .stack = drain_stack(drain, &stacked),
+			.task = drain_task(drain, key->pid, key->tid, &value->origin),
+			.cpu = key->cpu, .mem_class = key->mem_class, .ip = key->ip);
+}
+
+void access_add_counts(struct profile *profile, uint32_t id, const struct access_value *value)
+{
+	struct access *access = &profile->accesses.rows[id];
+	struct line *line = &profile->lines.rows[access->line];
 
 	add_evidence(access->seen, value->seen, ARRAY_SIZE(value->seen));
 	access->period += value->period;
 	access->latency += value->latency;
 	access->changed |= value->changed;
-	profile->lines.rows[line].watched |= value->watched | value->changed;
+	line->watched |= value->watched | value->changed;
+	/* It was admitted by a sign of sharing, and may have had samples before that. */
+	if (!access->mem_class || profile->info.fates[FATE_PRIVATE])
+		line->partial = true;
+}
+
+static void add_access(const void *row_key, const void *value, void *context)
+{
+	const struct access_key *key = row_key;
+	struct drain *drain = context;
+	struct profile *profile = drain->profile;
+	uint32_t id = drain_access(drain, key, value), line = profile->accesses.rows[id].line;
+
+	access_add_counts(profile, id, value);
 	if (key->mem_class)
 		add_hardware_facts(drain, &profile->lines.rows[line], key, value);
-	/* It was admitted by a sign of sharing, and may have had samples before that. */
-	if (!key->mem_class || profile->info.fates[FATE_PRIVATE])
-		profile->lines.rows[line].partial = true;
+}
+
+void site_add_counts(struct site *site, uint32_t kind, const struct site_value *value)
+{
+	add_evidence(site->seen, value->seen, ARRAY_SIZE(value->seen));
+	site->kind |= kind;
+	site->revisits += value->revisits;
 }
 
 static void add_site(const void *row_key, const void *row_value, void *context)
@@ -191,9 +212,7 @@ static void add_site(const void *row_key, const void *row_value, void *context)
 		table_get(&drain->profile->sites,
 			  .code = drain_code(drain, key->pid, value->time, key->ip), .ip = ip);
 
-	add_evidence(site->seen, value->seen, ARRAY_SIZE(value->seen));
-	site->kind |= key->kind;
-	site->revisits += value->revisits;
+	site_add_counts(site, key->kind, value);
 }
 
 static uint32_t event_row(struct drain *drain, size_t index)
@@ -246,6 +265,23 @@ static void add_counters(struct profile_info *info, const struct counters *count
 	info->cut_stacks += counters->cut_stacks;
 }
 
+void drain_init(struct drain *drain)
+{
+	table_init(&drain->cgroups.table, sizeof(struct cgroup_entry), sizeof(uint64_t));
+	table_init(&drain->programs.table, sizeof(struct program_entry), sizeof(uint32_t));
+	table_init(&drain->addresses.table, sizeof(struct address_entry),
+		   offsetof(struct address_entry, line));
+	table_init(&drain->stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
+}
+
+void drain_deinit(struct drain *drain)
+{
+	table_deinit(&drain->cgroups.table);
+	table_deinit(&drain->programs.table);
+	table_deinit(&drain->addresses.table);
+	table_deinit(&drain->stacks.table);
+}
+
 int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
 		     unsigned int generation, struct profile *profile, struct counters *counters)
 {
@@ -262,11 +298,7 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 	for (unsigned int cpu = 0; cpu < loader->cpu_count; cpu++)
 		*loader_counters(loader, cpu, generation) = (struct counters){};
 
-	table_init(&drain.cgroups.table, sizeof(struct cgroup_entry), sizeof(uint64_t));
-	table_init(&drain.programs.table, sizeof(struct program_entry), sizeof(uint32_t));
-	table_init(&drain.addresses.table, sizeof(struct address_entry),
-		   offsetof(struct address_entry, line));
-	table_init(&drain.stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
+	drain_init(&drain);
 
 	int status = drain_stack_nodes(&drain) ||
 		     loader_empty(DRAINED_MAP(&drain, accesses), add_access, &drain) ||
@@ -275,9 +307,6 @@ int drain_generation(struct loader *loader, const struct plan *plan, struct proc
 
 	vec_for_each(source, &plan->drains)
 		status = status ?: (*source)(&drain);
-	table_deinit(&drain.cgroups.table);
-	table_deinit(&drain.programs.table);
-	table_deinit(&drain.addresses.table);
-	table_deinit(&drain.stacks.table);
+	drain_deinit(&drain);
 	return status ? -1 : 0;
 }

@@ -4,6 +4,9 @@
 #include "collect/sampler/loader.h"
 #include "collect/target/processes.h"
 
+/* A profile is cut down to half of this when it outgrows it. */
+#define MOST_ACCESS_ROWS 50000
+
 struct cgroup_entry {
 	uint64_t id;
 	string_id name;
@@ -49,6 +52,10 @@ struct drain {
 	((drain)->generation ? (drain)->loader->bpf->maps.name##_1 \
 			     : (drain)->loader->bpf->maps.name##_0)
 
+/* These two deal with the tables alone. */
+void drain_init(struct drain *drain);
+void drain_deinit(struct drain *drain);
+
 /* Adds the generation's rows and counters to the profile, and gives those counters. */
 int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
 		     unsigned int generation, struct profile *profile, struct counters *counters);
@@ -61,6 +68,12 @@ uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid,
 		    const struct row_origin *origin);
 uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
 uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row);
+
+/* The row for one of BPF's, without its counts. */
+uint32_t drain_access(struct drain *drain, const struct access_key *key,
+		      const struct access_value *value);
+void access_add_counts(struct profile *profile, uint32_t id, const struct access_value *value);
+void site_add_counts(struct site *site, uint32_t kind, const struct site_value *value);
 
 /* The line of an address that this generation has an access for; 0 if it has none. */
 uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address);

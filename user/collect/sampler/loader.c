@@ -47,6 +47,12 @@ int loader_init(struct loader *loader)
 	return 0;
 }
 
+/* A CPU has HANDOFF_PERIODS lines in play at a time, so few slots are ever fought over. */
+uint32_t loader_slot_count(unsigned int cpu_count)
+{
+	return power_of_two(MAX(16384, 128 * cpu_count));
+}
+
 static void size_maps(struct loader *loader, const struct plan *plan)
 {
 	struct sampler *bpf = loader->bpf;
@@ -54,10 +60,11 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 	bool lines = plan->contents & CONTENT_CACHELINES;
 	bool timer = bpf_program__autoload(bpf->progs.on_timer);
 	uint32_t rows = plan->map_entries, sites = settings->timer_lines ? rows : 1;
-	/* A CPU has HANDOFF_PERIODS lines in play at a time, so few slots are ever fought over. */
-	uint32_t slots = lines ? power_of_two(MAX(16384, 128 * plan->cpu_count)) : 1;
+	uint32_t slots = lines ? loader_slot_count(plan->cpu_count) : 1;
 	/* A twentieth of a second of nothing but misses, or more if the maps were made larger. */
 	uint64_t ring = MISS_SIZE * MAX(rows / 4, plan->cpu_count * plan->rate / 20);
+	/* Two seconds of samples with eight observations each. */
+	uint64_t exports = 16 * sizeof(struct exported) * plan->cpu_count * plan->rate;
 	const struct {
 		struct bpf_map *map;
 		uint32_t entries;
@@ -66,7 +73,7 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 		{ bpf->maps.cpu_states, loader->cpu_count },
 		{ bpf->maps.control_pages, settings->timer_lines ? loader->cpu_count : 1 },
 		{ bpf->maps.slots, slots },
-		{ bpf->maps.tags, slots * 8 },
+		{ bpf->maps.tags, slots * TAGS_PER_SLOT },
 		{ bpf->maps.accesses_0, lines ? rows : 1 },
 		{ bpf->maps.accesses_1, lines ? rows : 1 },
 		{ bpf->maps.sites_0, (sites + 1) / 2 },
@@ -77,12 +84,13 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 		{ bpf->maps.target_pids, settings->filter >= FILTER_PIDS ? MOST_PROCESSES : 1 },
 		{ bpf->maps.recipes, timer ? MOST_RECIPES : 1 },
 		{ bpf->maps.misses, power_of_two(timer ? MIN(MAX(ring, 1 << 20), 1 << 24) : 4096) },
+		{ bpf->maps.exports, power_of_two(MAX(settings->exporting * exports, 4096)) },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
 		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
 	settings->slot_mask = slots - 1;
-	settings->tag_mask = slots * 8 - 1;
+	settings->tag_mask = slots * TAGS_PER_SLOT - 1;
 	settings->rows_per_cpu = rows / plan->cpu_count;
 }
 
@@ -116,6 +124,7 @@ static void configure(struct sampler *bpf, const struct plan *plan, const struct
 	settings->several_events = plan->events.count > 1 && plan->contents & CONTENT_HITS;
 	settings->exclude_user = options->exclude_user;
 	settings->exclude_kernel = options->exclude_kernel;
+	settings->exporting = options->read_exports;
 	settings->measure_cost |= options->max_overhead > 0;
 }
 

@@ -21,6 +21,9 @@ void loader_configure(struct loader *loader, const struct plan *plan, const stru
 int loader_load(struct loader *loader, const struct target *target);
 void loader_deinit(struct loader *loader);
 
+/* The size of the table that holds each line's last sample. */
+uint32_t loader_slot_count(unsigned int cpu_count);
+
 static inline struct counters *loader_counters(const struct loader *loader, unsigned int cpu,
 					       unsigned int generation)
 {

@@ -23,6 +23,8 @@ struct target_options {
 	const char *user;     /* who runs the command */
 };
 
+struct drain;
+
 struct collect_options {
 	struct target_options target;
 	enum engine engine;
@@ -35,4 +37,6 @@ struct collect_options {
 	unsigned int max_stack;	  /* 0: the most that we can */
 	unsigned int map_entries; /* rows in each map; 0: sized for the CPUs */
 	double max_overhead;	  /* in percent of each CPU; 0: no limit */
+	/* For tools/replay: BPF exports its observations, and each drain calls this. */
+	int (*read_exports)(struct drain *drain);
 };
