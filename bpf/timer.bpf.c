@@ -108,19 +108,26 @@ __noinline int may_load(const struct sample *sample, __u64 address, __u32 size)
 	return is_ordinary(sample, address, size, &vma);
 }
 
+static __always_inline bool is_lost(const struct miss *miss, __u8 value)
+{
+	return miss->lost >> value % VALUE_COUNT & 1;
+}
+
 __noinline int run_step(struct miss *miss, const struct recipe_step *step, __u32 index)
 {
 	if (!miss || !step)
-		return false;
+		return 0;
 
 	__u64 value = step_sum(step, miss->values), address = value, size = step->size;
+	__u32 result = (FIRST_STEP_VALUE + index) % VALUE_COUNT;
 
 	barrier_var(size);
-	if (step->load && (!may_load(&miss->sample, address, size) || size > sizeof(value) ||
-			   read_memory(&miss->sample, &value, size, address)))
-		return false;
-	miss->values[(FIRST_STEP_VALUE + index) % VALUE_COUNT] = step_extend(step, value);
-	return true;
+	if (is_lost(miss, step->base) || is_lost(miss, step->index) ||
+	    (step->load && (!may_load(&miss->sample, address, size) || size > sizeof(value) ||
+			    read_memory(&miss->sample, &value, size, address))))
+		miss->lost |= 1ULL << result;
+	miss->values[result] = step_extend(step, value);
+	return 0;
 }
 
 /* A sample has one fate, however many lines it touched. */
@@ -131,7 +138,8 @@ static __always_inline int joint_fate(int a, int b)
 	return a == FATE_SHARED ? a : b;
 }
 
-__noinline int count_access(const struct miss *miss, const struct recipe_access *access)
+__noinline int count_access(const struct miss *miss, const struct recipe_access *access,
+			    bool nearby)
 {
 	if (!miss || !access)
 		return FATE_DROPPED;
@@ -141,6 +149,7 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 		.ip = miss->sample.ip + access->ip,
 		.kind = access->kind,
 		.done = access->done,
+		.nearby = nearby,
 	};
 
 	if (access->whole_line)
@@ -148,7 +157,7 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 
 	__u32 room = LINE_SIZE - touch.address % LINE_SIZE;
 
-	if (touch.address < PAGE_SIZE ||
+	if (is_lost(miss, access->address) || touch.address < PAGE_SIZE ||
 	    (is_kernel_address(touch.address) && !is_kernel_address(touch.ip)))
 		return FATE_ADDRESS_LOST;
 	touch.size = access->size < room ? access->size : room;
@@ -162,21 +171,41 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 	return joint_fate(fate, count_touch(&miss->sample, &touch));
 }
 
+/* Code with the same key may differ further off, as two builds of one program do. */
+__noinline int is_in_place(const struct sample *sample, const struct recipe_nearby *nearby)
+{
+	if (!sample || !nearby)
+		return false;
+
+	__u64 address = sample->ip + nearby->access.ip, size = nearby->code_size, code = 0;
+	bool on_page = ((address ^ sample->ip) | ((address + size - 1) ^ sample->ip)) < PAGE_SIZE;
+
+	if (!on_page && !may_load(sample, address, size))
+		return false;
+	barrier_var(size);
+	return size <= sizeof(code) && !bpf_probe_read_user(&code, size, (void *)address) &&
+	       code == nearby->code;
+}
+
 static __always_inline int count_accesses(struct miss *miss, const struct recipe *recipe)
 {
 	int fate = recipe->fate;
 
-#pragma unroll
-	for (__u32 i = 0; i < RECIPE_STEPS; i++)
-		if (i < recipe->step_count && !run_step(miss, &recipe->step[i], i))
-			return FATE_ADDRESS_LOST;
+	miss->lost = 0;
+	for (__u32 i = 0; i < RECIPE_STEPS && i < recipe->step_count; i++)
+		run_step(miss, &recipe->step[i], i);
 	/* An evicted recipe's memory can be reused at once. */
 	if (recipe->key != miss->key && recipe->key != FELL_IN_KEY(miss->key))
 		return FATE_UNDECODED;
 #pragma unroll
 	for (__u32 i = 0; i < RECIPE_ACCESSES; i++)
 		if (i < recipe->access_count)
-			fate = joint_fate(fate, count_access(miss, &recipe->access[i]));
+			fate = joint_fate(fate, count_access(miss, &recipe->access[i], false));
+#pragma unroll
+	for (__u32 i = 0; i < RECIPE_NEARBY; i++)
+		if (i < recipe->nearby_count && !miss->sample.late &&
+		    is_in_place(&miss->sample, &recipe->nearby[i]))
+			count_access(miss, &recipe->nearby[i].access, true);
 	return fate;
 }
 

@@ -16,8 +16,9 @@
 /* A miss brings more of what follows, to find branches back into code that has no file. */
 #define MISS_WINDOW_SIZE 384
 
-#define RECIPE_STEPS 8
+#define RECIPE_STEPS 16
 #define RECIPE_ACCESSES 2
+#define RECIPE_NEARBY 2
 
 /* Values are the registers, REGISTER_NONE as zero, and then the result of each step. */
 #define FIRST_STEP_VALUE (REGISTER_NONE + 1)
@@ -34,7 +35,7 @@ struct recipe_step {
 };
 
 struct recipe_access {
-	__s8 ip;      /* of its instruction, from the sampled IP */
+	__s16 ip;     /* of its instruction, from the sampled IP */
 	__u8 address; /* a value */
 	__u8 size;
 	__u8 kind : 2;
@@ -42,12 +43,20 @@ struct recipe_access {
 	__u8 whole_line : 1; /* it covers the line that holds the address */
 };
 
+/* A store that the sampled code is certain to run. */
+struct recipe_nearby {
+	__u64 code; /* its first bytes, which the recipe's key may not cover */
+	struct recipe_access access;
+	__u8 code_size;
+};
+
 struct recipe {
 	__u64 key;
 	__u8 fate;  /* of a sample, if there are no accesses */
 	__s8 blame; /* the instruction that stalled, from the sampled IP */
-	__u8 step_count, access_count;
+	__u8 step_count, access_count, nearby_count;
 	struct recipe_access access[RECIPE_ACCESSES];
+	struct recipe_nearby nearby[RECIPE_NEARBY];
 	struct recipe_step step[RECIPE_STEPS];
 	/* At a jump target: the flag states that no jump explains. They have a recipe of their own.
 	 */
@@ -64,12 +73,13 @@ struct miss {
 	__u16 start, end; /* the part of `code` that could be read; the IP is at WINDOW_BEFORE */
 	__u8 code[MISS_WINDOW_SIZE];
 	__u64 values[VALUE_COUNT];
+	__u64 lost; /* a mask of the values that a failed load left unknown */
 };
 
 /* What is sent of a miss: no step has run yet. */
 #define MISS_SIZE __builtin_offsetof(struct miss, values[FIRST_STEP_VALUE])
 
-_Static_assert(sizeof(struct recipe) == 120, "recipe");
+_Static_assert(sizeof(struct recipe) == 264, "recipe");
 _Static_assert(FIRST_STEP_VALUE + RECIPE_STEPS <= VALUE_COUNT, "values");
 
 static inline bool has_fallen_in(const struct miss *miss, const struct recipe *recipe)

@@ -5,28 +5,13 @@
 /* A CPU retires several instructions at once, so the interrupt can come this many late. */
 #define MOST_SKID 3
 
-/* A load and a store of one operand in one block are the two halves of `x++`. */
-static uint8_t kind_of(const struct block *block, int index)
-{
-	uint8_t kind = block->at[index].memory[0].kind;
-	int step = kind == ACCESS_LOAD ? 1 : -1;
-
-	for (int i = index + step; kind != ACCESS_RMW && i >= 0 && i < block->count; i += step) {
-		const struct instruction *other = &block->at[i];
-
-		if (other->memory_count && other->memory[0].kind & ~kind &&
-		    block_same_address(block, index, i))
-			return ACCESS_RMW;
-	}
-	return kind;
-}
-
 static bool add_access(struct recipe *recipe, const struct block *block, int index, int operand)
 {
 	const struct instruction *instruction = &block->at[index];
 	bool repeats = instruction->walks && instruction->repeats;
 	/* Only the first access is worth failing for, as a load fails for a late sample. */
-	int address = solve_address(recipe, block, index, operand, !recipe->access_count);
+	int address =
+		solve_address(recipe, block, index, operand, recipe->access_count ? 0 : SOLVE_LOAD);
 
 	if (address < 0)
 		return false;
@@ -34,7 +19,8 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 		.ip = instruction->address - block->at[block->current].address,
 		.address = address,
 		.size = repeats ? block->arch->line_size : instruction->memory[operand].size,
-		.kind = operand ? instruction->memory[operand].kind : kind_of(block, index),
+		.kind = operand ? instruction->memory[operand].kind
+				: block_access_kind(block, index),
 		/* A long repeat may write around the cache, and one of no length touches nothing.
 		 */
 		.done = index < block->current && !instruction->bypasses_cache && !repeats,
@@ -65,11 +51,6 @@ static int nearest_access(const struct block *block, int index)
 	return -1;
 }
 
-static bool is_threads_own(const struct block *block, const struct memory_operand *memory)
-{
-	return block_is_in_frame(block, memory) || memory->segment != SEGMENT_NONE;
-}
-
 /*
  * A plain store seldom stalls by itself: it fills the store queue, and some other access waits. So
  * where the time went to the thread's own data, a store that is about to run is a suspect too.
@@ -79,9 +60,10 @@ static int imminent_store(const struct block *block, int first)
 	const struct instruction *current = &block->at[block->current];
 
 	if (!current->memory_count || current->memory[0].kind != ACCESS_STORE ||
-	    is_threads_own(block, &current->memory[0]))
+	    operand_is_threads_own(block->arch, &current->memory[0]))
 		return -1;
-	return is_threads_own(block, &block->at[first].memory[0]) ? block->current : -1;
+	return operand_is_threads_own(block->arch, &block->at[first].memory[0]) ? block->current
+										: -1;
 }
 
 /* A store retires before it lands, so the next atomic or fence waits in its place. */
@@ -92,7 +74,7 @@ static int pending_store(const struct block *block, int fence)
 		const struct memory_operand *memory = &store->memory[0];
 
 		if (store->memory_count && memory->kind & ACCESS_STORE &&
-		    !block_is_in_frame(block, memory))
+		    !operand_is_in_frame(block->arch, memory))
 			return i;
 	}
 	return -1;

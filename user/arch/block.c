@@ -23,6 +23,7 @@ bool block_init(struct block *block, const struct code_bytes *window,
 
 	block->arch = window->arch;
 	block->flow = NULL;
+	block->skipped_stores = (typeof(block->skipped_stores)){};
 	if (!instruction_decode(first, window, ip))
 		return false;
 	for (; first > block->at; first--, fell_in = false)
@@ -40,19 +41,48 @@ bool block_init(struct block *block, const struct code_bytes *window,
 		if (last->flow != FLOW_NEXT || !instruction_decode(last + 1, window, next))
 			break;
 	}
-	block->flow = dataflow_create_exact(block->arch, block->at, block->count);
+	block_end(block);
 	return true;
+}
+
+void block_begin(struct block *block, const struct arch *arch, uint64_t ip)
+{
+	*block = (struct block){
+		.arch = arch,
+		.at[0] = { .address = ip, .destination = REGISTER_NONE },
+		.count = 1,
+	};
+}
+
+void block_skip(struct block *block, const struct instruction *instruction, uint64_t writes)
+{
+	const struct memory_operand *written = instruction_writes_to(instruction);
+
+	block->at[0].writes |= writes;
+	if (written)
+		vec_push(&block->skipped_stores, *written);
+}
+
+void block_end(struct block *block)
+{
+	block->flow = dataflow_create_exact(block->arch, block->at, block->count);
 }
 
 void block_deinit(struct block *block)
 {
 	dataflow_destroy(block->flow);
+	vec_free(&block->skipped_stores);
 }
 
-bool block_is_in_frame(const struct block *block, const struct memory_operand *memory)
+bool operand_is_in_frame(const struct arch *arch, const struct memory_operand *memory)
 {
-	return memory->base == block->arch->stack_register ||
-	       (memory->base == block->arch->frame_register && memory->displacement < 0);
+	return memory->base == arch->stack_register ||
+	       (memory->base == arch->frame_register && memory->displacement < 0);
+}
+
+bool operand_is_threads_own(const struct arch *arch, const struct memory_operand *memory)
+{
+	return operand_is_in_frame(arch, memory) || memory->segment != SEGMENT_NONE;
 }
 
 static bool same_operand(const struct block *block, int a, int b, int depth);
@@ -90,7 +120,17 @@ static bool same_operand(const struct block *block, int a, int b, int depth)
 			  dataflow_register(flow, b, y->index), depth);
 }
 
-bool block_same_address(const struct block *block, int a, int b)
+uint8_t block_access_kind(const struct block *block, int index)
 {
-	return same_operand(block, a, b, 0);
+	uint8_t kind = block->at[index].memory[0].kind;
+	int step = kind == ACCESS_LOAD ? 1 : -1;
+
+	for (int i = index + step; kind != ACCESS_RMW && i >= 0 && i < block->count; i += step) {
+		const struct instruction *other = &block->at[i];
+
+		if (other->memory_count && other->memory[0].kind & ~kind &&
+		    same_operand(block, index, i, 0))
+			return ACCESS_RMW;
+	}
+	return kind;
 }

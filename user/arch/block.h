@@ -14,23 +14,39 @@ struct block {
 	int count;
 	int current; /* the one at the IP, which has not run yet */
 	struct dataflow *flow;
+	/* What is written by code that the first instruction stands in for. */
+	VEC(struct memory_operand) skipped_stores;
 };
 
 /* `fell_in` says that no jump led to `ip`, even if some can. False if it has no instruction. */
 bool block_init(struct block *block, const struct code_bytes *window,
 		const struct boundaries *boundaries, uint64_t ip, bool fell_in);
+
+/*
+ * Or a block starts at the IP with a stand-in for the code that is passed to block_skip(), which
+ * may run in any order and any number of times. The caller appends what follows that code.
+ */
+void block_begin(struct block *block, const struct arch *arch, uint64_t ip);
+void block_skip(struct block *block, const struct instruction *instruction, uint64_t writes);
+void block_end(struct block *block);
+
 void block_deinit(struct block *block);
 
 /* Whether the operand is in the running function's stack frame. */
-bool block_is_in_frame(const struct block *block, const struct memory_operand *memory);
+bool operand_is_in_frame(const struct arch *arch, const struct memory_operand *memory);
+/* Or else in thread-local or per-CPU data. */
+bool operand_is_threads_own(const struct arch *arch, const struct memory_operand *memory);
 
-/* Whether the first memory operands of two instructions are at one address. */
-bool block_same_address(const struct block *block, int a, int b);
+/* Of the first operand. A load and a store of one address in one block are the halves of `x++`. */
+uint8_t block_access_kind(const struct block *block, int index);
+
+enum solve_flags {
+	SOLVE_LOAD = 1 << 0, /* steps may read stack slots and pointers */
+};
 
 /*
  * Appends the steps that compute the address of a memory operand of instruction `index`, and gives
  * the value that holds it. Gives -1, and leaves the recipe as it was, if that cannot be done.
- * With `may_load`, steps may read stack slots and pointers again.
  */
 int solve_address(struct recipe *recipe, const struct block *block, int index, int operand,
-		  bool may_load);
+		  unsigned int flags);

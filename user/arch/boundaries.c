@@ -84,6 +84,9 @@ static void sweep(struct scan *scan, size_t at)
 			vec_push(&scan->boundaries->jumps,
 				 (struct jump){ at, instruction.target - code->start,
 						instruction.taken_if });
+		if (instruction.operation == OPERATION_PUSH &&
+		    instruction.destination < MAX_REGISTERS)
+			scan->boundaries->saved |= 1ULL << instruction.destination;
 		if (scan->read)
 			follow_tables(scan, &instruction);
 		at += instruction.length;

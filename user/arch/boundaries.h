@@ -20,6 +20,7 @@ struct boundaries {
 	size_t size;
 	uint8_t *marks; /* one for each byte */
 	VEC(struct jump) jumps;
+	uint64_t saved; /* a mask of the registers that the code pushes */
 };
 
 /* Reads the constant data that a jump table is in. */

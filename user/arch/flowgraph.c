@@ -145,17 +145,29 @@ bool flowgraph_dominates(const struct flowgraph *graph, uint32_t earlier, uint32
 	return earlier == later;
 }
 
-void flowgraph_init(struct flowgraph *graph, const struct code_bytes *function)
+void flowgraph_init_part(struct flowgraph *graph, const struct code_bytes *code,
+			 const address_list *entries)
 {
-	*graph = (struct flowgraph){ .arch = function->arch };
-	decode_all(graph, function);
+	*graph = (struct flowgraph){ .arch = code->arch };
+	decode_all(graph, code);
 
 	autofree bool *entered = xcalloc(graph->vertices.count, sizeof(*entered));
 
 	link_direct(graph, entered);
+	vec_for_each(address, entries) {
+		uint32_t entry = flowgraph_find(graph, *address);
+
+		if (entry > 1)
+			vec_push(&graph->vertices.items[0].successors, entry);
+	}
 	link_tables(graph, entered);
 	rank_vertices(graph);
 	find_dominators(graph);
+}
+
+void flowgraph_init(struct flowgraph *graph, const struct code_bytes *function)
+{
+	flowgraph_init_part(graph, function, &(address_list){});
 }
 
 void flowgraph_deinit(struct flowgraph *graph)

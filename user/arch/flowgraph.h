@@ -7,6 +7,7 @@
 #define MAX_FUNCTION_SIZE (256 * 1024)
 
 typedef VEC(uint32_t) vertex_list;
+typedef VEC(uint64_t) address_list;
 
 struct vertex {
 	struct instruction instruction;
@@ -24,6 +25,9 @@ struct flowgraph {
 
 /* The function has at most MAX_FUNCTION_SIZE bytes. */
 void flowgraph_init(struct flowgraph *graph, const struct code_bytes *function);
+/* For a part of a function, which other parts enter at these addresses as well as at its start. */
+void flowgraph_init_part(struct flowgraph *graph, const struct code_bytes *code,
+			 const address_list *entries);
 void flowgraph_deinit(struct flowgraph *graph);
 
 /* The vertex of the instruction that starts at `address`, or 0. */

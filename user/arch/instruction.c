@@ -12,6 +12,18 @@ bool instruction_decode(struct instruction *out, const struct code_bytes *code, 
 	       code->arch->decode(out, code->bytes + at, code->size - at, address);
 }
 
+const struct memory_operand *instruction_writes_to(const struct instruction *instruction)
+{
+	static const struct memory_operand anywhere = { .base = REGISTER_NONE,
+							.index = REGISTER_NONE };
+
+	if (instruction->flow == FLOW_CALL)
+		return &anywhere;
+	return instruction->memory_count && instruction->memory[0].kind & ACCESS_STORE
+		       ? instruction->memory
+		       : NULL;
+}
+
 /*
  * A load that leads straight to a write of the same line, as pthread_mutex_lock() reads the
  * mutex's kind before it takes the lock, only takes the miss that the write would have had.

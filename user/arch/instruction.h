@@ -90,6 +90,9 @@ static inline bool instruction_falls_through(const struct instruction *instructi
 	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH;
 }
 
+/* NULL if it writes no memory, pushes aside. A call may write through any pointer. */
+const struct memory_operand *instruction_writes_to(const struct instruction *instruction);
+
 /* As in struct code. */
 struct footprint {
 	uint64_t then_writes;

@@ -13,7 +13,7 @@ struct solver {
 	struct recipe *recipe;
 	const struct block *block;
 	int access; /* the instruction whose address is wanted */
-	bool may_load;
+	unsigned int flags;
 	int visits;
 	uint64_t used; /* a mask of the registers on the search's present path */
 };
@@ -70,7 +70,7 @@ static struct formula combine(struct solver *s, struct formula a, struct formula
 
 static bool is_stack_slot(const struct block *block, const struct memory_operand *memory)
 {
-	return memory->index == REGISTER_NONE && block_is_in_frame(block, memory);
+	return memory->index == REGISTER_NONE && operand_is_in_frame(block->arch, memory);
 }
 
 static bool may_alias(const struct block *block, const struct memory_operand *a,
@@ -82,7 +82,7 @@ static bool may_alias(const struct block *block, const struct memory_operand *a,
 	return !is_stack_slot(block, a) && !is_stack_slot(block, b);
 }
 
-/* Whether reading instruction `index`'s operand again gives what it gave, and is harmless. */
+/* Whether reading `index`'s operand at the interrupt gives what it gets, and is harmless. */
 static bool may_reload(const struct solver *s, int index)
 {
 	const struct block *block = s->block;
@@ -91,14 +91,16 @@ static bool may_reload(const struct solver *s, int index)
 	bool pointer = memory->size == WORD_SIZE &&
 		       !is_kernel_address(block->arch, block->at[index].address);
 
-	for (int i = index + 1; i < block->current; i++) {
-		const struct instruction *later = &block->at[i];
+	for (int i = MIN(index + 1, block->current); i < MAX(index, block->current); i++) {
+		const struct memory_operand *written = instruction_writes_to(&block->at[i]);
 
-		if (i != s->access && later->memory_count && later->memory[0].kind & ACCESS_STORE &&
-		    may_alias(block, memory, &later->memory[0]))
+		if (i != s->access && written && may_alias(block, memory, written))
 			return false;
 	}
-	return s->may_load && index != s->access &&
+	vec_for_each(written, &block->skipped_stores)
+		if (may_alias(block, memory, written))
+			return false;
+	return s->flags & SOLVE_LOAD && index != s->access &&
 	       (is_stack_slot(block, memory) || memory->base == REGISTER_PC || pointer);
 }
 
@@ -196,9 +198,9 @@ static struct formula solve(struct solver *s, struct sum wanted)
 }
 
 int solve_address(struct recipe *recipe, const struct block *block, int index, int operand,
-		  bool may_load)
+		  unsigned int flags)
 {
-	struct solver s = { recipe, block, .access = index, .may_load = may_load };
+	struct solver s = { recipe, block, .access = index, .flags = flags };
 	const struct memory_operand *memory = &block->at[index].memory[operand];
 	/* A string instruction that has run has left its pointer just past its last access. */
 	bool walked = block->at[index].walks && index < block->current;

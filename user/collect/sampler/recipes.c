@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "arch/blame.h"
+#include "arch/nearby.h"
 #include "base/diag.h"
 #include "collect/sampler/loader.h"
 #include "symbols/elf/binary.h"
@@ -19,6 +20,18 @@ struct function_source {
 	uint64_t ip;	       /* as an address of that source */
 	uint64_t start, end;
 };
+
+struct function {
+	struct function_source source;
+	struct code_bytes code;
+	struct boundaries boundaries;
+	uint8_t *bytes;
+};
+
+static void function_deinit(struct function *function)
+{
+	free(function->bytes);
+}
 
 static bool read_source(void *context, uint64_t address, void *bytes, size_t size)
 {
@@ -67,8 +80,9 @@ static void clear_functions(struct recipes *recipes)
 
 /* Gives the boundaries of the whole function, at its run-time address. The cache owns the marks. */
 static bool scan_function(struct recipes *recipes, const struct sample *sample,
-			  struct boundaries *boundaries)
+			  struct function *found)
 {
+	struct boundaries *boundaries = &found->boundaries;
 	struct function_source source;
 
 	if (!find_function(recipes, sample, &source) ||
@@ -76,7 +90,7 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 		return false;
 
 	size_t size = source.end - source.start;
-	autofree uint8_t *bytes = xreallocarray(NULL, size, 1);
+	uint8_t *bytes = found->bytes = xreallocarray(NULL, size, 1);
 
 	if (!read_source(&source, source.start, bytes, size))
 		return false;
@@ -99,6 +113,8 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 	}
 	*boundaries = function->boundaries;
 	boundaries->start += sample->ip - source.ip;
+	found->code = (struct code_bytes){ boundaries->start, size, bytes, arch_host() };
+	found->source = source;
 	return boundaries_at(boundaries, sample->ip) & MARK_START;
 }
 
@@ -113,15 +129,16 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 		.arch = arch_host(),
 	};
 	struct boundaries guessed cleanup(boundaries_deinit) = {};
-	struct boundaries boundaries;
+	struct function function cleanup(function_deinit) = {};
+	bool known = scan_function(recipes, &miss->sample, &function);
 
-	if (!scan_function(recipes, &miss->sample, &boundaries)) {
+	if (!known)
 		boundaries_guess(&guessed, &window, ip);
-		boundaries = guessed;
-	}
 	/* A recipe must not depend on bytes that its key does not cover. */
 	window.size = MIN(miss->end, WINDOW_SIZE) - miss->start;
-	recipe_build(recipe, &window, &boundaries, ip, fell_in);
+	recipe_build(recipe, &window, known ? &function.boundaries : &guessed, ip, fell_in);
+	if (known && function.source.binary && recipes->loader->bpf->rodata->settings.timer_lines)
+		recipe_add_nearby(recipe, &function.code, &function.boundaries, ip);
 }
 
 static void install(struct recipes *recipes, int map, const struct recipe *recipe)
