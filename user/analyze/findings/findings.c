@@ -37,8 +37,12 @@ static void add_doubt(struct finding *line, const struct gathered *gathered)
 		line->doubt =
 			"The size of some accesses is unknown, so they may overlap after all. With the binaries (--symfs) their instructions can be decoded.";
 	} else if (line->contention == CONTENTION_INFERRED) {
-		/* Threads that wait for each other elsewhere may visit this line in turn. */
-		if (line->verdict != VERDICT_TRUE && line->seen[SEEN_WRITES] < SITE_SIGNS)
+		/*
+		 * Threads may visit this line in turn. Untimed probes miss a thread that writes and
+		 * then waits, so only timed ones can rule out that the threads fight over its bytes.
+		 */
+		if (line->seen[SEEN_WRITES] < SITE_SIGNS &&
+		    (line->verdict != VERDICT_TRUE || line->seen[SEEN_TIMED]))
 			line->verdict = VERDICT_UNKNOWN;
 		line->doubt =
 			"No other CPU took it while a sampled thread stood still: a lock guards it, or the threads take turns of under a sampling period. Time the program with a copy for each thread to see what it costs.";
