@@ -1,14 +1,14 @@
 """Run bpfc2c on real programs, print its findings and check them. Needs root and two cores."""
 import argparse
-import math
 import os
 import re
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Callable, Iterator, Sequence
 
 from .catalog import SAYS_FALSE, SAYS_PAD, Sharing
 from .host import use_separate_cores
@@ -21,6 +21,14 @@ SHOWN = 15
 XZ_BYTES_PER_SECOND = 3e6  # roughly, for two threads
 
 Check = tuple[bool, str]
+# From a target and its seconds to the report, and what the target printed.
+Recorder = Callable[[Sequence[object], float], tuple[Json, str]]
+
+
+@dataclass(frozen=True)
+class Part:
+    run: Callable[[argparse.Namespace, Recorder], tuple[Json, str]]
+    check: Callable[[Json, str], Check]  # runs nothing, so it suits a saved run too
 
 
 def findings(report: Json) -> list[Json]:
@@ -86,7 +94,7 @@ def verdicts_in(report: Json, functions: str) -> list[str]:
             if any(re.search(functions, function(code)) for code in each.get("accesses", [each]))]
 
 
-def check_memcached(report: Json) -> Check:
+def check_memcached(report: Json, _output: str) -> Check:
     """All workers take the locks of the same keys. The kernel copies replies from their buffers."""
     locks = verdicts_in(report, "pthread_mutex_")
     found = sum(verdict in Sharing.LOCK.right for verdict in locks)
@@ -97,59 +105,71 @@ def check_memcached(report: Json) -> Check:
             "kernel's copy loop are wrong (target: none)")
 
 
-def postgresql(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+def check_seen(report: Json, _output: str) -> Check:
+    blind = blind_share(report)
+    return blind < MAX_BLIND, f"{blind:.1%} unseen (target: under {MAX_BLIND:.0%})"
+
+
+def check_no_alarms(report: Json, _output: str) -> Check:
+    count = len(alarms(report))
+    return not count, f"{count} false or mixed findings (target: none)"
+
+
+def check_no_findings(report: Json, _output: str) -> Check:
+    count = len(findings(report))
+    return not count, f"{count} findings (target: none)"
+
+
+def check_stacks(report: Json, output: str) -> Check:
+    wrong = [each.get("address") or each["ip"] for each in stack_alarms(report, output)]
+    return not wrong, " ".join([f"{len(wrong)} of {len(alarms(report))} false or mixed findings "
+                                "are on stacks (target: none)", *wrong])
+
+
+def postgresql(options: argparse.Namespace, recorder: Recorder) -> tuple[Json, str]:
     seconds = options.seconds or 10
     with busy_postgresql(seconds) as group:
-        report, _ = record(options.bpfc2c, ["-G", group, "--duration", seconds], seconds, file)
-    blind = blind_share(report)
-    return report, (blind < MAX_BLIND, f"{blind:.1%} unseen (target: under {MAX_BLIND:.0%})")
+        return recorder(["-G", group, "--duration", seconds], seconds)
 
 
-def memcached(options: argparse.Namespace, file: Path, workers: int,
-              batches: Callable[[], Iterator[bytes]]) -> tuple[Json, Check]:
+def memcached(workers: int, batches: Callable[[], Iterator[bytes]],
+              options: argparse.Namespace, recorder: Recorder) -> tuple[Json, str]:
     seconds = options.seconds or 10
     with busy_memcached(options.memcached, workers, batches) as pid:
-        report, _ = record(options.bpfc2c, ["-p", pid, "--duration", seconds], seconds, file)
-    return report, check_memcached(report)
+        return recorder(["-p", pid, "--duration", seconds], seconds)
 
 
-def cpython(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+def cpython(options: argparse.Namespace, recorder: Recorder) -> tuple[Json, str]:
     seconds = options.seconds or 10
-    target = ["--", sys.executable, SOURCES / "gil.py", seconds]
-    report, _ = record(options.bpfc2c, target, seconds, file)
-    count = len(alarms(report))
-    return report, (not count, f"{count} false or mixed findings (target: none)")
+    return recorder(["--", sys.executable, SOURCES / "gil.py", seconds], seconds)
 
 
-def go(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+def go(options: argparse.Namespace, recorder: Recorder) -> tuple[Json, str]:
     seconds = options.seconds or 30
     binary = Program("goroutines", "go", 2).build(False, options.build / "accuracy")
-    report, output = record(options.bpfc2c, ["--", binary, seconds], seconds, file)
-    file.with_suffix(".truth").write_text(output)
-    wrong = [each.get("address") or each["ip"] for each in stack_alarms(report, output)]
-    return report, (not wrong, " ".join([f"{len(wrong)} of {len(alarms(report))} false or mixed "
-                                         "findings are on stacks (target: none)", *wrong]))
+    return recorder(["--", binary, seconds], seconds)
 
 
-def xz(options: argparse.Namespace, file: Path) -> tuple[Json, Check]:
+def xz(options: argparse.Namespace, recorder: Recorder) -> tuple[Json, str]:
     seconds = options.seconds or 10
     text = b"".join(path.read_bytes() for path in sorted(Path(os.__file__).parent.glob("*.py")))
+    copies = max(2, round(seconds * XZ_BYTES_PER_SECOND / len(text)))
     with tempfile.TemporaryDirectory() as folder:
         # Each block is compressed by itself, so that repeating the text saves no work.
         source = Path(folder, "text")
-        source.write_bytes(text * math.ceil(seconds * XZ_BYTES_PER_SECOND / len(text)))
-        target = ["--", "xz", "-T2", f"--block-size={len(text)}", source]
-        report, _ = record(options.bpfc2c, target, seconds, file)
-    count = len(findings(report))
-    return report, (not count, f"{count} findings (target: none)")
+        source.write_bytes(text * copies)
+        return recorder(["--", "xz", "-T2", f"--block-size={len(text)}", source], seconds)
 
 
-PARTS: dict[str, Callable[[argparse.Namespace, Path], tuple[Json, Check]]] = {
-    "postgresql": postgresql,
-    "memcached": partial(memcached, workers=4, batches=partial(sets_and_gets, 100)),
-    "hot-keys": partial(memcached, workers=4, batches=partial(sets_and_gets, 5)),
-    "multi-get": partial(memcached, workers=2, batches=partial(multi_gets, 50)),
-    "cpython": cpython, "go": go, "xz": xz}
+PARTS = {
+    "postgresql": Part(postgresql, check_seen),
+    "memcached": Part(partial(memcached, 4, partial(sets_and_gets, 100)), check_memcached),
+    "hot-keys": Part(partial(memcached, 4, partial(sets_and_gets, 5)), check_memcached),
+    "multi-get": Part(partial(memcached, 2, partial(multi_gets, 50)), check_memcached),
+    "cpython": Part(cpython, check_no_alarms),
+    "go": Part(go, check_stacks),
+    "xz": Part(xz, check_no_findings),
+}
 
 
 def main() -> int:
@@ -173,8 +193,11 @@ def main() -> int:
         reports.mkdir(parents=True, exist_ok=True)
         for name in options.only or PARTS:
             print(name, flush=True)
+            part, file = PARTS[name], reports / f"{name}.json"
             try:
-                report, (met, figures) = PARTS[name](options, reports / f"{name}.json")
+                report, output = part.run(options, partial(record, options.bpfc2c, file=file))
+                file.with_suffix(".truth").write_text(output)
+                met, figures = part.check(report, output)
                 print_report(report)
             except (OSError, RuntimeError, ValueError) as error:
                 met, figures = False, str(error)

@@ -160,11 +160,11 @@ class RealPrograms(unittest.TestCase):
 
     def test_memcached_has_shared_locks_and_a_harmless_copy_loop(self) -> None:
         locks = group(SAYS_TRUE, "pthread_mutex_lock")
-        self.assertTrue(check_memcached(report([locks]))[0])
+        self.assertTrue(check_memcached(report([locks]), "")[0])
         for listed in ([group(SAYS_TRUE)], [group(SAYS_UNKNOWN, "pthread_mutex_lock")],
                        [locks, group(SAYS_FALSE, "pthread_mutex_unlock")],
                        [locks, group(SAYS_MIXED, "_copy_from_iter")]):
-            self.assertFalse(check_memcached(report(listed))[0], listed)
+            self.assertFalse(check_memcached(report(listed), "")[0], listed)
 
     def test_blind_share(self) -> None:
         samples = {"total": 200, "undecoded": 10, "address_lost": 40, "private": 150}
