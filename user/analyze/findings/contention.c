@@ -226,7 +226,7 @@ bool group_is_contended(struct scale scale, const struct group_evidence *group)
 
 		/* A program that fills the cache pushes out its lines, and ours about as often. */
 		return is_beyond_chance(scale, seen[SEEN_RECHECK_TAKEN], rechecks,
-					taken + 3 * seen[SEEN_RECHECK_EVICTED] / rechecks);
+					taken + 2 * seen[SEEN_RECHECK_EVICTED] / rechecks);
 	}
 	return seen[SEEN_HANDOFFS] >= MAX(GROUP_HANDOFFS, GROUP_HANDOFF_SHARE * group->samples) &&
 	       !probes_saw_turns(seen) && group->handoffs * 4 >= group->revisits;
