@@ -12,6 +12,7 @@ const FLAME_SUBJECTS = {
 function flameTree(flame) {
   const frameOf = (name, samples, weight) => ({ name, samples, weight, children: [], filled: 0 });
   const root = { ...frameOf('all', flame.samples, flame.weight), row: 0, start: 0 };
+  /** @type {any[]} */
   const path = [root];
   for (const [depth, name, inlined, samples, weight] of flame.nodes) {
     const parent = path[depth];
@@ -21,7 +22,7 @@ function flameTree(flame) {
     parent.filled += weight;
     parent.children.push(path[depth + 1]);
   }
-  return root;
+  return path[0];
 }
 
 // Warm, and the same for a name wherever it appears.

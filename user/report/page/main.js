@@ -36,9 +36,11 @@ function setUpTheme() {
 }
 
 function setUpSearchKey() {
-  const listener = onKeys({ '/': () => document.querySelector('input[type=search]').focus() });
+  /** @type {() => HTMLInputElement} */
+  const search = () => document.querySelector('input[type=search]');
+  const listener = onKeys({ '/': () => search().focus() });
   document.addEventListener('keydown', (event) => {
-    if (!event.target.matches('input') && document.querySelector('input[type=search]')) listener(event);
+    if (!(event.target instanceof HTMLInputElement) && search()) listener(event);
   });
 }
 

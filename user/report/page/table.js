@@ -11,7 +11,8 @@ function compareValues(a, b) {
 function sortedBy(rows, column, direction) {
   return rows.map((row) => ({ row, value: column.value(row) ?? null }))
     .sort((a, b) => (a.value === null || b.value === null
-      ? (a.value === null) - (b.value === null) : direction * compareValues(a.value, b.value)))
+      ? Number(a.value === null) - Number(b.value === null)
+      : direction * compareValues(a.value, b.value)))
     .map((entry) => entry.row);
 }
 
@@ -26,8 +27,13 @@ function tableCell(column, row) {
 // Only a page of rows is in the document at a time, so a long table opens as fast as a short one.
 // `searchText(row)` adds a filter; `onShow(rows)` is told which rows are showing.
 class Table {
-  constructor({ label, columns, rows, pageSize = 50, searchText, onShow }) {
-    Object.assign(this, { rows, pageSize, searchText, onShow, limit: pageSize, filter: '' });
+  constructor({ label, columns, rows, pageSize = 50, searchText = null, onShow = null }) {
+    this.rows = rows;
+    this.limit = this.pageSize = pageSize;
+    this.searchText = searchText;
+    this.onShow = onShow;
+    this.filter = '';
+    this.texts = null;
     this.columns = columns.filter((column) => rows.some((row) => (column.value(row) ?? null) !== null));
     this.body = el('tbody');
     this.status = el('span', { class: 'quiet', role: 'status' });
