@@ -15,8 +15,6 @@
 #include "profile/timeline.h"
 #include "symbols/symbolize.h"
 
-/* Address space, not resident memory: the largest debug files must fit. */
-#define WORKER_MEMORY (64ULL << 30)
 #define MOST_MERGED_ACCESSES (1U << 21)
 
 struct input_reading {
@@ -32,8 +30,7 @@ struct input_reading {
 unsigned int name_profile(const struct options *options, struct machine *machine,
 			  struct profile *profile)
 {
-	struct symbolize_options how = { .worker_memory =
-						 options->agent.memory_limit ?: WORKER_MEMORY };
+	struct symbolize_options how = { .worker_memory = options->agent.memory_limit };
 
 	return symbolize(machine, profile, &how);
 }

@@ -5,9 +5,6 @@
 
 #include "symbols/worker.h"
 
-#define WORKER_MEMORY (64ULL << 30)
-#define WORKER_MS 60000
-
 /* The worker's task. `stamps` is memory that it shares with its parent; any bytes there are safe.
  */
 static struct source_question {
@@ -162,8 +159,7 @@ struct source_stamp *source_stamps(struct machine *machine, struct profile *prof
 	struct source_stamp *stamps = xcalloc(count, sizeof(*stamps));
 	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	cleanup(profile_deinit) struct profile result;
-	struct worker_job job = { machine, &result, .memory = WORKER_MEMORY, .limit_ms = WORKER_MS,
-				  .run = answer };
+	struct worker_job job = { machine, &result, .run = answer };
 	struct worker_failure failure;
 
 	profile_init(&result);

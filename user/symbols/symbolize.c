@@ -5,8 +5,6 @@
 #include "symbols/data/names.h"
 #include "symbols/worker.h"
 
-#define DEFAULT_WORKER_MS 60000
-#define DEFAULT_WORKER_MEMORY (64ULL << 30)
 #define MAX_WORKER_RUNS 12
 #define MAX_MISSING_NAMED 3
 
@@ -158,10 +156,8 @@ static enum binary_depth name_in_worker(const struct worker_job *job, enum binar
 unsigned int symbolize(struct machine *machine, struct profile *profile,
 		       const struct symbolize_options *options)
 {
-	struct worker_job job = { machine, profile,
-				  .memory = options->worker_memory ?: DEFAULT_WORKER_MEMORY,
-				  .limit_ms = options->worker_ms ?: DEFAULT_WORKER_MS,
-				  .run = name_everything };
+	struct worker_job job = { machine, profile, .memory = options->worker_memory,
+				  .limit_ms = options->worker_ms, .run = name_everything };
 	enum binary_depth wanted = options->symbols_only ? READ_SYMBOLS : READ_EVERYTHING;
 	unsigned int fallbacks = 0;
 

@@ -15,6 +15,9 @@
 #include "symbols/sandbox/sandbox.h"
 
 #define RESULT_NAME "the result of the symbol worker"
+/* Address space, not resident memory: the largest debug files must fit. */
+#define DEFAULT_MEMORY (64ULL << 30)
+#define DEFAULT_LIMIT_MS 60000
 #define MAX_WARNINGS 32
 /* No link resolves in the worker, so this is where libdw takes every file to be. */
 #define LIBDW_DIRECTORY "/proc/self/fd/"
@@ -30,7 +33,7 @@ struct worker {
 	struct worker_progress *progress;
 	FILE *result;
 	struct sandbox sandbox;
-	unsigned int warnings;
+	unsigned int limit_ms, warnings;
 };
 
 static void __attribute__((noreturn)) work(const struct worker *worker)
@@ -38,7 +41,7 @@ static void __attribute__((noreturn)) work(const struct worker *worker)
 	const struct worker_job *job = worker->job;
 
 	sandbox_keep_notes_in(&worker->progress->in_use);
-	alarm(job->limit_ms / 1000 + 1);
+	alarm(worker->limit_ms / 1000 + 1);
 	job->run(job->machine, job->profile);
 	vec_for_each(image, &job->images)
 		if ((*image)->binary)
@@ -108,7 +111,7 @@ static bool serve_request(struct worker *worker)
 /* Waits for the worker to end, and says how it would have failed. */
 static const char *supervise(struct worker *worker)
 {
-	uint64_t deadline = now_ns() + worker->job->limit_ms * NS_PER_MS, now;
+	uint64_t deadline = now_ns() + worker->limit_ms * NS_PER_MS, now;
 	struct pollfd events = { worker->sandbox.socket, POLLIN, 0 };
 
 	while ((now = now_ns()) < deadline)
@@ -151,7 +154,7 @@ static bool run_child(struct worker *worker, struct worker_failure *failure)
 	/* Free pages would count in both processes, and be copied when the child reused them. */
 	malloc_trim(0);
 
-	struct sandbox_grant grant = { fds.items, fds.count, worker->job->memory,
+	struct sandbox_grant grant = { fds.items, fds.count, worker->job->memory ?: DEFAULT_MEMORY,
 				       .requests = true };
 	pid_t pid = sandbox_fork(&worker->sandbox, &grant);
 
@@ -168,7 +171,9 @@ bool worker_run(const struct worker_job *job, struct worker_failure *failure)
 {
 	int fd = memfd_create("profile", MFD_CLOEXEC);
 	autofclose FILE *result = fd < 0 ? NULL : fdopen(fd, "w+");
-	struct worker worker = { .job = job, .result = result };
+	struct worker worker = { .job = job,
+				 .result = result,
+				 .limit_ms = job->limit_ms ?: DEFAULT_LIMIT_MS };
 	bool done = false;
 
 	*failure = (struct worker_failure){};

@@ -7,7 +7,7 @@ struct worker_job {
 	struct machine *machine;
 	struct profile *profile;
 	VEC(struct image *) images; /* what it may read: open binaries, and JIT maps */
-	uint64_t memory;
+	uint64_t memory;	    /* 0 here and below: the default */
 	unsigned int limit_ms;
 	void (*run)(struct machine *machine, struct profile *profile);
 };

@@ -146,6 +146,7 @@ static int check_target(const struct options *options)
 
 static int check_report(const struct options *options)
 {
+	struct words formats = option_choices(option_by_name("format"), 1U << options->command);
 	const struct report_options *report = &options->report;
 
 	if (options->interval_count && !options->interval_ns)
@@ -156,8 +157,7 @@ static int check_report(const struct options *options)
 		return fail("-b and --profile are two views: give one of them");
 	if (options->fail_on && report->view != VIEW_CACHELINES)
 		return fail("--fail-on needs the cacheline view, which has the verdicts");
-	if (1U << options->command & (IN(DIFF) | IN(DOCTOR)) && !format_is(options, "text") &&
-	    !format_is(options, "json"))
+	if (words_find(formats, options->format->name) < 0)
 		return fail("`bpfc2c %s` writes text or json, not %s",
 			    commands[options->command].name, options->format->name);
 	if (!options->agent.history &&

@@ -16,7 +16,6 @@
 /* Off the round numbers, so as not to fall into step with a program's own timers. */
 #define DEFAULT_FREQUENCY 999
 #define MOST_EVENTS 64
-#define EVENT_SEPARATORS "{}, \t"
 #define IBS_PRECISION 2
 
 #define SOFTWARE(name, id)                                   \
@@ -222,12 +221,18 @@ static int add_named(struct plan *plan, const struct collect_options *options, c
 	return 0;
 }
 
+/* Cuts the next name off the list of -e. Each event samples by itself, so braces change nothing. */
+static char *next_event(char **list)
+{
+	return strtok_r(*list, "{}, \t", list);
+}
+
 int plan_check_events(const char *events)
 {
 	autofree char *list = xstrdup(events);
 	struct named_event event;
 
-	for (char *rest = list, *word; (word = strsep(&rest, EVENT_SEPARATORS));) {
+	for (char *rest = list, *word; (word = next_event(&rest));) {
 		*strchrnul(word, ':') = '\0';
 		if (*word && find_event(&event, word))
 			return -1;
@@ -246,12 +251,11 @@ int plan_hits(struct plan *plan, const struct collect_options *options, struct s
 		group_modifiers = close + 1;
 		*close = '\0';
 	}
-	/* Each event samples by itself, so a group's braces change nothing. */
-	for (char *rest = list, *word; (word = strsep(&rest, EVENT_SEPARATORS));) {
+	for (char *rest = list, *word; (word = next_event(&rest));) {
 		autofree char *name =
 			xasprintf("%s%s", word, strchr(word, ':') ? "" : group_modifiers);
 
-		if (*word && add_named(plan, options, name, bpf))
+		if (add_named(plan, options, name, bpf))
 			return -1;
 	}
 	return plan->events.count ? 0 : fail("-e names no event. Try -e cpu-clock,page-faults.");

@@ -5,26 +5,6 @@
 #include "base/clock.h"
 #include "sampler.skel.h"
 
-static struct target_member *find(const struct members *members, uint32_t pid)
-{
-	struct target_member *member;
-
-	HASH_FIND(hh, members->by_pid, &pid, sizeof(pid), member);
-	return member;
-}
-
-static struct target_member *find_or_add(struct members *members, uint32_t pid)
-{
-	struct target_member *member = find(members, pid);
-
-	if (member)
-		return member;
-	member = xcalloc(1, sizeof(*member));
-	member->pid = pid;
-	HASH_ADD(hh, members->by_pid, pid, sizeof(pid), member);
-	return member;
-}
-
 /* Should the map be full, BPF goes by the process's ancestors. */
 void members_set_role(struct members *members, struct target_member *member, enum process_role role)
 {
@@ -41,7 +21,7 @@ void members_set_role(struct members *members, struct target_member *member, enu
 
 struct target_member *members_admit(struct members *members, uint32_t pid)
 {
-	struct target_member *member = find_or_add(members, pid);
+	struct target_member *member = pid_table_get(members->by_pid, pid);
 
 	if (member->role == ROLE_STRANGER)
 		members_set_role(members, member, ROLE_MEMBER);
@@ -64,15 +44,7 @@ void members_init(struct members *members, const struct target *target, struct s
 
 void members_deinit(struct members *members)
 {
-	struct target_member *member = members->by_pid;
-
-	HASH_CLEAR(hh, members->by_pid);
-	while (member) {
-		struct target_member *next = member->hh.next;
-
-		free(member);
-		member = next;
-	}
+	pid_table_free(members->by_pid);
 }
 
 void members_apply_change(struct members *members, const struct change *change)
@@ -80,14 +52,15 @@ void members_apply_change(struct members *members, const struct change *change)
 	if (!members->target || change->kind == CHANGE_MMAP)
 		return;
 
-	struct target_member *member = find_or_add(members, change->pid);
+	struct target_member *member = pid_table_get(members->by_pid, change->pid);
 
 	if (change->kind == CHANGE_EXIT)
 		member->exited = change->time;
 	else if (change->time > member->exited)
 		member->exited = 0;
 	if (change->kind == CHANGE_FORK) {
-		const struct target_member *parent = find(members, change->parent);
+		const struct target_member *parent =
+			pid_table_find(members->by_pid, change->parent);
 
 		members_set_role(members, member, parent ? parent->role : ROLE_STRANGER);
 		member->tracked_since = change->time;

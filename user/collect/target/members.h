@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include <uthash.h>
-
+#include "base/pid_table.h"
 #include "collect/target/events.h"
 #include "collect/target/sideband.h"
 #include "maps.h"

@@ -3,11 +3,11 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
-#include <uthash.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/pid.h"
+#include "base/pid_table.h"
 #include "maps.h"
 #include "sampler.skel.h"
 
@@ -25,24 +25,9 @@ struct tracked_process {
 	UT_hash_handle hh;
 };
 
-static struct tracked_process *find(const struct processes *processes, uint32_t pid)
-{
-	struct tracked_process *process;
-
-	HASH_FIND(hh, processes->by_pid, &pid, sizeof(pid), process);
-	return process;
-}
-
 static struct tracked_process *find_or_add(struct processes *processes, uint32_t pid)
 {
-	struct tracked_process *process = find(processes, pid);
-
-	if (process)
-		return process;
-	process = xcalloc(1, sizeof(*process));
-	process->pid = pid;
-	HASH_ADD(hh, processes->by_pid, pid, sizeof(pid), process);
-	return process;
+	return pid_table_get(processes->by_pid, pid);
 }
 
 static void apply_mapping(struct processes *processes, struct tracked_process *process,
@@ -227,15 +212,7 @@ int processes_init(struct processes *processes, const struct target *target,
 
 void processes_deinit(struct processes *processes)
 {
-	struct tracked_process *process = processes->by_pid;
-
-	HASH_CLEAR(hh, processes->by_pid);
-	while (process) {
-		struct tracked_process *next = process->hh.next;
-
-		free(process);
-		process = next;
-	}
+	pid_table_free(processes->by_pid);
 	members_deinit(&processes->members);
 	sideband_deinit(&processes->sideband);
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/pid.h"
+#include "base/pid_table.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "symbols/machine/machine_private.h"
@@ -60,25 +61,13 @@ void machine_destroy(struct machine *machine)
 	free(machine);
 }
 
-static struct process *find_process(const struct machine *machine, uint32_t pid)
-{
-	struct process *process;
-
-	HASH_FIND(hh, machine->processes, &pid, sizeof(pid), process);
-	return process;
-}
-
 struct process *machine_process(struct machine *machine, uint32_t pid)
 {
-	struct process *process = find_process(machine, pid);
+	struct process *process = pid_table_get(machine->processes, pid);
 
-	if (!process) {
-		process = xcalloc(1, sizeof(*process));
-		process->pid = pid;
+	if (!process->versions.count)
 		vec_push(&process->versions,
 			 (struct version){ .address_space = ++machine->address_spaces });
-		HASH_ADD(hh, machine->processes, pid, sizeof(pid), process);
-	}
 	return process;
 }
 
@@ -124,7 +113,7 @@ void machine_fork(struct machine *machine, uint32_t pid, uint32_t parent, uint64
 	if (pid == parent)
 		return;
 
-	struct process *from = find_process(machine, parent),
+	struct process *from = pid_table_find(machine->processes, parent),
 		       *child = machine_process(machine, pid);
 
 	begin_address_space(machine, child, time,
@@ -141,7 +130,7 @@ void machine_exec(struct machine *machine, uint32_t pid, uint64_t time)
 /* The mappings stay, for the samples that are taken while the process is torn down. */
 void machine_exit(struct machine *machine, uint32_t pid, uint64_t time)
 {
-	struct process *process = find_process(machine, pid);
+	struct process *process = pid_table_find(machine->processes, pid);
 
 	if (process) {
 		process->exited = true;
@@ -362,7 +351,7 @@ const struct region *process_region(const struct process *process, uint64_t time
 const struct mapping *machine_find(struct machine *machine, uint32_t pid, uint64_t time,
 				   uint64_t address)
 {
-	const struct process *process = find_process(machine, pid);
+	const struct process *process = pid_table_find(machine->processes, pid);
 	const struct space *space;
 	const struct region *region =
 		process ? process_region(process, time, address, &space) : NULL;
