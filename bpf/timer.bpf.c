@@ -150,6 +150,7 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 		.kind = access->kind,
 		.done = access->done,
 		.nearby = nearby,
+		.caller = miss->caller,
 	};
 
 	if (access->whole_line)
@@ -158,6 +159,7 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 	__u32 room = LINE_SIZE - touch.address % LINE_SIZE;
 
 	if (is_lost(miss, access->address) || touch.address < PAGE_SIZE ||
+	    (access->range && access->size > room) ||
 	    (is_kernel_address(touch.address) && !is_kernel_address(touch.ip)))
 		return FATE_ADDRESS_LOST;
 	touch.size = access->size < room ? access->size : room;
@@ -197,6 +199,9 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 	/* An evicted recipe's memory can be reused at once. */
 	if (recipe->key != miss->key && recipe->key != FELL_IN_KEY(miss->key))
 		return FATE_UNDECODED;
+	miss->caller = recipe->caller && !is_lost(miss, recipe->caller)
+			       ? miss->values[recipe->caller % VALUE_COUNT]
+			       : 0;
 #pragma unroll
 	for (__u32 i = 0; i < RECIPE_ACCESSES; i++)
 		if (i < recipe->access_count)

@@ -41,6 +41,7 @@ struct recipe_access {
 	__u8 kind : 2;
 	__u8 done : 1;	     /* as in struct touch */
 	__u8 whole_line : 1; /* it covers the line that holds the address */
+	__u8 range : 1; /* it is somewhere in these bytes, and so lost if they span two lines */
 };
 
 /* A store that the sampled code is certain to run. */
@@ -55,6 +56,7 @@ struct recipe {
 	__u8 fate;  /* of a sample, if there are no accesses */
 	__s8 blame; /* the instruction that stalled, from the sampled IP */
 	__u8 step_count, access_count, nearby_count;
+	__u8 caller; /* the value that holds the return address of a lock's code; or 0 */
 	struct recipe_access access[RECIPE_ACCESSES];
 	struct recipe_nearby nearby[RECIPE_NEARBY];
 	struct recipe_step step[RECIPE_STEPS];
@@ -73,7 +75,8 @@ struct miss {
 	__u16 start, end; /* the part of `code` that could be read; the IP is at WINDOW_BEFORE */
 	__u8 code[MISS_WINDOW_SIZE];
 	__u64 values[VALUE_COUNT];
-	__u64 lost; /* a mask of the values that a failed load left unknown */
+	__u64 lost;   /* a mask of the values that a failed load left unknown */
+	__u64 caller; /* as in struct touch */
 };
 
 /* What is sent of a miss: no step has run yet. */

@@ -22,6 +22,7 @@
 	})
 
 static uint64_t sampled_ip;
+static bool lock_function;
 static struct recipe fell_in; /* the last one's twin */
 
 static bool read_own(void *context, uint64_t address, void *bytes, size_t size)
@@ -44,6 +45,7 @@ static struct recipe recipe_for(const uint8_t *start, const uint8_t *ip, const u
 	boundaries_init(&boundaries, &code, read_own, &code);
 	recipe_build(&recipe, &code, &boundaries, sampled_ip, false);
 	recipe_build(&fell_in, &code, &boundaries, sampled_ip, true);
+	lock_function = may_be_lock_function(&boundaries);
 	recipe_add_nearby(&recipe, &code, &boundaries, sampled_ip);
 	boundaries_deinit(&boundaries);
 	return recipe;
@@ -374,6 +376,50 @@ static void stores_of_an_enclosing_loop_come_first(void **state)
 	assert_int_equal(ASSEMBLE("1: mov [rdi], rax; 9: jmp 1b").nearby_count, 0);
 }
 
+static void small_lost_index_gives_a_range(void **state)
+{
+	struct recipe r = ASSEMBLE("and edx, 7; movsx rdx, byte ptr [rdi+rdx]; 9: nop");
+	struct recipe scaled = ASSEMBLE("and eax, 6; cdqe; mov eax, [rdi+rax*4+8]; 9: nop");
+	struct recipe unoptimized = ASSEMBLE(
+		"and ecx, 7; mov rdx, [rbp-8]; add rcx, rdx; movzx ecx, byte ptr [rcx]; 9: nop");
+	struct recipe exact = ASSEMBLE("and edx, 7; movsx rax, byte ptr [rdi+rdx]; 9: nop");
+
+	assert_int_equal(ADDRESS(r, 0, [RDI] = 0x1000, [RDX] = 99), 0x1000);
+	assert_true(r.access[0].range && r.access[0].size == 8);
+	assert_int_equal(ADDRESS(scaled, 0, [RDI] = 0x1000), 0x1008);
+	assert_int_equal(scaled.access[0].size, 28);
+	assert_int_equal(ADDRESS(unoptimized, 0, [RDX] = 0x1000), 0x1000);
+	assert_true(!exact.access[0].range && exact.access[0].size == 1);
+	assert_int_equal(ASSEMBLE("and edx, 15; mov rdx, [rdi+rdx*8]; 9: nop").access_count, 0);
+	assert_int_equal(ASSEMBLE("and edx, -8; mov dl, [rdi+rdx]; 9: nop").access_count, 0);
+	assert_int_equal(ASSEMBLE("and edx, 7; sub rdi, rdx; mov edx, 0; mov rdi, [rdi]; 9: nop")
+				 .access_count,
+			 0);
+	assert_int_equal(
+		ASSEMBLE("and edx, 1; mov rdx, [rdi+rdx*8]; mov rdx, [rdx]; 9: nop").access_count,
+		0);
+}
+
+static void lock_function_names_its_caller(void **state)
+{
+	uint64_t stack[] = { 1, 2, 0x4321 };
+	struct recipe r = ASSEMBLE("lock cmpxchg [rdi], edx; 9: ret"), chained = r;
+
+	assert_true(lock_function);
+	recipe_add_caller(&r, &arch_x86_64,
+			  &(struct unwind_rule){ .kind = UNWIND_STACK, .offset = 24 });
+	assert_int_equal(
+		value_of(&r, r.caller, (uint64_t[VALUE_COUNT]){ [RSP] = (uintptr_t)stack }),
+		0x4321);
+	recipe_add_caller(&chained, &arch_x86_64,
+			  &(struct unwind_rule){ .kind = UNWIND_CHAIN, .offset = 8 });
+	assert_int_equal(chained.caller, 0);
+	ASSEMBLE("mov [rdi], edx; 9: ret");
+	assert_false(lock_function);
+	ASSEMBLE("lock cmpxchg [rdi], edx; 9: .fill 4000, 1, 0x90");
+	assert_false(lock_function);
+}
+
 #define PUT(at, ...) \
 	((at) = mempcpy(at, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ })))
 
@@ -554,6 +600,8 @@ int main(void)
 		cmocka_unit_test(nearby_address_must_follow_from_the_sample),
 		cmocka_unit_test(call_keeps_only_saved_registers),
 		cmocka_unit_test(stores_of_an_enclosing_loop_come_first),
+		cmocka_unit_test(small_lost_index_gives_a_range),
+		cmocka_unit_test(lock_function_names_its_caller),
 		cmocka_unit_test(recipes_agree_with_the_cpu),
 		cmocka_unit_test(majority_finds_the_previous_instruction),
 		cmocka_unit_test(any_bytes_give_a_sound_recipe),

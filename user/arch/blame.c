@@ -4,28 +4,29 @@
 
 /* A CPU retires several instructions at once, so the interrupt can come this many late. */
 #define MOST_SKID 3
+/* In bytes. The largest in glibc, pthread_mutex_trylock(), has about 1,500. */
+#define LARGEST_LOCK_FUNCTION 2048
 
 static bool add_access(struct recipe *recipe, const struct block *block, int index, int operand)
 {
 	const struct instruction *instruction = &block->at[index];
 	bool repeats = instruction->walks && instruction->repeats;
-	/* Only the first access is worth failing for, as a load fails for a late sample. */
-	int address =
-		solve_address(recipe, block, index, operand, recipe->access_count ? 0 : SOLVE_LOAD);
-
-	if (address < 0)
-		return false;
-	recipe->access[recipe->access_count++] = (struct recipe_access){
-		.ip = instruction->address - block->at[block->current].address,
-		.address = address,
-		.size = repeats ? block->arch->line_size : instruction->memory[operand].size,
+	struct recipe_access access = {
 		.kind = operand ? instruction->memory[operand].kind
 				: block_access_kind(block, index),
-		/* A long repeat may write around the cache, and one of no length touches nothing.
-		 */
+		/* A long repeat may bypass the cache, and an empty one touches nothing. */
 		.done = index < block->current && !instruction->bypasses_cache && !repeats,
 		.whole_line = repeats,
 	};
+	/* Only the first access is worth failing for, as a load fails for a late sample. */
+	unsigned int flags = recipe->access_count ? 0 : SOLVE_LOAD;
+
+	if (!solve_access(recipe, &access, block, index, operand, flags) &&
+	    !solve_access(recipe, &access, block, index, operand, flags | SOLVE_RANGE))
+		return false;
+	if (repeats)
+		access.size = block->arch->line_size;
+	recipe->access[recipe->access_count++] = access;
 	return true;
 }
 
@@ -112,4 +113,25 @@ void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 		add_access(recipe, &block, first, 1);
 	else if (store >= 0)
 		add_access(recipe, &block, store, 0);
+}
+
+bool may_be_lock_function(const struct boundaries *function)
+{
+	return function->has_atomic && function->size <= LARGEST_LOCK_FUNCTION;
+}
+
+void recipe_add_caller(struct recipe *recipe, const struct arch *arch,
+		       const struct unwind_rule *rule)
+{
+	if ((rule->kind != UNWIND_STACK && rule->kind != UNWIND_FRAME) ||
+	    rule->offset < WORD_SIZE || recipe->step_count == RECIPE_STEPS)
+		return;
+	recipe->caller = FIRST_STEP_VALUE + recipe->step_count;
+	recipe->step[recipe->step_count++] = (struct recipe_step){
+		.base = rule->kind == UNWIND_STACK ? arch->stack_register : arch->frame_register,
+		.index = REGISTER_NONE,
+		.displacement = rule->offset - WORD_SIZE,
+		.size = WORD_SIZE,
+		.load = true,
+	};
 }

@@ -11,3 +11,10 @@
  */
 void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 		  const struct boundaries *boundaries, uint64_t ip, bool fell_in);
+
+/* Whether the function is so small that it takes or frees a lock for its caller, if for anyone. */
+bool may_be_lock_function(const struct boundaries *function);
+
+/* Has the recipe read the return address, if the unwind rule at its IP says where that is. */
+void recipe_add_caller(struct recipe *recipe, const struct arch *arch,
+		       const struct unwind_rule *rule);

@@ -41,12 +41,14 @@ bool operand_is_threads_own(const struct arch *arch, const struct memory_operand
 uint8_t block_access_kind(const struct block *block, int index);
 
 enum solve_flags {
-	SOLVE_LOAD = 1 << 0, /* steps may read stack slots and pointers */
+	SOLVE_LOAD = 1 << 0,  /* steps may read stack slots and pointers */
+	SOLVE_RANGE = 1 << 1, /* an index that is lost, but known to be small, may be left out */
 };
 
 /*
- * Appends the steps that compute the address of a memory operand of instruction `index`, and gives
- * the value that holds it. Gives -1, and leaves the recipe as it was, if that cannot be done.
+ * Appends the steps that compute the address of a memory operand of instruction `index`, and sets
+ * the access's ip, address, size and range. False, with the recipe as it was, if that cannot be
+ * done.
  */
-int solve_address(struct recipe *recipe, const struct block *block, int index, int operand,
-		  unsigned int flags);
+bool solve_access(struct recipe *recipe, struct recipe_access *access, const struct block *block,
+		  int index, int operand, unsigned int flags);

@@ -87,6 +87,8 @@ static void sweep(struct scan *scan, size_t at)
 		if (instruction.operation == OPERATION_PUSH &&
 		    instruction.destination < MAX_REGISTERS)
 			scan->boundaries->saved |= 1ULL << instruction.destination;
+		scan->boundaries->has_atomic |=
+			instruction.drains_stores && instruction.memory_count;
 		if (scan->read)
 			follow_tables(scan, &instruction);
 		at += instruction.length;

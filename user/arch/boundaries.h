@@ -21,6 +21,7 @@ struct boundaries {
 	uint8_t *marks; /* one for each byte */
 	VEC(struct jump) jumps;
 	uint64_t saved; /* a mask of the registers that the code pushes */
+	bool has_atomic;
 };
 
 /* Reads the constant data that a jump table is in. */

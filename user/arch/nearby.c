@@ -209,22 +209,18 @@ static bool add_store(struct recipe *recipe, const struct block *block,
 {
 	int index = block->count - 1, first_step = recipe->step_count;
 	const struct instruction *store = &block->at[index];
-	int address = solve_address(recipe, block, index, 0, SOLVE_LOAD);
+	struct recipe_access access = { .kind = block_access_kind(block, index) };
 
-	if (address < 0 || is_threads_own(recipe, first_step, address, block->arch)) {
+	if (!solve_access(recipe, &access, block, index, 0, SOLVE_LOAD) ||
+	    is_threads_own(recipe, first_step, access.address, block->arch)) {
 		recipe->step_count = first_step;
 		return false;
 	}
 
 	struct recipe_nearby *nearby = &recipe->nearby[recipe->nearby_count++];
 
-	*nearby = (struct recipe_nearby){
-		.access = { .ip = store->address - block->at[0].address,
-			    .address = address,
-			    .size = store->memory[0].size,
-			    .kind = block_access_kind(block, index) },
-		.code_size = MIN(store->length, sizeof(nearby->code)),
-	};
+	nearby->access = access;
+	nearby->code_size = MIN(store->length, sizeof(nearby->code));
 	memcpy(&nearby->code, function->bytes + (store->address - function->start),
 	       nearby->code_size);
 	return true;

@@ -24,13 +24,14 @@ struct formula {
 	uint8_t base, index;
 	int64_t scale;
 	uint64_t displacement;
+	uint64_t slack; /* the true value may be greater by up to this */
 };
 
 static const struct formula unsolved;
 
 static struct formula formula_of(uint8_t value, uint64_t displacement)
 {
-	return (struct formula){ true, value, REGISTER_NONE, 0, displacement };
+	return (struct formula){ true, value, REGISTER_NONE, 0, displacement, 0 };
 }
 
 static struct formula emit(struct solver *s, struct formula f, struct recipe_step step)
@@ -40,10 +41,15 @@ static struct formula emit(struct solver *s, struct formula f, struct recipe_ste
 	step.scale = f.scale;
 	step.displacement = f.displacement;
 	if (!f.known || s->recipe->step_count == RECIPE_STEPS || step.scale != f.scale ||
-	    step.displacement != (int64_t)f.displacement)
+	    step.displacement != (int64_t)f.displacement ||
+	    (f.slack && (step.load || step.size != WORD_SIZE)))
 		return unsolved;
 	s->recipe->step[s->recipe->step_count] = step;
-	return formula_of(FIRST_STEP_VALUE + s->recipe->step_count++, 0);
+
+	struct formula result = formula_of(FIRST_STEP_VALUE + s->recipe->step_count++, 0);
+
+	result.slack = f.slack;
+	return result;
 }
 
 static struct formula without_index(struct solver *s, struct formula f)
@@ -65,6 +71,9 @@ static struct formula combine(struct solver *s, struct formula a, struct formula
 		}
 	}
 	a.displacement += b.displacement * scale;
+	a.slack += b.slack * scale;
+	if (b.slack && ((uint64_t)scale >= MAX_LINE_SIZE || a.slack >= MAX_LINE_SIZE))
+		return unsolved;
 	return a.known && b.known ? a : unsolved;
 }
 
@@ -154,6 +163,28 @@ static struct formula recompute(struct solver *s, uint32_t id)
 					       : unsolved;
 }
 
+/* The greatest value of an unknown, if it is less than a line's size; else MAX_LINE_SIZE. */
+static uint64_t small_bound(const struct block *block, uint32_t id)
+{
+	struct unknown unknown = dataflow_unknown(block->flow, id);
+	uint64_t bound = unknown.operands[0].constant;
+
+	/* What the registers came in with belongs to no instruction. */
+	if (unknown.vertex >= (uint32_t)block->count || id <= UNKNOWN_THREAD)
+		return MAX_LINE_SIZE;
+
+	const struct instruction *instruction = &block->at[unknown.vertex];
+	uint64_t mask = instruction->immediate;
+
+	if (unknown.origin == ORIGIN_OTHER && instruction->operation == OPERATION_MASK)
+		return MIN(mask / (mask & -mask), MAX_LINE_SIZE);
+	if (unknown.origin != ORIGIN_EXTEND || bound >= MAX_LINE_SIZE)
+		return MAX_LINE_SIZE;
+	sum_for_each(term, &unknown.operands[0])
+		bound += MIN(term->factor, MAX_LINE_SIZE) * small_bound(block, term->unknown);
+	return MIN(bound, MAX_LINE_SIZE);
+}
+
 /* By a register that holds the term's unknown; with `alone`, one that leaves no other. */
 static struct formula eliminate(struct solver *s, struct sum rest, struct term term, uint8_t reg,
 				bool alone)
@@ -193,12 +224,17 @@ static struct formula solve(struct solver *s, struct sum wanted)
 		}
 	}
 	f = recompute(s, newest.unknown);
+	if (!f.known && s->flags & SOLVE_RANGE) {
+		s->recipe->step_count = step_count;
+		f = formula_of(REGISTER_NONE, 0);
+		f.slack = small_bound(s->block, newest.unknown);
+	}
 	return f.known ? combine(s, solve(s, sum_without(wanted, newest.unknown)), f, newest.factor)
 		       : f;
 }
 
-int solve_address(struct recipe *recipe, const struct block *block, int index, int operand,
-		  unsigned int flags)
+bool solve_access(struct recipe *recipe, struct recipe_access *access, const struct block *block,
+		  int index, int operand, unsigned int flags)
 {
 	struct solver s = { recipe, block, .access = index, .flags = flags };
 	const struct memory_operand *memory = &block->at[index].memory[operand];
@@ -210,7 +246,13 @@ int solve_address(struct recipe *recipe, const struct block *block, int index, i
 	f.displacement -= walked ? memory->size : 0;
 	if (f.index != REGISTER_NONE || f.displacement)
 		f = emit(&s, f, (struct recipe_step){ .size = WORD_SIZE });
-	if (!f.known)
+	if (!f.known || (f.slack && f.slack + memory->size > block->arch->line_size)) {
 		recipe->step_count = step_count;
-	return f.known ? f.base : -1;
+		return false;
+	}
+	access->ip = block->at[index].address - block->at[block->current].address;
+	access->address = f.base;
+	access->size = memory->size + f.slack;
+	access->range = f.slack != 0;
+	return true;
 }

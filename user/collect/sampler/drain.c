@@ -147,6 +147,16 @@ static void add_hardware_facts(struct drain *drain, struct line *line, const str
 		drain->profile->info.totals[MEM_NO_MAP] += value->seen[SEEN_SAMPLES];
 }
 
+/* The target's stack supplied the address, which may therefore be anything. */
+static uint32_t stack_of_caller(struct drain *drain, const struct access_key *key, uint64_t time)
+{
+	uint64_t call = key->caller - 1;
+
+	if (is_kernel_address(arch_host(), call) || !drain_has_room(drain))
+		return 0;
+	return table_id(&drain->profile->stacks, .code = drain_code(drain, key->pid, time, call));
+}
+
 uint32_t drain_access(struct drain *drain, const struct access_key *key,
 		      const struct access_value *value)
 {
@@ -161,9 +171,11 @@ uint32_t drain_access(struct drain *drain, const struct access_key *key,
 		.pid = key->pid,
 		.stack = key->stack,
 	};
+	uint32_t stack =
+		key->caller ? stack_of_caller(drain, key, time) : drain_stack(drain, &stacked);
 
 	return table_id(&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
-			.kind = key->kind, .code = code, .stack = drain_stack(drain, &stacked),
+			.kind = key->kind, .code = code, .stack = stack,
 			.task = drain_task(drain, key->pid, key->tid, &value->origin),
 			.cpu = key->cpu, .mem_class = key->mem_class, .ip = key->ip);
 }

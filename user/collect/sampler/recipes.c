@@ -66,7 +66,7 @@ static bool find_function(struct recipes *recipes, const struct sample *sample,
 	enum query_status status =
 		binary_function_now(source->binary, source->ip, &source->start, &source->end);
 
-	recipes->bounds_late = status == QUERY_LATE;
+	recipes->worker_late = status == QUERY_LATE;
 	return status == QUERY_ANSWERED;
 }
 
@@ -118,9 +118,21 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 	return boundaries_at(boundaries, sample->ip) & MARK_START;
 }
 
+static void add_caller(struct recipes *recipes, const struct function_source *source,
+		       struct recipe *recipe)
+{
+	struct unwind_rule rule;
+	enum query_status status = binary_unwind_rule(source->binary, source->ip, &rule);
+
+	recipes->worker_late = status == QUERY_LATE;
+	if (status == QUERY_ANSWERED)
+		recipe_add_caller(recipe, arch_host(), &rule);
+}
+
 static void decode(struct recipes *recipes, const struct miss *miss, bool fell_in,
 		   struct recipe *recipe)
 {
+	const struct settings *settings = &recipes->loader->bpf->rodata->settings;
 	uint64_t ip = miss->sample.ip;
 	struct code_bytes window = {
 		.start = ip - WINDOW_BEFORE + miss->start,
@@ -137,8 +149,12 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 	/* A recipe must not depend on bytes that its key does not cover. */
 	window.size = MIN(miss->end, WINDOW_SIZE) - miss->start;
 	recipe_build(recipe, &window, known ? &function.boundaries : &guessed, ip, fell_in);
-	if (known && function.source.binary && recipes->loader->bpf->rodata->settings.timer_lines)
-		recipe_add_nearby(recipe, &function.code, &function.boundaries, ip);
+	if (!known || !function.source.binary || !settings->timer_lines)
+		return;
+	recipe_add_nearby(recipe, &function.code, &function.boundaries, ip);
+	if (!settings->callers && (recipe->access_count || recipe->nearby_count) &&
+	    may_be_lock_function(&function.boundaries))
+		add_caller(recipes, &function.source, recipe);
 }
 
 static void install(struct recipes *recipes, int map, const struct recipe *recipe)
@@ -166,7 +182,7 @@ static void obtain(struct recipes *recipes, const struct miss *miss, bool fell_i
 	decode(recipes, miss, fell_in, recipe);
 	recipe->key = key;
 	/* A guess serves for this sample, but must not keep out a better recipe. */
-	if (!take_or(recipes->bounds_late, false))
+	if (!take_or(recipes->worker_late, false))
 		install(recipes, map, recipe);
 }
 

@@ -22,7 +22,7 @@ struct recipes {
 	uint64_t installed;
 	TABLE(struct scanned_function) functions;
 	size_t function_bytes;
-	bool bounds_late;    /* the worker was busy when the recipe at hand needed it */
+	bool worker_late;    /* the worker was busy when the recipe at hand needed it */
 	unsigned int budget; /* misses that this call may still serve */
 };
 

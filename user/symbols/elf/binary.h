@@ -45,6 +45,10 @@ struct rule_list {
 enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 				      struct rule_list *rules);
 
+/* The one rule at `address`, from the tables alone. It waits only briefly. */
+enum query_status binary_unwind_rule(struct binary *binary, uint64_t address,
+				     struct unwind_rule *rule);
+
 /* The file that was mapped. Sections are copied into memory as they are asked for. */
 Elf *binary_elf(struct binary *binary);
 

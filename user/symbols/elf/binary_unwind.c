@@ -135,3 +135,23 @@ enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 		return QUERY_LATE;
 	return copy_chunk(rules, &last.rules, 0) ? QUERY_ANSWERED : QUERY_FAILED;
 }
+
+static size_t answer_rule(const struct query *query, void *answer)
+{
+	struct binary *binary = query->file.binary;
+	Dwarf_CFI *tables = binary_cfi(binary);
+	uint64_t end;
+
+	if (tables)
+		binary->arch->unwind_rule(tables, query->address, answer, &end);
+	return sizeof(struct unwind_rule);
+}
+
+enum query_status binary_unwind_rule(struct binary *binary, uint64_t address,
+				     struct unwind_rule *rule)
+{
+	struct query query = { answer_rule, binary_for_query(binary), .address = address,
+			       .urgent = true };
+
+	return binary->arch == arch_host() ? query_run(&query, rule, sizeof(*rule)) : QUERY_FAILED;
+}
