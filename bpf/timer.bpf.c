@@ -130,6 +130,23 @@ __noinline int run_step(struct miss *miss, const struct recipe_step *step, __u32
 	return 0;
 }
 
+__noinline int compare_again(struct miss *miss, const struct recipe_comparison *comparison)
+{
+	if (!miss || !comparison || !comparison->left.size)
+		return 0;
+
+	const __u64 *operands = &miss->values[FIRST_STEP_VALUE];
+
+	miss->lost = 0;
+	run_step(miss, &comparison->left, 0);
+	run_step(miss, &comparison->right, 1);
+	if (!miss->lost)
+		miss->flags = FLAGS_COMPARED |
+			      comparison_flag_state(operands[0], operands[1], comparison->left.size,
+						    comparison->subtracts);
+	return 0;
+}
+
 /* A sample has one fate, however many lines it touched. */
 static __always_inline int joint_fate(int a, int b)
 {
@@ -250,6 +267,8 @@ int on_timer(struct bpf_perf_event_data *ctx)
 		miss->key = window_key(miss);
 		miss->flags = regs_flag_state(&ctx->regs);
 		recipe = bpf_map_lookup_elem(&recipes, &miss->key);
+		if (recipe)
+			compare_again(miss, &recipe->comparison);
 		if (recipe && has_fallen_in(miss, recipe)) {
 			__u64 key = FELL_IN_KEY(miss->key);
 

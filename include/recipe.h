@@ -51,6 +51,12 @@ struct recipe_nearby {
 	__u8 code_size;
 };
 
+/* One that the code made earlier, whose operands are intact. There is none if their size is 0. */
+struct recipe_comparison {
+	struct recipe_step left, right;
+	bool subtracts; /* or else it is an AND */
+};
+
 struct recipe {
 	__u64 key;
 	__u8 fate;  /* of a sample, if there are no accesses */
@@ -63,15 +69,18 @@ struct recipe {
 	/* At a jump target: the flag states that no jump explains. They have a recipe of their own.
 	 */
 	__u32 fell_in_if;
+	struct recipe_comparison
+		comparison; /* gives the flags for that, in place of the sample's */
 };
 
 #define FELL_IN_KEY(key) (~(key))
+#define FLAGS_COMPARED FLAG_STATES
 
 /* A sample whose code has no recipe yet. It is counted when it comes back from userspace. */
 struct miss {
 	struct sample sample;
 	__u64 key;
-	__u32 flags;	  /* flag_state() */
+	__u32 flags; /* flag_state(); plus FLAGS_COMPARED, if a recipe's comparison gave them */
 	__u16 start, end; /* the part of `code` that could be read; the IP is at WINDOW_BEFORE */
 	__u8 code[MISS_WINDOW_SIZE];
 	__u64 values[VALUE_COUNT];
@@ -82,12 +91,13 @@ struct miss {
 /* What is sent of a miss: no step has run yet. */
 #define MISS_SIZE __builtin_offsetof(struct miss, values[FIRST_STEP_VALUE])
 
-_Static_assert(sizeof(struct recipe) == 264, "recipe");
+_Static_assert(sizeof(struct recipe) == 288, "recipe");
 _Static_assert(FIRST_STEP_VALUE + RECIPE_STEPS <= VALUE_COUNT, "values");
 
 static inline bool has_fallen_in(const struct miss *miss, const struct recipe *recipe)
 {
-	return recipe->fell_in_if >> miss->flags % FLAG_STATES & 1;
+	return !recipe->comparison.left.size == !(miss->flags & FLAGS_COMPARED) &&
+	       recipe->fell_in_if >> miss->flags % FLAG_STATES & 1;
 }
 
 static inline __u64 step_sum(const struct recipe_step *step, const __u64 *values)

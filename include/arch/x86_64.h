@@ -36,6 +36,23 @@ static inline unsigned int flag_state(unsigned long eflags)
 	return (eflags & 1) | (eflags >> 1 & 2) | (eflags >> 4 & 12) | (eflags >> 7 & 16);
 }
 
+/* The flag state after `cmp`, or else `test`, of two operands of `size` bytes. */
+static inline unsigned int comparison_flag_state(unsigned long left, unsigned long right,
+						 unsigned int size, int subtracts)
+{
+	unsigned int spare = (64 - size * 8) & 63;
+	unsigned long a = left << spare, b = right << spare, result = subtracts ? a - b : a & b;
+	unsigned long low = result >> spare;
+	unsigned int state = (result ? 0 : FLAG_ZERO) | (result >> 63) * FLAG_SIGN;
+
+	/* The constant has a bit for each four-bit number with an even count of ones. */
+	state |= (0x9669 >> ((low ^ low >> 4) & 15) & 1) * FLAG_PARITY;
+	if (subtracts)
+		state |=
+			(a < b ? FLAG_CARRY : 0) | (((a ^ b) & (a ^ result)) >> 63) * FLAG_OVERFLOW;
+	return state;
+}
+
 #ifdef __bpf__
 /* The smallest page, which is also the unit of a mapping's offset in its file. */
 #define PAGE_SHIFT 12

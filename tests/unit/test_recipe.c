@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arch/arms.h"
 #include "arch/blame.h"
 #include "arch/nearby.h"
 #include "arch/x86_64/operations.h"
@@ -35,6 +36,17 @@ static bool read_own(void *context, uint64_t address, void *bytes, size_t size)
 	return true;
 }
 
+static void add_from_region(struct recipe *recipe, const struct code_bytes *code,
+			    const struct boundaries *boundaries, uint64_t ip)
+{
+	struct region region;
+
+	region_init(&region, code, boundaries, ip);
+	recipe_tell_arms_apart(recipe, &region);
+	recipe_add_nearby(recipe, &region);
+	region_deinit(&region);
+}
+
 static struct recipe recipe_for(const uint8_t *start, const uint8_t *ip, const uint8_t *end)
 {
 	struct code_bytes code = { (uintptr_t)start, end - start, start, &arch_x86_64 };
@@ -46,7 +58,7 @@ static struct recipe recipe_for(const uint8_t *start, const uint8_t *ip, const u
 	recipe_build(&recipe, &code, &boundaries, sampled_ip, false);
 	recipe_build(&fell_in, &code, &boundaries, sampled_ip, true);
 	lock_function = may_be_lock_function(&boundaries);
-	recipe_add_nearby(&recipe, &code, &boundaries, sampled_ip);
+	add_from_region(&recipe, &code, &boundaries, sampled_ip);
 	boundaries_deinit(&boundaries);
 	return recipe;
 }
@@ -121,7 +133,7 @@ static void jump_target_has_no_previous(void **state)
 
 static void flags_rule_out_the_jump(void **state)
 {
-	struct recipe r = ASSEMBLE("test esi, esi; jle 9f; mov [rdi], rax; 9: inc rax");
+	struct recipe r = ASSEMBLE("test esi, esi; jle 9f; inc esi; mov [rdi], rax; 9: inc rax");
 
 	assert_int_equal(r.access_count, 0);
 	assert_int_equal(ADDRESS(fell_in, 0, [RDI] = 0x1000), 0x1000);
@@ -420,6 +432,108 @@ static void lock_function_names_its_caller(void **state)
 	assert_false(lock_function);
 }
 
+static bool fell_in_with(const struct recipe *recipe, uint64_t *values)
+{
+	const struct recipe_comparison *comparison = &recipe->comparison;
+	struct recipe steps = { .step_count = 2, .step = { comparison->left, comparison->right } };
+	uint64_t left = value_of(&steps, FIRST_STEP_VALUE, values);
+	uint32_t flags = comparison_flag_state(left, values[FIRST_STEP_VALUE + 1],
+					       comparison->left.size, comparison->subtracts);
+
+	assert_int_not_equal(comparison->left.size, 0);
+	assert_false(has_fallen_in(&(struct miss){ .flags = flags }, recipe));
+	return has_fallen_in(&(struct miss){ .flags = FLAGS_COMPARED | flags }, recipe);
+}
+
+#define FELL_IN(recipe, ...) fell_in_with(&(recipe), (uint64_t[VALUE_COUNT]){ __VA_ARGS__ })
+#define ARMS(test, jumping, falling) ASSEMBLE(test " 1f;" jumping "; jmp 9f; 1:" falling "; 9: ret")
+
+static void flags_that_stand_tell_the_arms_apart(void **state)
+{
+	struct recipe r = ARMS("dec ecx; jz", "mov rax, [rsi]", "mov [rdi], rax");
+
+	assert_true(has_fallen_in(&(struct miss){ .flags = FLAG_ZERO }, &r));
+	assert_false(has_fallen_in(&(struct miss){ .flags = 0 }, &r));
+	assert_int_equal(ADDRESS(fell_in, 0, [RDI] = 0x1000), 0x1000);
+}
+
+static void comparison_is_made_again(void **state)
+{
+	struct recipe skipped = ASSEMBLE("test al, 15; jz 9f; lock inc qword ptr [rdi]; 9: ret");
+	struct recipe masked = ARMS("and ecx, 3; jz", "inc rax", "add [rdi], rax");
+	struct recipe less = ARMS("cmp ecx, edx; mov rax, rsi; jl", "inc rax", "add [rdi], rax");
+	struct recipe slot = ARMS("cmp dword ptr [rbp-4], -2; jne", "call rax", "add [rdi], rax");
+	int local = -2;
+
+	assert_true(FELL_IN(skipped, [RAX] = 0x11));
+	assert_false(FELL_IN(skipped, [RAX] = 0x110));
+	assert_true(FELL_IN(masked, [RCX] = 0));
+	assert_false(FELL_IN(masked, [RCX] = 2));
+	assert_true(FELL_IN(less, [RCX] = 0xffffffff, [RDX] = 1));
+	assert_false(FELL_IN(less, [RCX] = 1, [RDX] = 1));
+	assert_int_equal(slot.fell_in_if, 0);
+	slot = ARMS("push rbp; cmp dword ptr [rbp-4], -2; jne", "call rax", "add [rdi], rax");
+	assert_false(FELL_IN(slot, [RBP] = (uintptr_t)&local + 4));
+	local = 2;
+	assert_true(FELL_IN(slot, [RBP] = (uintptr_t)&local + 4));
+}
+
+static void arms_in_doubt_are_not_told_apart(void **state)
+{
+	assert_int_equal(ARMS("test ecx, ecx; jz", "dec ecx", "mov [rdi], rax").fell_in_if, 0);
+	assert_int_equal(ARMS("cmp ecx, edx; mov edx, 1; jz", "", "inc dword ptr [rdi]").fell_in_if,
+			 0);
+	assert_int_equal(ARMS("cmp dword ptr [rsi], 0; jz", "", "inc dword ptr [rdi]").fell_in_if,
+			 0);
+	assert_int_equal(ARMS("cmp dword ptr [rsp], 0; jz", "inc dword ptr [rsp]", "mov [rdi], rax")
+				 .fell_in_if,
+			 0);
+	assert_int_equal(
+		ARMS("test ecx, ecx; jz", "test edx, edx; jz 1f", "mov [rdi], rax").fell_in_if, 0);
+}
+
+#define CPU_FLAGS(instruction, a, b)                             \
+	({                                                       \
+		uint64_t flags_;                                 \
+		__asm__("lea -128(%%rsp), %%rsp;" instruction    \
+			"; pushf; pop %0; lea 128(%%rsp), %%rsp" \
+			: "=r"(flags_)                           \
+			: "q"(a), "q"(b)                         \
+			: "cc");                                 \
+		flag_state(flags_);                              \
+	})
+
+static void comparisons_agree_with_the_cpu(void **state)
+{
+	for (uint64_t round = 0, seed = 7; round < 20000; round++) {
+		uint64_t a = random_next(&seed), b = round % 8 ? random_next(&seed) : a;
+
+		assert_int_equal(comparison_flag_state(a, b, 1, true),
+				 CPU_FLAGS("cmp %b2, %b1", a, b));
+		assert_int_equal(comparison_flag_state(a, b, 4, true),
+				 CPU_FLAGS("cmp %k2, %k1", a, b));
+		assert_int_equal(comparison_flag_state(a, b, 8, true),
+				 CPU_FLAGS("cmp %2, %1", a, b));
+		assert_int_equal(comparison_flag_state(a, b, 1, false),
+				 CPU_FLAGS("test %b2, %b1", a, b));
+	}
+}
+
+static void jump_back_from_a_cold_part_is_seen(void **state)
+{
+	/* js cold; mov [rdi], rax; back: ret; cold: call rax; jz +1; ret; jmp back */
+	const uint8_t bytes[] = "\x78\x04\x48\x89\x07\xc3\xff\xd0\x74\x01\xc3\xeb\xf8";
+	struct code_bytes file = { 0x1000, sizeof(bytes) - 1, bytes, &arch_x86_64 }, hot = file;
+	struct boundaries boundaries;
+	struct recipe recipe;
+
+	hot.size = 6;
+	boundaries_init(&boundaries, &hot, read_own, &file);
+	recipe_build(&recipe, &hot, &boundaries, 0x1005, false);
+	boundaries_deinit(&boundaries);
+	assert_int_equal(recipe.access_count | recipe.fell_in_if, 0);
+}
+
 #define PUT(at, ...) \
 	((at) = mempcpy(at, (uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ })))
 
@@ -559,7 +673,7 @@ static void any_bytes_give_a_sound_recipe(void **state)
 		recipe_build(&recipe, &window, &boundaries, ip, round % 2);
 		boundaries_deinit(&boundaries);
 		boundaries_init(&boundaries, &window, NULL, NULL);
-		recipe_add_nearby(&recipe, &window, &boundaries, ip);
+		add_from_region(&recipe, &window, &boundaries, ip);
 		boundaries_deinit(&boundaries);
 		for (int i = 0; i < recipe.nearby_count; i++)
 			assert_in_range(ip + recipe.nearby[i].access.ip, window.start,
@@ -602,6 +716,11 @@ int main(void)
 		cmocka_unit_test(stores_of_an_enclosing_loop_come_first),
 		cmocka_unit_test(small_lost_index_gives_a_range),
 		cmocka_unit_test(lock_function_names_its_caller),
+		cmocka_unit_test(flags_that_stand_tell_the_arms_apart),
+		cmocka_unit_test(comparison_is_made_again),
+		cmocka_unit_test(arms_in_doubt_are_not_told_apart),
+		cmocka_unit_test(comparisons_agree_with_the_cpu),
+		cmocka_unit_test(jump_back_from_a_cold_part_is_seen),
 		cmocka_unit_test(recipes_agree_with_the_cpu),
 		cmocka_unit_test(majority_finds_the_previous_instruction),
 		cmocka_unit_test(any_bytes_give_a_sound_recipe),

@@ -85,6 +85,20 @@ bool operand_is_threads_own(const struct arch *arch, const struct memory_operand
 	return operand_is_in_frame(arch, memory) || memory->segment != SEGMENT_NONE;
 }
 
+bool operand_is_slot(const struct arch *arch, const struct memory_operand *memory)
+{
+	return memory->index == REGISTER_NONE && operand_is_in_frame(arch, memory);
+}
+
+bool operands_may_alias(const struct arch *arch, const struct memory_operand *a,
+			const struct memory_operand *b)
+{
+	if (a->base == b->base && a->index == REGISTER_NONE && b->index == REGISTER_NONE)
+		return a->displacement < b->displacement + b->size &&
+		       b->displacement < a->displacement + a->size;
+	return !operand_is_slot(arch, a) && !operand_is_slot(arch, b);
+}
+
 static bool same_operand(const struct block *block, int a, int b, int depth);
 
 /* Whether two values are equal, if loading one address twice gives the same. */

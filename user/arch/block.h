@@ -36,6 +36,11 @@ void block_deinit(struct block *block);
 bool operand_is_in_frame(const struct arch *arch, const struct memory_operand *memory);
 /* Or else in thread-local or per-CPU data. */
 bool operand_is_threads_own(const struct arch *arch, const struct memory_operand *memory);
+/* Whether it is at a fixed place in the frame. */
+bool operand_is_slot(const struct arch *arch, const struct memory_operand *memory);
+/* Only an operand with the same base is taken to reach a slot. */
+bool operands_may_alias(const struct arch *arch, const struct memory_operand *a,
+			const struct memory_operand *b);
 
 /* Of the first operand. A load and a store of one address in one block are the halves of `x++`. */
 uint8_t block_access_kind(const struct block *block, int index);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/table.h"
+
 #define OPEN_TARGET (MARK_TARGET | MARK_OPEN)
 
 #define VOTERS 32
@@ -9,6 +11,10 @@
 #define SETTLING_BYTES 24
 #define MOST_TABLE_ENTRIES 4096
 #define MOST_TABLE_READS 65536
+/* Instructions outside the function that are followed: from one jump, and from all. */
+#define MOST_DETOUR 256
+#define MOST_DETOURS 8192
+#define DETOUR_READ_BYTES 128
 
 struct scan {
 	struct boundaries *boundaries;
@@ -16,6 +22,8 @@ struct scan {
 	table_reader *read;
 	void *context;
 	size_t table_reads;
+	size_t detoured;
+	TABLE(uint64_t) outside;	   /* the addresses that detours have been to */
 	uint64_t constants[MAX_REGISTERS]; /* the last PC-relative address put in each register */
 	uint64_t relative_table;	   /* the last of those to be indexed by fours */
 };
@@ -66,6 +74,43 @@ static void follow_tables(struct scan *scan, const struct instruction *instructi
 		mark_table(scan, take_or(scan->relative_table, 0), true);
 }
 
+/* `held` has the bytes that were last read. Near the end of a segment only fewer can be. */
+static bool decode_outside(struct scan *scan, struct instruction *instruction, uint64_t address,
+			   struct code_bytes *held, uint8_t bytes[DETOUR_READ_BYTES])
+{
+	if (instruction_decode(instruction, held, address))
+		return true;
+	*held = (struct code_bytes){ address, DETOUR_READ_BYTES, bytes, scan->code->arch };
+	while (held->size && !scan->read(scan->context, address, bytes, held->size))
+		held->size =
+			held->size > MAX_INSTRUCTION_SIZE ? MAX_INSTRUCTION_SIZE : held->size - 1;
+	return instruction_decode(instruction, held, address);
+}
+
+/* Compilers move a function's unlikely paths to a cold part, far away, which jumps back. */
+static void follow_detour(struct scan *scan, uint64_t start)
+{
+	autofree VEC(uint64_t) stack = {};
+	uint8_t bytes[DETOUR_READ_BYTES];
+	struct code_bytes held = {};
+	struct instruction next;
+
+	vec_push(&stack, start);
+	for (int i = 0; stack.count && i < MOST_DETOUR && scan->detoured++ < MOST_DETOURS; i++) {
+		uint64_t address = stack.items[--stack.count];
+
+		if (mark(scan->boundaries, address, OPEN_TARGET) ||
+		    table_find(&scan->outside.table, &address) ||
+		    !decode_outside(scan, &next, address, &held, bytes))
+			continue;
+		table_intern(&scan->outside.table, &address);
+		if (next.target && next.flow != FLOW_CALL)
+			vec_push(&stack, next.target);
+		if (next.flow != FLOW_JUMP && next.flow != FLOW_RETURN)
+			vec_push(&stack, address + next.length);
+	}
+}
+
 static void sweep(struct scan *scan, size_t at)
 {
 	const struct code_bytes *code = scan->code;
@@ -84,6 +129,8 @@ static void sweep(struct scan *scan, size_t at)
 			vec_push(&scan->boundaries->jumps,
 				 (struct jump){ at, instruction.target - code->start,
 						instruction.taken_if });
+		else if (instruction.target && instruction.flow != FLOW_CALL && scan->read)
+			follow_detour(scan, instruction.target);
 		if (instruction.operation == OPERATION_PUSH &&
 		    instruction.destination < MAX_REGISTERS)
 			scan->boundaries->saved |= 1ULL << instruction.destination;
@@ -116,7 +163,9 @@ void boundaries_init(struct boundaries *boundaries, const struct code_bytes *fun
 
 	allocate(boundaries, function);
 	mark(boundaries, function->start, OPEN_TARGET);
+	table_init(&scan.outside.table, sizeof(uint64_t), sizeof(uint64_t));
 	sweep(&scan, 0);
+	table_deinit(&scan.outside.table);
 }
 
 /* The first start whose decoding ends, as most do, in one same instruction just before `end`. */

@@ -24,7 +24,7 @@ struct boundaries {
 	bool has_atomic;
 };
 
-/* Reads the constant data that a jump table is in. */
+/* Reads what lies outside a function: its jump tables, and its cold part. */
 typedef bool table_reader(void *context, uint64_t address, void *bytes, size_t size);
 
 /* Scans a whole function. `read` may be NULL. */

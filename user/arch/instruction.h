@@ -58,6 +58,15 @@ enum operation {
 	OPERATION_PADDING, /* nothing */
 };
 
+/* How it sets the flags. Its first operand is `destination` or memory[0]; its second, the source.
+ */
+enum comparison {
+	COMPARISON_NONE,
+	COMPARISON_SUBTRACT,
+	COMPARISON_AND,
+	COMPARISON_RESULT, /* as an AND of the new `destination` with itself would */
+};
+
 struct instruction {
 	uint64_t address;
 	uint64_t target; /* 0 if it has none, or an indirect one */
@@ -69,9 +78,11 @@ struct instruction {
 	uint8_t memory_count; /* pushes and pops are not among them */
 	uint8_t flow;
 	uint8_t operation;
+	uint8_t comparison;
 	uint8_t destination, source;
 	uint8_t destination_size, source_size; /* a 4-byte result is zero-extended */
 	bool sign_extends;
+	bool writes_flags;
 	bool uses_stack;    /* pushes or pops */
 	bool drains_stores; /* waits for earlier stores to land: an atomic or a fence */
 	bool may_lock;	    /* an atomic exchange, compare-and-swap or bit test */

@@ -4,17 +4,14 @@
 
 #include "arch/block.h"
 
-/* These bound the time for one recipe: the bytes decoded on each side of the IP... */
-#define REACH 768
-/* ...and the stores that are looked into. */
+/* Bounds the time for one recipe. */
 #define MOST_CANDIDATES 16
 
 typedef uint64_t loop_set;
 #define MOST_LOOPS 64
 
 struct search {
-	struct flowgraph graph;
-	const struct boundaries *boundaries;
+	const struct region *region;
 	uint32_t sampled;
 	/* For each vertex: */
 	loop_set *loops;  /* those that hold it */
@@ -28,32 +25,9 @@ struct candidate {
 	uint32_t distance;
 };
 
-static struct vertex *vertex_at(const struct search *s, uint32_t id)
+static const struct vertex *vertex_at(const struct search *s, uint32_t id)
 {
-	return &s->graph.vertices.items[id];
-}
-
-/* The instructions within reach of `ip`, entered wherever other code can jump to them. */
-static void build_graph(struct search *s, const struct code_bytes *function, uint64_t ip)
-{
-	const struct boundaries *boundaries = s->boundaries;
-	size_t at = ip - function->start, start = at - MIN(at, REACH);
-	size_t size = MIN(function->size, at + REACH);
-	autofree address_list entries = {};
-
-	while (start < at && !(boundaries->marks[start] & MARK_START))
-		start++;
-	size -= start;
-	for (size_t i = start; i < start + size; i++)
-		if (boundaries->marks[i] & MARK_OPEN)
-			vec_push(&entries, function->start + i);
-	vec_for_each(jump, &boundaries->jumps)
-		if (jump->to - start < size && jump->from - start >= size)
-			vec_push(&entries, function->start + jump->to);
-	flowgraph_init_part(&s->graph,
-			    &(struct code_bytes){ function->start + start, size,
-						  function->bytes + start, function->arch },
-			    &entries);
+	return region_vertex(s->region, id);
 }
 
 static bool goes_back(const struct search *s, uint32_t from, uint32_t to)
@@ -67,7 +41,7 @@ static bool find_loops(struct search *s)
 	autofree vertex_list stack = {};
 	int count = 0;
 
-	vec_for_each(head, &s->graph.order) {
+	vec_for_each(head, &s->region->graph.order) {
 		vec_for_each(from, &vertex_at(s, *head)->predecessors)
 			if (goes_back(s, *from, *head))
 				vec_push(&stack, *from);
@@ -91,14 +65,6 @@ static bool find_loops(struct search *s)
 	return true;
 }
 
-static bool may_leave(const struct vertex *vertex)
-{
-	const struct instruction *instruction = &vertex->instruction;
-
-	return vertex->successors.count < 1U + (instruction->flow == FLOW_BRANCH) ||
-	       (instruction->flow == FLOW_JUMP && !instruction->target);
-}
-
 /*
  * Marks what can run between the sample and the store, ahead of the sample or behind it. False if
  * the store can be missed: by leaving the code, or by a turn of one of its own loops without it.
@@ -107,7 +73,7 @@ static bool mark_way(struct search *s, uint32_t store, bool ahead)
 {
 	autofree vertex_list stack = {};
 
-	memset(s->on_the_way, 0, s->graph.vertices.count);
+	memset(s->on_the_way, 0, s->region->graph.vertices.count);
 	s->on_the_way[store] = true;
 	vec_push(&stack, s->sampled);
 	while (stack.count) {
@@ -117,7 +83,7 @@ static bool mark_way(struct search *s, uint32_t store, bool ahead)
 		if (s->on_the_way[id])
 			continue;
 		s->on_the_way[id] = true;
-		if (ahead ? may_leave(vertex) : !id)
+		if (ahead ? region_may_leave(s->region, id) : !id)
 			return false;
 		vec_for_each(next, ahead ? &vertex->successors : &vertex->predecessors) {
 			uint32_t from = ahead ? id : *next, to = ahead ? *next : id;
@@ -136,26 +102,6 @@ static loop_set innermost(loop_set loops)
 	return loops ? 1ULL << (63 - __builtin_clzll(loops)) : 0;
 }
 
-/* The instruction that alone leads to this one and nowhere else; or 0. */
-static uint32_t sole_predecessor(const struct search *s, uint32_t id)
-{
-	const vertex_list *from = &vertex_at(s, id)->predecessors;
-
-	if (from->count != 1 || vertex_at(s, from->items[0])->instruction.flow == FLOW_BRANCH ||
-	    may_leave(vertex_at(s, from->items[0])))
-		return 0;
-	return from->items[0];
-}
-
-/* Go's calls keep no register. Elsewhere a function saves those that it relies on calls to keep. */
-static uint64_t changed_by(const struct search *s, const struct instruction *instruction)
-{
-	if (instruction->flow != FLOW_CALL)
-		return instruction->writes;
-	return (instruction->writes | ~s->boundaries->saved) &
-	       ~(1ULL << s->graph.arch->stack_register);
-}
-
 /*
  * The store and up to `most` instructions that lead straight to it, which compute its address from
  * what the code on the way leaves alone. If the sample's own loop holds it, that is all of the
@@ -165,27 +111,27 @@ static void fill_block(struct block *block, const struct search *s, uint32_t sto
 		       int most)
 {
 	loop_set own_loop = innermost(s->loops[s->sampled]) & s->loops[store];
-	autofree bool *in_block = xcalloc(s->graph.vertices.count, sizeof(*in_block));
+	autofree bool *in_block = xcalloc(s->region->graph.vertices.count, sizeof(*in_block));
 	uint32_t chain[BLOCK_BEFORE + 1] = { store }, previous;
 	int count = 1;
 
 	while (count <= most && !(ahead && chain[count - 1] == s->sampled) &&
-	       (previous = sole_predecessor(s, chain[count - 1])))
+	       (previous = region_sole_predecessor(s->region, chain[count - 1])))
 		chain[count++] = previous;
-	block_begin(block, s->graph.arch, vertex_at(s, s->sampled)->instruction.address);
+	block_begin(block, s->region->graph.arch, vertex_at(s, s->sampled)->instruction.address);
 	for (int i = 0; i < count; i++)
 		in_block[chain[i]] = true;
-	for (uint32_t id = 1; id < s->graph.vertices.count; id++) {
+	for (uint32_t id = 1; id < s->region->graph.vertices.count; id++) {
 		const struct instruction *instruction = &vertex_at(s, id)->instruction;
 
 		if (s->loops[id] & own_loop || (in_block[id] ? !ahead : s->on_the_way[id]))
-			block_skip(block, instruction, changed_by(s, instruction));
+			block_skip(block, instruction, region_writes(s->region, id));
 	}
 	while (count--) {
 		struct instruction *next = &block->at[block->count++];
 
 		*next = vertex_at(s, chain[count])->instruction;
-		next->writes = changed_by(s, next);
+		next->writes = region_writes(s->region, chain[count]);
 	}
 	block_end(block);
 }
@@ -226,8 +172,7 @@ static bool add_store(struct recipe *recipe, const struct block *block,
 	return true;
 }
 
-static void try_store(struct search *s, uint32_t store, struct recipe *recipe,
-		      const struct code_bytes *function)
+static void try_store(struct search *s, uint32_t store, struct recipe *recipe)
 {
 	bool ahead = mark_way(s, store, true);
 	/* One that ran before the sample's loops began may have done so long ago. */
@@ -239,7 +184,7 @@ static void try_store(struct search *s, uint32_t store, struct recipe *recipe,
 		cleanup(block_deinit) struct block block;
 
 		fill_block(&block, s, store, ahead, most);
-		if (add_store(recipe, &block, function))
+		if (add_store(recipe, &block, s->region->function))
 			return;
 	}
 }
@@ -253,7 +198,7 @@ static bool is_candidate(const struct search *s, uint32_t id, const struct recip
 		if (ip + recipe->access[i].ip == store->address)
 			return false;
 	return store->memory_count && store->memory[0].kind & ACCESS_STORE && !store->walks &&
-	       !operand_is_threads_own(s->graph.arch, store->memory);
+	       !operand_is_threads_own(s->region->graph.arch, store->memory);
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -264,13 +209,12 @@ static int compare_candidates(const void *left, const void *right)
 		       COMPARE(a->vertex, b->vertex);
 }
 
-static void try_candidates(struct search *s, struct recipe *recipe,
-			   const struct code_bytes *function)
+static void try_candidates(struct search *s, struct recipe *recipe)
 {
 	autofree VEC(struct candidate) candidates = {};
 	int tried = 0;
 
-	vec_for_each(id, &s->graph.order) {
+	vec_for_each(id, &s->region->graph.order) {
 		int64_t distance =
 			(int64_t)vertex_at(s, *id)->rank - vertex_at(s, s->sampled)->rank;
 		struct candidate candidate = {
@@ -286,23 +230,17 @@ static void try_candidates(struct search *s, struct recipe *recipe,
 	vec_sort(&candidates, compare_candidates);
 	vec_for_each(candidate, &candidates)
 		if (recipe->nearby_count < RECIPE_NEARBY && tried++ < MOST_CANDIDATES)
-			try_store(s, candidate->vertex, recipe, function);
+			try_store(s, candidate->vertex, recipe);
 }
 
-void recipe_add_nearby(struct recipe *recipe, const struct code_bytes *function,
-		       const struct boundaries *boundaries, uint64_t ip)
+void recipe_add_nearby(struct recipe *recipe, const struct region *region)
 {
-	struct search s = { .boundaries = boundaries };
+	size_t count = region->graph.vertices.count;
+	autofree loop_set *loops = xcalloc(count, sizeof(*loops));
+	autofree loop_set *heads = xcalloc(count, sizeof(*heads));
+	autofree bool *on_the_way = xcalloc(count, sizeof(*on_the_way));
+	struct search s = { region, region->sampled, loops, heads, on_the_way };
 
-	build_graph(&s, function, ip);
-
-	size_t count = s.graph.vertices.count;
-	autofree loop_set *loops = s.loops = xcalloc(count, sizeof(*loops));
-	autofree loop_set *heads = s.heads = xcalloc(count, sizeof(*heads));
-	autofree bool *on_the_way = s.on_the_way = xcalloc(count, sizeof(*on_the_way));
-
-	s.sampled = flowgraph_find(&s.graph, ip);
-	if (s.sampled && vertex_at(&s, s.sampled)->rank && find_loops(&s))
-		try_candidates(&s, recipe, function);
-	flowgraph_deinit(&s.graph);
+	if (s.sampled && find_loops(&s))
+		try_candidates(&s, recipe);
 }

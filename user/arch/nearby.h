@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "arch/boundaries.h"
+#include "arch/region.h"
 #include "recipe.h"
 
-/* Adds the stores around `ip` to a recipe of user code. The boundaries are the whole function's. */
-void recipe_add_nearby(struct recipe *recipe, const struct code_bytes *function,
-		       const struct boundaries *boundaries, uint64_t ip);
+/* Adds the stores around the IP to a recipe of user code. */
+void recipe_add_nearby(struct recipe *recipe, const struct region *region);

@@ -77,20 +77,6 @@ static struct formula combine(struct solver *s, struct formula a, struct formula
 	return a.known && b.known ? a : unsolved;
 }
 
-static bool is_stack_slot(const struct block *block, const struct memory_operand *memory)
-{
-	return memory->index == REGISTER_NONE && operand_is_in_frame(block->arch, memory);
-}
-
-static bool may_alias(const struct block *block, const struct memory_operand *a,
-		      const struct memory_operand *b)
-{
-	if (a->base == b->base && a->index == REGISTER_NONE && b->index == REGISTER_NONE)
-		return a->displacement < b->displacement + b->size &&
-		       b->displacement < a->displacement + a->size;
-	return !is_stack_slot(block, a) && !is_stack_slot(block, b);
-}
-
 /* Whether reading `index`'s operand at the interrupt gives what it gets, and is harmless. */
 static bool may_reload(const struct solver *s, int index)
 {
@@ -103,14 +89,14 @@ static bool may_reload(const struct solver *s, int index)
 	for (int i = MIN(index + 1, block->current); i < MAX(index, block->current); i++) {
 		const struct memory_operand *written = instruction_writes_to(&block->at[i]);
 
-		if (i != s->access && written && may_alias(block, memory, written))
+		if (i != s->access && written && operands_may_alias(block->arch, memory, written))
 			return false;
 	}
 	vec_for_each(written, &block->skipped_stores)
-		if (may_alias(block, memory, written))
+		if (operands_may_alias(block->arch, memory, written))
 			return false;
 	return s->flags & SOLVE_LOAD && index != s->access &&
-	       (is_stack_slot(block, memory) || memory->base == REGISTER_PC || pointer);
+	       (operand_is_slot(block->arch, memory) || memory->base == REGISTER_PC || pointer);
 }
 
 static struct sum at_interrupt(const struct block *block, uint8_t reg)

@@ -248,6 +248,35 @@ static enum operation operation_of(struct instruction *out, const struct decoded
 	}
 }
 
+static enum comparison comparison_of(const struct instruction *out, const struct decoded *d)
+{
+	bool in_register = out->destination < MAX_REGISTERS;
+	bool simple = (in_register || d->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY) &&
+		      (out->source < MAX_REGISTERS ||
+		       d->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE);
+
+	switch (d->raw.mnemonic) {
+	case ZYDIS_MNEMONIC_CMP:
+		return simple ? COMPARISON_SUBTRACT : COMPARISON_NONE;
+	case ZYDIS_MNEMONIC_TEST:
+		return simple ? COMPARISON_AND : COMPARISON_NONE;
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_XOR:
+		return in_register && simple ? COMPARISON_RESULT : COMPARISON_NONE;
+	default:
+		return COMPARISON_NONE;
+	}
+}
+
+static bool writes_flags(const ZydisDecodedInstruction *raw)
+{
+	const ZydisAccessedFlags *flags = raw->cpu_flags;
+
+	return flow_of(raw) == FLOW_CALL ||
+	       (flags && (flags->modified | flags->set_0 | flags->set_1 | flags->undefined));
+}
+
 static void read_operands(struct instruction *out, const struct decoded *d)
 {
 	for (int i = 0; i < d->raw.operand_count; i++) {
@@ -296,6 +325,8 @@ bool x86_64_decode(struct instruction *out, const void *bytes, size_t size, uint
 	read_operands(out, &d);
 	set_source(out, &d.operands[1]);
 	out->operation = operation_of(out, &d);
+	out->comparison = comparison_of(out, &d);
+	out->writes_flags = writes_flags(&d.raw);
 	out->drains_stores = d.raw.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
 			     d.raw.mnemonic == ZYDIS_MNEMONIC_MFENCE ||
 			     (d.raw.mnemonic == ZYDIS_MNEMONIC_XCHG && out->memory_count);

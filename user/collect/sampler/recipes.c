@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "arch/arms.h"
 #include "arch/blame.h"
 #include "arch/nearby.h"
 #include "base/diag.h"
@@ -149,9 +150,20 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 	/* A recipe must not depend on bytes that its key does not cover. */
 	window.size = MIN(miss->end, WINDOW_SIZE) - miss->start;
 	recipe_build(recipe, &window, known ? &function.boundaries : &guessed, ip, fell_in);
-	if (!known || !function.source.binary || !settings->timer_lines)
+	if (!known)
 		return;
-	recipe_add_nearby(recipe, &function.code, &function.boundaries, ip);
+
+	bool has_arms = !fell_in && boundaries_at(&function.boundaries, ip) & MARK_TARGET;
+	bool has_nearby = function.source.binary && settings->timer_lines;
+	struct region region cleanup(region_deinit) = {};
+
+	if (has_arms || has_nearby)
+		region_init(&region, &function.code, &function.boundaries, ip);
+	if (has_arms)
+		recipe_tell_arms_apart(recipe, &region);
+	if (!has_nearby)
+		return;
+	recipe_add_nearby(recipe, &region);
 	if (!settings->callers && (recipe->access_count || recipe->nearby_count) &&
 	    may_be_lock_function(&function.boundaries))
 		add_caller(recipes, &function.source, recipe);
