@@ -119,6 +119,15 @@ def test_sort_filter_and_details(scene):
         leave(screen)
 
 
+def test_a_group_is_in_the_first_list_and_has_a_page(scene):
+    with top("-i", scene("locks"), columns=100, lines=30) as screen:
+        screen.wait(r"true sharing .* item_locks\[\], about 250 lines")
+        text = screen.press("Enter", until="called from item_get items.c:120")
+        assert len(re.findall(r"0x0 +4 .* item_locks\[\] ", text)) == 2 and "Fix: " in text
+        screen.press("q", "2", "Enter", until="Group  item_locks")
+        leave(screen)
+
+
 def test_every_size_of_screen(scene):
     with top("-i", scene("hardware")) as screen:
         first = screen.wait("false sharing .* counters")

@@ -51,6 +51,78 @@ static void scene_spread(struct profile *profile)
 	build_spread_site(profile);
 }
 
+/* Both threads take each of `count` mutexes. Mostly `busiest` stalls: 0 is a load, 1 an rmw. */
+static void add_locks(struct profile *profile, const char *array, uint32_t count, uint32_t busiest)
+{
+	uint32_t call =
+		table_id(&profile->stacks,
+			 .code = build_code(profile, 0x3310,
+					    "item_get /src/items.c:120|lock /usr/include/mutex:9"));
+	uint32_t codes[] = { build_code(profile, 0x7710, "pthread_mutex_lock /nptl/lock.c:80"),
+			     build_code(profile, 0x7720, "pthread_mutex_lock /nptl/lock.c:93") };
+
+	for (uint32_t i = 0; i < 4 * count; i++) {
+		uint32_t lock = i / 4, writes = i / 2 % 2, samples = writes == busiest ? 6 : 4;
+		autofree char *field = array ? xasprintf("%s[%u]", array, lock) : NULL;
+		uint32_t id = build_access(
+			profile, .line = build_line(profile, 0x80000 + lock * LINE_SIZE, array),
+			.code = codes[writes], .stack = call, .size = 4,
+			.kind = writes ? ACCESS_RMW : ACCESS_LOAD, .tid = 101 + i % 2, .cpu = i % 2,
+			.field = field, .samples = samples, .handoffs = 1, .overlaps = writes);
+		uint64_t *seen = profile->accesses.rows[id].seen;
+
+		seen[SEEN_MEETINGS] = seen[SEEN_COLLISIONS] = 3;
+		seen[SEEN_RECHECKS] = 4;
+		seen[SEEN_RECHECK_TAKEN] = 3;
+	}
+}
+
+static void scene_locks(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	add_locks(profile, "item_locks", 253, 0);
+}
+
+/* Another run of that program, where the other instruction is the busiest. */
+static void scene_locks_again(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	add_locks(profile, "item_locks", 240, 1);
+}
+
+static void scene_nameless_locks(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	add_locks(profile, NULL, 253, 0);
+}
+
+/* A group, between a line that is hotter and one that is cooler. */
+static void scene_ranked(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	add_locks(profile, "item_locks", 40, 0);
+	build_false_sharing(profile, 0x5000, "counters", 1000);
+	build_false_sharing(profile, 0x6000, "backlog", 200);
+}
+
+/* One object, which a collector has moved twice. */
+static void scene_moved(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	for (uint32_t i = 0; i < 3; i++) {
+		uint32_t line = build_false_sharing(profile, 0x5000 + 0x1000 * i,
+						    "(struct session)", 400 + 100 * i);
+
+		add_moment(profile, i, line, 800 + 200 * i);
+	}
+}
+
+static void scene_stores(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	build_unsampled_stores(profile);
+}
+
 static void scene_empty(struct profile *profile)
 {
 	build_profile(profile, "timer");
@@ -91,7 +163,7 @@ static void scene_large(struct profile *profile)
 	uint32_t code = build_code(profile, 0x1112, "step /src/demo.c:75|bump /src/demo.c:55");
 
 	for (uint32_t i = 0; i < 10000; i++) {
-		autofree char *data = xasprintf("shards[%u]", i);
+		autofree char *data = xasprintf("shard_%u", i);
 		uint32_t line = build_line(profile, 0x100000 + i * LINE_SIZE, data);
 
 		for (uint32_t side = 0; side < 2; side++) {
@@ -136,9 +208,19 @@ static const struct {
 	const char *name;
 	void (*build)(struct profile *profile);
 } scenes[] = {
-	{ "timer", scene_timer }, { "empty", scene_empty },	{ "hardware", scene_hardware },
-	{ "large", scene_large }, { "hostile", scene_hostile }, { "spread", scene_spread },
+	{ "timer", scene_timer },
+	{ "empty", scene_empty },
+	{ "hardware", scene_hardware },
+	{ "large", scene_large },
+	{ "hostile", scene_hostile },
+	{ "spread", scene_spread },
 	{ "blind", scene_blind },
+	{ "locks", scene_locks },
+	{ "locks-again", scene_locks_again },
+	{ "nameless-locks", scene_nameless_locks },
+	{ "ranked", scene_ranked },
+	{ "moved", scene_moved },
+	{ "stores", scene_stores },
 };
 
 int main(int argc, char **argv)

@@ -41,10 +41,36 @@ def test_a_blind_report_says_why_it_could_not_tell(show, scene):
     assert text.startswith("Could not tell") and "The target had one CPU." in text
 
 
-def test_a_site_that_is_spread_over_lines_has_its_verdict_and_stride(show, scene):
-    sites = show("report", "-i", scene("spread")).table("#sites")
-    assert sites["Verdict"] + sites["Lines"] + sites["Stride"] == ["false sharing", "64", "64"]
-    assert sites["Code"][0].startswith("scatter")
+def test_a_group_is_ranked_with_the_lines_and_has_a_card(show, scene):
+    page = show("report", "-i", scene("ranked"))
+    assert page.one("h1").text == "2 contended cachelines and 1 group of contended lines"
+    assert page.table("#cachelines")["Data"] == [
+        "counters", "item_locks[], about 40 lines", "backlog"]
+    assert page.table("#line-1")["Data"] == ["item_locks[]"] * 2
+    assert "pthread_mutex_lock, called from item_get items.c:120" in page.one("#line-1").text
+    assert page.all("#line-1 .byte") == []
+
+
+def test_a_group_alone_is_a_finding(show, scene):
+    page = show("report", "-i", scene("spread"))
+    assert page.one("h1").text == "1 group of contended lines"
+    assert page.texts(".line h3") == ["#0 data used by scatter, about 64 lines"]
+    assert page.texts(".line .verdict") == ["false sharing"]
+
+
+def test_an_object_that_moved_is_shown_once_with_its_whole_timeline(show, scene):
+    page = show("report", "-i", scene("moved"))
+    assert page.texts(".line h3") == ["#0 (struct session), and 2 more lines like it"]
+    assert ["#0 (struct session)" in each for each in page.each(".period", "e.ariaLabel")] == [
+        True] * 3
+
+
+def test_stores_without_samples_do_not_look_harmless(show, scene):
+    page = show("report", "-i", scene("stores"))
+    assert page.table("#line-0")["Share of samples"] == ["unsampled"] * 2
+    assert page.texts("#line-0 .use") == ["writes"] * 2
+    text = page.one("main").text
+    assert "costs more than its samples show" in text and "NaN" not in text
 
 
 def test_the_page_makes_no_request(show, scene, driver):
@@ -147,5 +173,5 @@ def test_ten_thousand_lines_are_paged_and_all_can_be_found(show, scene):
     assert len(page.all(".line")) == 20
     page.one("#cachelines .tools button").click()
     assert len(page.all(".line")) == 40
-    page.press("/", "[9999]")
-    assert page.table("#cachelines")["Data"] == ["shards[9999]"]
+    page.press("/", "_9999")
+    assert page.table("#cachelines")["Data"] == ["shard_9999"]

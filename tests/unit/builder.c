@@ -144,3 +144,21 @@ uint32_t build_spread_site(struct profile *profile)
 			     .samples = 1, .handoffs = i % 2);
 	return id;
 }
+
+void build_unsampled_stores(struct profile *profile)
+{
+	uint32_t code = build_code(profile, 0x5510, "stamp /src/meter.c:14");
+	uint32_t line = build_line(profile, 0x9000, "meter");
+
+	for (uint32_t i = 0; i < 2; i++) {
+		uint32_t id = build_access(profile, .line = line, .code = code, .offset = 8 * i,
+					   .kind = ACCESS_STORE, .tid = 101 + i, .cpu = i,
+					   .field = i ? "meter.out" : "meter.in");
+		uint64_t *seen = profile->accesses.rows[id].seen;
+
+		seen[SEEN_NEARBY] = 500;
+		seen[SEEN_NEARBY_TAKEN] = 450;
+		seen[SEEN_MEETINGS] = 250;
+	}
+	profile->info.fates[FATE_PRIVATE] += 4000;
+}

@@ -40,6 +40,9 @@ uint32_t build_false_sharing(struct profile *profile, uint64_t address, const ch
 /* One instruction, "scatter", on which threads 101 and 102 meet on 64 lines, once on each. */
 uint32_t build_spread_site(struct profile *profile);
 
+/* Threads 101 and 102 store to `meter.in` and `meter.out`. Only probes saw that: no sample did. */
+void build_unsampled_stores(struct profile *profile);
+
 /* What a renderer writes, which the caller frees. The test fails if the renderer does. */
 char *render_to_string(render_function *render, const struct profile *profile,
 		       const struct report_options *options);

@@ -3,8 +3,10 @@
 
 #include "agent/labels.h"
 #include "agent/listener.h"
+#include "agent/metrics.h"
 #include "agent/redact.h"
 #include "agent/series.h"
+#include "base/capture.h"
 #include "base/clock.h"
 #include "collect/budget.h"
 #include "unit/builder.h"
@@ -104,6 +106,27 @@ static void series_keep_their_bound_and_every_sample(void **state)
 	}
 }
 
+static void a_finding_without_samples_has_a_series(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(findings_deinit) struct findings findings;
+	cleanup(metrics_deinit) struct metrics metrics;
+	struct capture capture;
+
+	build_profile(&profile, "timer");
+	build_unsampled_stores(&profile);
+	findings_init(&findings, &profile, &(struct findings_options){});
+	metrics_init(&metrics, 10, NS_PER_S);
+	metrics_add(&metrics, &findings, NS_PER_S);
+	metrics_print(capture_start(&capture), &metrics);
+
+	autofree char *text = capture_finish(&capture);
+
+	assert_non_null(strstr(text, "{verdict=\"false-sharing\",data=\"meter.out\","
+				     "function=\"stamp\",program=\"demo\",cgroup=\"\"} 0\n"));
+	assert_non_null(strstr(text, "bpfc2c_findings{verdict=\"false-sharing\"} 1\n"));
+}
+
 static void an_address_is_loopback_unless_it_says_otherwise(void **state)
 {
 	static const struct {
@@ -182,6 +205,7 @@ int main(void)
 		cmocka_unit_test(label_values_are_escaped_and_cut_between_characters),
 		cmocka_unit_test(addresses_are_taken_out_of_names),
 		cmocka_unit_test(series_keep_their_bound_and_every_sample),
+		cmocka_unit_test(a_finding_without_samples_has_a_series),
 		cmocka_unit_test(an_address_is_loopback_unless_it_says_otherwise),
 		cmocka_unit_test(what_sampling_took_is_paid_off_in_full),
 		cmocka_unit_test(the_budget_is_used_but_kept_and_comes_in_bursts),

@@ -181,7 +181,7 @@ static void keys_sort_lines_before_top_cuts_them(void **state)
 
 	autofree char *text = text_of(&profile, .top = 1);
 
-	assert_has(text, "(1 more line; --top 2 lists all)");
+	assert_has(text, "(1 more finding; --top 2 lists all)");
 	assert_lacks(text, "backlog");
 }
 
@@ -305,9 +305,8 @@ static void text_shows_only_the_sites_that_no_line_explains(void **state)
 
 	assert_json(root, "sites/0/spread", "false");
 	assert_json(root, "sites/1/stride", "64");
-	assert_has(text, "Site 0  scatter: ");
-	assert_has(text, "false sharing  rmw        64      64  scatter  table.c:9\n");
-	assert_lacks(text, "Site 1");
+	assert_has(text, "#1  data used by scatter, about 64 lines: ");
+	assert_lacks(text, "#2");
 }
 
 static void callers_stand_under_their_access(void **state)

@@ -1,6 +1,7 @@
 #include "agent/metrics.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "agent/labels.h"
 #include "base/clock.h"
@@ -35,8 +36,8 @@ static void count_access(const struct finding *finding, const struct access *acc
 	const struct counting *counting = context;
 	autofree char *labels = labels_of(counting->profile, access, finding->verdict);
 
-	if (access->seen[SEEN_SAMPLES])
-		series_add(counting->series, labels, access->seen[SEEN_SAMPLES], counting->now);
+	/* A store that only probes confirmed gets a series too, although it adds nothing. */
+	series_add(counting->series, labels, access->seen[SEEN_SAMPLES], counting->now);
 }
 
 void metrics_add(struct metrics *metrics, const struct findings *findings, uint64_t now)
@@ -48,6 +49,9 @@ void metrics_add(struct metrics *metrics, const struct findings *findings, uint6
 	/* Findings come hottest first, so where room is short the coolest overflow. */
 	findings_visit(findings, SIZE_MAX, count_access,
 		       &(struct counting){ &metrics->contended, profile, now });
+	memset(metrics->findings, 0, sizeof(metrics->findings));
+	vec_for_each(finding, &findings->all)
+		metrics->findings[finding->verdict] += !finding->redundant && !finding->repeats;
 	for (int fate = 0; fate < FATE_COUNT; fate++)
 		metrics->fates[fate] += info->fates[fate];
 	metrics->lost += info->lost;
@@ -116,6 +120,10 @@ void metrics_print(FILE *out, const struct metrics *metrics)
 	describe(out, "bpfc2c_contended_samples_total", "counter",
 		 "Samples on contended cachelines.");
 	series_print(out, "bpfc2c_contended_samples_total", &metrics->contended);
+	describe(out, "bpfc2c_findings", "gauge", "Lines and groups that the latest report lists.");
+	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		fprintf(out, "bpfc2c_findings{verdict=\"%s\"} %" PRIu64 "\n", verdict_name(verdict),
+			metrics->findings[verdict]);
 	describe(out, "bpfc2c_samples_total", "counter", "All samples, by what became of them.");
 	for (int fate = 0; fate < FATE_COUNT; fate++)
 		fprintf(out, "bpfc2c_samples_total{fate=\"%s\"} %" PRIu64 "\n", fate_name(fate),

@@ -12,7 +12,8 @@ struct metrics {
 	struct series_set contended;
 	uint64_t fates[FATE_COUNT], lost;
 	uint64_t intervals, duration_ns, sampled_ns;
-	uint64_t last_report_ns; /* since the Unix epoch */
+	uint64_t last_report_ns;	  /* since the Unix epoch */
+	uint64_t findings[VERDICT_COUNT]; /* of the latest interval */
 	char engine[16];
 
 	/* The caller keeps these up to date. */

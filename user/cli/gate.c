@@ -1,5 +1,6 @@
 #include "cli/gate.h"
 
+#include "analyze/findings/identity.h"
 #include "analyze/findings/ignore_list.h"
 #include "base/diag.h"
 
@@ -22,11 +23,15 @@ static void gate_finding(struct gate *gate, const struct findings *findings, con
 	bool is_line = finding->kind == FINDING_LINE;
 	string_id name = is_line ? line->data ?: line->id
 				 : code->symbol ?: profile->dsos.rows[code->dso].name;
+	autofree char *group = is_group(finding) ? group_name(profile, finding) : NULL;
 
 	if (gate->options->fail_on & 1U << finding->verdict &&
 	    !ignored[finding - findings->all.items] && gate->offences++ < MOST_NAMED)
-		note("--fail-on: %s %s %s", verdict_name(finding->verdict), is_line ? "on" : "in",
-		     name ? profile_text(profile, name) : "(no name)");
+		note("--fail-on: %s %s %s", verdict_name(finding->verdict),
+		     finding->redundant ? "in" : "on",
+		     group
+			     ?: name ? profile_text(profile, name)
+				     : "(no name)");
 }
 
 void gate_period(struct gate *gate, const struct findings *findings)
@@ -46,8 +51,11 @@ void gate_period(struct gate *gate, const struct findings *findings)
 	autofree bool *ignored = find_ignored(gate, findings);
 
 	vec_for_each(finding, &findings->all) {
-		/* The sites of an offending line would only repeat it. */
-		if (!finding->redundant || !named_lines)
+		const struct finding *hottest = finding->repeats;
+
+		/* An offending line stands for its sites, and for the lines like it. */
+		if (hottest ? ignored[hottest - findings->all.items]
+			    : !finding->redundant || !named_lines)
 			gate_finding(gate, findings, ignored, finding);
 		named_lines |= finding->kind == FINDING_LINE && gate->offences;
 	}

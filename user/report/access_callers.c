@@ -51,7 +51,8 @@ static void tree_of_stacks(struct calltree *tree, const struct access_callers *c
 		size_t own = chain_of_stack(&chain, profile, access->code, access->stack,
 					    &callers->chains);
 
-		calltree_add(tree, &chain, own, samples, samples);
+		if (samples)
+			calltree_add(tree, &chain, own, samples, samples);
 	}
 	calltree_sort(tree);
 }

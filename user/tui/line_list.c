@@ -1,4 +1,4 @@
-/* The lists of contended cachelines and of contended instructions. */
+/* The lists of contended cachelines and groups, and of contended instructions. */
 #include "analyze/advice/advice.h"
 #include "report/cachelines/cachelines_tables.h"
 #include "report/cachelines/evidence.h"
@@ -23,11 +23,18 @@ static struct keys fitting_columns(const struct scene *scene)
 	return columns;
 }
 
+static const entry_list *entries_of(const struct page *page)
+{
+	const struct listing *listing = &page->scene->listing;
+
+	return page->type->kind == FINDING_LINE ? &listing->summary : &listing->rows[FINDING_SITE];
+}
+
 static void build_list(struct page *page)
 {
 	const struct scene *scene = page->scene;
 	const struct listing *listing = &scene->listing;
-	const entry_list *rows = &listing->rows[page->type->kind];
+	const entry_list *rows = entries_of(page);
 	size_t count = MIN(scene->options.top ?: SIZE_MAX, rows->count);
 	struct keys columns = fitting_columns(scene);
 	autofree char *no_lines = describe_no_findings(listing);
@@ -36,22 +43,21 @@ static void build_list(struct page *page)
 		grid_add_lines(&page->grid, listing, &columns, count);
 		page_say_empty(page, no_lines);
 	} else {
-		grid_add_sites(&page->grid, listing, 0, count, false);
+		grid_add_sites(&page->grid, listing, count);
 		page_say_empty(page, blind_reason(&scene->report.findings->caveats)
 					     ? "Could not tell whether any instruction contends."
 					     : "No instruction was seen to contend.");
 	}
 	for (size_t rank = 0; rank < count; rank++)
-		vec_push(&page->rows,
-			 (struct row){ finding_key(scene, rows->items[rank].finding), rank,
-				       .code = busiest_code(&rows->items[rank]) });
+		vec_push(&page->rows, (struct row){ finding_key(scene, &rows->items[rank]), rank,
+						    .code = busiest_code(&rows->items[rank]) });
 	page->heading = page_lay_out(page, &page->grid, 0);
 }
 
 static void preview_finding(FILE *out, const struct page *page, const struct row *row)
 {
 	const struct scene *scene = page->scene;
-	const struct report_entry *entry = &scene->listing.rows[page->type->kind].items[row->item];
+	const struct report_entry *entry = &entries_of(page)->items[row->item];
 
 	if (page->type->kind == FINDING_SITE) {
 		autofree char *evidence = describe_evidence(entry);
@@ -69,8 +75,10 @@ static void preview_finding(FILE *out, const struct page *page, const struct row
 
 static struct link_to open_finding(struct page *page, const struct row *row)
 {
-	return (struct link_to){ page->type->kind == FINDING_LINE ? &line_page : &site_page,
-				 .subject = row->key };
+	const struct finding *finding = entries_of(page)->items[row->item].finding;
+	const struct page_type *other = finding->redundant ? &site_page : &line_page;
+
+	return (struct link_to){ is_group(finding) ? &group_page : other, .subject = row->key };
 }
 
 #define FINDING_LIST(title, of, lines)                                                \

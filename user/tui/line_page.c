@@ -1,5 +1,6 @@
-/* All that is known about one contended cacheline, or one contended instruction. */
+/* All that is known about one contended cacheline, group of lines or instruction. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "analyze/advice/advice.h"
 #include "report/cachelines/cells.h"
@@ -37,8 +38,10 @@ static void print_conclusion(FILE *out, const struct scene *scene, const struct 
 {
 	autofree char *users = describe_users(entry), *evidence = describe_evidence(entry);
 	autofree char *advice = advise_finding(scene->report.profile, entry->finding);
+	autofree char *lock = describe_lock(entry);
 
 	fputc('\n', out);
+	print_remark(out, &scene->options, 1, STYLE_BOLD, "Lock: ", lock);
 	print_remark(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);
 	print_remark(out, &scene->options, 1, STYLE_YELLOW, "Doubt: ", entry->finding->doubt);
 	print_remark(out, &scene->options, 1, STYLE_BOLD, "Evidence: ", evidence);
@@ -72,8 +75,10 @@ static void add_access(struct page *page, struct grid *grid, const struct report
 	const struct scene *scene = page->scene;
 	const struct keys *columns = &scene->listing.access_columns;
 	uint32_t code = busiest_code(access);
-	uint64_t key = key_mix(code_key(scene, code),
-			       access->members->offset << 2 | access->members->row->kind);
+	autofree char *field = describe_data(access);
+	uint64_t where = *field && is_group(access->finding) ? hash_bytes(field, strlen(field))
+							     : access->members->offset;
+	uint64_t key = key_mix(code_key(scene, code), where << 2 | access->members->row->kind);
 
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct dimension *dimension = dimension_at(columns->index[i]);
@@ -168,11 +173,11 @@ static void fill_finding(struct page *page, const struct report_entry *entry)
 {
 	const struct scene *scene = page->scene;
 	const struct finding *finding = entry->finding;
-	bool is_line = finding->kind == FINDING_LINE;
-	autofree char *data = describe_data(entry);
+	autofree char *data = describe_data(entry), *extent = describe_extent(finding);
 	autofree char *label = xasprintf("%s: ", verdict_words(finding->verdict));
 	autofree char *summary =
-		is_line ? describe_finding(scene->report.profile, finding)
+		!finding->redundant
+			? describe_finding(scene->report.profile, finding)
 			: xasprintf("one %s, on %s line%s", access_kind_name(finding->access_kind),
 				    commas(finding->line_count), plural(finding->line_count));
 	struct capture capture;
@@ -180,8 +185,12 @@ static void fill_finding(struct page *page, const struct report_entry *entry)
 	print_remark(capture_start(&capture), &scene->options, 1, verdict_style(finding->verdict),
 		     label, summary);
 	fputc('\n', capture.out);
-	if (is_line) {
-		page->title = xasprintf("0x%" PRIx64 " %s", finding->address, data);
+	if (is_group(finding)) {
+		page->title = xasprintf("%s%s", data, extent);
+		page_add_lines(page, &capture, 0);
+		add_accesses(page, entry);
+	} else if (finding->kind == FINDING_LINE) {
+		page->title = xasprintf("0x%" PRIx64 " %s%s", finding->address, data, extent);
 		page_add_lines(page, &capture, 0);
 		add_accesses(page, entry);
 		print_layout(capture.out, scene, finding);
@@ -199,7 +208,7 @@ static void build_finding(struct page *page)
 {
 	page_say_empty(page, SUBJECT_GONE);
 	vec_for_each(row, &page->scene->listing.rows[page->type->kind])
-		if (!page->rows.count && finding_key(page->scene, row->finding) == page->subject)
+		if (!page->rows.count && finding_key(page->scene, row) == page->subject)
 			fill_finding(page, row);
 }
 
@@ -213,6 +222,15 @@ const struct page_type line_page = {
 	.name = "Cacheline",
 	.hints = DETAIL_HINTS,
 	.kind = FINDING_LINE,
+	.build = build_finding,
+	.preview = preview_code,
+	.preview_lines = 3,
+};
+
+const struct page_type group_page = {
+	.name = "Group",
+	.hints = DETAIL_HINTS,
+	.kind = FINDING_SITE,
 	.build = build_finding,
 	.preview = preview_code,
 	.preview_lines = 3,

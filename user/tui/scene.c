@@ -38,10 +38,24 @@ uint64_t string_key(const struct scene *scene, string_id string)
 	return hash_bytes(text, strlen(text));
 }
 
-uint64_t finding_key(const struct scene *scene, const struct finding *finding)
+/* Its busiest instruction changes, so it goes by its name, and its place among its namesakes. */
+static uint64_t group_key(const struct scene *scene, const struct report_entry *group)
 {
+	uint64_t namesakes = 0;
+
+	vec_for_each(site, &scene->listing.rows[FINDING_SITE])
+		namesakes += site->finding < group->finding && site->name &&
+			     !strcmp(site->name, group->name);
+	return key_mix(hash_bytes(group->name, strlen(group->name)), namesakes);
+}
+
+uint64_t finding_key(const struct scene *scene, const struct report_entry *entry)
+{
+	const struct finding *finding = entry->finding;
 	const struct line *row = &scene->report.profile->lines.rows[finding->line];
 
+	if (is_group(finding))
+		return group_key(scene, entry);
 	if (finding->kind == FINDING_SITE)
 		return code_key(scene, finding->code);
 	return key_mix(key_mix(row->object, row->position), row->space);

@@ -23,7 +23,7 @@ void scene_deinit(struct scene *scene);
 /* Ids change from one profile to the next. These keys do not, so a selection can follow its row. */
 uint64_t key_mix(uint64_t key, uint64_t more);
 uint64_t string_key(const struct scene *scene, string_id string);
-uint64_t finding_key(const struct scene *scene, const struct finding *finding);
+uint64_t finding_key(const struct scene *scene, const struct report_entry *entry);
 uint64_t code_key(const struct scene *scene, uint32_t code);
 
 /* The code with this key, or 0. */

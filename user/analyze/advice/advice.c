@@ -3,34 +3,58 @@
 #include <string.h>
 
 #include "analyze/advice/remedy_text.h"
+#include "analyze/findings/contention.h"
+#include "analyze/findings/identity.h"
+#include "analyze/findings/locks.h"
+#include "analyze/findings/metric.h"
 #include "base/sort.h"
 
 #define MAX_LISTED_NAMES 3
 
-/* Prints the contested or the other used fields: "`a` and `b`". Gives their number. */
-static size_t list_spans(struct advice_text *out, const struct profile *profile,
-			 const struct layout *layout, bool contested)
+typedef VEC(char *) name_list;
+
+/* Takes over `name`. */
+static void add_name(name_list *names, char *name)
 {
-	autofree VEC(const struct span *) spans = {};
+	autofree char *owned = name;
+
+	vec_for_each(known, names)
+		if (!strcmp(*known, name))
+			return;
+	vec_push(names, take(owned));
+}
+
+/* Prints the contested fields: "`a` and `b`". */
+static void list_shared(struct advice_text *out, const struct finding *finding,
+			const struct layout *layout)
+{
+	const struct profile *profile = out->profile;
+	autofree name_list names = {};
 
 	vec_for_each(span, &layout->spans)
-		if (span_is_used(span) && span->contested == contested)
-			vec_push(&spans, span);
+		if (span_is_used(span) && span->contested)
+			vec_push(&names, span->field ? xasprintf("`%s`", span_label(profile, span))
+						     : xasprintf("the data at 0x%x", span->offset));
+	vec_for_each(placed, &finding->accesses) {
+		if (!is_group(finding) || placed->bystander || !placed->row->field)
+			continue;
 
-	size_t shown = MIN(spans.count, MAX_LISTED_NAMES), items = shown + (shown < spans.count);
+		autofree char *field =
+			without_position(names_of_access(profile, placed->row).field, true);
 
-	for (size_t i = 0; i < shown; i++) {
-		say(out, "%s", list_separator(i, items));
-		if (spans.items[i]->field)
-			say(out, "`%s`", span_label(profile, spans.items[i]));
-		else
-			say(out, "the data at 0x%x", spans.items[i]->offset);
+		add_name(&names, xasprintf("`%s`", field));
 	}
-	if (shown < spans.count)
-		say(out, " and %zu more", spans.count - shown);
-	if (!spans.count)
+
+	size_t shown = MIN(names.count, MAX_LISTED_NAMES), items = shown + (shown < names.count);
+
+	for (size_t i = 0; i < shown; i++)
+		say(out, "%s%s", list_separator(i, items), names.items[i]);
+	if (shown < names.count)
+		say(out, " and %zu more", names.count - shown);
+	if (!names.count)
 		say(out, "the same bytes");
-	return spans.count;
+	vec_for_each(name, &names)
+		free(*name);
 }
 
 /* "two threads", "12 processes" */
@@ -76,21 +100,46 @@ static const char *neighbours_of(const remedy_list *remedies)
 	}
 }
 
+static const char *which_line(const struct finding *finding, const char *one)
+{
+	return finding->kind == FINDING_LINE ? one : "each line";
+}
+
 static void describe_false(struct advice_text *out, const struct profile *profile,
 			   const struct finding *finding, const struct layout *layout)
 {
 	autofree remedy_list remedies = {};
 	const struct span *only_read = NULL;
+	bool loads = false;
 
 	plan_remedies(&remedies, profile, finding, layout);
 	vec_for_each(span, &layout->spans)
 		if (!span->written && span->reads > (only_read ? only_read->reads : 0))
 			only_read = span;
+	vec_for_each(placed, &finding->accesses)
+		loads |= finding->kind == FINDING_SITE && placed->row->kind == ACCESS_LOAD;
 	say_users(out, profile, finding);
-	say(out, " %s different %s one line", only_read ? "use" : "write",
-	    neighbours_of(&remedies));
+	say(out, " %s different %s %s", only_read || loads ? "use" : "write",
+	    neighbours_of(&remedies), which_line(finding, "one line"));
 	if (only_read && only_read->field)
 		say(out, ", where `%s` is only read", span_label(profile, only_read));
+}
+
+/* A plain store waits in the store buffer, so the timer finds the thread stalled elsewhere. */
+static bool is_understated(const struct profile *profile, const struct finding *finding)
+{
+	if (has_mem_classes(profile))
+		return false;
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *access = placed->row;
+		bool plain = access->kind == ACCESS_STORE || access->seen[SEEN_NEARBY_TAKEN];
+		bool unsampled =
+			!access->seen[SEEN_SAMPLES] && !is_lock_code(profile, access->code);
+
+		if (plain && (finding->percent < FINDABLE_PERCENT || unsampled))
+			return true;
+	}
+	return false;
 }
 
 char *describe_finding(const struct profile *profile, const struct finding *finding)
@@ -100,19 +149,23 @@ char *describe_finding(const struct profile *profile, const struct finding *find
 			   *out = &text;
 
 	layout_init(&layout, profile, finding);
-	if (finding->kind == FINDING_SITE) {
-		say(out, "one instruction contends on many lines, most too cool to list");
-	} else if (finding->verdict == VERDICT_FALSE) {
+	if (finding->verdict == VERDICT_UNKNOWN) {
+		say(out, "the samples do not show how %s is shared",
+		    which_line(finding, "this line"));
+		return advice_text_finish(out);
+	}
+	if (finding->verdict == VERDICT_FALSE) {
 		describe_false(out, profile, finding, &layout);
-	} else if (finding->verdict == VERDICT_UNKNOWN) {
-		say(out, "the samples do not show how this line is shared");
 	} else {
 		say_users(out, profile, finding);
 		say(out, " share ");
-		list_spans(out, profile, &layout, true);
+		list_shared(out, finding, &layout);
 		if (finding->verdict == VERDICT_MIXED)
-			say(out, ", and also use other data on that line");
+			say(out, ", and also use other data on %s",
+			    which_line(finding, "that line"));
 	}
+	if (is_understated(profile, finding))
+		say(out, "; a plain store costs more than its samples show");
 	return advice_text_finish(out);
 }
 
@@ -126,26 +179,43 @@ static bool is_lock(const struct profile *profile, const struct access *access)
 		    strcasestr(profile_text(profile, profile->codes.rows[access->code].symbol),
 			       words[i]))
 			return true;
-	return false;
+	return is_lock_code(profile, access->code);
 }
 
-static void advise_sharing_less(struct advice_text *out, const struct profile *profile,
-				const struct finding *finding)
+static bool is_mostly_locking(const struct profile *profile, const struct finding *finding)
 {
 	uint64_t all = 0, locking = 0;
 
 	vec_for_each(placed, &finding->accesses) {
-		const struct access *access = placed->row;
-
-		all += access->seen[SEEN_SAMPLES];
-		locking += is_lock(profile, access) ? access->seen[SEEN_SAMPLES] : 0;
+		all += access_sightings(placed->row);
+		locking += is_lock(profile, placed->row) ? access_sightings(placed->row) : 0;
 	}
-	if (locking > all / 2)
-		say(out,
-		    "Take the lock less often, or split it so that threads take different ones. ");
-	else
-		say(out,
-		    "Keep a copy for each thread and combine them when read, batch the updates, or write less often. ");
+	return locking > all / 2;
+}
+
+static const char *how_to_share_less(const struct profile *profile, const struct finding *finding)
+{
+	bool locks = is_mostly_locking(profile, finding);
+
+	if (is_group(finding))
+		return locks ? "A lock's line moves whenever another CPU takes it, even if nobody waits, so more locks will not help. Give each thread its own part of the table, or lock less often. "
+			     : "Give each thread its own part of this data, batch the updates, or write less often. ";
+	return locks ? "Take the lock less often, or split it so that threads take different ones. "
+		     : "Keep a copy for each thread and combine them when read, batch the updates, or write less often. ";
+}
+
+/* Whether each thread skips the others' elements. One that picks any element has a stride too. */
+static bool is_interleaved(const struct profile *profile, const struct finding *finding,
+			   const remedy_list *remedies)
+{
+	if (!finding->stride || finding->stride >= profile_line_size(profile) ||
+	    is_mostly_locking(profile, finding))
+		return false;
+	vec_for_each(remedy, remedies)
+		if (remedy->part)
+			return remedy->kind == REMEDY_ELEMENTS &&
+			       profile->parts.rows[remedy->part].size < finding->stride;
+	return finding->stride > profile->codes.rows[finding->code].access_size;
 }
 
 static void mention_kernel(struct advice_text *out)
@@ -198,23 +268,22 @@ char *advise_finding(const struct profile *profile, const struct finding *findin
 		return advice_text_finish(out);
 	}
 	mention_kernel(out);
-	if (verdict != VERDICT_TRUE && finding->stride &&
-	    finding->stride < profile_line_size(profile)) {
+	plan_remedies(&remedies, profile, finding, &layout);
+	if (verdict != VERDICT_TRUE && is_interleaved(profile, finding, &remedies)) {
 		say(out,
-		    "Each thread steps by %lu bytes, between another's elements: give each a contiguous block of the array instead, such as with OpenMP's schedule(static).",
+		    "Each thread steps by %lu bytes, between another's elements: give each a contiguous block of the array instead, such as with OpenMP's schedule(static). ",
 		    finding->stride);
 	} else if (verdict != VERDICT_TRUE) {
-		plan_remedies(&remedies, profile, finding, &layout);
 		advise_layout(out, &remedies);
 	}
-	if (verdict == VERDICT_TRUE || (verdict == VERDICT_MIXED && layout.spans.count)) {
+	if (verdict == VERDICT_TRUE || (verdict == VERDICT_MIXED && !finding->redundant)) {
 		say(out, "%s",
 		    verdict == VERDICT_TRUE ? "Padding will not help, since the threads share "
 					    : "The threads will still share ");
-		list_spans(out, profile, &layout, true);
+		list_shared(out, finding, &layout);
 		say(out, ". ");
 		if (out->line->space != SPACE_KERNEL)
-			advise_sharing_less(out, profile, finding);
+			say(out, "%s", how_to_share_less(profile, finding));
 	}
 	if (finding->kind == FINDING_LINE)
 		mention_straddling(out, profile, finding);

@@ -106,7 +106,7 @@ static bool has_one_user(const struct span *span, uint32_t *thread)
 			*thread = *user;
 		}
 	}
-	return span->reads || span->writes;
+	return span->readers.count || span->writers.count;
 }
 
 static bool conflict(const struct span *a, const struct span *b, enum verdict verdict)

@@ -25,7 +25,7 @@ typedef VEC(struct remedy) remedy_list;
 /* Nameless bytes that only a probe saw change are most likely the rest of a sampled access. */
 static inline bool span_is_used(const struct span *span)
 {
-	return span->reads || span->writes || (span->written && span->field);
+	return span->readers.count || span->writers.count || (span->written && span->field);
 }
 
 /* Adds what separates the spans that harm one another; the same change is listed once. */

@@ -1,6 +1,7 @@
 /* What appeared, vanished or changed between two profiles. docs/diff.md gives the rules. */
 #pragma once
 
+#include "analyze/findings/findings.h"
 #include "analyze/findings/identity.h"
 
 enum side {

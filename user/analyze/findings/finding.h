@@ -77,6 +77,8 @@ struct finding {
 	double chance;	     /* the simultaneous samples that independent threads would give */
 	line_mask written;   /* by a sampled access, or under a probe */
 	line_mask contested; /* written by one thread and used by another */
+	const struct finding *repeats; /* a hotter line with the same cause, which stands for it */
+	uint32_t repeat_count;	       /* of the lines that it stands for */
 
 	/* Of a site; else 0. */
 	uint32_t code;
@@ -87,6 +89,11 @@ struct finding {
 };
 
 typedef VEC(struct finding) finding_list;
+
+static inline bool is_group(const struct finding *finding)
+{
+	return finding->kind == FINDING_SITE && !finding->redundant;
+}
 
 /* Its samples that hardware put in any of these classes, a mask of enum mem_counter. */
 uint64_t finding_samples_in(const struct finding *finding, uint32_t classes);

@@ -3,6 +3,7 @@
 #include "analyze/findings/contention.h"
 #include "analyze/findings/gather.h"
 #include "analyze/findings/groups.h"
+#include "analyze/findings/identity.h"
 #include "analyze/findings/judge.h"
 #include "analyze/findings/sites.h"
 #include "thresholds.h"
@@ -132,6 +133,8 @@ void findings_init(struct findings *findings, const struct profile *profile,
 	vec_for_each(finding, &findings->all)
 		findings->counts[finding->kind]++;
 	vec_sort(&findings->all, compare_findings);
+	if (!options->show_all)
+		mark_repeats(profile, &findings->all);
 }
 
 void findings_deinit(struct findings *findings)
@@ -150,7 +153,7 @@ void findings_visit(const struct findings *findings, size_t top, access_visitor 
 	size_t ranks[FINDING_KIND_COUNT] = {};
 
 	vec_for_each(finding, &findings->all) {
-		if (ranks[finding->kind]++ >= top || finding->redundant)
+		if (finding->redundant || ranks[finding->kind]++ >= top)
 			continue;
 		vec_for_each(placed, &finding->accesses)
 			if (!take_or(done[placed->row - profile->accesses.rows], true))

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/findings/locks.h"
+
 /* A name with a smaller part of the line's samples may not be sampled in every run. */
 #define HOT_PART 10
 
@@ -27,6 +29,19 @@ struct access_names names_of_access(const struct profile *profile, const struct 
 	};
 }
 
+uint32_t lock_caller(const struct profile *profile, const struct access *access)
+{
+	const struct stack *stack = &profile->stacks.rows[access->stack];
+
+	/* Where callers were not asked for, only the accesses inside locks have one. */
+	if (!access->stack ||
+	    (profile->info.contents & CONTENT_CALLERS && !is_lock_code(profile, access->code)))
+		return 0;
+	while (stack->caller && is_lock_code(profile, stack->code))
+		stack = &profile->stacks.rows[stack->caller];
+	return is_lock_code(profile, stack->code) ? 0 : stack->code;
+}
+
 char *without_position(const char *name, bool ranges)
 {
 	char *plain = xstrdup(name), *end = plain;
@@ -43,21 +58,44 @@ char *without_position(const char *name, bool ranges)
 	return plain;
 }
 
-typedef char *naming(struct access_names names);
+typedef char *naming(const struct profile *profile, const struct access *access);
 
-static char *field_name(struct access_names names)
+static char *field_name(const struct profile *profile, const struct access *access)
 {
-	return without_position(names.field, true);
+	return without_position(names_of_access(profile, access).field, true);
 }
 
-static char *program_name(struct access_names names)
+static char *program_name(const struct profile *profile, const struct access *access)
 {
-	return xstrdup(names.dso);
+	return xstrdup(names_of_access(profile, access).dso);
+}
+
+/* The length of the "(struct session)" that a field's name starts with, or 0. */
+static size_t type_length(const char *name)
+{
+	size_t length = 0;
+
+	for (int depth = 0; *name == '(' && name[length] && (depth || !length); length++)
+		depth += (name[length] == '(') - (name[length] == ')');
+	return length;
+}
+
+/* What a field has in common with those on other lines. A plain variable has no such thing. */
+static char *table_name(const struct profile *profile, const struct access *access)
+{
+	const char *name = names_of_access(profile, access).field;
+	size_t type = type_length(name);
+	const char *index = strchr(name + type, '['), *offset = strstr(name + type, "+0x");
+
+	if (index)
+		return xasprintf("%.*s[]", (int)(index - name), name);
+	return xstrndup(name, type || !offset ? type : (size_t)(offset - name));
 }
 
 /* Less a suffix such as ".constprop.0", which the compiler may choose anew in each build. */
-static char *function_name(struct access_names names)
+static char *function_name(const struct profile *profile, const struct access *access)
 {
+	struct access_names names = names_of_access(profile, access);
 	const char *text = *names.function ? names.function : names.dso;
 	static const char *const clones[] = { ".constprop", ".isra",	 ".part.", ".cold",
 					      ".llvm.",	    ".lto_priv", " [clone" };
@@ -72,6 +110,13 @@ static char *function_name(struct access_names names)
 	return xstrndup(text, length);
 }
 
+static char *caller_name(const struct profile *profile, const struct access *access)
+{
+	struct access call = { .code = lock_caller(profile, access) };
+
+	return call.code ? function_name(profile, &call) : xstrdup("");
+}
+
 /* The first hot name in the alphabet, or "": the hottest of two alike would differ by chance. */
 static char *first_hot_name(const struct profile *profile, const struct finding *finding,
 			    naming *name_of)
@@ -81,9 +126,8 @@ static char *first_hot_name(const struct profile *profile, const struct finding 
 	char *first = NULL;
 
 	vec_for_each(placed, &finding->accesses)
-		vec_push(&names,
-			 (struct weighed_name){ name_of(names_of_access(profile, placed->row)),
-						placed->row->seen[SEEN_SAMPLES] });
+		vec_push(&names, (struct weighed_name){ name_of(profile, placed->row),
+							access_sightings(placed->row) });
 	vec_sort(&names, compare_names);
 	vec_for_each(name, &names) {
 		if (name > names.items && !compare_names(name - 1, name))
@@ -98,6 +142,58 @@ static char *first_hot_name(const struct profile *profile, const struct finding 
 	return first ?: xstrdup("");
 }
 
+char *group_data(const struct profile *profile, const struct finding *group)
+{
+	return first_hot_name(profile, group, table_name);
+}
+
+char *group_name(const struct profile *profile, const struct finding *group)
+{
+	autofree char *data = group_data(profile, group);
+
+	if (*data)
+		return take(data);
+
+	autofree char *caller = first_hot_name(profile, group, caller_name);
+	autofree char *function = first_hot_name(profile, group, function_name);
+
+	return *caller ? xasprintf("locks taken by %s", caller)
+		       : xasprintf("data used by %s", *function ? function : "unknown code");
+}
+
+void mark_repeats(const struct profile *profile, finding_list *findings)
+{
+	struct cause {
+		uint64_t caller; /* a hash of its name: all mutexes on the heap have one id */
+		string_id id;
+		uint32_t verdict;
+		/* End of key. */
+		struct finding *hottest;
+	};
+	TABLE(struct cause) causes;
+
+	table_init(&causes.table, sizeof(struct cause), offsetof(struct cause, hottest));
+	vec_for_each(finding, findings) {
+		const struct line *line = &profile->lines.rows[finding->line];
+
+		/* An id that names neither data nor code says nothing of the cause. */
+		if (finding->kind != FINDING_LINE || !line->id ||
+		    !(line->data || strchr(profile_text(profile, line->id), '@')))
+			continue;
+
+		autofree char *caller = first_hot_name(profile, finding, caller_name);
+		struct finding *hottest = table_get(&causes, hash_bytes(caller, strlen(caller)),
+						    line->id, finding->verdict, finding)
+						  ->hottest;
+
+		if (hottest != finding) {
+			finding->repeats = hottest;
+			hottest->repeat_count++;
+		}
+	}
+	table_deinit(&causes.table);
+}
+
 struct finding_identity identify(const struct profile *profile, const struct finding *finding)
 {
 	const struct line *line = &profile->lines.rows[finding->line];
@@ -107,6 +203,11 @@ struct finding_identity identify(const struct profile *profile, const struct fin
 	struct finding_identity identity = { .program = first_hot_name(profile, finding,
 								       program_name) };
 
+	if (is_group(finding)) {
+		identity.name = group_name(profile, finding);
+		identity.id = xstrdup(identity.name);
+		return identity;
+	}
 	if (finding->kind == FINDING_SITE) {
 		identity.name =
 			innermost->outer

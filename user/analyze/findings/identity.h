@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyze/findings/findings.h"
+#include "analyze/findings/finding.h"
 
 /* The names of one access, of which a finding's are a choice. They live as long as the profile. */
 struct access_names {
@@ -14,21 +14,39 @@ struct access_names {
 
 struct access_names names_of_access(const struct profile *profile, const struct access *access);
 
+/* How often it was seen. A store that only probes confirmed has no samples. */
+static inline uint64_t access_sightings(const struct access *access)
+{
+	return access->seen[SEEN_SAMPLES] + access->seen[SEEN_NEARBY];
+}
+
+/* For an access inside a lock, the code outside that called it; 0 if there is none, or unknown. */
+uint32_t lock_caller(const struct profile *profile, const struct access *access);
+
 /*
  * "slots[3].hits" gives "slots[].hits", and "table+0x48" gives "table". With `ranges`, an index
  * such as "[0..3]" goes too. The caller frees it.
  */
 char *without_position(const char *name, bool ranges);
 
+/* The array or type that a group lies in: "item_locks[]", "(struct session)" or "". Free it. */
+char *group_data(const struct profile *profile, const struct finding *group);
+
+/* That, or else "data used by scatter" or "locks taken by item_get". Free it. */
+char *group_name(const struct profile *profile, const struct finding *group);
+
+/* Sets `repeats` and `repeat_count` of the lines, which must be sorted hottest first. */
+void mark_repeats(const struct profile *profile, finding_list *findings);
+
 struct finding_identity {
 	char *program;
 	/*
 	 * Findings of one program with one name are the same thing, repeated. A line is named for
-	 * one of its hot fields or else functions; a site for its function, and the innermost
-	 * inlined there.
+	 * one of its hot fields or else functions; a group by group_name(); any other site for its
+	 * function, and the innermost inlined there.
 	 */
 	char *name;
-	char *id; /* a line's is the one that its profile holds; a site's is its function */
+	char *id; /* a line's is in its profile; a group's is its name; a site's, its function */
 };
 
 struct finding_identity identify(const struct profile *profile, const struct finding *finding);

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analyze/findings/identity.h"
+
 /* A site stays ignored if one sample in this many more is on other data. */
 #define STRAY_RATIO 20
 
@@ -71,7 +73,8 @@ static bool access_is_named(const struct ignore_list *list, const struct access 
 
 	return is_named(list, list->profile->fields.rows[access->field].name) ||
 	       is_named(list, line->id) || is_named(list, line->data) ||
-	       is_named(list, line->type) || code_is_named(list, access->code);
+	       is_named(list, line->type) || code_is_named(list, access->code) ||
+	       code_is_named(list, lock_caller(list->profile, access));
 }
 
 bool ignore_list_matches(const struct ignore_list *list)
@@ -120,9 +123,9 @@ static bool is_mostly_named(const struct ignore_list *list, const struct finding
 
 	vec_for_each(placed, &site->accesses) {
 		if (lines[placed->row->line] || access_is_named(list, placed->row))
-			named += placed->row->seen[SEEN_SAMPLES];
+			named += access_sightings(placed->row);
 		else
-			others += placed->row->seen[SEEN_SAMPLES];
+			others += access_sightings(placed->row);
 	}
 	return named > others * STRAY_RATIO;
 }

@@ -5,4 +5,5 @@
 
 #include "report/cachelines/listing.h"
 
-json_t *cachelines_tree(const struct listing *listing);
+/* The members that describe the run, and the listing's summary as "findings". */
+json_t *summary_tree(const struct listing *listing);

@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "analyze/advice/advice.h"
+#include "analyze/findings/identity.h"
 #include "report/cachelines/cachelines.h"
+#include "report/cachelines/cells.h"
 #include "report/cachelines/evidence.h"
 #include "report/cachelines/layout.h"
 #include "report/cachelines/totals.h"
@@ -16,6 +18,17 @@ static const char *const evidence_names[SEEN_COUNT] = {
 	[SEEN_PROBES] = "probes",
 	[SEEN_WRITES] = "probed_writes",
 	[SEEN_OWN_WRITES] = "probed_overlaps",
+	[SEEN_MEETINGS] = "meetings",
+	[SEEN_COLLISIONS] = "collisions",
+	[SEEN_TIMED] = "timed_probes",
+	[SEEN_TAKEN] = "taken",
+	[SEEN_NEARBY] = "nearby_stores",
+	[SEEN_NEARBY_TAKEN] = "nearby_taken",
+	[SEEN_RECHECKS] = "rechecks",
+	[SEEN_RECHECK_TAKEN] = "recheck_gone",
+	[SEEN_RECHECK_EVICTED] = "recheck_evicted",
+	[SEEN_WATCHES] = "watches",
+	[SEEN_WATCH_TAKEN] = "watch_taken",
 };
 
 static const char *const latency_names[LATENCY_COUNT] = {
@@ -122,7 +135,10 @@ static json_t *access_json(const struct listing *listing, const struct report_en
 	uint64_t field = entry_busiest(access, property_field).value;
 	json_t *object = json_object();
 
-	json_put(object, "offset", json_integer(access->members->offset));
+	json_put(object, "offset",
+		 entry_distinct(access, property_offset) == 1
+			 ? json_integer(access->members->offset)
+			 : json_null());
 	json_put(object, "size", known_json(access->members->size));
 	json_put(object, "kind", json_string(access_kind_name(row->kind)));
 	json_put(object, "samples", count_json(access->seen[SEEN_SAMPLES]));
@@ -130,7 +146,10 @@ static json_t *access_json(const struct listing *listing, const struct report_en
 	json_put(object, "handoffs", count_json(access->seen[SEEN_HANDOFFS]));
 	add_hardware(object, access);
 	add_users(object, access);
-	json_put(object, "data", string_json(report, field == PROPERTY_UNKNOWN ? 0 : field));
+	json_put(object, "data",
+		 is_group(access->finding)
+			 ? sentence_json(describe_data(access))
+			 : string_json(report, field == PROPERTY_UNKNOWN ? 0 : field));
 	json_put(object, "bystander", json_boolean(is_bystander(access)));
 	json_put(object, "instructions", count_json(entry_distinct(access, property_code)));
 	code_json_add(object, report, row->code, row->ip);
@@ -176,6 +195,39 @@ static void add_place(json_t *object, const struct report *report, const struct 
 	json_put(object, "data", string_json(report, line->data));
 	json_put(object, "type", string_json(report, line->type));
 	json_put(object, "memory_nodes", memory_nodes_json(line->nodes));
+	json_put(object, "partial", json_boolean(line->partial));
+	json_put(object, "repeat", json_boolean(finding->repeats));
+	json_put(object, "similar_lines", json_integer(finding->repeat_count));
+}
+
+static void add_site(json_t *object, const struct report_entry *row)
+{
+	const struct finding *site = row->finding;
+
+	json_put(object, "name", json_string(row->name) ?: json_null());
+	json_put(object, "data",
+		 sentence_json(row->name ? group_data(row->report->profile, site) : NULL));
+	json_put(object, "kind", json_string(access_kind_name(site->access_kind)));
+	json_put(object, "lines", json_integer(site->line_count));
+	json_put(object, "complete", json_boolean(site->complete));
+	json_put(object, "stride", known_json(site->stride));
+	json_put(object, "spread", json_boolean(!site->redundant));
+	code_json_add(object, row->report, site->code, site->ip);
+}
+
+static void add_lock(json_t *object, const struct report_entry *row)
+{
+	autofree property_values callers = lock_callers(row);
+	json_t *list = json_array();
+
+	vec_for_each(caller, &callers) {
+		json_t *call = code_json(row->report, caller->value, 0);
+
+		json_put(call, "samples", count_json(caller->samples));
+		json_array_append_new(list, call);
+	}
+	json_put(object, "lock", sentence_json(describe_lock(row)));
+	json_put(object, "lock_callers", list);
 }
 
 static void add_accesses(json_t *object, const struct listing *listing,
@@ -188,7 +240,6 @@ static void add_accesses(json_t *object, const struct listing *listing,
 		json_array_append_new(list, access_json(listing, access));
 	add_fields(object, listing, row);
 	json_put(object, "accesses", list);
-	json_put(object, "layout", layout_json(listing->report, row->finding));
 }
 
 static json_t *finding_json(const struct listing *listing, const struct report_entry *row)
@@ -200,44 +251,38 @@ static json_t *finding_json(const struct listing *listing, const struct report_e
 
 	if (is_line)
 		add_place(object, listing->report, finding);
+	else
+		add_site(object, row);
 	json_put(object, "verdict", json_string(verdict_name(finding->verdict)));
 	json_put(object, "doubt", json_string(finding->doubt) ?: json_null());
 	json_put(object, "samples", count_json(finding->seen[SEEN_SAMPLES]));
 	json_put(object, "percent", decimal_json(finding->percent));
 	json_put(object, "handoffs", count_json(finding->seen[SEEN_HANDOFFS]));
-	if (is_line) {
-		json_put(object, "partial",
-			 json_boolean(profile->lines.rows[finding->line].partial));
-		add_hardware(object, row);
-	} else {
-		json_put(object, "kind", json_string(access_kind_name(finding->access_kind)));
-		json_put(object, "lines", json_integer(finding->line_count));
-		json_put(object, "stride", known_json(finding->stride));
-		json_put(object, "spread", json_boolean(!finding->redundant));
-	}
 	add_users(object, row);
-	if (is_line)
-		json_put(object, "description", sentence_json(describe_finding(profile, finding)));
 	json_put(object, "advice", sentence_json(advise_finding(profile, finding)));
 	json_put(object, "evidence", evidence_json(row));
+	if (finding->redundant)
+		return object;
+	json_put(object, "description", sentence_json(describe_finding(profile, finding)));
+	add_hardware(object, row);
+	add_lock(object, row);
+	add_accesses(object, listing, row);
 	if (is_line)
-		add_accesses(object, listing, row);
-	else
-		code_json_add(object, listing->report, finding->code, finding->ip);
+		json_put(object, "layout", layout_json(listing->report, finding));
 	return object;
 }
 
-static json_t *findings_json(const struct listing *listing, enum finding_kind kind)
+static json_t *findings_json(const struct listing *listing, const entry_list *rows)
 {
 	json_t *list = json_array();
 
-	vec_for_each(row, &listing->rows[kind])
+	vec_for_each(row, rows)
 		if (row->rank < (listing->report->options->top ?: SIZE_MAX))
 			json_array_append_new(list, finding_json(listing, row));
 	return list;
 }
 
-json_t *cachelines_tree(const struct listing *listing)
+static json_t *run_json(const struct listing *listing)
 {
 	const struct profile *profile = listing->report->profile;
 	json_t *root = envelope_json(listing->report, "cachelines"), *warnings = json_array();
@@ -251,8 +296,23 @@ json_t *cachelines_tree(const struct listing *listing)
 	json_put(root, "too_few_samples", json_boolean(has_too_few_samples(profile)));
 	json_put(root, "warnings", warnings);
 	json_put(root, "cacheline_count", count_json(listing->rows[FINDING_LINE].count));
-	json_put(root, "cachelines", findings_json(listing, FINDING_LINE));
-	json_put(root, "sites", findings_json(listing, FINDING_SITE));
+	return root;
+}
+
+json_t *summary_tree(const struct listing *listing)
+{
+	json_t *root = run_json(listing), *findings = findings_json(listing, &listing->summary);
+	size_t groups = 0;
+
+	vec_for_each(row, &listing->summary) {
+		json_t *finding = json_array_get(findings, row->rank);
+
+		groups += is_group(row->finding);
+		if (finding)
+			json_put(finding, "extent", sentence_json(describe_extent(row->finding)));
+	}
+	json_put(root, "group_count", count_json(groups));
+	json_put(root, "findings", findings);
 	return root;
 }
 
@@ -262,5 +322,10 @@ int cachelines_json(FILE *out, const struct report *report)
 
 	if (listing_init(&listing, report))
 		return -1;
-	return envelope_print(out, report, cachelines_tree(&listing));
+
+	json_t *root = run_json(&listing);
+
+	json_put(root, "cachelines", findings_json(&listing, &listing.rows[FINDING_LINE]));
+	json_put(root, "sites", findings_json(&listing, &listing.rows[FINDING_SITE]));
+	return envelope_print(out, report, root);
 }

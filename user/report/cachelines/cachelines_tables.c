@@ -18,11 +18,10 @@ void grid_add_lines(struct grid *grid, const struct listing *listing, const stru
 	for (size_t row = 0; row < count; row++)
 		for (size_t i = 0; i < columns->count; i++)
 			dimension_cell(grid, dimension_at(columns->index[i]),
-				       &listing->rows[FINDING_LINE].items[row]);
+				       &listing->summary.items[row]);
 }
 
-void grid_add_sites(struct grid *grid, const struct listing *listing, size_t first, size_t count,
-		    bool in_full)
+void grid_add_sites(struct grid *grid, const struct listing *listing, size_t count)
 {
 	struct keys columns;
 
@@ -31,10 +30,9 @@ void grid_add_sites(struct grid *grid, const struct listing *listing, size_t fir
 		grid_add_title(grid, listing, &columns, i);
 	grid_column(grid, "Access", 0);
 	grid_column(grid, "Lines", GRID_RIGHT);
-	if (in_full)
-		grid_column(grid, "Stride", GRID_RIGHT | GRID_OPTIONAL);
+	grid_column(grid, "Stride", GRID_RIGHT | GRID_OPTIONAL);
 	grid_column(grid, "Code", GRID_SHRINK);
-	for (size_t rank = first; rank < first + count; rank++) {
+	for (size_t rank = 0; rank < count; rank++) {
 		const struct report_entry *row = &listing->rows[FINDING_SITE].items[rank];
 		const struct finding *site = row->finding;
 		cleanup(places_free) place_list places = code_places(listing->report, site->code);
@@ -43,12 +41,8 @@ void grid_add_sites(struct grid *grid, const struct listing *listing, size_t fir
 			dimension_cell(grid, dimension_at(columns.index[i]), row);
 		grid_cell(grid, STYLE_PLAIN, "%s", access_kind_name(site->access_kind));
 		grid_cell(grid, STYLE_PLAIN, "%s", commas(site->line_count));
-		if (in_full)
-			grid_cell(grid, STYLE_PLAIN, "%s",
-				  site->stride ? commas(site->stride) : "");
+		grid_cell(grid, STYLE_PLAIN, "%s", site->stride ? commas(site->stride) : "");
 		grid_place(grid, STYLE_PLAIN, &places.items[0]);
-		for (size_t i = 1; in_full && i < places.count; i++)
-			grid_place_note(grid, grid->columns.count - 1, &places.items[i]);
 	}
 }
 

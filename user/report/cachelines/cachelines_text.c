@@ -3,13 +3,14 @@
 
 #include "analyze/advice/advice.h"
 #include "report/cachelines/cachelines_tables.h"
+#include "report/cachelines/cells.h"
 #include "report/cachelines/evidence.h"
 #include "report/cachelines/layout.h"
 #include "report/cachelines/totals.h"
 #include "report/grid.h"
 #include "report/shorten.h"
 
-/* How many lines, and how many sites, are shown without --top or --show-all. */
+/* How many findings are shown without --top or --show-all. */
 #define SCREENFUL 10
 
 #define LONGEST_TITLE 48
@@ -21,72 +22,58 @@ static size_t count_shown(const struct report_options *options, size_t count)
 	return options->findings.show_all ? count : MIN(count, SCREENFUL);
 }
 
-/* A site's function; a line's data, or else where it is: "0x7f3a40 in [heap]". */
+/* A line's data, or else where it is: "0x7f3a40 in [heap]". */
 static char *title_of(const struct report *report, const struct finding *finding)
 {
 	const struct line *line = &report->profile->lines.rows[finding->line];
 	const char *mapping = basename(profile_text(report->profile, line->mapping));
 	autofree char *address = spell_address(report, finding->address);
 
-	if (finding->kind == FINDING_SITE)
-		return code_function(report, finding->code);
 	if (line->data)
 		return xstrdup(profile_text(report->profile, line->data));
 	return xasprintf("%s%s%s", *address ? address : "a line", *mapping ? " in " : "", mapping);
 }
 
-static void print_heading(FILE *out, const struct report *report, const struct finding *finding,
-			  size_t number)
+static void print_heading(FILE *out, const struct report *report, const struct report_entry *row)
 {
-	autofree char *name = title_of(report, finding);
+	const struct finding *finding = row->finding;
+	autofree char *name = row->name ? xstrdup(row->name) : title_of(report, finding);
+	autofree char *extent = describe_extent(finding);
 	autofree char *title =
 		shorten_name(name, report->options->full_symbols ? SIZE_MAX : LONGEST_TITLE);
 	autofree char *description = describe_finding(report->profile, finding);
-	autofree char *label =
-		xasprintf(finding->kind == FINDING_LINE ? "#%-2zu " : "Site %zu  ", number);
-	autofree char *text = xasprintf("%s: %s", title, description);
+	autofree char *label = xasprintf("#%-2u ", row->rank);
+	autofree char *text = xasprintf("%s%s: %s", title, extent, description);
 
 	fputc('\n', out);
 	print_paragraph(out, report->options, 0, verdict_style(finding->verdict) ?: STYLE_BOLD,
 			label, text);
 }
 
-static void print_finding(FILE *out, const struct listing *listing, const struct report_entry *row,
-			  size_t number)
+static void print_finding(FILE *out, const struct listing *listing, const struct report_entry *row)
 {
 	const struct report *report = listing->report;
 	const struct report_options *options = report->options;
-	cleanup(grid_deinit) struct grid site = { .options = options, .indent = DETAIL_INDENT };
+	autofree char *lock = describe_lock(row);
 	autofree char *users = describe_users(row), *evidence = describe_evidence(row);
 	autofree char *advice = advise_finding(report->profile, row->finding);
 
-	print_heading(out, report, row->finding, number);
-	if (row->finding->kind == FINDING_LINE) {
-		print_access_table(out, listing, row);
-	} else {
-		grid_add_sites(&site, listing, row->rank, 1, true);
-		grid_print(out, &site);
-	}
+	print_heading(out, report, row);
+	print_access_table(out, listing, row);
 	fputc('\n', out);
 	layout_text(out, report, row->finding);
+	print_remark(out, options, DETAIL_INDENT, STYLE_BOLD, "Lock: ", lock);
 	print_remark(out, options, DETAIL_INDENT, STYLE_BOLD, "Threads: ", users);
 	print_remark(out, options, DETAIL_INDENT, STYLE_BOLD, "Evidence: ", evidence);
 	print_remark(out, options, DETAIL_INDENT, STYLE_YELLOW, "Doubt: ", row->finding->doubt);
 	print_remark(out, options, DETAIL_INDENT, STYLE_GREEN, "Fix: ", advice);
 }
 
-static void print_more(FILE *out, size_t shown, size_t count, const char *noun)
-{
-	if (count > shown)
-		fprintf(out, "  (%s more %s%s; --top %zu lists all)\n", commas(count - shown), noun,
-			plural(count - shown), count);
-}
-
-static void print_line_table(FILE *out, const struct listing *listing)
+static void print_findings(FILE *out, const struct listing *listing)
 {
 	const struct report_options *options = listing->report->options;
 	cleanup(grid_deinit) struct grid grid = { .options = options, .indent = 2 };
-	size_t count = listing->rows[FINDING_LINE].count, shown = count_shown(options, count);
+	size_t count = listing->summary.count, shown = count_shown(options, count);
 
 	fputc('\n', out);
 	if (!shown) {
@@ -97,20 +84,11 @@ static void print_line_table(FILE *out, const struct listing *listing)
 	}
 	grid_add_lines(&grid, listing, &listing->line_columns, shown);
 	grid_print(out, &grid);
-	print_more(out, shown, count, "line");
-}
-
-static void print_findings(FILE *out, const struct listing *listing)
-{
-	size_t most = count_shown(listing->report->options, SIZE_MAX);
-	size_t counts[FINDING_KIND_COUNT] = {};
-
-	print_line_table(out, listing);
-	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
-		vec_for_each(row, &listing->rows[kind])
-			if (!row->finding->redundant && counts[kind]++ < most)
-				print_finding(out, listing, row, counts[kind] - 1);
-	print_more(out, most, counts[FINDING_SITE], "site");
+	if (count > shown)
+		fprintf(out, "  (%s more finding%s; --top %zu lists all)\n", commas(count - shown),
+			plural(count - shown), count);
+	for (size_t rank = 0; rank < shown; rank++)
+		print_finding(out, listing, &listing->summary.items[rank]);
 }
 
 static void print_footer(FILE *out, const struct listing *listing)
@@ -118,8 +96,7 @@ static void print_footer(FILE *out, const struct listing *listing)
 	const struct report_options *options = listing->report->options;
 	autofree char *coverage = describe_coverage(listing);
 	autofree char *terms = describe_terms(
-		listing,
-		options->stats ? 0 : count_shown(options, listing->rows[FINDING_LINE].count));
+		listing, options->stats ? 0 : count_shown(options, listing->summary.count));
 
 	fputc('\n', out);
 	print_paragraph(out, options, 0, STYLE_PLAIN, "", coverage);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/findings/identity.h"
 #include "report/cachelines/totals.h"
 #include "report/text_format.h"
 
@@ -31,10 +32,15 @@ char *describe_property(const struct report_entry *entry, property_function *pro
 
 char *describe_data(const struct report_entry *entry)
 {
+	const struct profile *profile = entry->report->profile;
+
+	if (entry->parent && is_group(entry->finding))
+		return without_position(names_of_access(profile, entry->members->row).field, true);
 	if (entry->parent)
 		return describe_property(entry, property_field, spell_string, true);
+	if (entry->name)
+		return xstrdup(entry->name);
 
-	const struct profile *profile = entry->report->profile;
 	const struct line *line = &profile->lines.rows[entry->finding->line];
 	const char *data = profile_text(profile, line->data);
 	const char *type = profile_text(profile, line->type);
@@ -42,6 +48,22 @@ char *describe_data(const struct report_entry *entry)
 	if (!*data)
 		return xstrdup(profile_text(profile, line->mapping));
 	return *type && !strstr(data, type) ? xasprintf("%s (%s)", data, type) : xstrdup(data);
+}
+
+char *describe_extent(const struct finding *finding)
+{
+	uint32_t lines = finding->line_count, unit = 1;
+
+	if (finding->repeat_count)
+		return xasprintf(", and %s more line%s like it", commas(finding->repeat_count),
+				 plural(finding->repeat_count));
+	if (!is_group(finding))
+		return xstrdup("");
+	if (!finding->complete)
+		return xasprintf(", at least %s lines", commas(lines));
+	while (lines / unit >= 100)
+		unit *= 10;
+	return xasprintf(", about %s lines", commas((lines + unit / 2ULL) / unit * unit));
 }
 
 char *describe_tids(const struct report_entry *entry)

@@ -10,6 +10,12 @@ char *describe_property(const struct report_entry *entry, property_function *pro
 /* For a line "counters (struct counters)", or its mapping; for an access "counters.errors". */
 char *describe_data(const struct report_entry *entry);
 
+/* What follows a finding's name: ", about 250 lines", ", and 3 more lines like it" or "". */
+char *describe_extent(const struct finding *finding);
+
+/* Stands where a share of 0.0% would pass for harmless. */
+#define UNSAMPLED "unsampled"
+
 char *describe_tids(const struct report_entry *entry); /* "4101,4102", "4101 +63" */
 char *
 describe_thread_count(const struct report_entry *entry); /* "2"; "2+" if some are not listed */

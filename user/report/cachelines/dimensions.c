@@ -26,7 +26,7 @@ static double measure_percent(const struct report_entry *entry, uint32_t unused)
 
 static double measure_seen(const struct report_entry *entry, uint32_t evidence)
 {
-	return entry->seen[evidence];
+	return (entry->parent ? entry->seen : entry->finding->seen)[evidence];
 }
 
 static double measure_counters(const struct report_entry *entry, uint32_t counters)
@@ -71,6 +71,8 @@ static double measure_cpus(const struct report_entry *entry, uint32_t unused)
 static double measure_page_changes(const struct report_entry *entry, uint32_t unused)
 {
 	(void)unused;
+	if (is_group(entry->finding))
+		return NAN;
 	return (double)entry->report->profile->lines.rows[entry->finding->line].page_changes ?: NAN;
 }
 
@@ -232,6 +234,8 @@ char *dimension_text(const struct dimension *dimension, const struct report_entr
 
 	if (!isfinite(value))
 		return xstrdup("");
+	if (dimension->measure == measure_percent && !value && !entry->seen[SEEN_SAMPLES])
+		return xstrdup(UNSAMPLED);
 	if (dimension->flags & IS_PERCENT)
 		return xstrdup(percentage(value));
 	return xstrdup(commas(MIN(round(value), 0x1p63)));
@@ -262,8 +266,10 @@ void dimension_cell(struct grid *grid, const struct dimension *dimension,
 		    const struct report_entry *entry)
 {
 	autofree char *text = dimension_text(dimension, entry);
+	bool is_title = dimension->property == property_field && !entry->parent;
+	autofree char *extent = is_title ? describe_extent(entry->finding) : NULL;
 
-	grid_cell(grid, dimension_style(dimension, entry), "%s", text);
+	grid_cell(grid, dimension_style(dimension, entry), "%s%s", text, extent ?: "");
 }
 
 unsigned int dimension_grid_flags(const struct dimension *dimension)

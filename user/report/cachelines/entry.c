@@ -37,11 +37,19 @@ void entry_add_up(struct report_entry *entry)
 
 	for (size_t i = 0; i < entry->member_count; i++)
 		add_row(entry, entry->members[i].row);
-	if (parent)
-		entry->percent =
-			parent->weight ? parent->percent * entry->weight / parent->weight : 0;
-	else if (entry->finding)
+	if (!entry->finding)
+		return;
+	if (!parent) {
 		entry->percent = entry->finding->percent;
+		return;
+	}
+
+	/* A group also counts its instructions' samples on lines that have no rows. */
+	double in_rows =
+		(double)parent->seen[SEEN_SAMPLES] / MAX(entry->finding->seen[SEEN_SAMPLES], 1);
+
+	entry->percent =
+		parent->weight ? in_rows * parent->percent * entry->weight / parent->weight : 0;
 }
 
 double entry_latency(const struct report_entry *entry, uint32_t classes)

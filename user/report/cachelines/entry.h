@@ -22,7 +22,8 @@ struct report_entry {
 	const struct placed_access *members;
 	size_t member_count;
 	uint32_t metric; /* the mask of counters that ranks lines; 0 for the timer engine */
-	uint32_t rank;	 /* its finding's place among those of its kind */
+	uint32_t rank;	 /* its finding's place in its list */
+	char *name;	 /* of a group; the listing owns it */
 
 	double percent; /* as the JSON field */
 	double weight;	/* what `percent` is in proportion to */

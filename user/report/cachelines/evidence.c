@@ -4,12 +4,15 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/findings/identity.h"
 #include "base/percent.h"
 #include "report/cachelines/cells.h"
 #include "report/cachelines/totals.h"
+#include "report/location.h"
 
 #define MOST_THREAD_GROUPS 4
 #define MOST_TID_RANGES 3
+#define MOST_LOCK_CALLERS 3
 #define CONTAINER_ID_DIGITS 64
 #define SHORT_ID_DIGITS 12
 
@@ -22,16 +25,24 @@ static void add_part(struct sentence *text, uint64_t part, uint64_t whole)
 		sentence_add(text, "%s", part == whole && whole > 1 ? "all" : commas(part));
 }
 
-static void add_handoffs(struct sentence *text, const uint64_t seen[SEEN_COUNT])
+/* Two reads, or two fields of one lock, are no overlap. So shared bytes may show few of those. */
+static bool overlaps_mislead(const struct finding *finding)
 {
+	return (finding->verdict == VERDICT_TRUE || finding->verdict == VERDICT_MIXED) &&
+	       finding->seen[SEEN_OVERLAPS] * 2 <= finding->seen[SEEN_HANDOFFS];
+}
+
+static void add_handoffs(struct sentence *text, const struct finding *finding)
+{
+	const uint64_t *seen = finding->seen;
 	uint64_t handoffs = seen[SEEN_HANDOFFS];
 
 	sentence_add(text, "%s handoff%s", commas(handoffs), plural(handoffs));
-	if (!handoffs)
-		return;
-	sentence_add(text, ", ");
-	add_part(text, seen[SEEN_OVERLAPS], handoffs);
-	sentence_add(text, " on the same bytes");
+	if (handoffs && !overlaps_mislead(finding)) {
+		sentence_add(text, ", ");
+		add_part(text, seen[SEEN_OVERLAPS], handoffs);
+		sentence_add(text, " on the same bytes");
+	}
 	if (!seen[SEEN_SIBLINGS])
 		return;
 	sentence_add(text, ", ");
@@ -39,11 +50,24 @@ static void add_handoffs(struct sentence *text, const uint64_t seen[SEEN_COUNT])
 	sentence_add(text, " between sibling hardware threads, which share one core's cache");
 }
 
-static void add_probes(struct sentence *text, const uint64_t seen[SEEN_COUNT])
+static void add_probes(struct sentence *text, const struct finding *finding)
 {
-	if (seen[SEEN_PROBES])
+	const uint64_t *seen = finding->seen;
+	uint64_t taken = seen[SEEN_TAKEN] + seen[SEEN_NEARBY_TAKEN] + seen[SEEN_WATCH_TAKEN];
+	uint64_t timed = seen[SEEN_TIMED] + seen[SEEN_NEARBY] + seen[SEEN_WATCHES];
+
+	/* A probe cannot see a write that changes nothing, or that is undone. */
+	if (seen[SEEN_WRITES] && seen[SEEN_PROBES] && taken < seen[SEEN_WRITES])
 		sentence_add(text, "; writes in %s of probes",
 			     percentage(100.0 * seen[SEEN_WRITES] / seen[SEEN_PROBES]));
+	else if (taken)
+		sentence_add(text, "; another CPU had taken the line in %s of %s probes",
+			     commas(taken), commas(timed));
+	if (is_group(finding) && seen[SEEN_RECHECKS])
+		sentence_add(
+			text,
+			"; a line was gone from the cache within a sampling period in %s of %s checks",
+			commas(seen[SEEN_RECHECK_TAKEN]), commas(seen[SEEN_RECHECKS]));
 }
 
 static void add_counter(struct sentence *text, const struct report_entry *line,
@@ -74,18 +98,72 @@ static void add_hardware(struct sentence *text, const struct report_entry *line)
 char *describe_evidence(const struct report_entry *row)
 {
 	const uint64_t *seen = row->finding->seen;
-	bool counters = row->metric && row->finding->kind == FINDING_LINE;
+	bool counters = row->metric && !row->finding->redundant;
 	struct sentence text = {};
 
 	sentence_add(&text, "%s sample%s", commas(seen[SEEN_SAMPLES]), plural(seen[SEEN_SAMPLES]));
+	if (is_group(row->finding) && row->seen[SEEN_SAMPLES] < seen[SEEN_SAMPLES])
+		sentence_add(&text, " (%s of them counted line by line)",
+			     commas(row->seen[SEEN_SAMPLES]));
 	if (counters)
 		add_hardware(&text, row);
 	if (seen[SEEN_HANDOFFS] || !counters) {
 		sentence_add(&text, counters ? "; " : ", ");
-		add_handoffs(&text, seen);
+		add_handoffs(&text, row->finding);
 	}
-	add_probes(&text, seen);
+	add_probes(&text, row->finding);
+	if ((seen[SEEN_HANDOFFS] || !counters) && overlaps_mislead(row->finding))
+		sentence_add(&text, "; %s of the judged accesses are to bytes that threads share",
+			     percentage(100 * (1 - row->finding->false_share)));
 	sentence_add(&text, ".");
+	return sentence_finish(&text);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct property_value *a = left, *b = right;
+
+	return COMPARE(b->samples, a->samples) ?: COMPARE(a->value, b->value);
+}
+
+static uint64_t property_lock_taker(const struct report_entry *entry,
+				    const struct placed_access *member)
+{
+	if (strcasestr(names_of_access(entry->report->profile, member->row).function, "unlock"))
+		return PROPERTY_UNKNOWN;
+	return property_lock_caller(entry, member);
+}
+
+property_values lock_callers(const struct report_entry *entry)
+{
+	property_values callers = entry_values(entry, property_lock_taker);
+
+	if (!callers.count)
+		callers = entry_values(entry, property_lock_caller);
+	vec_sort(&callers, busiest_first);
+	return callers;
+}
+
+char *describe_lock(const struct report_entry *entry)
+{
+	const struct report *report = entry->report;
+	autofree property_values callers = lock_callers(entry);
+	struct sentence text = {};
+
+	for (size_t i = 0; i < MIN(callers.count, MOST_LOCK_CALLERS); i++) {
+		uint32_t call = callers.items[i].value;
+		autofree char *lock = code_function(report, callers.items[i].member->row->code);
+		uint32_t own = code_own_frame(report, call);
+		string_id name = report->profile->frames.rows[own].function;
+		autofree char *source = frame_source(report, own),
+			      *label = code_label(report, call);
+
+		sentence_add(&text, "%s%s, called from %s%s%s", i ? "; " : "", lock,
+			     name && *source ? profile_text(report->profile, name) : label,
+			     *source ? " " : "", source);
+	}
+	if (callers.count > MOST_LOCK_CALLERS)
+		sentence_add(&text, "; and %s more", commas(callers.count - MOST_LOCK_CALLERS));
 	return sentence_finish(&text);
 }
 
@@ -230,10 +308,10 @@ char *describe_terms(const struct listing *listing, size_t shown)
 	struct sentence text = {};
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct report_entry *line = &listing->rows[FINDING_LINE].items[i];
+		const struct report_entry *line = &listing->summary.items[i];
 
 		handoffs |= line->seen[SEEN_HANDOFFS] != 0;
-		probes |= line->seen[SEEN_PROBES] != 0;
+		probes |= line->seen[SEEN_PROBES] || line->seen[SEEN_NEARBY];
 		partial |= profile->lines.rows[line->finding->line].partial != 0;
 		weighted |= is_reweighted(listing, line);
 	}
@@ -241,7 +319,8 @@ char *describe_terms(const struct listing *listing, size_t shown)
 		sentence_add(&text,
 			     "A handoff is a sample soon after another CPU's on the same line. ");
 	if (probes)
-		sentence_add(&text, "A probe watches the line briefly for writes by other CPUs. ");
+		sentence_add(&text,
+			     "A probe is a brief check on whether another CPU takes the line. ");
 	if (partial)
 		sentence_add(&text,
 			     "Counts may be partial: they start when sharing is first seen. ");
@@ -265,8 +344,6 @@ char *describe_no_findings(const struct listing *listing)
 {
 	const char *reason = blind_reason(&listing->report->findings->caveats);
 
-	if (listing->rows[FINDING_SITE].count)
-		return xstrdup("No single cacheline is hot enough to list.");
 	if (reason)
 		return xasprintf("Could not tell whether any cacheline is contended. %.*s.",
 				 (int)first_sentence_length(reason), reason);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/findings/identity.h"
 #include "analyze/findings/metric.h"
 #include "base/diag.h"
 
@@ -217,6 +218,36 @@ static void warn_of_unmeasured(const struct listing *listing)
 	free(names.text);
 }
 
+static int hottest_first(const void *left, const void *right)
+{
+	const struct report_entry *a = left, *b = right;
+
+	return COMPARE(b->percent, a->percent) ?: COMPARE(a->finding, b->finding);
+}
+
+static void number_entries(entry_list *list)
+{
+	vec_for_each(row, list)
+		row->rank = row - list->items;
+}
+
+static void add_finding(struct listing *listing, const struct finding *finding)
+{
+	struct report_entry entry = {
+		.report = listing->report,
+		.finding = finding,
+		.members = finding->accesses.items,
+		.member_count = finding->accesses.count,
+		.metric = listing->metric,
+		.name = is_group(finding) ? group_name(listing->report->profile, finding) : NULL,
+	};
+
+	entry_add_up(&entry);
+	vec_push(&listing->rows[finding->kind], entry);
+	if (!finding->redundant && !finding->repeats)
+		vec_push(&listing->summary, entry);
+}
+
 int listing_init(struct listing *listing, const struct report *report)
 {
 	struct keys order = {};
@@ -231,23 +262,22 @@ int listing_init(struct listing *listing, const struct report *report)
 	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
 
 	vec_for_each(finding, &report->findings->all)
-		entry_add_up(
-			vec_push(&listing->rows[finding->kind],
-				 (struct report_entry){ .report = report,
-							.finding = finding,
-							.members = finding->accesses.items,
-							.member_count = finding->accesses.count,
-							.metric = listing->metric }));
+		add_finding(listing, finding);
 	add_columns(&order, listing, &listing->sort, OF_LINES);
 	sort_entries(&listing->rows[FINDING_LINE], &order);
+	vec_sort(&listing->summary, hottest_first);
+	sort_entries(&listing->summary, &order);
+	number_entries(&listing->summary);
 	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
-		vec_for_each(row, &listing->rows[kind])
-			row->rank = row - listing->rows[kind].items;
+		number_entries(&listing->rows[kind]);
 	return 0;
 }
 
 void listing_deinit(struct listing *listing)
 {
+	vec_for_each(site, &listing->rows[FINDING_SITE])
+		free(site->name);
+	vec_free(&listing->summary);
 	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
 		vec_free(&listing->rows[kind]);
 	access_callers_destroy(take(listing->callers));
@@ -258,18 +288,30 @@ struct grouping {
 	const struct keys *keys;
 };
 
+static int by_plain_field(const struct profile *profile, const struct placed_access *a,
+			  const struct placed_access *b)
+{
+	autofree char *first = without_position(names_of_access(profile, a->row).field, true);
+	autofree char *second = without_position(names_of_access(profile, b->row).field, true);
+
+	return strcmp(first, second) ?: *first ? 0 : COMPARE(a->offset, b->offset);
+}
+
 static int by_group(const void *a, const void *b, void *context)
 {
 	const struct grouping *grouping = context;
+	/* Over many lines, one field has many indexes and may have many offsets. */
+	bool folds = is_group(grouping->line->finding);
 
 	for (size_t i = 0; i < grouping->keys->count; i++) {
 		property_function *property = dimension_at(grouping->keys->index[i])->property;
 		uint64_t first = property(grouping->line, a), second = property(grouping->line, b);
 
-		if (first != second)
+		if (first != second &&
+		    !(folds && (property == property_offset || property == property_field)))
 			return COMPARE(first, second);
 	}
-	return 0;
+	return folds ? by_plain_field(grouping->line->report->profile, a, b) : 0;
 }
 
 /* By offset, then hottest first, unless -s names a property of accesses. */

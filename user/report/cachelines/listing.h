@@ -14,6 +14,7 @@ struct listing {
 	struct keys sort, coalesce, fields;	  /* `sort` and `fields` are empty unless given */
 	struct keys line_columns, access_columns; /* only those that were measured */
 	entry_list rows[FINDING_KIND_COUNT];	  /* all findings, in order: --top is not applied */
+	entry_list summary; /* for people: the lines less their repeats, ranked with the groups */
 };
 
 /* Fails, with a message, only on a wrong key. Call listing_deinit() either way. */
@@ -24,7 +25,7 @@ void listing_deinit(struct listing *listing);
 void grid_add_title(struct grid *grid, const struct listing *listing, const struct keys *columns,
 		    size_t column);
 
-/* The accesses of one line, coalesced and in order. */
+/* The accesses of one line or group, coalesced and in order. */
 struct access_list {
 	entry_list rows;
 	struct placed_access *members; /* which the rows point into */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/findings/identity.h"
 #include "base/sentence.h"
 #include "report/location.h"
 
@@ -22,6 +23,13 @@
 static uint64_t known(uint64_t value)
 {
 	return value ?: PROPERTY_UNKNOWN;
+}
+
+static const struct line *line_of(const struct report_entry *entry)
+{
+	const struct finding *finding = entry->finding;
+
+	return &entry->report->profile->lines.rows[is_group(finding) ? 0 : finding->line];
 }
 
 static uint64_t thread_of(const struct task *task)
@@ -61,12 +69,13 @@ PROPERTY(field, known(profile->fields.rows[row->field].name))
 PROPERTY(code, row->code)
 PROPERTY(function_name, profile->codes.rows[row->code].symbol ?: NAMELESS_CODE + row->code)
 PROPERTY(source_line, source_line_of(entry->report, row->code))
+PROPERTY(lock_caller, known(lock_caller(profile, row)))
 PROPERTY(rank, entry->rank)
-PROPERTY(address, entry->finding->address)
+PROPERTY(address, is_group(entry->finding) ? PROPERTY_UNKNOWN : entry->finding->address)
 PROPERTY(verdict, entry->finding->verdict)
-PROPERTY(mapping, known(profile->lines.rows[entry->finding->line].mapping))
-PROPERTY(line_id, known(profile->lines.rows[entry->finding->line].id))
-PROPERTY(memory_nodes, known(profile->lines.rows[entry->finding->line].nodes))
+PROPERTY(mapping, known(line_of(entry)->mapping))
+PROPERTY(line_id, known(line_of(entry)->id))
+PROPERTY(memory_nodes, known(line_of(entry)->nodes))
 
 const char *access_kind_name(uint32_t kind)
 {

@@ -12,10 +12,13 @@ property_function property_offset, property_size, property_kind, property_ip, pr
 /* String ids. */
 property_function property_comm, property_cgroup, property_dso, property_field;
 
+/* The id of the code that called a lock. */
+property_function property_lock_caller;
+
 /* Values that only their own spell_function understands; property_code is a code's id. */
 property_function property_code, property_function_name, property_source_line;
 
-/* The same for all rows of a line. */
+/* The same for all rows of a line. A group has only the rank and the verdict. */
 property_function property_rank, property_address, property_verdict, property_mapping,
 	property_line_id, property_memory_nodes;
 

@@ -33,6 +33,7 @@ static void add_subject(json_t *object, const struct diff_report *report,
 	const struct line *line = &one.profile->lines.rows[finding->line];
 
 	if (finding->kind == FINDING_SITE) {
+		json_put(object, "spread", json_boolean(is_group(finding)));
 		code_json_add(object, &one, finding->code, finding->ip);
 		return;
 	}

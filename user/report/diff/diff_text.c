@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "report/cachelines/properties.h"
+#include "report/cachelines/cells.h"
 #include "report/diff/diff.h"
 #include "report/grid.h"
 #include "report/location.h"
@@ -38,7 +38,8 @@ static void add_side_cell(struct grid *grid, const struct finding_group *group)
 		grid_cell(grid, STYLE_DIM, "%6s", "-");
 		return;
 	}
-	grid_cell(grid, STYLE_PLAIN, "%6s %s", percentage(group->percent),
+	grid_cell(grid, STYLE_PLAIN, "%6s %s",
+		  group->samples ? percentage(group->percent) : UNSAMPLED,
 		  verdict_words(group->verdict));
 }
 
@@ -49,6 +50,18 @@ static char *subject_of(const struct diff_report *report, const struct diff_chan
 	const struct finding_group *group = change->sides[latest_side(change)];
 	const struct finding *finding = group->members.items[0];
 
+	if (is_group(finding)) {
+		struct finding all = { .kind = FINDING_SITE, .complete = true };
+
+		vec_for_each(member, &group->members) {
+			all.line_count += (*member)->line_count;
+			all.complete &= (*member)->complete;
+		}
+
+		autofree char *extent = describe_extent(&all);
+
+		return xasprintf("%s%s", group->identity.name, extent);
+	}
 	if (finding->kind == FINDING_SITE) {
 		autofree char *function = code_function(&one, finding->code);
 		autofree char *source = frame_source(&one, code_own_frame(&one, finding->code));
@@ -122,12 +135,12 @@ void diff_text(FILE *out, const struct diff_report *report)
 	print_side(out, report, BEFORE);
 	print_side(out, report, AFTER);
 	print_changes(out, report, lines, "Cacheline");
-	print_changes(out, report, sites, "Site");
+	print_changes(out, report, sites, "Group or site");
 	fputc('\n', out);
-	if (lines->list.count || !(blind_before || blind_after))
+	if (lines->list.count || !(blind_before || blind_after || sites->list.count))
 		print_counts(out, "Contended cachelines", lines);
 	if (sites->list.count)
-		print_counts(out, "Contended sites", sites);
+		print_counts(out, "Contended groups and sites", sites);
 	if (blind_before)
 		fputs("Could not tell what was contended before, so what appeared may not be new.\n",
 		      out);

@@ -13,16 +13,25 @@ static int by_period(const void *left, const void *right)
 	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->line, b->line);
 }
 
-/* For each line of the profile, one more than the rank of its finding; 0 if it is not listed. */
+/*
+ * For each line of the profile, one more than the rank of its finding; 0 if it is not listed.
+ * Groups are left out, since a period keeps only its hottest lines.
+ */
 static uint32_t *places_of_lines(const struct listing *listing)
 {
 	const struct profile *profile = listing->report->profile;
 	uint32_t *places = xcalloc(profile->lines.count + 1UL, sizeof(*places));
 	size_t top = listing->report->options->top ?: SIZE_MAX;
 
-	vec_for_each(line, &listing->rows[FINDING_LINE])
-		for (size_t i = 0; line->rank < top && i < line->member_count; i++)
-			places[line->members[i].row->line] = line->rank + 1;
+	vec_for_each(row, &listing->summary)
+		if (row->rank < top && !is_group(row->finding))
+			places[row->finding->line] = row->rank + 1;
+	vec_for_each(row, &listing->rows[FINDING_LINE]) {
+		uint32_t place = places[(row->finding->repeats ?: row->finding)->line];
+
+		for (size_t i = 0; i < row->member_count; i++)
+			places[row->members[i].row->line] = place;
+	}
 	return places;
 }
 

@@ -26,7 +26,7 @@ static void fold(const struct trace *trace, void *context)
 
 	table_get(&folder->stacks, .node = node,
 		  .comm = folder->tree.profile->tasks.rows[trace->task].comm, .data = trace->data,
-		  .verdict = trace->access ? trace->verdict : VERDICT_COUNT)
+		  .verdict = trace->access ? trace->finding->verdict : VERDICT_COUNT)
 		->samples += trace->samples;
 }
 

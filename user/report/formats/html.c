@@ -41,7 +41,7 @@ static int write_view(FILE *data, const struct report *report, json_t *charts)
 	if (listing_init(&listing, report))
 		return -1;
 	json_put(charts, "timeline", timeline_json(&listing));
-	return envelope_print(data, report, cachelines_tree(&listing));
+	return envelope_print(data, report, summary_tree(&listing));
 }
 
 /* One object, {"report": ..., "charts": ...}. */

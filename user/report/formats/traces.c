@@ -105,7 +105,7 @@ static void trace_access(const struct finding *finding, const struct access *acc
 	emit(walk, (struct trace){ .task = access->task,
 				   .samples = access->seen[SEEN_SAMPLES],
 				   .access = access,
-				   .verdict = finding->verdict,
+				   .finding = finding,
 				   .data = profile->fields.rows[access->field].name
 						   ?: profile->lines.rows[access->line].data });
 }
@@ -150,7 +150,8 @@ int traces_visit(const struct report *report, bool no_inline, trace_visitor *vis
 
 static void add_to_tree(const struct trace *trace, void *tree)
 {
-	calltree_add(tree, trace->chain, 0, trace->samples, trace->weight);
+	if (trace->weight)
+		calltree_add(tree, trace->chain, 0, trace->samples, trace->weight);
 }
 
 int traces_tree(struct calltree *tree, const struct report *report)

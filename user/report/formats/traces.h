@@ -23,7 +23,7 @@ struct trace {
 	const struct branch *branch;
 	const struct access *access;
 	/* Of an access. */
-	enum verdict verdict;
+	const struct finding *finding;
 	string_id data;
 };
 

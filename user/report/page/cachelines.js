@@ -1,4 +1,4 @@
-// The cacheline view: a table of lines, and a card for each row that the table shows.
+// The cacheline view: a table of lines and groups of lines, and a card for each row that the table shows.
 
 const LINES_PER_PAGE = 20;
 const ACCESSES_PER_PAGE = 12;
@@ -9,16 +9,15 @@ const verdictBadge = (finding) => el('span', { class: `verdict ${finding.verdict
 const verdictColumn = { title: 'Verdict', value: (finding) => finding.verdict, cell: verdictBadge };
 
 function lineName(line) {
-  return line.data ?? [line.address ?? 'a line', line.mapping && baseName(line.mapping)]
+  return line.name ?? line.data ?? [line.address ?? 'a line', line.mapping && baseName(line.mapping)]
     .filter(Boolean).join(' in ');
 }
 
 const lineType = (line) => line.type && !line.data?.includes(line.type) && quiet(` ${line.type}`);
 
-const percentColumn = (report) => shareColumn(`Share of ${report.percent_of}`, (row) => row.percent);
-
-// The other sites would only repeat the accesses of the listed lines.
-const spreadSites = (report) => report.sites.filter((site) => site.spread);
+// A store that only probes confirmed has no samples, and 0.0% would pass for harmless.
+const percentColumn = (report) => numberColumn(`Share of ${report.percent_of}`, (row) => row.percent,
+  { cell: (row) => (row.samples ? share(row.percent) : 'unsampled') });
 
 // The share that ranks the lines, then what only hardware measures.
 function figureColumns(report) {
@@ -66,22 +65,23 @@ function usersText(finding) {
 }
 
 function conclusion(finding) {
-  return [remark('Threads', usersText(finding)), remark('Evidence', finding.evidence.summary
-    + (finding.partial ? ' Counted from the first sign of sharing.' : '')),
+  return [remark('Lock', finding.lock), remark('Threads', usersText(finding)),
+    remark('Evidence', finding.evidence.summary
+      + (finding.partial ? ' Counted from the first sign of sharing.' : '')),
     remark('Doubt', finding.doubt), remark('Fix', finding.advice, 'fix')];
 }
 
 function lineCard(report, line) {
   return el('article', { class: 'card line', id: `line-${line.rank}`, tabindex: -1 },
     el('div', { class: 'title' },
-      el('h3', null, quiet(`#${line.rank} `), lineName(line)), verdictBadge(line),
+      el('h3', null, quiet(`#${line.rank} `), lineName(line), quiet(line.extent)), verdictBadge(line),
       withCodeSpans(line.description ?? ''),
-      el('span', { class: 'quiet mono' }, line.data && [line.address, ' ', baseName(line.mapping ?? '')])),
-    byteMap(line), accessTable(report, line), conclusion(line));
+      el('span', { class: 'quiet mono' }, line.data && line.layout && [line.address, ' ', baseName(line.mapping ?? '')])),
+    line.layout && byteMap(line), accessTable(report, line), conclusion(line));
 }
 
 function lineSearchText(line) {
-  return [lineName(line), line.type, line.address, line.mapping, verdictWords(line.verdict),
+  return [lineName(line), line.type, line.address, line.mapping, verdictWords(line.verdict), line.lock,
     ...line.comms, ...line.cgroups, ...line.pids, ...line.tids,
     ...line.accesses.flatMap((access) => [access.data, codeSearchText(access)])].join(' ');
 }
@@ -92,60 +92,42 @@ function lineSections(report, charts) {
   const cardOf = (line) => made.get(line) ?? made.set(line, lineCard(report, line)).get(line);
   const table = new Table({
     label: 'Cachelines',
-    rows: report.cachelines,
+    rows: report.findings,
     pageSize: LINES_PER_PAGE,
     searchText: lineSearchText,
     onShow: (lines) => fill(cards, lines.map(cardOf)),
     columns: [
       numberColumn('#', (line) => line.rank, { ascending: true }),
       nameColumn('Data', lineName, {
-        cell: (line) => [el('a', { href: `#line-${line.rank}` }, lineName(line)), lineType(line)],
+        cell: (line) => [el('a', { href: `#line-${line.rank}` }, lineName(line)), lineType(line),
+          quiet(line.extent)],
       }),
       verdictColumn,
       ...figureColumns(report),
       numberColumn('Threads', (line) => line.tids.length || null),
       { title: 'Cacheline', value: (line) => line.address, kind: 'mono' },
-      { title: 'Bytes by thread', value: (line) => line.accesses[0]?.offset, cell: byteStrip },
+      { title: 'Bytes by thread', cell: byteStrip,
+        value: (line) => line.layout && line.accesses[0]?.offset },
     ],
   });
   return [section('cachelines', 'Cachelines', el('div', { class: 'card' }, table.element)),
-    timelineSection(charts.timeline, report.cachelines), section('details', 'Line by line', cards)];
-}
-
-function siteSection(report) {
-  const sites = spreadSites(report);
-  return sites.length > 0 && section('sites', 'Sites',
-    el('p', { class: 'quiet' }, 'Instructions that contend on many lines, most too cool to list.'),
-    el('div', { class: 'card' }, new Table({
-      label: 'Sites',
-      rows: sites,
-      pageSize: LINES_PER_PAGE,
-      columns: [
-        percentColumn(report),
-        verdictColumn,
-        { title: 'Access', value: (site) => site.kind },
-        numberColumn('Lines', (site) => site.lines),
-        numberColumn('Stride', (site) => site.stride),
-        { title: 'Code', kind: 'name', value: functionOf,
-          cell: (site) => [el('div', { class: 'mono' }, codeFrames(site)), conclusion(site)] },
-      ],
-    }).element));
+    report.cacheline_count > 0 && timelineSection(charts.timeline, report.findings),
+    section('details', 'Line by line', cards)];
 }
 
 function cachelineHeadline(report) {
-  const spread = spreadSites(report).length;
   const found = [report.cacheline_count > 0 && counted(report.cacheline_count, 'contended cacheline'),
-    spread > 0 && counted(spread, 'contended site')].filter(Boolean);
+    report.group_count > 0 && `${counted(report.group_count, 'group')} of contended lines`].filter(Boolean);
   if (found.length) return found.join(' and ');
   return report.caveats.some((caveat) => caveat.blind)
     ? 'Could not tell whether any cacheline is contended' : 'No contended cachelines found';
 }
 
 function cachelinesView(report, charts) {
-  report.cachelines.forEach((line, rank) => { line.rank = rank; });
+  report.findings.forEach((line, rank) => { line.rank = rank; });
   return {
     headline: cachelineHeadline(report),
     facts: [`${percentage(report.blind_percent)} could not be seen into`],
-    sections: [report.cachelines.length > 0 && lineSections(report, charts), siteSection(report)],
+    sections: [report.findings.length > 0 && lineSections(report, charts)],
   };
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyze/branches/branch_filter.h"
+#include "analyze/findings/identity.h"
 #include "analyze/hotspots/hotspots.h"
 #include "report/cachelines/properties.h"
 #include "report/formats/traces.h"
@@ -35,6 +36,13 @@ static uint64_t weight_of(const struct trace *trace)
 static uint64_t handoffs_of(const struct trace *trace)
 {
 	return trace->access->seen[SEEN_HANDOFFS];
+}
+
+static uint64_t taken_of(const struct trace *trace)
+{
+	const uint64_t *seen = trace->access->seen;
+
+	return MAX(seen[SEEN_TAKEN], seen[SEEN_WRITES]) + seen[SEEN_NEARBY_TAKEN];
 }
 
 static uint64_t hitms_of(const struct trace *trace)
@@ -84,19 +92,23 @@ static int add_period(struct sampler *sampler, const struct report *report)
 /* A value that was not measured is left out, because the format has no null. */
 static int choose_values(struct sampler *sampler, const struct report *report)
 {
+	const struct profile *profile = report->profile;
 	enum trace_source source = traces_source(report);
 
 	add_value(sampler, (struct value){ source == TRACE_BRANCHES ? "branches" : "samples",
 					   "count", samples_of });
 	if (source == TRACE_HITS)
 		return add_period(sampler, report);
-	if (source == TRACE_ACCESSES && report->profile->info.contents & CONTENT_MEM_CLASSES)
+	if (source == TRACE_ACCESSES && has_mem_classes(profile))
 		add_value(sampler, (struct value){ "hitms", "count", hitms_of });
 	else if (source == TRACE_ACCESSES)
 		add_value(sampler, (struct value){ "handoffs", "count", handoffs_of });
+	if (source == TRACE_ACCESSES && !has_mem_classes(profile) &&
+	    strcmp(profile_text(profile, profile->info.engine), "perf.data") != 0)
+		add_value(sampler, (struct value){ "taken", "count", taken_of });
 	if (source == TRACE_BRANCHES)
 		add_value(sampler, (struct value){ "mispredicted", "count", mispredicted_of });
-	if (source == TRACE_BRANCHES && has_cycles(report->profile))
+	if (source == TRACE_BRANCHES && has_cycles(profile))
 		add_value(sampler, (struct value){ "cycles", "count", cycles_of });
 	return 0;
 }
@@ -129,8 +141,12 @@ static void add_labels(struct pprof *pprof, Pprof__Sample *sample, const struct 
 	if (trace->branch)
 		add_label(pprof, sample, "type", branch_type_name(trace->branch->type), 0);
 	if (trace->access) {
-		add_label(pprof, sample, "data", profile_text(profile, trace->data), 0);
-		add_label(pprof, sample, "verdict", verdict_name(trace->verdict), 0);
+		const char *data = profile_text(profile, trace->data);
+		autofree char *folded =
+			is_group(trace->finding) ? without_position(data, true) : NULL;
+
+		add_label(pprof, sample, "data", folded ?: data, 0);
+		add_label(pprof, sample, "verdict", verdict_name(trace->finding->verdict), 0);
 		add_label(pprof, sample, "access", access_kind_name(trace->access->kind), 0);
 	}
 }
