@@ -40,7 +40,8 @@ static void add_doubt(struct finding *line, const struct gathered *gathered)
 	} else if (line->contention == CONTENTION_INFERRED) {
 		/*
 		 * Threads may visit this line in turn. Untimed probes miss a thread that writes and
-		 * then waits, so only timed ones can rule out that the threads fight over its bytes.
+		 * then waits, so only timed ones can rule out that the threads fight over its
+		 * bytes.
 		 */
 		if (line->seen[SEEN_WRITES] < SITE_SIGNS &&
 		    (line->verdict != VERDICT_TRUE || line->seen[SEEN_TIMED]))

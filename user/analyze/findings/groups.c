@@ -92,6 +92,23 @@ static void add_instructions(struct finding *group, struct group_evidence *evide
 			100.0 * group->seen[SEEN_SAMPLES] / MAX(grouping->gathered->whole, 1);
 }
 
+/*
+ * The kernel's accesses are never probed, so nothing shows that they suffer from what probes saw.
+ * A copy loop, for one, is slow on any line.
+ */
+static void keep_probed_side(struct finding *group, const struct profile *profile)
+{
+	bool probed = false;
+	size_t kept = 0;
+
+	vec_for_each(placed, &group->accesses)
+		probed |= placed->row->seen[SEEN_PROBES] != 0;
+	vec_for_each(placed, &group->accesses)
+		if (!probed || !profile->codes.rows[placed->row->code].kernel)
+			group->accesses.items[kept++] = *placed;
+	group->accesses.count = kept;
+}
+
 /* Hardware lists every line that perf would. */
 static bool stands_alone(const struct grouping *grouping, const struct cluster_member *member,
 			 double samples)
@@ -122,6 +139,7 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 		contended += line && line->contention == CONTENTION_SHOWN;
 		add_line(&group, &evidence, gathered, member->line);
 	}
+	keep_probed_side(&group, gathered->profile);
 	finding_add_up(&group, gathered);
 	memcpy(evidence.seen, group.seen, sizeof(group.seen));
 	add_instructions(&group, &evidence, grouping);

@@ -56,7 +56,7 @@ struct line_usage {
 	TABLE(struct thread_share) shares;
 	double uses_at[MOST_BYTES], writes_at[MOST_BYTES];
 	double received[MOST_BYTES]; /* loads of bytes that only other threads write */
-	double uses, writes, writes_seen, probe_count;
+	double uses, writes, writes_seen, probe_count, watch_count;
 	struct collision_test probes; /* of all ranges */
 	line_mask seen_changing;
 	unsigned int writer_count;
@@ -146,6 +146,7 @@ static void add_access(struct line_usage *usage, const struct placed_access *pla
 	usage->uses += uses;
 	usage->writes += range->writes ? uses : 0;
 	usage->writes_seen += access->seen[SEEN_WRITES] + access->seen[SEEN_WATCH_WRITES];
+	usage->watch_count += access->seen[SEEN_WATCHES];
 	usage->probe_count += access->seen[SEEN_PROBES];
 	usage->seen_changing |=
 		changed | shifted(usage->profile->lines.rows[access->line].watched, half);
@@ -175,8 +176,11 @@ static void compare_threads(struct line_usage *usage)
 		struct byte_range *range = &usage->ranges.rows[share->range];
 		line_mask others_write = written_twice | (written_once & ~thread->writes);
 
-		if (!range->writes && !(range->bytes & thread->writes) &&
-		    range->bytes & (written_once | thread->saw_change))
+		/* With few samples, a thread that also writes may just not have been seen to. */
+		bool only_reads = !range->writes && !(range->bytes & thread->writes) &&
+				  (share->uses >= DECISIVE_SURPRISE || usage->writer_count < 2);
+
+		if (only_reads && range->bytes & (written_once | thread->saw_change))
 			add_to_bytes(usage->received, range, share->uses);
 		if (range->bytes & (range->writes ? used_twice : others_write))
 			range->by_thread.seen = range->uses;
@@ -252,7 +256,12 @@ static bool has_one_user(const struct line_usage *usage, const struct byte_range
 	double many =
 		MAX(MAX(DECISIVE_SURPRISE, meetings.bar), nowhere ? MINOR * range->writes_seen : 0);
 
-	return not_here && !(range->may_lock && meetings.seen >= many);
+	/* And no probe can see a write that changes nothing, which watches have had time to show.
+	 */
+	bool silent = usage->watch_count && range->writes && !(range->bytes & usage->seen_changing);
+
+	return not_here && !(range->may_lock && meetings.seen >= many) &&
+	       !(silent && meetings.seen >= 2);
 }
 
 static enum byte_role role_alone(const struct line_usage *usage, struct byte_range *range)
