@@ -88,10 +88,12 @@ def stack_alarms(report: Json, output: str) -> list[Json]:
 
 
 def verdicts_in(report: Json, functions: str) -> list[str]:
-    """The verdicts of the lines and groups with code in a function that matches a pattern."""
+    """The verdicts of the lines and groups whose busiest function matches a pattern."""
+    def busiest(finding: Json) -> str:
+        return function(max(finding.get("accesses", [finding]), key=lambda code: code["samples"]))
+
     listed = report["cachelines"] + [site for site in report["sites"] if site["spread"]]
-    return [each["verdict"] for each in listed
-            if any(re.search(functions, function(code)) for code in each.get("accesses", [each]))]
+    return [each["verdict"] for each in listed if re.search(functions, busiest(each))]
 
 
 def check_memcached(report: Json, _output: str) -> Check:

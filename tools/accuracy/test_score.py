@@ -22,7 +22,7 @@ def line(verdict: str, name: Optional[str] = "counters.errors", address: int = 0
 
 def site(verdict: str, function: str = "step", ip: int = 0x4010, dso: str = "program") -> Json:
     return {"verdict": verdict, "ip": hex(ip), "dso": dso, "frames": [{"function": function}],
-            "spread": False}
+            "spread": False, "samples": 100}
 
 
 def group(verdict: str, function: str = "step") -> Json:
@@ -160,7 +160,9 @@ class RealPrograms(unittest.TestCase):
 
     def test_memcached_has_shared_locks_and_a_harmless_copy_loop(self) -> None:
         locks = group(SAYS_TRUE, "pthread_mutex_lock")
-        self.assertTrue(check_memcached(report([locks]), "")[0])
+        item = line(SAYS_MIXED)
+        item["accesses"].append(site(SAYS_MIXED, "_copy_from_iter") | {"samples": 5})
+        self.assertTrue(check_memcached(report([locks, item]), "")[0])
         for listed in ([group(SAYS_TRUE)], [group(SAYS_UNKNOWN, "pthread_mutex_lock")],
                        [locks, group(SAYS_FALSE, "pthread_mutex_unlock")],
                        [locks, group(SAYS_MIXED, "_copy_from_iter")]):
