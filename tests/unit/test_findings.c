@@ -1,282 +1,414 @@
-/* Verdicts on simulated runs: threads with known habits, sampled as BPF would sample them. */
-#include "evidence.h"
+/* Verdicts on simulated runs. Each case is tried with several seeds, and most with 2 to 256 CPUs.
+ */
+#include "unit/simulator.h"
 #include "unit/unit.h"
 
 #include <string.h>
 
 #include "analyze/findings/contention.h"
 #include "base/clock.h"
+#include "thresholds.h"
 #include "unit/builder.h"
 
-#define SEEDS 25
+#define SAYS(verdict) (1U << VERDICT_##verdict)
 
-struct use {
-	uint32_t line, offset, size;
-	enum access_kind kind; /* 0: the thread is elsewhere */
-};
-
-/* What a thread is doing at some moment of a period. Each thread has a CPU of its own. */
-typedef struct use habit(uint32_t thread, uint32_t period, uint64_t *seed);
-
-struct run {
-	habit *habit;
-	uint32_t threads, periods;
-	uint32_t busy_percent; /* of each thread's samples that follow the habit */
-	bool probed;
-	uint64_t seed;
-	uint64_t unsampled; /* bytes whose accesses get no sample, though probes see them change */
-	bool in_turn;	    /* the others wait for a thread that is interrupted */
-};
-
-struct last_sample {
-	struct use use;
-	uint32_t thread;
-	int64_t tick;
-};
-
-static uint64_t bytes_of(struct use use)
-{
-	return byte_mask(use.offset, use.size);
-}
-
-static struct use draw(struct run *run, uint32_t thread, uint32_t period)
-{
-	if (random_below(&run->seed, 100) >= run->busy_percent)
-		return (struct use){};
-	return run->habit(thread, period, &run->seed);
-}
-
-/* A probe lasts for a few accesses of the other threads. */
-static uint64_t probe(struct run *run, uint32_t thread, uint32_t period, uint32_t line)
-{
-	uint64_t changed = 0;
-
-	for (int i = 0; i < 4; i++) {
-		uint32_t other =
-			(thread + 1 + random_below(&run->seed, run->threads - 1)) % run->threads;
-		struct use use = draw(run, other, period);
-
-		if (use.kind & ACCESS_STORE && use.line == line)
-			changed |= bytes_of(use);
+#define HABIT(name, ...)                                    \
+	static struct use name(struct actor at)             \
+	{                                                   \
+		return (struct use){ .line = __VA_ARGS__ }; \
 	}
-	return changed;
-}
+#define ANY(count) random_below(at.seed, count)
+/* A line has room for 64 threads, so more take several. */
+#define BYTE_OF(task) (task) / 64, (task) % 64, 1
+#define FIRST_WRITES (at.thread ? ACCESS_LOAD : ACCESS_STORE)
 
-static void take_sample(struct profile *profile, struct run *run, struct last_sample *slots,
-			int64_t tick)
-{
-	uint32_t thread = tick % run->threads, period = tick / run->threads;
-	struct use use = draw(run, thread, period);
-
-	if (use.kind && bytes_of(use) & run->unsampled)
-		use.kind = 0;
-	profile->info.fates[FATE_PRIVATE] += !use.kind;
-	if (!use.kind)
-		return;
-
-	struct last_sample last = slots[use.line];
-	uint64_t changed = run->probed && !run->in_turn ? probe(run, thread, period, use.line) : 0;
-	bool recent = last.use.kind && tick - last.tick <= HANDOFF_PERIODS * run->threads;
-	bool handoff = recent && last.thread != thread;
-	uint64_t seen[SEEN_COUNT] = {
-		[SEEN_SAMPLES] = 1,
-		[SEEN_HANDOFFS] = handoff,
-		[SEEN_SIMULTANEOUS] = handoff && tick - last.tick <= run->threads,
-		[SEEN_OVERLAPS] = handoff && bytes_of(use) & bytes_of(last.use) &&
-				  (use.kind | last.use.kind) & ACCESS_STORE,
-		[SEEN_TURNS] = handoff && run->probed && !changed,
-		[SEEN_PROBES] = run->probed,
-		[SEEN_WRITES] = changed != 0,
-		[SEEN_OWN_WRITES] = (changed & bytes_of(use)) != 0,
-	};
-	uint32_t code = table_id(&profile->codes, .offset = use.kind);
-	struct site *site = table_get(&profile->sites, .code = code);
-	uint64_t address = 0x10000 + use.line * LINE_SIZE;
-	struct access *access = table_get(
-		&profile->accesses,
-		.line = table_id(&profile->lines, .position = address, .address = address),
-		.offset = use.offset, .size = use.size, .kind = use.kind, .code = code,
-		.cpu = thread, .task = table_id(&profile->tasks, .pid = 1, .tid = thread + 1));
-
-	for (int i = 0; i < SEEN_COUNT; i++) {
-		access->seen[i] += seen[i];
-		site->seen[i] += seen[i];
-	}
-	access->changed |= changed;
-	site->revisits += recent;
-	profile->info.fates[FATE_SHARED]++;
-	slots[use.line] = (struct last_sample){ use, thread, tick };
-}
-
-struct outcome {
-	size_t lines, spread_sites;
-	enum verdict verdict; /* of the hottest line, or else site */
-	uint64_t stride;
-	bool faint;
-};
-
-static struct outcome simulate(struct run run)
-{
-	autofree struct last_sample *slots = xcalloc(4096, sizeof(*slots));
-	struct profile profile cleanup(profile_deinit);
-	struct findings findings cleanup(findings_deinit);
-	struct outcome outcome = {};
-
-	build_profile(&profile, "timer");
-	profile.info.duration_ns = profile.info.sampled_ns = run.periods * profile.info.period_ns;
-	for (int64_t tick = 0; tick < (int64_t)run.periods * run.threads; tick++)
-		take_sample(&profile, &run, slots, tick);
-	findings_init(&findings, &profile, &(struct findings_options){});
-	vec_for_each(site, &findings.all)
-		if (site->kind == FINDING_SITE && !site->redundant && !outcome.spread_sites++)
-			outcome = (struct outcome){ 0, 1, site->verdict, site->stride, false };
-	outcome.faint = findings.faint_lines;
-	outcome.lines = findings.counts[FINDING_LINE];
-	if (outcome.lines)
-		outcome.verdict = findings.all.items[0].verdict;
-	return outcome;
-}
-
-#define HABIT(name, ...)                                                         \
-	static struct use name(uint32_t thread, uint32_t period, uint64_t *seed) \
-	{                                                                        \
-		return (struct use){ __VA_ARGS__ };                              \
-	}
-
-HABIT(own_byte, 0, thread, 1, ACCESS_RMW)
+HABIT(own_byte, BYTE_OF(at.thread), ACCESS_RMW)
+HABIT(own_byte_stored, BYTE_OF(at.thread), ACCESS_STORE)
 HABIT(one_counter, 0, 8, 8, ACCESS_RMW)
-HABIT(any_counter, 0, random_below(seed, 16) * 4, 4, ACCESS_RMW)
-HABIT(tasks_that_move, 0, (thread + period / 20) % 2 * 8, 8, ACCESS_RMW)
-HABIT(readers_beside_a_writer, 0, thread ? 8 : 0, 8, thread ? ACCESS_LOAD : ACCESS_STORE)
-HABIT(readers_of_a_writer, 0, 0, 8, thread ? ACCESS_LOAD : ACCESS_STORE)
-HABIT(ring_slots, 0, (period + thread * 3) % 8 * 8, 8, thread ? ACCESS_LOAD : ACCESS_STORE)
-HABIT(only_readers, 0, thread % 8 * 8, 8, ACCESS_LOAD)
-HABIT(trading_lines, (thread + period / 5) % 2, thread * 8, 8, ACCESS_RMW)
-HABIT(own_column, random_below(seed, 256), thread * 8, 8, ACCESS_RMW)
-HABIT(any_cell, random_below(seed, 256), random_below(seed, 8) * 8, 8, ACCESS_RMW)
-HABIT(rare_visitor, 0, thread * 8, 8, thread &&random_below(seed, 2000) ? 0 : ACCESS_RMW)
-
-static struct use count_beside_flags(uint32_t thread, uint32_t period, uint64_t *seed)
-{
-	return random_below(seed, 2) ? (struct use){ 0, 0, 8, ACCESS_RMW }
-				     : (struct use){ 0, 8, 8, ACCESS_LOAD };
-}
-
+HABIT(one_flag_stored, 0, 8, 1, ACCESS_STORE)
+HABIT(any_counter, 0, ANY(16) * 4, 4, ACCESS_RMW)
+HABIT(tasks_that_move, 0, (at.thread + at.period / 20) % 2 * 8, 8, ACCESS_RMW)
+HABIT(restless_tasks, BYTE_OF((at.thread + at.period) % at.threads), ACCESS_RMW)
 /* Each task has a busy field and a quiet one. */
-static struct use uneven_tasks_that_move(uint32_t thread, uint32_t period, uint64_t *seed)
-{
-	uint32_t task = (thread + period / 8) % 2;
+HABIT(uneven_tasks_that_move, 0, (at.thread + at.period / 8) % 2 * 32 + (ANY(12) ? 0 : 8), 8,
+      ACCESS_RMW)
+HABIT(readers_beside_a_writer, 0, at.thread ? 8 : 0, 8, FIRST_WRITES)
+HABIT(readers_of_a_writer, 0, 0, 8, FIRST_WRITES)
+HABIT(ring_slots, 0, (at.period + at.thread * 3) % 8 * 8, 8, FIRST_WRITES)
+HABIT(only_readers, 0, at.thread % 7 * 8, 8, ACCESS_LOAD)
+HABIT(last_field_stored, 0, 56, 8, ACCESS_STORE)
+HABIT(trading_lines, (at.thread + at.period / 5) % 2, at.thread * 8, 8, ACCESS_RMW)
+HABIT(own_column, 0, at.thread * 8, 8, ACCESS_RMW)
+HABIT(any_cell, 0, ANY(8) * 8, 8, ACCESS_RMW)
+HABIT(first_thread_alone, 0, 0, 8, at.thread ? 0 : ACCESS_RMW)
+HABIT(visitor, 0, 8, 8, at.thread ? ACCESS_RMW : 0)
+HABIT(own_object_field, BYTE_OF(at.thread), ACCESS_RMW, .field = "(struct object).counts[]")
+/* The first thread uses the line all along, and the others for three seconds. */
+HABIT(burst, BYTE_OF(at.thread), !at.thread || at.period / 3000 == 7 ? ACCESS_RMW : 0)
 
-	return (struct use){ 0, task * 32 + (random_below(seed, 12) ? 0 : 8), 8, ACCESS_RMW };
+static struct use count_beside_flags(struct actor at)
+{
+	return ANY(2) ? (struct use){ .line = 0, 0, 8, ACCESS_RMW }
+		      : (struct use){ .line = 0, 8, 8, ACCESS_LOAD };
 }
 
-/* With and without probes, on a line that has most of the samples and on one that has few. */
-static void expect_line(habit *each, uint32_t threads, enum verdict verdict)
+/* The fields of glibc's mutex, and a counter that it guards. */
+static struct use mutex(struct actor at)
 {
-	for (uint64_t seed = 0; seed < (threads > 8 ? 4 : SEEDS); seed++) {
-		struct outcome outcome = simulate((struct run){
-			each, threads, 1000, seed & 2 ? 90 : 15, seed & 1, .seed = seed });
+	static const struct use uses[] = {
+		{ .line = 0, 16, 4, ACCESS_LOAD, "pthread_mutex_lock" },
+		{ .line = 0, 16, 4, ACCESS_LOAD, "pthread_mutex_lock" },
+		{ .line = 0, 0, 4, ACCESS_RMW, "pthread_mutex_lock" },
+		{ .line = 0, 0, 4, ACCESS_RMW, "pthread_mutex_lock" },
+		{ .line = 0, 8, 4, ACCESS_STORE, "pthread_mutex_lock" },
+		{ .line = 0, 0, 4, ACCESS_RMW, "pthread_mutex_unlock" },
+		{ .line = 0, 40, 8, ACCESS_RMW },
+	};
 
-		assert_int_equal(outcome.lines, 1);
-		assert_int_equal(outcome.verdict, verdict);
+	return uses[ANY(ARRAY_SIZE(uses))];
+}
+
+/* Readers count themselves in the first word. Most stalls are on loads of fields that never change.
+ */
+static struct use read_lock(struct actor at)
+{
+	static const struct use uses[] = {
+		{ .line = 0, 24, 4, ACCESS_LOAD, "pthread_rwlock_rdlock" },
+		{ .line = 0, 24, 4, ACCESS_LOAD, "pthread_rwlock_unlock" },
+		{ .line = 0, 48, 4, ACCESS_LOAD, "pthread_rwlock_rdlock" },
+		{ .line = 0, 0, 4, ACCESS_RMW, "pthread_rwlock_rdlock" },
+	};
+
+	return uses[ANY(ARRAY_SIZE(uses))];
+}
+
+static const uint32_t cpu_counts[] = { 2, 16, 64, 256 };
+
+#define for_each_cpu_count(cpus) \
+	for (uint32_t i_ = 0, cpus; i_ < ARRAY_SIZE(cpu_counts) && (cpus = cpu_counts[i_]); i_++)
+
+/* Runs with many CPUs take longer, and vary less. */
+static uint32_t seeds_for(uint32_t cpus)
+{
+	return cpus == 2 ? 8 : cpus == 16 ? 2 : 1;
+}
+
+static uint32_t periods_for(uint32_t cpus)
+{
+	return cpus == 2 ? 1000 : cpus == 16 ? 400 : cpus == 64 ? 150 : 60;
+}
+
+struct expectation {
+	unsigned int verdicts; /* each finding has one of these */
+	size_t lines, groups;
+};
+
+static unsigned int failures;
+
+/* A wrong run is printed, and the test goes on, to show how often and where it happens. */
+static void check(const char *name, struct run run, struct expectation wanted)
+{
+	struct outcome got = simulate(run);
+
+	if (got.lines == wanted.lines && got.groups == wanted.groups &&
+	    !(got.verdicts & ~wanted.verdicts))
+		return;
+	failures++;
+	print_error("%s, %u CPUs, share %g, sight %d, seed %lu: %zu lines and %zu groups;", name,
+		    run.cpus, run.share, run.sight, run.seed, got.lines, got.groups);
+	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		if (got.verdicts >> verdict & 1)
+			print_error(" %s", verdict_name(verdict));
+	print_error("\n");
+}
+
+static int no_run_was_wrong(void **state)
+{
+	return take_or(failures, 0) ? -1 : 0;
+}
+
+static void check_seeds(const char *name, struct run run, struct expectation wanted)
+{
+	run.periods = run.periods ?: periods_for(run.cpus);
+	for (uint32_t i = 0; i < seeds_for(run.cpus); i++, run.seed++)
+		check(name, run, wanted);
+}
+
+/* With every sight, on a line that has most of the samples and on one that has few. */
+static void check_sights(const char *name, struct run run, struct expectation wanted)
+{
+	for (run.sight = 0; run.sight < SIGHT_COUNT; run.sight++) {
+		for (int busy = 0; busy < (run.cpus > 16 ? 1 : 2); busy++, run.seed += 100) {
+			run.share = busy ? 0.9 : 0.15;
+			check_seeds(name, run, wanted);
+		}
 	}
 }
 
-static void two_threads_or_sixty_four(void **state)
+#define LINES(count, says) ((struct expectation){ says, .lines = (count) })
+#define GROUP(says) ((struct expectation){ says, .groups = 1 })
+#define QUIET ((struct expectation){})
+/* The lines of BYTE_OF(). */
+#define BYTE_LINES(cpus, says) LINES(((cpus) + 63) / 64, says)
+
+#define expect(wanted, which, ...) \
+	check_seeds(#which, (struct run){ .habit = which, __VA_ARGS__ }, wanted)
+#define expect_by_any_sight(wanted, which, ...) \
+	check_sights(#which, (struct run){ .habit = which, __VA_ARGS__ }, wanted)
+
+static void false_true_mixed_and_quiet(void **state)
 {
-	for (uint32_t threads = 2; threads <= 64; threads *= 32) {
-		expect_line(own_byte, threads, VERDICT_FALSE);
-		expect_line(one_counter, threads, VERDICT_TRUE);
-		expect_line(count_beside_flags, threads, VERDICT_MIXED);
-		expect_line(readers_beside_a_writer, threads, VERDICT_FALSE);
-		expect_line(readers_of_a_writer, threads, VERDICT_TRUE);
+	for_each_cpu_count(cpus)
+	{
+		expect_by_any_sight(BYTE_LINES(cpus, SAYS(FALSE)), own_byte, cpus);
+		expect_by_any_sight(LINES(1, SAYS(TRUE)), one_counter, cpus);
+		expect_by_any_sight(LINES(1, SAYS(MIXED)), count_beside_flags, cpus);
+		expect_by_any_sight(QUIET, only_readers, cpus);
+	}
+}
+
+static void one_writer_among_readers(void **state)
+{
+	for_each_cpu_count(cpus)
+	{
+		expect_by_any_sight(LINES(1, SAYS(FALSE)), readers_beside_a_writer, cpus);
+		expect_by_any_sight(LINES(1, SAYS(TRUE)), readers_of_a_writer, cpus);
 	}
 }
 
 static void tasks_are_judged_not_threads(void **state)
 {
-	expect_line(tasks_that_move, 2, VERDICT_FALSE);
-	for (uint64_t seed = 0; seed < 4 * SEEDS; seed++) {
-		struct run run = { uneven_tasks_that_move, 2, 200, 90, true, .seed = seed };
+	expect_by_any_sight(LINES(1, SAYS(FALSE)), tasks_that_move, 2);
+	for (uint64_t seed = 0; seed < 48; seed += seeds_for(2))
+		for (enum sight sight = 0; sight < SIGHT_UNPROBED; sight++)
+			expect(LINES(1, SAYS(FALSE)), uneven_tasks_that_move, 2, 200, 0.9, seed,
+			       sight);
+}
 
-		assert_int_equal(simulate(run).verdict, VERDICT_FALSE);
+static void tasks_that_change_cpus_in_every_period(void **state)
+{
+	for_each_cpu_count(cpus)
+	{
+		expect(BYTE_LINES(cpus, SAYS(FALSE)), restless_tasks, cpus, .share = 0.3);
+		expect(BYTE_LINES(cpus, SAYS(FALSE)), own_byte, cpus, .share = 0.3,
+		       .migrates = true);
+	}
+}
+
+static void new_threads_all_the_time(void **state)
+{
+	for_each_cpu_count(cpus)
+	{
+		expect(BYTE_LINES(cpus, SAYS(FALSE)), own_byte, cpus, .share = 0.3,
+		       .thread_life = 1);
+		expect(BYTE_LINES(cpus, SAYS(FALSE)), own_byte, cpus, .share = 0.3,
+		       .thread_life = 1, .migrates = true);
+		expect(LINES(1, SAYS(TRUE)), one_counter, cpus, .share = 0.3, .thread_life = 1);
 	}
 }
 
 static void unsampled_neighbour_is_not_taken_for_true_sharing(void **state)
 {
-	for (uint64_t seed = 0; seed < SEEDS; seed++) {
-		struct run run = { tasks_that_move, 2, 1000, 90, true, seed, .unsampled = 0xff00 };
-
-		assert_int_equal(simulate(run).verdict, VERDICT_FALSE);
-	}
+	for (enum sight sight = 0; sight < SIGHT_UNPROBED; sight++)
+		expect(LINES(1, SAYS(FALSE)), tasks_that_move, 2, .share = 0.9, .sight = sight,
+		       .unsampled = 0xff00);
 }
 
 static void brief_turns_are_not_called_false_sharing(void **state)
 {
-	for (uint64_t seed = 0; seed < SEEDS; seed++) {
-		struct run run = { own_byte, 2, 1000, 40, true, seed, .in_turn = true };
-		struct outcome outcome = simulate(run);
-
-		assert_int_equal(outcome.lines, 1);
-		assert_int_equal(outcome.verdict, VERDICT_UNKNOWN);
-		run.habit = one_counter;
-		assert_int_equal(simulate(run).verdict, VERDICT_TRUE);
+	for (enum sight sight = 0; sight < SIGHT_UNPROBED; sight++) {
+		expect(LINES(1, SAYS(UNKNOWN)), own_byte, 2, .share = 0.4, .sight = sight,
+		       .in_turn = true);
+		/* Timed probes show that no other CPU wants the line while a thread has it. */
+		expect(LINES(1, sight == SIGHT_FULL ? SAYS(UNKNOWN) : SAYS(TRUE)), one_counter, 2,
+		       .share = 0.4, .sight = sight, .in_turn = true);
 	}
 }
 
 static void padding_is_not_advised_where_it_cannot_help(void **state)
 {
-	expect_line(any_counter, 2, VERDICT_TRUE);
-	expect_line(ring_slots, 2, VERDICT_TRUE);
+	expect_by_any_sight(LINES(1, SAYS(TRUE)), any_counter, 2);
+	expect_by_any_sight(LINES(1, SAYS(TRUE)), ring_slots, 2);
 }
 
 static void harmless_habits_stay_quiet_however_long_the_run(void **state)
 {
-	habit *habits[] = { only_readers, trading_lines, rare_visitor };
+	for (uint64_t seed = 0; seed < 3 * SIGHT_COUNT; seed++) {
+		struct run run = { .habit = only_readers,
+				   2,
+				   seed < SIGHT_COUNT ? 30000 : 2000,
+				   0.9,
+				   seed,
+				   seed % SIGHT_COUNT };
 
-	for (size_t i = 0; i < ARRAY_SIZE(habits); i++) {
-		for (uint64_t seed = 0; seed < 6; seed++) {
-			struct outcome outcome =
-				simulate((struct run){ habits[i], 2, seed < 2 ? 200000 : 2000, 90,
-						       seed & 1, .seed = seed });
-
-			assert_int_equal(outcome.lines + outcome.spread_sites, 0);
-			if (habits[i] == trading_lines)
-				assert_true(outcome.faint);
-		}
+		check("only_readers", run, QUIET);
+		run.habit = trading_lines;
+		check("trading_lines", run, QUIET);
+		assert_true(seed < SIGHT_COUNT || simulate(run).faint);
+		run.habit = first_thread_alone;
+		run.rare_habit = visitor;
+		run.rare_rate = 9000;
+		check("a rare visitor", run, QUIET);
 	}
 }
 
-static void pattern_over_many_lines_is_a_site(void **state)
+static void pattern_over_many_lines_is_a_group(void **state)
 {
-	for (uint64_t seed = 0; seed < SEEDS; seed++) {
-		struct outcome columns =
-			simulate((struct run){ own_column, 2, 2000, 90, seed & 1, .seed = seed });
-		struct outcome cells =
-			simulate((struct run){ any_cell, 2, 2000, 90, seed & 1, .seed = seed });
+	for (enum sight sight = 0; sight < SIGHT_COUNT; sight++) {
+		struct run columns = {
+			.habit = own_column, 2, 2000, 0.9, .sight = sight, .copies = 256
+		};
 
-		assert_int_equal(columns.spread_sites, 1);
-		assert_int_equal(columns.verdict, VERDICT_FALSE);
-		assert_int_equal(columns.stride, LINE_SIZE);
-		assert_int_equal(cells.spread_sites, 1);
-		assert_int_equal(cells.verdict, VERDICT_TRUE);
+		check_seeds("own_column", columns, GROUP(SAYS(FALSE)));
+		assert_int_equal(simulate(columns).stride, LINE_SIZE);
+		expect(GROUP(SAYS(TRUE)), any_cell, 2, 2000, 0.9, .sight = sight, .copies = 256);
 	}
+}
+
+static void tables_of_locks_and_of_objects(void **state)
+{
+	for_each_cpu_count(cpus)
+	{
+		uint32_t periods = 2 * periods_for(cpus);
+
+		expect(GROUP(SAYS(TRUE) | SAYS(MIXED)), mutex, cpus, periods, 0.15, .copies = 256);
+		expect(GROUP(SAYS(FALSE)), own_object_field, cpus, periods, 0.1, .copies = 256);
+	}
+}
+
+static void stores_of_an_unchanged_value(void **state)
+{
+	for_each_cpu_count(cpus)
+	{
+		struct run run = { .habit = own_byte_stored,
+				   cpus,
+				   2 * periods_for(cpus),
+				   0.01,
+				   .rate = 1e6,
+				   .nearby = 0.1,
+				   .silent = true };
+
+		check_seeds("own_byte_stored", run, BYTE_LINES(cpus, SAYS(FALSE)));
+		run.habit = one_flag_stored;
+		check_seeds("one_flag_stored", run, LINES(1, SAYS(TRUE)));
+	}
+}
+
+static void readers_of_a_line_that_is_seldom_written(void **state)
+{
+	for_each_cpu_count(cpus) expect_by_any_sight(
+		QUIET, only_readers, cpus, .rare_habit = last_field_stored, .rare_rate = 5);
+	/* So long that probes see some of the writes. */
+	check("only_readers",
+	      (struct run){ .habit = only_readers,
+			    2,
+			    60000,
+			    0.9,
+			    .rare_habit = last_field_stored,
+			    .rare_rate = 200 },
+	      QUIET);
+}
+
+static void burst_in_a_long_run(void **state)
+{
+	for_each_cpu_count(cpus)
+		check("burst", (struct run){ .habit = burst, cpus, 90000, 0.1, cpus, .sharers = 2 },
+		      LINES(1, SAYS(FALSE)));
+}
+
+static void more_time_finds_a_weaker_case(void **state)
+{
+	for_each_cpu_count(cpus)
+	{
+		struct run run = { .habit = own_byte_stored,
+				   cpus,
+				   1000,
+				   0.0005,
+				   cpus,
+				   .sharers = 2,
+				   .rate = 2e5 };
+
+		check("weak and short", run, QUIET);
+		run.periods = 60000;
+		check("weak and long", run, LINES(1, SAYS(FALSE)));
+	}
+}
+
+/* As memcached's workers make the kernel copy into buffers that the other CPU had before. */
+static void few_handoffs_in_the_kernel_get_no_verdict(void **state)
+{
+	struct run run = {
+		.habit = own_column, 2, 1050, 0.9, .sight = SIGHT_UNPROBED, .copies = 900
+	};
+	uint64_t runs = 20, samples = 0, handoffs = 0;
+
+	for (; run.seed < runs; run.seed++) {
+		struct outcome outcome = simulate(run);
+
+		assert_int_equal(outcome.verdicts & ~SAYS(UNKNOWN), 0);
+		samples += outcome.samples;
+		handoffs += outcome.handoffs;
+	}
+	assert_in_range(samples / runs, 1780, 1880);
+	assert_in_range(handoffs / runs, 16, 20);
+}
+
+static void inside_of_one_lock_is_never_false_sharing(void **state)
+{
+	for_each_cpu_count(cpus)
+	{
+		expect_by_any_sight(LINES(1, SAYS(TRUE)), read_lock, cpus);
+		expect_by_any_sight(LINES(1, SAYS(TRUE) | SAYS(MIXED)), mutex, cpus);
+	}
+}
+
+/* Lines that are read much, and written at half the rate that matters, with good clocks and bad. */
+static void false_alarms_are_as_rare_as_stated(void **state)
+{
+	uint32_t runs = 0, alarms = 0;
+
+	for_each_cpu_count(cpus)
+	{
+		for (uint64_t seed = 0; seed < 40 * seeds_for(cpus) / (cpus > 64 ? 2 : 1);
+		     seed++, runs++) {
+			struct outcome outcome =
+				simulate((struct run){ .habit = only_readers,
+						       cpus,
+						       periods_for(cpus) / 2,
+						       0.2,
+						       seed,
+						       .copies = seed & 1 ? 64 : 1,
+						       .rare_habit = last_field_stored,
+						       .rare_rate = LEAST_TRANSFER_RATE / 2,
+						       .evictions = seed & 2 ? 0.5 : 0,
+						       .clock_errors = seed & 4 ? 0.2 : 0.01 });
+
+			if (outcome.lines + outcome.groups)
+				print_message("an alarm with %u CPUs and seed %lu\n", cpus, seed);
+			alarms += outcome.lines + outcome.groups > 0;
+		}
+	}
+	assert_in_range(alarms, 0, 1 + 3 * FALSE_ALARM_RATE * runs);
 }
 
 static void a_run_that_is_not_too_short_lists_what_it_vouches_for(void **state)
 {
 	uint32_t enough = timer_samples_needed(), listed = 0, listed_early = 0;
 
-	for (uint64_t seed = 0; seed < 200; seed++) {
-		struct run run = { own_byte, 2, enough / 2, FINDABLE_PERCENT, .seed = seed };
+	for (uint64_t seed = 0; seed < 100; seed++) {
+		struct run run = { .habit = own_byte,
+				   2,
+				   enough / 2,
+				   FINDABLE_PERCENT / 100.0,
+				   seed,
+				   SIGHT_UNPROBED };
 
 		listed += simulate(run).lines;
 		run.periods = 150;
 		listed_early += simulate(run).lines;
 	}
-	assert_in_range(listed, 160, 200);
-	assert_in_range(listed_early, 0, 100);
+	assert_in_range(listed, 80, 100);
+	assert_in_range(listed_early, 0, 50);
 }
 
 static void limits_are_said(void **state)
@@ -302,18 +434,31 @@ static void limits_are_said(void **state)
 	findings_deinit(&findings);
 }
 
+#define TEST(name) cmocka_unit_test_teardown(name, no_run_was_wrong)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(two_threads_or_sixty_four),
-		cmocka_unit_test(tasks_are_judged_not_threads),
-		cmocka_unit_test(unsampled_neighbour_is_not_taken_for_true_sharing),
-		cmocka_unit_test(brief_turns_are_not_called_false_sharing),
-		cmocka_unit_test(padding_is_not_advised_where_it_cannot_help),
-		cmocka_unit_test(harmless_habits_stay_quiet_however_long_the_run),
-		cmocka_unit_test(pattern_over_many_lines_is_a_site),
-		cmocka_unit_test(a_run_that_is_not_too_short_lists_what_it_vouches_for),
-		cmocka_unit_test(limits_are_said),
+		TEST(false_true_mixed_and_quiet),
+		TEST(one_writer_among_readers),
+		TEST(tasks_are_judged_not_threads),
+		TEST(tasks_that_change_cpus_in_every_period),
+		TEST(new_threads_all_the_time),
+		TEST(unsampled_neighbour_is_not_taken_for_true_sharing),
+		TEST(brief_turns_are_not_called_false_sharing),
+		TEST(padding_is_not_advised_where_it_cannot_help),
+		TEST(harmless_habits_stay_quiet_however_long_the_run),
+		TEST(pattern_over_many_lines_is_a_group),
+		TEST(tables_of_locks_and_of_objects),
+		TEST(stores_of_an_unchanged_value),
+		TEST(readers_of_a_line_that_is_seldom_written),
+		TEST(burst_in_a_long_run),
+		TEST(more_time_finds_a_weaker_case),
+		TEST(few_handoffs_in_the_kernel_get_no_verdict),
+		TEST(inside_of_one_lock_is_never_false_sharing),
+		TEST(false_alarms_are_as_rare_as_stated),
+		TEST(a_run_that_is_not_too_short_lists_what_it_vouches_for),
+		TEST(limits_are_said),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

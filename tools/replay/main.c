@@ -8,6 +8,7 @@
 
 #include "collect/target/command.h"
 #include "profile/storage/file.h"
+#include "replay.h"
 
 static const char usage[] =
 	"Usage: replay capture [--exact] TRACE [OPTIONS OF bpfc2c record] TARGET\n"
@@ -62,7 +63,13 @@ static int make_profile(const char *path, const char *output)
 	if (trace.lost)
 		warning("%s lacks %" PRIu64 " observations, which its capture dropped.", path,
 			trace.lost);
-	trace_replay(&trace, &profile);
+
+	cleanup(replay_deinit) struct replay replay;
+
+	replay_init(&replay, &trace);
+	vec_for_each(entry, &trace.entries)
+		replay_add(&replay, entry);
+	replay_finish(&replay, &profile);
 	return profile_save(&profile, output) ? STATUS_FAILED : STATUS_OK;
 }
 

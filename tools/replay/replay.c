@@ -1,18 +1,8 @@
-/* What count_touch() and the drain do, with a trace in place of the interrupts. */
+#include "replay.h"
+
 #include "collect/sampler/drain.h"
 #include "profile/copier.h"
 #include "profile/merge.h"
-#include "trace.h"
-
-struct replay {
-	const struct trace *trace;
-	struct profile *profile;
-	struct line_slot *slots;
-	__u64 *tags;
-	struct cpu_facts *cpus;
-	uint64_t *last_shared; /* for each CPU: the time of the last sample that got a row */
-	uint64_t shared;       /* samples */
-};
 
 void trace_init(struct trace *trace)
 {
@@ -72,7 +62,7 @@ static void count_site(struct replay *replay, const struct access *row,
 	    !track(replay, site_hash(row->ip), entry->time, seen & SIGN_OF_SHARING))
 		return;
 	spread_bits(value.seen, ARRAY_SIZE(value.seen), seen);
-	site_add_counts(table_get(&replay->profile->sites, .code = row->code, .ip = row->ip),
+	site_add_counts(table_get(&replay->trace->names.sites, .code = row->code, .ip = row->ip),
 			row->kind, &value);
 }
 
@@ -87,7 +77,7 @@ static void count_row(struct replay *replay, const struct trace_entry *entry, ui
 		replay->shared +=
 			take_or(replay->last_shared[entry->cpu], entry->time) != entry->time;
 	}
-	access_add_counts(replay->profile, entry->row, &value);
+	access_add_counts(&replay->trace->names, entry->row, &value);
 }
 
 /* No other thread used the line, so it adds only to its instruction's totals. */
@@ -136,8 +126,7 @@ static bool is_counted(const struct access *access)
 	return false;
 }
 
-/* Without the accesses that have no counts. Ids stay the same if `all`. */
-static void copy_profile(struct profile *into, const struct profile *from, bool all)
+static void copy_counted(struct profile *into, const struct profile *from)
 {
 	cleanup(copier_deinit) struct copier copier;
 
@@ -145,42 +134,57 @@ static void copy_profile(struct profile *into, const struct profile *from, bool 
 	into->info = copier_info(&copier);
 	for (int index = 0; profile_sections[index]; index++)
 		table_for_each(id, section_table(profile_sections[index], from))
-			if (all || profile_sections[index] != &accesses_section ||
+			if (profile_sections[index] != &accesses_section ||
 			    is_counted(&from->accesses.rows[id]))
 				copier_copy(&copier, index, id);
 }
 
-void trace_replay(const struct trace *trace, struct profile *profile)
+void replay_init(struct replay *replay, struct trace *trace)
 {
-	cleanup(profile_deinit) struct profile counted;
-	autofree char *slots = xcalloc(trace->slot_count + 1UL, sizeof(struct line_slot));
-	autofree __u64 *tags = xcalloc(trace->slot_count, TAGS_PER_SLOT * sizeof(*tags));
-	autofree struct cpu_facts *cpus = xcalloc(trace->cores.count, sizeof(*cpus));
-	autofree uint64_t *last_shared = xcalloc(trace->cores.count, sizeof(*last_shared));
-	struct replay replay = {
+	char *memory = xcalloc(trace->slot_count + 1UL, sizeof(struct line_slot));
+
+	*replay = (struct replay){
 		.trace = trace,
-		.profile = &counted,
-		.slots = (void *)(slots + -(uintptr_t)slots % _Alignof(struct line_slot)),
-		.tags = tags,
-		.cpus = cpus,
-		.last_shared = last_shared,
+		.slot_memory = memory,
+		.slots = (void *)(memory + -(uintptr_t)memory % _Alignof(struct line_slot)),
+		.tags = xcalloc(trace->slot_count, TAGS_PER_SLOT * sizeof(*replay->tags)),
+		.cpus = xcalloc(trace->cores.count, sizeof(*replay->cpus)),
+		.last_shared = xcalloc(trace->cores.count, sizeof(*replay->last_shared)),
 	};
-
-	profile_init(&counted);
-	copy_profile(&counted, &trace->names, true);
 	for (size_t cpu = 0; cpu < trace->cores.count; cpu++)
-		cpus[cpu].core = trace->cores.items[cpu];
-	vec_for_each(entry, &trace->entries) {
-		if (entry->row)
-			count_entry(&replay, entry);
-		else
-			cpus[entry->cpu].last_sample = entry->time;
-	}
+		replay->cpus[cpu].core = trace->cores.items[cpu];
+}
 
-	uint64_t *fates = counted.info.fates, placed = fates[FATE_SHARED] + fates[FATE_PRIVATE];
+void replay_deinit(struct replay *replay)
+{
+	free(replay->slot_memory);
+	free(replay->tags);
+	free(replay->cpus);
+	free(replay->last_shared);
+}
 
-	fates[FATE_SHARED] = MIN(replay.shared, placed);
+void replay_add(struct replay *replay, const struct trace_entry *entry)
+{
+	if (entry->row)
+		count_entry(replay, entry);
+	else
+		replay->cpus[entry->cpu].last_sample = entry->time;
+}
+
+bool replay_tracks(struct replay *replay, uint32_t line, uint64_t time)
+{
+	const struct line *row = &replay->trace->names.lines.rows[line];
+
+	return track(replay, line_hash(row->object, row->position, row->space), time, false);
+}
+
+void replay_finish(struct replay *replay, struct profile *profile)
+{
+	uint64_t *fates = replay->trace->names.info.fates;
+	uint64_t placed = fates[FATE_SHARED] + fates[FATE_PRIVATE];
+
+	fates[FATE_SHARED] = MIN(replay->shared, placed);
 	fates[FATE_PRIVATE] = placed - fates[FATE_SHARED];
-	copy_profile(profile, &counted, false);
+	copy_counted(profile, &replay->trace->names);
 	profile_prune(profile, MOST_ACCESS_ROWS);
 }

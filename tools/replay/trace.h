@@ -35,6 +35,3 @@ void trace_deinit(struct trace *trace);
 /* Unless `exact`, times and delays are rounded. Each function reports its own failure. */
 int trace_save(const struct trace *trace, const char *path, bool exact);
 int trace_load(struct trace *trace, const char *path);
-
-/* Fills an empty profile with what BPF and the drain would have made of the observations. */
-void trace_replay(const struct trace *trace, struct profile *profile);
