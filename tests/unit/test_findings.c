@@ -85,7 +85,7 @@ static struct use read_lock(struct actor at)
 static const uint32_t cpu_counts[] = { 2, 16, 64, 256 };
 
 #define for_each_cpu_count(cpus) \
-	for (uint32_t i_ = 0, cpus; i_ < ARRAY_SIZE(cpu_counts) && (cpus = cpu_counts[i_]); i_++)
+	for (uint32_t i_ = 0, cpus; i_ < ARRAY_SIZE(cpu_counts) && ((cpus) = cpu_counts[i_]); i_++)
 
 /* Runs with many CPUs take longer, and vary less. */
 static uint32_t seeds_for(uint32_t cpus)

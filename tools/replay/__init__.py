@@ -1,0 +1,1 @@
+"""Traces of real runs: see docs/internals/replay.md."""
