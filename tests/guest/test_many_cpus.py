@@ -103,3 +103,25 @@ def test_whole_cpu_events_reach_only_the_isolated_cpu_of_their_target(large):
 def test_command_keeps_its_affinity_in_a_new_cpuset(large):
     show = "grep Cpus_allowed_list /proc/self/status"
     assert large.run(f"bpfc2c profile -u -o /dev/null -- {show}").stdout == large.run(show).stdout
+
+
+@pytest.fixture
+def all_eight(large):
+    """A command prefix that lets a program run on every CPU, with all of them online."""
+    switch = "for n in 1 2; do echo {} >/sys/devices/system/cpu/cpu$n/online; done"
+    partition = "echo {} >/sys/fs/cgroup/apart/cpuset.cpus.partition"
+    large.run(switch.format(1) + ";" + partition.format("member"))
+    yield "taskset ff"
+    large.run(switch.format(0) + ";" + partition.format("isolated"))
+
+
+@pytest.mark.parametrize("pattern, verdicts", [
+    ("false", ["false-sharing"]), ("true", ["true-sharing"]), ("padded", [])])
+def test_eight_threads_get_the_right_verdict(large, all_eight, pattern, verdicts):
+    """Under emulation the time that a read takes means nothing, and must not mislead."""
+    report = large.report(f"-u --engine timer -F 200 -- {all_eight} sharers {pattern} 2000")
+    assert report["samples"]["shared"] + report["samples"]["private"] > 200
+    found = report["cachelines"] + [site for site in report["sites"] if site["spread"]]
+    assert [finding["verdict"] for finding in found] == verdicts
+    for line in found:
+        assert {cpu for access in line["accesses"] for cpu in access["cpus"]} == set(range(8))

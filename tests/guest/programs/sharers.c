@@ -32,6 +32,18 @@ static long *choose(intptr_t thread, int turn)
 	return &table[0].counters[strcmp(pattern, "true") != 0 ? thread : 0];
 }
 
+/*
+ * QEMU takes interrupts only between the blocks that it translates, and a page ends a block. So
+ * with the addition's five bytes at the end of one, samples land just after it, as on a real CPU.
+ */
+static void add_one(long *counter) /* NOLINT(readability-non-const-parameter) */
+{
+	__asm__ volatile("jmp 1f; .p2align 12; .skip 4096 - 5, 0x90; 1: lock addq $1, (%0)"
+			 :
+			 : "D"(counter)
+			 : "memory", "cc");
+}
+
 static void *work(void *thread)
 {
 	long *counters[2 * ROWS];
@@ -39,7 +51,7 @@ static void *work(void *thread)
 	for (int turn = 0; turn < 2 * ROWS; turn++)
 		counters[turn] = choose((intptr_t)thread, turn);
 	for (unsigned int turn = 0;; turn++)
-		__atomic_fetch_add(counters[turn % (2 * ROWS)], 1, __ATOMIC_RELAXED);
+		add_one(counters[turn % (2 * ROWS)]);
 	return NULL;
 }
 
