@@ -256,10 +256,22 @@ __noinline int look_at_line(struct sighting *sighting, bool tracked)
 
 	const struct touch *touch = &sighting->touch;
 
-	if (tracked && touch->done)
-		time_line(touch->address, &sighting->observation);
+	struct observation *now = &sighting->observation;
+	bool plain_store = touch->kind == ACCESS_STORE && !touch->nearby;
+
+	if (touch->done && (tracked || plain_store))
+		time_line(touch->address, now);
 	if (tracked || !touch->nearby)
-		probe_line(touch->address, &sighting->observation, tracked && !touch->done);
+		probe_line(touch->address, now, !touch->done && (tracked || plain_store));
+	if (tracked || now->changed || !now->timed)
+		return 0;
+	/*
+	 * A plain store is sampled so seldom that one sample must be enough to track its line. The
+	 * clock errs once in a few hundred times, so the line has to be found taken twice.
+	 */
+	if (was_taken(now))
+		probe_line(touch->address, now, true);
+	now->timed = was_taken(now);
 	return 0;
 }
 

@@ -72,7 +72,8 @@ static inline __u32 probe_evidence(const struct observation *now)
 
 	switch (now->occasion) {
 	case AT_SAMPLE:
-		return SEEN(SAMPLES) | probed * SEEN(PROBES) |
+		return (taken && now->access.kind == ACCESS_STORE) * SIGN_OF_SHARING |
+		       SEEN(SAMPLES) | probed * SEEN(PROBES) |
 		       writes * (SEEN(WRITES) | SIGN_OF_SHARING) | own * SEEN(OWN_WRITES) |
 		       timed * SEEN(TIMED) | (timed && taken) * SEEN(TAKEN) |
 		       (timed && now->delay_ns <= -LEAST_TRANSFER_NS) * SEEN(NOISE);

@@ -1,6 +1,7 @@
 /* Rows about cachelines. code.h has the conventions. */
 #pragma once
 
+#include "base/alloc.h"
 #include "data_src.h"
 #include "profile/code.h"
 
@@ -49,7 +50,7 @@ static inline uint64_t access_signs(const struct access *access)
 	const uint64_t *seen = access->seen;
 	uint64_t met = seen[SEEN_MEETINGS] ?: seen[SEEN_HANDOFFS];
 
-	return (met > seen[SEEN_WRITES] ? met : seen[SEEN_WRITES]) + seen[SEEN_NEARBY_TAKEN];
+	return MAX(met, MAX(seen[SEEN_WRITES], seen[SEEN_TAKEN])) + seen[SEEN_NEARBY_TAKEN];
 }
 
 /* The timer engine's totals for an instruction, over all lines, from its first sign of sharing. */

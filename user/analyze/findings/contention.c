@@ -111,23 +111,28 @@ static bool is_beyond_chance(struct scale scale, double hits, double trials, dou
 	       surprise_above(hits, trials, chance) >= scale.surprise;
 }
 
-/* Whether the line was written while a thread that was sampled on it stood still. */
-static bool probes_show_writes(struct scale scale, const uint64_t *seen)
+/* Where watches show that others write the line all the time, two samples that met them will do. */
+static bool watches_confirm(struct scale scale, const uint64_t *seen, double probes)
 {
-	/* The first write may be what made us count the line at all, so it proves nothing. */
-	double writes = seen[SEEN_WRITES] - 1.0, taken = MAX(seen[SEEN_TAKEN], seen[SEEN_WRITES]);
-	double probes = seen[SEEN_PROBES], chance = scale.taken_chance;
+	double taken = MAX(seen[SEEN_TAKEN], seen[SEEN_WRITES]), chance = scale.taken_chance;
 
-	if (is_beyond_chance(scale, writes, probes - 1, WRITE_CHANCE) ||
-	    is_beyond_chance(scale, seen[SEEN_TAKEN], seen[SEEN_TIMED], chance))
-		return true;
-	/* A burst is lost in a long run's average, but its probes find the line taken in a row. */
-	if (is_beyond_chance(scale, seen[SEEN_REPEATS], probes, chance * chance))
-		return true;
-	/* Where watches show that others write it all the time, two samples will do. */
 	return taken >= MAX(2, LEAST_USE * scale.periods) &&
 	       surprise_above(taken, probes, chance) >= SUPPORTING_SURPRISE &&
 	       is_beyond_chance(scale, seen[SEEN_WATCH_TAKEN], seen[SEEN_WATCHES], chance);
+}
+
+/* Whether the line was written while a thread that was sampled on it stood still. */
+static bool probes_show_writes(struct scale scale, const uint64_t *seen)
+{
+	double probes = seen[SEEN_PROBES], chance = scale.taken_chance;
+
+	/* The first write may be what made us count the line at all, so it proves nothing. */
+	return is_beyond_chance(scale, seen[SEEN_WRITES] - 1.0, probes - 1, WRITE_CHANCE) ||
+	       is_beyond_chance(scale, seen[SEEN_TAKEN], seen[SEEN_TIMED], chance) ||
+	       /* A burst is lost in a long run's average, but its probes find the line taken in a
+		  row. */
+	       is_beyond_chance(scale, seen[SEEN_REPEATS], probes, chance * chance) ||
+	       watches_confirm(scale, seen, probes);
 }
 
 /*
@@ -216,6 +221,10 @@ bool group_is_contended(struct scale scale, const struct group_evidence *group)
 	const uint64_t *seen = group->seen;
 	double rechecks = seen[SEEN_RECHECKS];
 
+	if (watches_confirm(scale, seen, group->probes))
+		return true;
+	if (group->lines < MANY_LINES)
+		return false;
 	/* The transfers that one line would need are shared out among all of these. */
 	if (group->written_lines >= MANY_LINES / 2.0 &&
 	    is_beyond_chance(scale, seen[SEEN_WRITES], group->probes, WRITE_CHANCE / group->lines))

@@ -111,10 +111,10 @@ static void keep_probed_side(struct finding *group, const struct profile *profil
 
 /* Hardware lists every line that perf would. */
 static bool stands_alone(const struct grouping *grouping, const struct cluster_member *member,
-			 double samples)
+			 double least_samples)
 {
 	return grouping->listed[member->line] &&
-	       (grouping->gathered->hardware || member->samples >= HOT_MEMBER * samples);
+	       (grouping->gathered->hardware || member->samples >= least_samples);
 }
 
 static void consider_cluster(finding_list *groups, const struct grouping *grouping,
@@ -125,14 +125,14 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 				 .size = profile_arch(gathered->profile)->line_size };
 	struct group_evidence evidence = {};
 	uint64_t contended = 0, signs_elsewhere = 0;
-	double samples = 0;
+	double hot = 0;
 
 	for (const struct cluster_member *member = first; member < end; member++)
-		samples += member->samples;
+		hot += end - first < MANY_LINES ? 0 : HOT_MEMBER * member->samples;
 	for (const struct cluster_member *member = first; member < end; member++) {
 		const struct finding *line = grouping->listed[member->line];
 
-		if (stands_alone(grouping, member, samples)) {
+		if (stands_alone(grouping, member, hot)) {
 			signs_elsewhere += finding_samples_in(line, gathered->displayed);
 			continue;
 		}
@@ -145,19 +145,20 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 	add_instructions(&group, &evidence, grouping);
 	group.line_count = evidence.lines;
 
-	bool found = gathered->hardware ? finding_samples_in(&group, gathered->displayed) >=
-						  MAX(SITE_SIGNS, signs_elsewhere)
+	bool found = gathered->hardware ? group.line_count >= MANY_LINES &&
+						  finding_samples_in(&group, gathered->displayed) >=
+							  MAX(SITE_SIGNS, signs_elsewhere)
 					: contended >= MANY_LINES ||
 						  group_is_contended(gathered->scale, &evidence);
 
 	/* Threads that only read do not contend, but a HITM proves a write that was not sampled. */
-	if (group.line_count < MANY_LINES || !found ||
+	if (group.line_count < 2 || !found ||
 	    !(judge(gathered->profile, &group) || gathered->hardware)) {
 		vec_free(&group.accesses);
 		return;
 	}
 	for (const struct cluster_member *member = first; member < end; member++)
-		if (!stands_alone(grouping, member, samples))
+		if (!stands_alone(grouping, member, hot))
 			grouping->listed[member->line] = NULL;
 	describe_site(&group, gathered);
 	vec_push(groups, group);
@@ -190,7 +191,7 @@ finding_list find_groups(const struct finding **listed, const struct gathered *g
 		while (end < members.count &&
 		       members.items[end].cluster == members.items[first].cluster)
 			end++;
-		if (end - first >= MANY_LINES)
+		if (end - first > 1)
 			consider_cluster(&groups, &grouping, members.items + first,
 					 members.items + end);
 	}
