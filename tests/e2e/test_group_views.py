@@ -1,4 +1,4 @@
-"""How groups, repeated lines and unsampled stores are shown, on the made-up profiles of scenes.c."""
+"""How groups, repeated lines and unsampled stores are shown, on the profiles of scenes.c."""
 import gzip
 import subprocess
 
@@ -65,6 +65,11 @@ def test_groups_and_lines_are_ranked_together(scene):
     text = words("report", scene("ranked"), "--top", "2")
     assert "#0 counters: " in text and "#1 item_locks[], about 40 lines: " in text
     assert "1 more finding;" in text and "backlog" not in text
+
+
+def test_a_small_function_that_has_a_caller_is_not_taken_for_a_lock(scene):
+    counters = report(scene("ranked"), view="report")["cachelines"][0]
+    assert (counters["lock"], counters["lock_callers"]) == (None, [])
 
 
 def test_a_group_keeps_its_identity_when_another_instruction_is_busiest(scene):

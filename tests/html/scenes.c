@@ -103,6 +103,9 @@ static void scene_ranked(struct profile *profile)
 	add_locks(profile, "item_locks", 40, 0);
 	build_false_sharing(profile, 0x5000, "counters", 1000);
 	build_false_sharing(profile, 0x6000, "backlog", 200);
+	/* Any small function gets a caller, as a lock does. */
+	table_for_each(id, &profile->accesses)
+		profile->accesses.rows[id].stack = 1;
 }
 
 /* One object, which a collector has moved twice. */

@@ -32,10 +32,11 @@ struct access_names names_of_access(const struct profile *profile, const struct 
 uint32_t lock_caller(const struct profile *profile, const struct access *access)
 {
 	const struct stack *stack = &profile->stacks.rows[access->stack];
+	/* Without -g only small functions have a caller, so one that locks is itself the lock. */
+	bool own_lock = !(profile->info.contents & CONTENT_CALLERS) &&
+			profile->codes.rows[access->code].synchronization == SYNCHRONIZATION_LOCK;
 
-	/* Where callers were not asked for, only the accesses inside locks have one. */
-	if (!access->stack ||
-	    (profile->info.contents & CONTENT_CALLERS && !is_lock_code(profile, access->code)))
+	if (!access->stack || !(own_lock || is_lock_code(profile, access->code)))
 		return 0;
 	while (stack->caller && is_lock_code(profile, stack->code))
 		stack = &profile->stacks.rows[stack->caller];
