@@ -90,7 +90,8 @@ def stack_alarms(report: Json, output: str) -> list[Json]:
 def verdicts_in(report: Json, functions: str) -> list[str]:
     """The verdicts of the lines and groups whose busiest function matches a pattern."""
     def busiest(finding: Json) -> str:
-        return function(max(finding.get("accesses", [finding]), key=lambda code: code["samples"]))
+        codes = finding.get("accesses", [finding])
+        return function(max(codes, key=lambda code: int(code["samples"])))
 
     listed = report["cachelines"] + [site for site in report["sites"] if site["spread"]]
     return [each["verdict"] for each in listed if re.search(functions, busiest(each))]
