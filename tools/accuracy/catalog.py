@@ -145,17 +145,19 @@ WORKLOADS = {
 # hypervisor changes that between the timing and the sampling. But their lines always change hands
 # far more often than it takes to be listed, so no timing excuses a miss.
 REQUIRED_SOURCES = {"diluted.c", "lookalikes.c"}
-STRETCHES = {"burst": 4}
+# By workload, or else by source. A second gives too few samples on a table of cool lines.
+STRETCHES = {"burst": 4, "diluted.c": 3}
 
 
 def cases() -> list[Case]:
     found = []
     for source, workloads in WORKLOADS.items():
         for workload, (sharing, builds) in workloads.items():
+            stretch = STRETCHES.get(workload, STRETCHES.get(source, 1))
             for build in builds.split():
                 compiler, level = build.rstrip("*").split("-O")
                 program = Program(source, compiler, int(level))
                 found.append(Case(program, workload, sharing, build.endswith("*"),
                                   required=source in REQUIRED_SOURCES and bool(sharing.right),
-                                  stretch=STRETCHES.get(workload, 1)))
+                                  stretch=stretch))
     return found
