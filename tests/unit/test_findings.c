@@ -404,7 +404,7 @@ static void a_run_that_is_not_too_short_lists_what_it_vouches_for(void **state)
 				   SIGHT_UNPROBED };
 
 		listed += simulate(run).lines;
-		run.periods = 150;
+		run.periods = enough / 5;
 		listed_early += simulate(run).lines;
 	}
 	assert_in_range(listed, 80, 100);
