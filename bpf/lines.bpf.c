@@ -241,6 +241,7 @@ static __always_inline void begin_observation(struct observation *now, const str
 		},
 		.period_ns = settings.period_ns,
 		.recent_ns = HANDOFF_PERIODS * settings.period_ns,
+		.mem_class = touch->mem_class,
 		.occasion = touch->nearby ? AT_NEARBY_STORE : AT_SAMPLE,
 	};
 }
@@ -298,7 +299,7 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 	look_at_line(sighting, track(line, time, false));
 
 	__u32 seen = observe_line(line ^ touch->nearby, &sighting->observation);
-	bool sign = seen & SIGN_OF_SHARING || touch->mem_class & MEM_CONTENDED;
+	bool sign = seen & SIGN_OF_SHARING;
 
 	if (by_timer && !touch->nearby && track(site_hash(touch->ip), time, sign))
 		count_site(sample, touch, seen);

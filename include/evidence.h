@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sample.h"
+#include "data_src.h"
 #include "thresholds.h"
 
 #define SEEN(evidence) (1U << SEEN_##evidence)
@@ -41,6 +41,7 @@ struct observation {
 	__u64 changed; /* the bytes that a probe saw change */
 	__u64 period_ns;
 	__u64 recent_ns;
+	__u32 mem_class; /* where hardware says that the data came from; 0 for the timer */
 	/* If `timed`: by how much a read was slower than one from the cache. */
 	__s16 delay_ns;
 	__s16 control_delay_ns; /* likewise for the line of ours, at a recheck */
@@ -69,13 +70,14 @@ static inline __u32 probe_evidence(const struct observation *now)
 {
 	bool own = now->changed & accessed_bytes(&now->access), writes = now->changed;
 	bool probed = now->access.content, timed = now->timed, taken = was_taken(now);
+	bool sign = writes || (taken && now->access.kind == ACCESS_STORE) ||
+		    now->mem_class & MEM_CONTENDED;
 
 	switch (now->occasion) {
 	case AT_SAMPLE:
-		return (taken && now->access.kind == ACCESS_STORE) * SIGN_OF_SHARING |
-		       SEEN(SAMPLES) | probed * SEEN(PROBES) |
-		       writes * (SEEN(WRITES) | SIGN_OF_SHARING) | own * SEEN(OWN_WRITES) |
-		       timed * SEEN(TIMED) | (timed && taken) * SEEN(TAKEN) |
+		return SEEN(SAMPLES) | sign * SIGN_OF_SHARING | probed * SEEN(PROBES) |
+		       writes * SEEN(WRITES) | own * SEEN(OWN_WRITES) | timed * SEEN(TIMED) |
+		       (timed && taken) * SEEN(TAKEN) |
 		       (timed && now->delay_ns <= -LEAST_TRANSFER_NS) * SEEN(NOISE);
 	case AT_NEARBY_STORE:
 		return probed * SEEN(NEARBY) | taken * SEEN(NEARBY_TAKEN);

@@ -52,7 +52,7 @@ def switching(tool: Command, pingpong: Path) -> None:
     with tempfile.NamedTemporaryFile() as file:
         limited: Command = [*tool, "--format", "json", "-o", file.name, "--max-overhead", BUDGET]
         for cpus in (1, 2):
-            bare, sampled = (median_trips(wrapper, cpus, 1) for wrapper in ([], [*tool, "--"]))
+            bare, sampled = median_trips([], cpus, 1), median_trips([*tool, "--"], cpus, 1)
             resting = median_trips([*limited, "--"], cpus, 20)
             report = json.loads(Path(file.name).read_text())
             lost = 100 * (1 - sampled / bare) * report["sampled_s"] / report["duration_s"]

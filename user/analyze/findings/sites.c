@@ -89,13 +89,16 @@ static void consider_site(finding_list *sites, const struct gathered *gathered,
 				.code = first->placed.row->code };
 	const struct site *totals =
 		&profile->sites.rows[table_find(&profile->sites.table, &site.code)];
-	const struct finding *counted = NULL;
+	uint32_t counted = 0;
 	double weights[VERDICT_COUNT] = {}, all_signs = 0;
 
 	for (const struct listed_access *access = first; access < end; access++) {
 		double signs = signs_of(gathered, access->placed.row);
 
-		site.line_count += signs && take_or(counted, access->line) != access->line;
+		if (signs && counted != access->line->line) {
+			counted = access->line->line;
+			site.line_count++;
+		}
 		weights[access->line->verdict] += signs;
 		site.false_share += signs * access->line->false_share;
 		all_signs += signs;
