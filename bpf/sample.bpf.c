@@ -108,12 +108,12 @@ static __always_inline bool is_target(const struct sample *sample, struct task_s
 /*
  * A thread that started while we were attaching may have both inherited an event and been given
  * one. The first to fire counts, and the other is ignored. Events with different tags are never
- * duplicates: they count different things, or on different CPUs.
+ * duplicates: they count different things, or on different CPUs, or one has replaced the other.
  */
 static __always_inline bool is_duplicate(const struct sample *sample, struct task_struct *task,
-					 struct perf_event___kernel *event, __u32 tag)
+					 struct perf_event___kernel *event, __u64 tag)
 {
-	__u64 thread = hash_mix(task->start_time, (__u64)sample->tid << 32 | tag);
+	__u64 thread = hash_mix(hash_mix(task->start_time, sample->tid), tag);
 	void *root = BPF_CORE_READ(event, parent) ?: event;
 	__u32 index = thread % OWNER_SLOTS;
 	struct event_owner *owner = bpf_map_lookup_elem(&owners, &index);
@@ -157,7 +157,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	if (is_kernel_address(sample->ip) ? settings.exclude_kernel : settings.exclude_user)
 		return false;
 
-	__u32 tag = 0;
+	__u64 tag = 0;
 
 	if (settings.several_events || events_overlap) {
 		struct kernel_context context;

@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 from harness import BPFC2C, compile_program, needs_root, needs_two_cpus, started
+from test_collector import elsewhere  # noqa: F401
 
+# flake8 takes a fixture's use for its redefinition.
+# flake8: noqa: F811
 pytestmark = [needs_root, needs_two_cpus]
 
 
@@ -50,3 +53,17 @@ def test_switches_are_charged_and_no_event_is_left_between_bursts(pingpong, atta
     assert len({row["pid"] for row in result["rows"]}) == 2
     assert not any(caveat["blind"] and caveat["kind"] in ("left-cgroup", "unsampled-cpus")
                    for caveat in result["caveats"])
+
+
+def test_process_that_left_its_cgroup_is_sampled_in_later_bursts(pingpong, elsewhere):
+    script = f"echo 0 >{elsewhere}/cgroup.procs; exec {pingpong} 1 60 >/dev/null"
+    with started(BPFC2C, "profile", "--format", "json", "-s", "pid", "--max-overhead", 4,
+                 "--interval", "100ms", "--duration", 30, "--", "sh", "-c", script,
+                 stdout=subprocess.PIPE) as tool:
+        periods = map(json.loads, tool.stdout)
+        next(period for period in periods if not period["sampled_s"])
+        resumed = next(period for period in periods if (period["sampled_s"] or 0) > 0.09)
+        tool.terminate()
+        tool.stdout.read()
+        tool.wait()
+    assert resumed["samples"]["total"]

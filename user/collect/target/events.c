@@ -71,8 +71,8 @@ static int open_one(struct events *events, uint32_t index, pid_t tid, int cpu)
 	const struct target *target = spec->whole_cpu_only ? NULL : events->target;
 	struct perf_event_attr attr = spec->attr, leader = spec->leader;
 
-	/* BPF's tag for the event: its place in the plan, and above that its CPU. */
-	attr.sig_data = index | (cpu + 1U) << 16 |
+	/* BPF's tag for the event: its place in the plan, above that its CPU, then its round. */
+	attr.sig_data = index | (cpu + 1U) << 16 | (uint64_t)events->round << 32 |
 			(target && target->scope == SCOPE_CGROUP && !tid ? TAG_CGROUP : 0);
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.disabled = !spec->has_leader;
@@ -404,6 +404,7 @@ void events_detach(struct events *events)
 		retire_event(events, event);
 	events->open.count = 0;
 	events->detached = true;
+	events->round++;
 }
 
 /* Closes those on the CPUs in `gone`, or without it those on threads. */

@@ -38,6 +38,7 @@ struct events {
 	bool count_switches;	 /* the caller sets it */
 	bool enabled, detached;
 	bool overlap; /* some thread may have an inherited event beside its own */
+	uint32_t round; /* how often they were detached */
 	uint64_t closed_time, closed_switches; /* what the closed events had counted */
 };
 
