@@ -173,10 +173,14 @@ static int open_on_threads(struct events *events, const pid_list *pids,
 
 int events_attach(struct events *events, const pid_list *pids, const struct cpulist *online)
 {
+	bool on_threads = events->target->scope == SCOPE_TASKS;
+
 	events->detached = false;
-	if (open_on_cpus(events, 0, online))
+	if (open_on_cpus(events, 0, online) ||
+	    (on_threads && open_on_threads(events, pids, online)))
 		return -1;
-	return events->target->scope == SCOPE_TASKS ? open_on_threads(events, pids, online) : 0;
+	events->deserted = on_threads && !events->open.count;
+	return 0;
 }
 
 int events_open(struct events *events, const event_specs *specs, const struct target *target,
@@ -186,7 +190,7 @@ int events_open(struct events *events, const event_specs *specs, const struct ta
 	events->target = target;
 	if (events_attach(events, &target->pids, online))
 		return -1;
-	if (target->scope == SCOPE_TASKS && !events->open.count)
+	if (events->deserted)
 		return fail(
 			"the target exited before sampling began. Run it under bpfc2c: bpfc2c -- COMMAND");
 	return 0;
@@ -387,7 +391,7 @@ void events_add_caveats(struct events *events, const struct cpulist *online,
 {
 	for (uint32_t i = 0; i < events->specs->count; i++)
 		check_counter(events, i, profile);
-	if (!events->detached)
+	if (!events->detached && !events->deserted)
 		check_cpus(events, online, profile);
 }
 

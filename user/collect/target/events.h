@@ -37,7 +37,8 @@ struct events {
 	struct cpulist isolated; /* the caller keeps it up to date */
 	bool count_switches;	 /* the caller sets it */
 	bool enabled, detached;
-	bool overlap; /* some thread may have an inherited event beside its own */
+	bool deserted;	/* no thread was left to attach to */
+	bool overlap;	/* some thread may have an inherited event beside its own */
 	uint32_t round; /* how often they were detached */
 	uint64_t closed_time, closed_switches; /* what the closed events had counted */
 };
