@@ -34,9 +34,16 @@ static char *explain(const struct confinement *confinement, const struct target 
 void confinement_add_caveat(struct confinement *confinement, const struct target *target,
 			    const struct cpulist *online, struct profile *profile)
 {
-	autofree char *text = explain(confinement, target, online, profile_samples(profile));
+	uint64_t fresh = profile_samples(profile);
+
+	confinement->total += fresh;
+
+	autofree char *text = explain(confinement, target, online, fresh ? confinement->total : 0);
 
 	if (text && profile->info.contents & CONTENT_CACHELINES)
 		profile_add_caveat(profile, "one-cpu", true, text);
-	confinement->samples.count = 0;
+	/* Of threads with a CPU each, one ends last, and may have the last period to itself. */
+	confinement->total /= 2;
+	vec_for_each(samples, &confinement->samples)
+		*samples /= 2;
 }

@@ -3,9 +3,10 @@
 
 #include "collect/sampler/loader.h"
 
-/* For each CPU, this period's samples of threads that may run on no other. */
+/* A period's samples count half as much in each later one. */
 struct confinement {
-	VEC(uint64_t) samples;
+	VEC(uint64_t) samples; /* for each CPU, of threads that may run on no other */
+	uint64_t total;
 };
 
 /* Call it before the generation's counters are drained. */
