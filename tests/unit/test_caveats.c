@@ -131,8 +131,8 @@ static void counts_imply_caveats(void **state)
 		{ 50, .kind = "too-few-samples", .status = STATUS_FAILED },
 		{ 300, .kind = "too-short", .status = STATUS_FAILED },
 		{ 2000, .cpu_seconds = 2, .status = STATUS_OK },
-		{ 2000, .dropped = 1000, .kind = "unseen-samples", .status = STATUS_OK },
-		{ 2000, .dropped = 3000, .kind = "unseen-samples", .status = STATUS_FAILED },
+		{ 2000, .dropped = 1000, .kind = "unseen-samples", .status = STATUS_FAILED },
+		{ 2000, .dropped = 500, .status = STATUS_OK },
 		{ 2000, .lost = 3000, .kind = "lost-samples", .status = STATUS_FAILED },
 		{ 2000, .cpu_seconds = 8, .kind = "unsampled-time", .status = STATUS_FAILED },
 	};

@@ -4,7 +4,7 @@
 #include "analyze/findings/metric.h"
 
 #define ENOUGH_SAMPLES 100
-/* The share of unseen samples that is worth a caveat. Above a half, the caveat is blind. */
+/* Ordinary programs leave a few percent unseen. This share could hide several findable lines. */
 #define MANY_UNSEEN 0.25
 
 static uint64_t memory_samples(const struct profile *profile)
@@ -70,7 +70,7 @@ static void check_gaps(caveat_list *caveats, const struct profile *profile)
 
 	if (unseen >= MANY_UNSEEN && samples >= ENOUGH_SAMPLES)
 		add_caveat(
-			caveats, "unseen-samples", unseen > 0.5,
+			caveats, "unseen-samples", true,
 			xasprintf(
 				"%.0f%% of the samples gave no address, and contention among them is not seen. %s",
 				100 * unseen,
