@@ -1,6 +1,7 @@
 """Which processes and CPUs a run covers, and what it says when it could not look."""
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -91,6 +92,20 @@ def test_stranger_that_joins_the_cgroup_is_left_out(contend, cgroup):
         pids = {pid for result in remaining_reports(tool) for line in user_lines(result)
                 for pid in line["pids"]}
     assert len(pids) == 1 and stranger.pid not in pids
+
+
+def test_set_group_id_program_is_followed(contend, tmp_path):
+    """The kernel strips it of the events that it inherited."""
+    if os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    program = shutil.copy(contend, tmp_path)
+    os.chown(program, -1, 65534)
+    os.chmod(program, 0o2750)
+    with started("sh", "-c", f"read go; {program} steady 0.7; true",
+                 stdin=subprocess.PIPE) as target, sampling("-p", target.pid) as tool:
+        print(file=target.stdin, flush=True)
+        results = remaining_reports(tool)
+    assert_false_sharing(max(results, key=lambda result: result["samples"]["total"]))
 
 
 def pin():

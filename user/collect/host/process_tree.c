@@ -17,6 +17,7 @@ enum {
 	STAT_IGNORED = 33,
 };
 
+#define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 
 int compare_pids(const void *a, const void *b)
@@ -81,6 +82,7 @@ bool process_stat(pid_t pid, struct process_stat *stat)
 		.group = fields[STAT_GROUP],
 		.start = fields[STAT_START],
 		.ignored = fields[STAT_IGNORED],
+		.exiting = fields[STAT_FLAGS] & PF_EXITING,
 		/* The state is the first thread's, which may exit before the others. */
 		.dead = fields[STAT_STATE] == 'Z' && fields[STAT_THREADS] <= 1,
 		.helper = fields[STAT_FLAGS] & PF_FORKNOEXEC && !strcmp(name + 1, own_name),

@@ -13,6 +13,7 @@ struct process_stat {
 	pid_t pid, parent, group;
 	uint64_t start;	  /* in clock ticks since the boot */
 	uint64_t ignored; /* bit N - 1 stands for signal N */
+	bool exiting;	  /* its first thread has begun to exit, or is done */
 	bool dead;	  /* it only waits to be reaped */
 	bool helper;	  /* forked from this program, and still running it */
 };

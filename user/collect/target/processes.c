@@ -54,6 +54,8 @@ static void apply_change(const struct change *change, void *context)
 		return;
 	}
 	process->leader_exited = change->kind == CHANGE_EXIT;
+	if (process->leader_exited && processes->target->pids.count)
+		vec_push(&processes->exits, change->pid);
 	if (change->kind == CHANGE_FORK)
 		machine_fork(processes->machine, change->pid, change->parent, processes->time);
 	else if (change->kind == CHANGE_EXEC)
@@ -132,14 +134,38 @@ int processes_attach(struct processes *processes, struct events *events,
 	else
 		cgroup_processes(target->cgroup, &pids);
 
-	int status = sideband_attach(&processes->sideband, &pids, online)
-			     ?: events_attach(events, &pids, online);
+	if (sideband_attach(&processes->sideband, &pids, online))
+		processes->sideband.partial = true;
+
+	int status = events_attach(events, &pids, online);
 
 	processes->sideband.last_gap = now_ns();
 	members_lose_events(&processes->members);
 	vec_for_each(pid, &pids)
 		processes_rescan(processes, *pid);
 	return status;
+}
+
+void processes_regain(struct processes *processes, struct events *events,
+		      const struct cpulist *online)
+{
+	struct process_stat stat;
+	bool any = false;
+
+	vec_for_each(pid, &processes->exits) {
+		struct tracked_process *process = pid_table_find(processes->by_pid, *pid);
+
+		if (process && process->leader_exited && process_stat(*pid, &stat) && !stat.exiting)
+			any |= take_or(process->leader_exited, false);
+	}
+	processes->exits.count = 0;
+	if (!any || events->detached)
+		return;
+	events_detach(events);
+	processes_detach(processes);
+	processes_attach(processes, events, online);
+	processes->bpf->bss->events_overlap |= events->overlap;
+	events_enable(events, events->enabled);
 }
 
 void processes_rescan(struct processes *processes, uint32_t pid)
@@ -213,6 +239,7 @@ int processes_init(struct processes *processes, const struct target *target,
 void processes_deinit(struct processes *processes)
 {
 	pid_table_free(processes->by_pid);
+	vec_free(&processes->exits);
 	members_deinit(&processes->members);
 	sideband_deinit(&processes->sideband);
 }

@@ -13,7 +13,8 @@ struct processes {
 	struct sideband sideband;
 	struct members members;
 	struct tracked_process *by_pid;
-	uint64_t time; /* of the last change */
+	pid_list exits; /* heard of since processes_regain() last looked */
+	uint64_t time;	/* of the last change */
 	uint64_t last_full_check;
 	/* Rows would mix old and new code at one address. The caller clears it. */
 	bool code_replaced;
@@ -37,6 +38,13 @@ void processes_rescan(struct processes *processes, uint32_t pid);
 void processes_detach(struct processes *processes);
 int processes_attach(struct processes *processes, struct events *events,
 		     const struct cpulist *online);
+
+/*
+ * The kernel takes a thread's events away when it runs a set-user-ID or set-group-ID program, and
+ * reports that as an exit. If a process has outlived its exit, this opens the events again.
+ */
+void processes_regain(struct processes *processes, struct events *events,
+		      const struct cpulist *online);
 
 void processes_follow_cpus(struct processes *processes, const struct cpu_change *change);
 

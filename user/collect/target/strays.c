@@ -110,6 +110,7 @@ void strays_review(struct processes *processes, struct events *events, const str
 	autofree pid_list roots = {};
 	autofree pid_list strays = {};
 
+	processes_regain(processes, events, online);
 	if (!members->target || events->detached ||
 	    (events->enabled && now_ns() - previous < REVIEW_NS))
 		return;
