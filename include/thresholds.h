@@ -28,6 +28,8 @@
 /* A share of one CPU's samples. A thread that meets a busy line less often loses next to nothing.
  */
 #define LEAST_USE 0.0002
+/* Handoffs or HITMs. Fewer list no line or group without probes, and make no instruction a site. */
+#define LEAST_SIGNS 8
 /* A share of what independent threads would give. Turns of five periods give a fifth. */
 #define LEAST_SIMULTANEOUS 0.5
 
@@ -43,8 +45,6 @@
  */
 #define GROUP_HANDOFFS 30
 #define GROUP_HANDOFF_SHARE 0.02
-/* Contended hardware samples, or signs on listed lines, that make an instruction a site. */
-#define SITE_SIGNS 8
 
 /* Whether the sharing is false or true */
 

@@ -63,7 +63,7 @@ uint64_t timer_samples_needed(void)
 	double share = FINDABLE_PERCENT / 100.0;
 	double handoffs_per_sample = share * (1 - pow(1 - share, 2 * HANDOFF_PERIODS)) / 2;
 
-	return ceil(1.5 * SITE_SIGNS / handoffs_per_sample);
+	return ceil(1.5 * LEAST_SIGNS / handoffs_per_sample);
 }
 
 static void list_users(user_table *users, const struct profile *profile,
@@ -184,7 +184,8 @@ static enum contention contention_by_handoffs(struct scale scale, const struct f
 
 	table_for_each(id, threads)
 		busiest = MAX(busiest, threads->rows[id].samples);
-	if (!is_beyond_chance(scale, share * seen[SEEN_HANDOFFS], scale.periods, LEAST_USE) ||
+	if (share * seen[SEEN_HANDOFFS] < LEAST_SIGNS ||
+	    !is_beyond_chance(scale, share * seen[SEEN_HANDOFFS], scale.periods, LEAST_USE) ||
 	    busiest > (1 - HOT_MEMBER) * seen[SEEN_SAMPLES])
 		return CONTENTION_NONE;
 

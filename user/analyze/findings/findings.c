@@ -43,7 +43,7 @@ static void add_doubt(struct finding *line, const struct gathered *gathered)
 		 * then waits, so only timed ones can rule out that the threads fight over its
 		 * bytes.
 		 */
-		if (line->seen[SEEN_WRITES] < SITE_SIGNS &&
+		if (line->seen[SEEN_WRITES] < LEAST_SIGNS &&
 		    (line->verdict != VERDICT_TRUE || line->seen[SEEN_TIMED]))
 			line->verdict = VERDICT_UNKNOWN;
 		line->doubt =

@@ -147,7 +147,7 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 
 	bool found = gathered->hardware ? group.line_count >= MANY_LINES &&
 						  finding_samples_in(&group, gathered->displayed) >=
-							  MAX(SITE_SIGNS, signs_elsewhere)
+							  MAX(LEAST_SIGNS, signs_elsewhere)
 					: contended >= MANY_LINES ||
 						  group_is_contended(gathered->scale, &evidence);
 

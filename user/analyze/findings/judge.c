@@ -208,6 +208,13 @@ static bool falls_short(struct collision_test test)
 	       surprise_below(test.seen, test.expected) >= DECISIVE_SURPRISE;
 }
 
+/* Where the test is the worst of several. */
+static bool falls_short_of_many(struct collision_test test, double count)
+{
+	return falls_short(test) &&
+	       surprise_below(test.seen, test.expected) >= DECISIVE_SURPRISE + log(count);
+}
+
 static bool collides(struct collision_test test)
 {
 	return test.seen >= MAX(2, test.bar);
@@ -281,10 +288,11 @@ static enum byte_role role_alone(const struct line_usage *usage, struct byte_ran
 		return BYTES_CONTESTED;
 	if (has_one_user(usage, range, meetings))
 		return BYTES_BYSTANDER;
+	range->in_time = both(meetings, probes);
 	if (collides(meetings) || (collides(probes) && probes.seen >= MINOR * range->writes_seen))
 		return BYTES_CONTESTED;
-	range->in_time = both(meetings, probes);
-	return falls_short(range->in_time) ? BYTES_BYSTANDER : BYTES_UNDECIDED;
+	return falls_short_of_many(range->in_time, usage->ranges.count) ? BYTES_BYSTANDER
+									: BYTES_UNDECIDED;
 }
 
 static bool is_open(const struct line_usage *usage, const struct byte_range *range)
@@ -295,11 +303,16 @@ static bool is_open(const struct line_usage *usage, const struct byte_range *ran
 /* Ranges with too few samples to be judged alone are judged together. */
 static void judge_the_rest(struct line_usage *usage)
 {
-	struct collision_test in_time = {}, by_thread = {};
+	struct collision_test in_time = {}, by_thread = {}, lucky = {};
+	double chances = 1; /* for what is left to fall short by luck */
 
 	table_for_each(id, &usage->ranges) {
 		const struct byte_range *range = &usage->ranges.rows[id];
 
+		chances += range->role == BYTES_CONTESTED;
+		/* Without the small ranges that happened to collide, the rest would seem not to. */
+		if (range->role == BYTES_CONTESTED && range->in_time.seen < DECISIVE_SURPRISE)
+			lucky = both(lucky, range->in_time);
 		if (!is_open(usage, range))
 			continue;
 		in_time = both(in_time, range->in_time);
@@ -313,10 +326,11 @@ static void judge_the_rest(struct line_usage *usage)
 
 		if (!is_open(usage, range))
 			continue;
-		if (falls_short(in_time) ||
+		if (falls_short_of_many(in_time, chances) ||
 		    (alone && (falls_short(by_thread) || falls_short(range->by_thread))))
 			range->role = BYTES_BYSTANDER;
-		else if (collides(in_time) || shared)
+		else if (collides(in_time) || (in_time.seen && collides(both(in_time, lucky))) ||
+			 shared)
 			range->role = BYTES_CONTESTED;
 	}
 }
@@ -381,14 +395,18 @@ static void assign_roles(struct line_usage *usage)
 static enum verdict verdict_of(const struct line_usage *usage, struct finding *finding)
 {
 	double weights[BYTES_BYSTANDER + 1] = {};
-	bool contested_lock = false;
+	bool also_true = false, may_be_true = false;
 
 	table_for_each(id, &usage->ranges) {
 		const struct byte_range *range = &usage->ranges.rows[id];
 
 		weights[range->role] += range->weight;
-		contested_lock |= range->locks && range->role == BYTES_CONTESTED &&
-				  range->weight >= MINOR * MINOR * finding->seen[SEEN_SAMPLES];
+		also_true |= range->locks && range->role == BYTES_CONTESTED &&
+			     range->weight >= MINOR * MINOR * finding->seen[SEEN_SAMPLES];
+		/* A probe does not mistake a task that moved for another, so one collision is
+		 * proof. */
+		also_true |= !range->role && range->own_writes_seen;
+		may_be_true |= !range->role && range->writes && range->by_thread.seen;
 	}
 
 	double decided = weights[BYTES_CONTESTED] + weights[BYTES_BYSTANDER];
@@ -402,7 +420,12 @@ static enum verdict verdict_of(const struct line_usage *usage, struct finding *f
 	 */
 	if (finding->false_share < MINOR / 2)
 		return VERDICT_TRUE;
-	return finding->false_share > 1 - MINOR && !contested_lock ? VERDICT_FALSE : VERDICT_MIXED;
+	if (finding->false_share <= 1 - MINOR || also_true)
+		return VERDICT_MIXED;
+	if (may_be_true)
+		finding->doubt =
+			"Several threads write some of its bytes, and those may be truly shared as well. A longer run will tell.";
+	return VERDICT_FALSE;
 }
 
 /* Leaves out the accesses that were neither sampled nor shown to run often. */

@@ -103,7 +103,7 @@ static void consider_site(finding_list *sites, const struct gathered *gathered,
 		site.false_share += signs * access->line->false_share;
 		all_signs += signs;
 	}
-	if (all_signs < SITE_SIGNS)
+	if (all_signs < LEAST_SIGNS)
 		return;
 	site.false_share /= all_signs;
 	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
