@@ -291,14 +291,27 @@ static void only_a_cached_access_is_done(void **state)
 	assert_int_equal(ASSEMBLE("clflush [rdi]; clwb [rdi]; 9: ret").access_count, 0);
 }
 
-static void repeat_covers_its_line(void **state)
+static struct recipe recipe_at(uint64_t ip, const char *bytes)
 {
-	struct recipe r = ASSEMBLE("nop; 9: rep movsb");
+	struct code_bytes code = { ip, strlen(bytes), (const uint8_t *)bytes, &arch_x86_64 };
+	struct boundaries boundaries;
+	struct recipe recipe;
+
+	boundaries_init(&boundaries, &code, read_own, &code);
+	recipe_build(&recipe, &code, &boundaries, ip, false);
+	boundaries_deinit(&boundaries);
+	return recipe;
+}
+
+static void repeat_covers_its_line_only_in_the_kernel(void **state)
+{
+	const uint64_t kernel = 0xffffffff81000000;
+	struct recipe r = recipe_at(kernel, "\xf3\xa4\xc3"); /* rep movsb; ret */
 
 	assert_true(r.access[0].whole_line && r.access[1].whole_line);
 	assert_int_equal(r.access[1].size, LINE_SIZE);
-	assert_false(ASSEMBLE("movsb; 9: ret").access[0].whole_line);
-	assert_false(ASSEMBLE("movss [rdi], xmm0; 9: ret").access[0].whole_line);
+	assert_false(recipe_at(kernel, "\xa4\xc3").access[0].whole_line);
+	assert_false(ASSEMBLE("nop; 9: rep movsb").access[0].whole_line);
 }
 
 /* The interrupt is in an inner loop, of an outer one that goes back to the label 1. */
@@ -708,7 +721,7 @@ int main(void)
 		cmocka_unit_test(footprint_sees_the_write_that_follows),
 		cmocka_unit_test(footprint_tells_locks_from_arithmetic),
 		cmocka_unit_test(only_a_cached_access_is_done),
-		cmocka_unit_test(repeat_covers_its_line),
+		cmocka_unit_test(repeat_covers_its_line_only_in_the_kernel),
 		cmocka_unit_test(store_of_the_outer_loop_is_nearby),
 		cmocka_unit_test(store_that_can_be_missed_is_not_nearby),
 		cmocka_unit_test(nearby_address_must_follow_from_the_sample),

@@ -16,7 +16,9 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 				: block_access_kind(block, index),
 		/* A long repeat may bypass the cache, and an empty one touches nothing. */
 		.done = index < block->current && !instruction->bypasses_cache && !repeats,
-		.whole_line = repeats,
+		/* In the kernel no probe shows which bytes a repeat writes, and most fill the line.
+		 */
+		.whole_line = repeats && is_kernel_address(block->arch, instruction->address),
 	};
 	/* Only the first access is worth failing for, as a load fails for a late sample. */
 	unsigned int flags = recipe->access_count ? 0 : SOLVE_LOAD;
@@ -24,7 +26,7 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 	if (!solve_access(recipe, &access, block, index, operand, flags) &&
 	    !solve_access(recipe, &access, block, index, operand, flags | SOLVE_RANGE))
 		return false;
-	if (repeats)
+	if (access.whole_line)
 		access.size = block->arch->line_size;
 	recipe->access[recipe->access_count++] = access;
 	return true;

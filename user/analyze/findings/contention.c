@@ -21,7 +21,8 @@
 struct line_user {
 	uint64_t key;
 	double samples;
-	double store_probes, stores_taken;
+	double store_probes, stores_taken; /* sampled or nearby */
+	double nearby, nearby_taken;
 };
 
 typedef TABLE(struct line_user) user_table;
@@ -78,6 +79,8 @@ static void list_users(user_table *users, const struct profile *profile,
 		user->samples += access->seen[SEEN_SAMPLES];
 		if (!(access->kind & ACCESS_STORE))
 			continue;
+		user->nearby += access->seen[SEEN_NEARBY];
+		user->nearby_taken += access->seen[SEEN_NEARBY_TAKEN];
 		user->store_probes += access->seen[SEEN_NEARBY] + access->seen[SEEN_TIMED];
 		user->stores_taken += access->seen[SEEN_NEARBY_TAKEN] + access->seen[SEEN_TAKEN];
 	}
@@ -111,6 +114,16 @@ static bool is_beyond_chance(struct scale scale, double hits, double trials, dou
 	       surprise_above(hits, trials, chance) >= scale.surprise;
 }
 
+/*
+ * A CPU that writes the next line can take this one too, by prefetching it. So timing counts only
+ * where something else shows a second user: probed writes, or meetings that are not rare beside it.
+ */
+static bool has_second_user(const uint64_t *seen, bool avoid)
+{
+	return seen[SEEN_WRITES] >= MAX(2, MINOR * seen[SEEN_MEETINGS]) ||
+	       (!avoid && seen[SEEN_MEETINGS] >= MINOR / 2 * seen[SEEN_TAKEN]);
+}
+
 /* Where watches show that others write the line all the time, two samples that met them will do. */
 static bool watches_confirm(struct scale scale, const uint64_t *seen, double probes)
 {
@@ -121,16 +134,27 @@ static bool watches_confirm(struct scale scale, const uint64_t *seen, double pro
 	       is_beyond_chance(scale, seen[SEEN_WATCH_TAKEN], seen[SEEN_WATCHES], chance);
 }
 
-/* Whether the line was written while a thread that was sampled on it stood still. */
-static bool probes_show_writes(struct scale scale, const uint64_t *seen)
+static bool avoid_each_other(const struct finding *finding)
 {
+	double simultaneous = finding->seen[SEEN_SIMULTANEOUS];
+
+	return simultaneous < LEAST_SIMULTANEOUS * finding->chance &&
+	       surprise_below(simultaneous, finding->chance) >= SUPPORTING_SURPRISE;
+}
+
+/* Whether the line was written while a thread that was sampled on it stood still. */
+static bool probes_show_writes(struct scale scale, const struct finding *finding)
+{
+	const uint64_t *seen = finding->seen;
 	double probes = seen[SEEN_PROBES], chance = scale.taken_chance;
 
 	/* The first write may be what made us count the line at all, so it proves nothing. */
-	return is_beyond_chance(scale, seen[SEEN_WRITES] - 1.0, probes - 1, WRITE_CHANCE) ||
-	       is_beyond_chance(scale, seen[SEEN_TAKEN], seen[SEEN_TIMED], chance) ||
-	       /* A burst is lost in a long run's average, but its probes find the line taken in a
-		  row. */
+	if (is_beyond_chance(scale, seen[SEEN_WRITES] - 1.0, probes - 1, WRITE_CHANCE))
+		return true;
+	if (!has_second_user(seen, avoid_each_other(finding)))
+		return false;
+	return is_beyond_chance(scale, seen[SEEN_TAKEN], seen[SEEN_TIMED], chance) ||
+	       /* A burst is lost in a long run's average, but its probes find it taken in a row. */
 	       is_beyond_chance(scale, seen[SEEN_REPEATS], probes, chance * chance) ||
 	       watches_confirm(scale, seen, probes);
 }
@@ -150,7 +174,7 @@ static bool writers_disturb_each_other(struct scale scale, const user_table *thr
 		most = MAX(most, thread->store_probes);
 		if (thread->stores_taken <= scale.taken_chance * thread->store_probes)
 			calm = MAX(calm, thread->store_probes);
-		disturbed += is_beyond_chance(scale, thread->stores_taken, thread->store_probes,
+		disturbed += is_beyond_chance(scale, thread->nearby_taken, thread->nearby,
 					      scale.taken_chance);
 	}
 	return disturbed >= 2 && calm < most / 2;
@@ -189,13 +213,11 @@ static enum contention contention_by_handoffs(struct scale scale, const struct f
 	    busiest > (1 - HOT_MEMBER) * seen[SEEN_SAMPLES])
 		return CONTENTION_NONE;
 
-	bool avoid = simultaneous < LEAST_SIMULTANEOUS * finding->chance;
-
 	if (!probes_saw_turns(seen))
-		return avoid && surprise_below(simultaneous, finding->chance) >= SUPPORTING_SURPRISE
-			       ? CONTENTION_NONE
-			       : CONTENTION_SHOWN;
-	return !avoid && is_beyond_chance(scale, share * simultaneous, scale.periods, LEAST_USE)
+		return avoid_each_other(finding) ? CONTENTION_NONE : CONTENTION_SHOWN;
+	return simultaneous >= LEAST_SIMULTANEOUS * finding->chance &&
+			       is_beyond_chance(scale, share * simultaneous, scale.periods,
+						LEAST_USE)
 		       ? CONTENTION_INFERRED
 		       : CONTENTION_NONE;
 }
@@ -208,10 +230,10 @@ enum contention line_contention(const struct profile *profile, struct scale scal
 	finding->chance = chance_of(profile, scale, finding);
 	list_users(&threads, profile, finding, false);
 
-	enum contention contention = probes_show_writes(scale, finding->seen) ||
-						     writers_disturb_each_other(scale, &threads)
-					     ? CONTENTION_SHOWN
-					     : contention_by_handoffs(scale, finding, &threads);
+	enum contention contention =
+		probes_show_writes(scale, finding) || writers_disturb_each_other(scale, &threads)
+			? CONTENTION_SHOWN
+			: contention_by_handoffs(scale, finding, &threads);
 
 	table_deinit(&threads.table);
 	return contention;
@@ -222,7 +244,7 @@ bool group_is_contended(struct scale scale, const struct group_evidence *group)
 	const uint64_t *seen = group->seen;
 	double rechecks = seen[SEEN_RECHECKS];
 
-	if (watches_confirm(scale, seen, group->probes))
+	if (has_second_user(seen, false) && watches_confirm(scale, seen, group->probes))
 		return true;
 	if (group->lines < MANY_LINES)
 		return false;
