@@ -11,6 +11,8 @@ struct budget {
 	double share;	   /* of each CPU */
 	double burst_cost; /* in nanoseconds, like the rest */
 	double credit;
+	double owed; /* for our own work in a burst that has just begun */
+	uint64_t burst_ns;
 	bool on;
 };
 

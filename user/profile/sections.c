@@ -95,8 +95,8 @@ SECTION(fields, REFERENCE(line, KEY, lines), NUMBER(offset, KEY), NUMBER(size, K
 #define ROW struct line
 SECTION(lines, NUMBER(object, KEY), NUMBER(position, KEY), NUMBER(space, KEY), NUMBER(partial, OR),
 	NUMBER(address, FIRST), NUMBER(nodes, OR), STRING(mapping, FIRST),
-	REFERENCE(dso, FIRST, dsos), NUMBER(dso_address, FIRST), STRING(id, FIRST),
-	STRING(data, FIRST), STRING(type, FIRST), NUMBER(page_changes, SUM), NUMBER(watched, OR));
+	REFERENCE(dso, FIRST, dsos), NUMBER(dso_address, FIRST), NUMBER(watched, OR),
+	STRING(id, FIRST), STRING(data, FIRST), STRING(type, FIRST), NUMBER(page_changes, SUM));
 #undef ROW
 
 #define ROW struct access
