@@ -173,11 +173,12 @@ static void the_budget_is_used_but_kept_and_comes_in_bursts(void **state)
 		budget_init(&budget, 0.25, busy_share);
 		for (uint64_t i = 0; i < ticks; i++) {
 			bool was_on = budget.on;
-			double cost = was_on * busy_share * tick;
+			double sampling = was_on * busy_share * tick, cost = 0;
 
 			if (i % (ticks / 60) == 0)
-				cost += random_below(&seed, 60 * NS_PER_MS);
-			spent += cost;
+				cost = random_below(&seed, 60 * NS_PER_MS);
+			spent += sampling + cost;
+			budget_charge(&budget, sampling);
 			ticks_on += was_on;
 			bursts += !budget_spend(&budget, tick, cost) && was_on;
 		}
@@ -198,6 +199,17 @@ static void what_sampling_took_is_paid_off_in_full(void **state)
 	assert_in_range(seconds, 499, 501);
 }
 
+static void our_own_work_does_not_cut_a_burst_short(void **state)
+{
+	struct budget budget;
+
+	budget_init(&budget, 0.25, 0.02);
+	assert_true(budget_spend(&budget, 50 * NS_PER_MS, 50 * NS_PER_MS));
+	assert_false(budget_spend(&budget, 250 * NS_PER_MS, 0));
+	assert_false(budget_spend(&budget, 15 * NS_PER_S, 0));
+	assert_true(budget_spend(&budget, 5 * NS_PER_S, 0));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -208,6 +220,7 @@ int main(void)
 		cmocka_unit_test(a_finding_without_samples_has_a_series),
 		cmocka_unit_test(an_address_is_loopback_unless_it_says_otherwise),
 		cmocka_unit_test(what_sampling_took_is_paid_off_in_full),
+		cmocka_unit_test(our_own_work_does_not_cut_a_burst_short),
 		cmocka_unit_test(the_budget_is_used_but_kept_and_comes_in_bursts),
 	};
 
