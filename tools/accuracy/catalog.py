@@ -146,7 +146,7 @@ WORKLOADS = {
 # far more often than it takes to be listed, so no timing excuses a miss.
 REQUIRED_SOURCES = {"diluted.c", "lookalikes.c"}
 # By workload, or else by source. A second gives too few samples on a table of cool lines.
-STRETCHES = {"burst": 4, "cards": 8, "sessions": 10, "diluted.c": 3}
+STRETCHES = {"burst": 4, "cards": 8, "sessions": 10, "successors": 4, "diluted.c": 3}
 
 
 def cases() -> list[Case]:

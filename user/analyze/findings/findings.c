@@ -47,8 +47,38 @@ static void add_doubt(struct finding *line, const struct gathered *gathered)
 		    (line->verdict != VERDICT_TRUE || line->seen[SEEN_TIMED]))
 			line->verdict = VERDICT_UNKNOWN;
 		line->doubt =
-			"No other CPU took it while a sampled thread stood still: a lock guards it, or the threads take turns of under a sampling period. Time the program with a copy for each thread to see what it costs.";
+			"It did not change while a sampled thread stood still: a lock guards it, the threads take turns of under a sampling period, or a CPU that writes the next line prefetches it. Time the program with a copy for each thread, 128 bytes apart, to see what it costs.";
 	}
+}
+
+static uint64_t stores_at(const struct gathered *gathered, struct line_group key, int64_t distance)
+{
+	uint64_t stores = 0;
+
+	key.position += distance;
+
+	const struct line_group *line =
+		&gathered->groups.rows[table_find(&gathered->groups.table, &key)];
+
+	for (uint32_t i = 0; i < line->count; i++) {
+		const struct access *access = gathered->accesses[line->first + i].row;
+
+		stores += access->kind & ACCESS_STORE ? access->seen[SEEN_SAMPLES] : 0;
+	}
+	return stores;
+}
+
+/* Whether only the timing of first reads lists it, which a busy neighbour's prefetches explain. */
+static bool may_be_prefetched(const struct finding *line, const struct gathered *gathered,
+			      const struct line_group *group)
+{
+	const uint64_t *seen = line->seen;
+	uint64_t later = seen[SEEN_WRITES] + seen[SEEN_WATCH_TAKEN] + seen[SEEN_NEARBY_TAKEN];
+	int64_t size = gathered->line_size;
+
+	return later < MINOR * MINOR * seen[SEEN_TAKEN] &&
+	       stores_at(gathered, *group, -size) + stores_at(gathered, *group, size) >=
+		       MINOR * seen[SEEN_SAMPLES];
 }
 
 /* False if the line is not to be listed. */
@@ -70,6 +100,8 @@ static bool consider_line(struct finding *line, struct findings *findings,
 		vec_push(&line->accesses, gathered->accesses[group->first + i]);
 	finding_add_up(line, gathered);
 	line->contention = line_contention(profile, gathered->scale, line);
+	if (line->contention && may_be_prefetched(line, gathered, group))
+		line->contention = CONTENTION_INFERRED;
 
 	bool signs = line->seen[SEEN_HANDOFFS] || line->seen[SEEN_WRITES];
 	bool listed = line->contention || (show_all && signs);
