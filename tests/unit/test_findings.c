@@ -436,9 +436,49 @@ static void limits_are_said(void **state)
 
 #define TEST(name) cmocka_unit_test_teardown(name, no_run_was_wrong)
 
+/* New threads keep taking over a counter, and a fifth of the first reads find its line gone. */
+static enum verdict verdict_of_first_line(uint32_t lines)
+{
+	struct profile profile cleanup(profile_deinit);
+	struct findings findings cleanup(findings_deinit);
+
+	build_profile(&profile, "timer");
+	profile.info.fates[FATE_SHARED] = 4000;
+	profile.info.duration_ns = profile.info.sampled_ns = 2000 * profile.info.period_ns;
+	for (uint32_t i = 0; i < 2 * lines; i++) {
+		uint64_t address = 0x10000 + i / 2 * LINE_SIZE;
+
+		table_id(&profile.accesses,
+			 .line = table_id(&profile.lines, .position = address, .address = address),
+			 .size = 8, .kind = ACCESS_RMW, .cpu = i % 2,
+			 .code = table_id(&profile.codes, .offset = 1),
+			 .task = table_id(&profile.tasks, .pid = 1, .tid = i + 1),
+			 .seen = { [SEEN_SAMPLES] = 1000,
+				   [SEEN_HANDOFFS] = 500,
+				   [SEEN_SIMULTANEOUS] = 400,
+				   [SEEN_OVERLAPS] = 500,
+				   [SEEN_TURNS] = 500,
+				   [SEEN_PROBES] = 1000,
+				   [SEEN_MEETINGS] = 500,
+				   [SEEN_COLLISIONS] = 500,
+				   [SEEN_TIMED] = 1000,
+				   [SEEN_TAKEN] = 200 });
+	}
+	findings_init(&findings, &profile, &(struct findings_options){});
+	assert_int_equal(findings.counts[FINDING_LINE], lines);
+	return findings.all.items[0].verdict;
+}
+
+static void a_neighbours_prefetches_are_not_true_sharing(void **state)
+{
+	assert_int_equal(verdict_of_first_line(1), VERDICT_TRUE);
+	assert_int_equal(verdict_of_first_line(2), VERDICT_UNKNOWN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_neighbours_prefetches_are_not_true_sharing),
 		TEST(false_true_mixed_and_quiet),
 		TEST(one_writer_among_readers),
 		TEST(tasks_are_judged_not_threads),

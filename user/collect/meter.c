@@ -71,15 +71,15 @@ struct meter_reading meter_read(struct meter *meter, const struct loader *loader
 	meter->samples += samples;
 
 	/*
-	 * Threads that wait for each other feel the switches of all of them. So the switches are
-	 * shared out among the CPUs' worth of work that the target does, not among the CPUs.
+	 * Two threads that wait for each other feel the switches of both. So the switches are
+	 * shared out among pairs of busy CPUs.
 	 */
 	if (events->enabled && elapsed_ns)
 		meter->busy_cpus = (double)samples * NS_PER_S / plan->rate / elapsed_ns;
 
 	const struct prices *prices = &meter->prices;
 	double price = events->enabled ? prices->sampling_switch_ns : prices->resting_switch_ns;
-	double each = switches / MIN(MAX(meter->busy_cpus, 1), plan->cpu_count);
+	double each = switches / MAX(MIN(meter->busy_cpus, plan->cpu_count) / 2, 1);
 
 	meter->cost_ns += own + switches * price;
 	return (struct meter_reading){
