@@ -4,7 +4,8 @@ import json
 import pytest
 
 
-@pytest.fixture(scope="module")
+# For each test, since a test that is run again gets a new guest.
+@pytest.fixture
 def spinners(guest):
     """spin_first runs on CPU 0 in the cgroup /first, and spin_second on CPU 1. Gives their pids."""
     guest.use_pmu(None)
@@ -13,9 +14,10 @@ def spinners(guest):
         taskset 1 spin first & echo $! | tee /sys/fs/cgroup/first/cgroup.procs
         taskset 2 spin second & echo $!""").stdout.split()
     yield pids
-    guest.run(f"""
-        kill {' '.join(pids)}
-        until rmdir /sys/fs/cgroup/first; do sleep 0.1; done""")
+    if guest.qemu:
+        guest.run(f"""
+            kill {' '.join(pids)}
+            until rmdir /sys/fs/cgroup/first; do sleep 0.1; done""")
 
 
 def functions(report):
