@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/sentence.h"
 
 #define SPACES " \t\r\n"
 
@@ -51,7 +52,7 @@ void cpulist_add_text(struct cpulist *list, const char *text)
 
 char *cpulist_text(const struct cpulist *list)
 {
-	char *text = xstrdup("");
+	struct sentence text = {};
 
 	for (uint32_t first = 0, last; first < MAX_CPUS; first = last + 1) {
 		last = first;
@@ -59,12 +60,9 @@ char *cpulist_text(const struct cpulist *list)
 			continue;
 		while (cpulist_has(list, last + 1))
 			last++;
-
-		autofree char *before = text;
-		const char *comma = *before ? "," : "";
-
-		text = last > first ? xasprintf("%s%s%u-%u", before, comma, first, last)
-				    : xasprintf("%s%s%u", before, comma, first);
+		sentence_add(&text, "%s%u", text.length ? "," : "", first);
+		if (last > first)
+			sentence_add(&text, "-%u", last);
 	}
-	return text;
+	return sentence_finish(&text);
 }

@@ -179,10 +179,8 @@ static void keep_budget(struct collector *c, uint64_t elapsed)
 	bool on = budget_spend(&c->budget, elapsed, cost.own);
 
 	/* A failure has been reported, and a caveat will name the CPUs that it left bare. */
-	if (on && c->events.detached) {
+	if (on && c->events.detached)
 		processes_attach(&c->processes, &c->events, &c->cpus.online);
-		c->loader.bpf->bss->events_overlap |= c->events.overlap;
-	}
 	if (on != c->events.enabled)
 		events_enable(&c->events, on);
 	/* Even events that are off slow a target that switches often, so it must be rid of them. */

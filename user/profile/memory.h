@@ -44,6 +44,12 @@ struct access {
 	uint64_t seen[SEEN_COUNT];
 };
 
+/* How often it was seen. A store that only probes confirmed has no samples. */
+static inline uint64_t access_sightings(const struct access *access)
+{
+	return access->seen[SEEN_SAMPLES] + access->seen[SEEN_NEARBY];
+}
+
 /* How many of its observations showed that another CPU uses its line. */
 static inline uint64_t access_signs(const struct access *access)
 {

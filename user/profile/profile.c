@@ -118,3 +118,10 @@ string_id code_real_function(const struct profile *profile, const struct code *c
 		frame = &profile->frames.rows[frame->outer];
 	return frame->function ?: code->symbol;
 }
+
+const struct part *outermost_part(const struct profile *profile, uint32_t part)
+{
+	while (profile->parts.rows[part].outer)
+		part = profile->parts.rows[part].outer;
+	return &profile->parts.rows[part];
+}

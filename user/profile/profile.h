@@ -103,3 +103,6 @@ uint64_t profile_samples(const struct profile *profile);
 
 /* The name of the function that holds the code, whatever was inlined there; 0 if unknown. */
 string_id code_real_function(const struct profile *profile, const struct code *code);
+
+/* The variable or object that a part lies in. */
+const struct part *outermost_part(const struct profile *profile, uint32_t part);

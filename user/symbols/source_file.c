@@ -15,17 +15,6 @@ static struct source_question {
 	size_t count;
 } question;
 
-static uint64_t read_leb128(struct reader *reader)
-{
-	uint64_t value = 0, byte = 0x80;
-
-	for (int shift = 0; byte & 0x80 && shift < 64; shift += 7) {
-		byte = read_u8(reader);
-		value |= (byte & 0x7f) << shift;
-	}
-	return value;
-}
-
 /* The forms that DWARF 5 allows in a list of directories or files. Any other ends the reading. */
 static void skip_form(struct reader *reader, uint64_t form, size_t offset_size)
 {
@@ -37,9 +26,9 @@ static void skip_form(struct reader *reader, uint64_t form, size_t offset_size)
 	if (form == DW_FORM_string)
 		read_string(reader);
 	else if (form == DW_FORM_udata)
-		read_leb128(reader);
+		read_varint(reader);
 	else if (form == DW_FORM_block)
-		read_bytes(reader, read_leb128(reader));
+		read_bytes(reader, read_varint(reader));
 	else if (form == DW_FORM_line_strp || form == DW_FORM_strp || form == DW_FORM_strp_sup)
 		read_bytes(reader, offset_size);
 	else
@@ -55,11 +44,11 @@ static void read_entries(struct reader *header, size_t offset_size, struct sourc
 	uint8_t members = read_u8(header);
 
 	for (int i = 0; i < members; i++) {
-		contents[i] = read_leb128(header);
-		forms[i] = read_leb128(header);
+		contents[i] = read_varint(header);
+		forms[i] = read_varint(header);
 	}
 
-	uint64_t count = read_leb128(header);
+	uint64_t count = read_varint(header);
 
 	for (uint64_t entry = 0; members && entry < count && !header->overrun; entry++) {
 		for (int i = 0; i < members; i++) {

@@ -39,8 +39,7 @@ static void list_shared(struct advice_text *out, const struct finding *finding,
 		if (!is_group(finding) || placed->bystander || !placed->row->field)
 			continue;
 
-		autofree char *field =
-			without_position(names_of_access(profile, placed->row).field, true);
+		autofree char *field = plain_field_name(profile, placed->row);
 
 		add_name(&names, xasprintf("`%s`", field));
 	}

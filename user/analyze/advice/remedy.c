@@ -17,13 +17,6 @@ struct planner {
 	int64_t line_size;
 };
 
-const struct part *outermost_part(const struct profile *profile, uint32_t part)
-{
-	while (profile->parts.rows[part].outer)
-		part = profile->parts.rows[part].outer;
-	return &profile->parts.rows[part];
-}
-
 static struct party party_of(const struct profile *profile, const struct span *span)
 {
 	struct party party = { .span = span, .base = span->offset & -profile_line_size(profile) };

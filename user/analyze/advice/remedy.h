@@ -31,6 +31,3 @@ static inline bool span_is_used(const struct span *span)
 /* Adds what separates the spans that harm one another; the same change is listed once. */
 void plan_remedies(remedy_list *remedies, const struct profile *profile,
 		   const struct finding *finding, const struct layout *layout);
-
-/* The variable or object that a part lies in. */
-const struct part *outermost_part(const struct profile *profile, uint32_t part);

@@ -20,15 +20,11 @@ static int causes_of(const struct profile *profile, const struct access *access,
 		     struct cause causes[2])
 {
 	const struct field *field = &profile->fields.rows[access->field];
-	const struct part *outermost = &profile->parts.rows[field->part];
-
-	while (outermost->outer)
-		outermost = &profile->parts.rows[outermost->outer];
-
 	const char *name = profile_text(profile, field->name);
 	size_t length = strcspn(name, "[");
 	bool named = *name && !strchr(name, '+'), in_lock = is_lock_code(profile, access->code);
-	bool by_type = name[0] == '(' || outermost->kind != PART_VARIABLE;
+	bool by_type =
+		name[0] == '(' || outermost_part(profile, field->part)->kind != PART_VARIABLE;
 	int count = 0;
 
 	/* All mutexes have one type and one code, so it takes the caller to tell their tables

@@ -122,7 +122,7 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 {
 	const struct gathered *gathered = grouping->gathered;
 	struct finding group = { .kind = FINDING_SITE,
-				 .size = profile_arch(gathered->profile)->line_size };
+				 .size = profile_line_size(gathered->profile) };
 	struct group_evidence evidence = {};
 	uint64_t contended = 0, signs_elsewhere = 0;
 	double hot = 0;

@@ -61,7 +61,7 @@ char *without_position(const char *name, bool ranges)
 
 typedef char *naming(const struct profile *profile, const struct access *access);
 
-static char *field_name(const struct profile *profile, const struct access *access)
+char *plain_field_name(const struct profile *profile, const struct access *access)
 {
 	return without_position(names_of_access(profile, access).field, true);
 }
@@ -219,7 +219,7 @@ struct finding_identity identify(const struct profile *profile, const struct fin
 		return identity;
 	}
 
-	autofree char *field = first_hot_name(profile, finding, field_name);
+	autofree char *field = first_hot_name(profile, finding, plain_field_name);
 
 	identity.name = *field ? take(field)
 			       : xasprintf("%s in %s", profile_text(profile, line->data), function);

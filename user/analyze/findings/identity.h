@@ -14,12 +14,6 @@ struct access_names {
 
 struct access_names names_of_access(const struct profile *profile, const struct access *access);
 
-/* How often it was seen. A store that only probes confirmed has no samples. */
-static inline uint64_t access_sightings(const struct access *access)
-{
-	return access->seen[SEEN_SAMPLES] + access->seen[SEEN_NEARBY];
-}
-
 /* For an access inside a lock, the code outside that called it; 0 if there is none, or unknown. */
 uint32_t lock_caller(const struct profile *profile, const struct access *access);
 
@@ -28,6 +22,9 @@ uint32_t lock_caller(const struct profile *profile, const struct access *access)
  * such as "[0..3]" goes too. The caller frees it.
  */
 char *without_position(const char *name, bool ranges);
+
+/* The field of an access, without any index or offset. The caller frees it. */
+char *plain_field_name(const struct profile *profile, const struct access *access);
 
 /* The array or type that a group lies in: "item_locks[]", "(struct session)" or "". Free it. */
 char *group_data(const struct profile *profile, const struct finding *group);

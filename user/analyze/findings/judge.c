@@ -130,7 +130,7 @@ static void add_access(struct line_usage *usage, const struct placed_access *pla
 	uint32_t thread_id = table_id(&usage->threads, .id = access_thread(usage->profile, access));
 	struct byte_range *range = &usage->ranges.rows[range_id];
 	struct thread_usage *thread = &usage->threads.rows[thread_id];
-	double uses = access->seen[SEEN_SAMPLES] + access->seen[SEEN_NEARBY];
+	double uses = access_sightings(access);
 	int half = placed->offset - access->offset;
 	line_mask changed = shifted(access->changed, half);
 

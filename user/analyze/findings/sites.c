@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/findings/judge.h"
+#include "arch/sum.h"
 #include "thresholds.h"
 
 #define LONGEST_STRIDE 65536
@@ -12,11 +13,6 @@ struct listed_access {
 	struct placed_access placed;
 	const struct finding *line;
 };
-
-static uint64_t gcd(uint64_t a, uint64_t b)
-{
-	return b ? gcd(b, a % b) : a;
-}
 
 static uint64_t stride_of(const struct finding *site, const struct profile *profile)
 {
@@ -37,7 +33,7 @@ static uint64_t stride_of(const struct finding *site, const struct profile *prof
 		uint64_t first =
 			table_get(&firsts, access_thread(profile, access), address)->address;
 
-		stride = gcd(stride, MAX(address, first) - MIN(address, first));
+		stride = common_stride(stride, address - first);
 	}
 	table_deinit(&firsts.table);
 	/* A few addresses have a common divisor by chance. */
@@ -83,7 +79,7 @@ static void consider_site(finding_list *sites, const struct gathered *gathered,
 {
 	const struct profile *profile = gathered->profile;
 	struct finding site = { .kind = FINDING_SITE,
-				.size = profile_arch(gathered->profile)->line_size,
+				.size = profile_line_size(profile),
 				.redundant = true,
 				.complete = true,
 				.code = first->placed.row->code };

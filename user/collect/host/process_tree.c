@@ -20,11 +20,6 @@ enum {
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 
-int compare_pids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
 bool has_pid(const pid_list *pids, pid_t pid)
 {
 	vec_for_each(other, pids)

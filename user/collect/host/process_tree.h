@@ -20,7 +20,6 @@ struct process_stat {
 
 typedef VEC(struct process_stat) stat_list;
 
-int compare_pids(const void *a, const void *b);
 bool has_pid(const pid_list *pids, pid_t pid);
 
 /* Append the ids of all processes, and those of the threads of one. */

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/diag.h"
+#include "base/sort.h"
 #include "collect/host/features.h"
 #include "maps.h"
 
@@ -156,7 +157,7 @@ static int open_on_threads(struct events *events, const pid_list *pids,
 		vec_for_each(pid, pids)
 			list_threads(*pid, &tids);
 		vec_for_each(tid, &tids) {
-			if (known && bsearch(tid, done.items, known, sizeof(*tid), compare_pids))
+			if (known && bsearch(tid, done.items, known, sizeof(*tid), compare_int))
 				continue;
 			if (events->target->some_cpus ? open_on_cpus(events, *tid, online)
 						      : open_place(events, *tid, -1))
@@ -166,7 +167,7 @@ static int open_on_threads(struct events *events, const pid_list *pids,
 		}
 		if (done.count == known)
 			break;
-		vec_sort(&done, compare_pids);
+		vec_sort(&done, compare_int);
 	}
 	return 0;
 }

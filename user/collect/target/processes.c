@@ -139,6 +139,7 @@ int processes_attach(struct processes *processes, struct events *events,
 
 	int status = events_attach(events, &pids, online);
 
+	processes->bpf->bss->events_overlap |= events->overlap;
 	processes->sideband.last_gap = now_ns();
 	members_lose_events(&processes->members);
 	vec_for_each(pid, &pids)
@@ -164,7 +165,6 @@ void processes_regain(struct processes *processes, struct events *events,
 	events_detach(events);
 	processes_detach(processes);
 	processes_attach(processes, events, online);
-	processes->bpf->bss->events_overlap |= events->overlap;
 	events_enable(events, events->enabled);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/pid.h"
+#include "base/sort.h"
 #include "sampler.skel.h"
 
 #define REVIEW_NS (25 * NS_PER_MS)
@@ -25,12 +26,12 @@ static void look_for_absent(struct members *members, pid_list *leavers)
 
 	if (target->cgroup && HASH_COUNT(members->by_pid) > FEW_PROCESSES)
 		cgroup_processes(target->cgroup, &inside);
-	vec_sort(&inside, compare_pids);
+	vec_sort(&inside, compare_int);
 	for (struct target_member *member = members->by_pid; member; member = member->hh.next) {
 		pid_t pid = member->pid;
 
 		if (inside.count &&
-		    bsearch(&pid, inside.items, inside.count, sizeof(pid), compare_pids))
+		    bsearch(&pid, inside.items, inside.count, sizeof(pid), compare_int))
 			continue;
 		member->gone = !pid_exists(pid);
 		if (member->gone || !can_leave(members, member) ||

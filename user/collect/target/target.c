@@ -204,12 +204,6 @@ void target_processes(const struct target *target, pid_list *pids)
 			vec_push(pids, *pid);
 }
 
-void target_threads(const struct target *target, pid_list *tids)
-{
-	vec_for_each(pid, &target->pids)
-		list_threads(*pid, tids);
-}
-
 bool target_has_strangers(const struct target *target)
 {
 	return target->cgroup && target->pids.count && !target->own_cgroup.folder;

@@ -37,9 +37,8 @@ struct target {
 int target_init(struct target *target, const struct target_options *options);
 void target_deinit(struct target *target);
 
-/* Append its processes, which are `pids` if there are any, and the threads of those in `pids`. */
+/* Appends its processes, which are its own `pids` if it has any. */
 void target_processes(const struct target *target, pid_list *pids);
-void target_threads(const struct target *target, pid_list *tids);
 
 /* Whether its events may fire for other processes than its own. */
 bool target_has_strangers(const struct target *target);

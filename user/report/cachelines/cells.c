@@ -35,7 +35,7 @@ char *describe_data(const struct report_entry *entry)
 	const struct profile *profile = entry->report->profile;
 
 	if (entry->parent && is_group(entry->finding))
-		return without_position(names_of_access(profile, entry->members->row).field, true);
+		return plain_field_name(profile, entry->members->row);
 	if (entry->parent)
 		return describe_property(entry, property_field, spell_string, true);
 	if (entry->name)

@@ -291,8 +291,8 @@ struct grouping {
 static int by_plain_field(const struct profile *profile, const struct placed_access *a,
 			  const struct placed_access *b)
 {
-	autofree char *first = without_position(names_of_access(profile, a->row).field, true);
-	autofree char *second = without_position(names_of_access(profile, b->row).field, true);
+	autofree char *first = plain_field_name(profile, a->row);
+	autofree char *second = plain_field_name(profile, b->row);
 
 	return strcmp(first, second) ?: *first ? 0 : COMPARE(a->offset, b->offset);
 }

@@ -61,7 +61,7 @@ static struct label steadiest(struct profile *profile, const struct line_accesse
 
 		struct label *label = table_get(&labels, .text = text, .dso = code->dso);
 
-		label->samples += access->seen[SEEN_SAMPLES] + access->seen[SEEN_NEARBY];
+		label->samples += access_sightings(access);
 		most = MAX(most, label->samples);
 	}
 	table_for_each(id, &labels) {

@@ -11,9 +11,8 @@
 /* A reference to a debug file. */
 struct debug_link {
 	char name[PATH_MAX]; /* "" if there is none */
-	uint16_t machine;
-	struct build_id id; /* that the debug file must have */
-	uint32_t checksum;  /* the proof where there is no build-id */
+	struct build_id id;  /* that the debug file must have */
+	uint32_t checksum;   /* the proof where there is no build-id */
 };
 
 /* The flags are bytes, since not every byte is a valid bool. */
