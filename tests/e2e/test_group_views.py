@@ -1,22 +1,11 @@
 """How groups, repeated lines and unsampled stores are shown, on the profiles of scenes.c."""
 import gzip
-import subprocess
 
 import pytest
 
-from harness import BPFC2C_ASAN, BUILD, report, run
+from harness import BPFC2C_ASAN, report, run
 
 CALL = "pthread_mutex_lock, called from item_get items.c:120"
-
-
-@pytest.fixture(scope="module")
-def scene(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("scenes")
-
-    def write(name):
-        subprocess.run([BUILD / "html" / "scenes", name, folder / name], check=True)
-        return folder / name
-    return write
 
 
 def words(*args):

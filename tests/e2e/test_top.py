@@ -2,11 +2,10 @@
 import os
 import re
 import signal
-import subprocess
 
 import pytest
 
-from harness import BPFC2C, BPFC2C_ASAN, BUILD, compile_program, needs_root, needs_two_cpus, run
+from harness import BPFC2C, BPFC2C_ASAN, compile_program, needs_root, needs_two_cpus, run
 from recorded import EVENTS, record
 from screen import screen_of
 
@@ -16,17 +15,6 @@ COLOUR = re.compile(r"\033\[(\d+;)*3[0-7]m")
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     return compile_program("annotated.c", tmp_path_factory.mktemp("top") / "annotated")
-
-
-@pytest.fixture(scope="module")
-def scene(tmp_path_factory):
-    """Gives the file of a made-up profile."""
-    folder = tmp_path_factory.mktemp("scenes")
-
-    def write(name):
-        subprocess.run([BUILD / "html" / "scenes", name, folder / name], check=True)
-        return folder / name
-    return write
 
 
 def top(*args, binary=BPFC2C_ASAN, **options):
