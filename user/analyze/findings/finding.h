@@ -1,6 +1,7 @@
 /* One case of contention, and the options that choose which are listed. */
 #pragma once
 
+#include "analyze/findings/cost.h"
 #include "profile/profile.h"
 
 enum verdict {
@@ -70,6 +71,8 @@ struct finding {
 	double percent;	    /* as the JSON field */
 	double false_share; /* the part of its samples that are bystanders', from 0 to 1 */
 	uint64_t seen[SEEN_COUNT];
+	struct cost cost;
+	struct cost_basis basis;
 
 	/* Of a line; else 0. */
 	enum contention contention;

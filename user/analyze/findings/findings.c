@@ -5,6 +5,7 @@
 #include "analyze/findings/groups.h"
 #include "analyze/findings/identity.h"
 #include "analyze/findings/judge.h"
+#include "analyze/findings/pricing.h"
 #include "analyze/findings/sites.h"
 #include "thresholds.h"
 
@@ -165,6 +166,7 @@ void findings_init(struct findings *findings, const struct profile *profile,
 		vec_push(&findings->all, *site);
 	vec_for_each(finding, &findings->all)
 		findings->counts[finding->kind]++;
+	price_findings(findings, &gathered);
 	vec_sort(&findings->all, compare_findings);
 	if (!options->show_all)
 		mark_repeats(profile, &findings->all);
