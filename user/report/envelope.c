@@ -48,6 +48,18 @@ json_t *decimal_json(double value)
 	return json_real(round(value * 1000) / 1000) ?: json_null();
 }
 
+json_t *measured_json(double value)
+{
+	return value ? decimal_json(value) : json_null();
+}
+
+json_t *sentence_json(char *text)
+{
+	autofree char *owned = text;
+
+	return owned && *owned ? json_string(owned) ?: json_null() : json_null();
+}
+
 /* RFC 3339; null for 0. */
 static json_t *time_json(uint64_t unix_ns)
 {
@@ -63,7 +75,7 @@ static json_t *time_json(uint64_t unix_ns)
 
 static json_t *seconds_json(uint64_t ns)
 {
-	return ns ? decimal_json((double)ns / NS_PER_S) : json_null();
+	return measured_json((double)ns / NS_PER_S);
 }
 
 static json_t *samples_json(const struct profile *profile)

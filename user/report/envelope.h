@@ -33,4 +33,6 @@ void source_json_add(json_t *object, const struct report *report, string_id func
 json_t *address_json(const struct report *report, uint64_t address); /* "0x1f", or null if hidden */
 json_t *string_json(const struct report *report, string_id string);  /* null for 0 */
 json_t *count_json(uint64_t count);
-json_t *decimal_json(double value); /* to three places; null if it is not finite */
+json_t *decimal_json(double value);  /* to three places; null if it is not finite */
+json_t *measured_json(double value); /* the same, and null for 0 */
+json_t *sentence_json(char *text);   /* takes over `text`; null for NULL or "" */

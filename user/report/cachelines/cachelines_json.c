@@ -8,6 +8,7 @@
 #include "report/cachelines/evidence.h"
 #include "report/cachelines/layout.h"
 #include "report/cachelines/totals.h"
+#include "report/cost_format.h"
 #include "report/envelope.h"
 
 static const char *const evidence_names[SEEN_COUNT] = {
@@ -36,14 +37,6 @@ static const char *const latency_names[LATENCY_COUNT] = {
 	[LATENCY_REMOTE_PEER] = "peer_remote", [LATENCY_LOCAL_PEER] = "peer_local",
 	[LATENCY_OTHER_LOAD] = "load",
 };
-
-/* Takes over `text`. */
-static json_t *sentence_json(char *text)
-{
-	autofree char *owned = text;
-
-	return owned && *owned ? json_string(owned) ?: json_null() : json_null();
-}
 
 static json_t *known_json(uint64_t value)
 {
@@ -169,8 +162,7 @@ static json_t *evidence_json(const struct report_entry *row)
 			json_put(object, evidence_names[i], count_json(finding->seen[i]));
 	json_put(object, "false_share", decimal_json(finding->false_share));
 	if (finding->kind == FINDING_LINE)
-		json_put(object, "chance",
-			 finding->chance ? decimal_json(finding->chance) : json_null());
+		json_put(object, "chance", measured_json(finding->chance));
 	return object;
 }
 
@@ -255,6 +247,9 @@ static json_t *finding_json(const struct listing *listing, const struct report_e
 		add_site(object, row);
 	json_put(object, "verdict", json_string(verdict_name(finding->verdict)));
 	json_put(object, "doubt", json_string(finding->doubt) ?: json_null());
+	cost_json_add(object, &finding->cost, listing->report->findings->cores);
+	json_put(object, "cost_basis", cost_basis_json(&finding->basis));
+	json_put(object, "negligible", json_boolean(is_negligible(&finding->cost)));
 	json_put(object, "samples", count_json(finding->seen[SEEN_SAMPLES]));
 	json_put(object, "percent", decimal_json(finding->percent));
 	json_put(object, "handoffs", count_json(finding->seen[SEEN_HANDOFFS]));
@@ -285,10 +280,14 @@ static json_t *findings_json(const struct listing *listing, const entry_list *ro
 static json_t *run_json(const struct listing *listing)
 {
 	const struct profile *profile = listing->report->profile;
+	const struct findings *findings = listing->report->findings;
 	json_t *root = envelope_json(listing->report, "cachelines"), *warnings = json_array();
 
-	vec_for_each(caveat, &listing->report->findings->caveats)
+	vec_for_each(caveat, &findings->caveats)
 		json_array_append_new(warnings, json_string(caveat->text));
+	cost_json_add(root, &findings->cost, findings->cores);
+	json_put(root, "missed_cost", measured_json(findings->missed));
+	json_put(root, "cores", measured_json(findings->cores));
 	json_put(root, "totals",
 		 has_mem_classes(profile) ? counters_json(profile->info.totals) : json_null());
 	json_put(root, "percent_of", json_string(metric_noun(listing->metric)));
