@@ -16,21 +16,32 @@ static void add_caller(struct call_addresses *callers, uint64_t address)
 		callers->addresses[callers->count++] = address;
 }
 
+static bool is_user_code(struct threads *threads, const struct placed_sample *sample,
+			 uint64_t address)
+{
+	return !is_kernel_address(threads->host->arch, address) &&
+	       threads_page(threads, sample->thread, address)->is_executable;
+}
+
 /*
  * Each context starts with where that side was stopped, and goes on with return addresses. On the
  * sampled side that start is the sample, or where the interrupt for it arrived: no caller.
+ *
+ * The kernel follows a user's frame pointers without checking them. False if they led to something
+ * that is not code; whatever comes after that is left out, since it cannot be a caller either.
  */
-static void read_callchain(struct call_addresses *callers, const struct arch *arch,
-			   const struct file_sample *fields, bool kernel_only)
+static bool read_callchain(struct call_addresses *callers, struct threads *threads,
+			   const struct placed_sample *sample, bool kernel_only)
 {
-	bool sampled_kernel = is_kernel_address(arch, fields->ip), starts_context = true;
+	const struct arch *arch = threads->host->arch;
+	bool sampled_kernel = is_kernel_address(arch, sample->fields.ip);
+	bool starts_context = true, in_kernel = false;
 
-	for (struct reader chain = fields->callchain; chain.left;) {
+	for (struct reader chain = sample->fields.callchain; chain.left;) {
 		uint64_t address = read_u64(&chain);
-		bool in_kernel = is_kernel_address(arch, address);
 
 		if (address == CONTEXT_USER_DEFERRED)
-			return;
+			break;
 		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
 			starts_context = true;
 			continue;
@@ -38,13 +49,27 @@ static void read_callchain(struct call_addresses *callers, const struct arch *ar
 
 		bool is_start = take_or(starts_context, false);
 
+		in_kernel = (is_start || in_kernel) && is_kernel_address(arch, address);
 		if (!address || (in_kernel ? !sampled_kernel : kernel_only))
 			continue;
-		if (!is_start)
+		if (is_start) {
+			if (in_kernel != sampled_kernel)
+				add_caller(callers, address);
+		} else if (in_kernel || is_user_code(threads, sample, address - 1)) {
 			add_caller(callers, address - 1);
-		else if (in_kernel != sampled_kernel)
-			add_caller(callers, address);
+		} else {
+			return false;
+		}
 	}
+	return true;
+}
+
+static void count_broken_stack(struct profile *profile)
+{
+	if (!profile->info.cut_stacks++)
+		profile_add_caveat(
+			profile, "broken-stacks", false,
+			"Some call stacks led to an address that holds no code, and are cut there. That happens at a function without a frame pointer: build with -fno-omit-frame-pointer, or record with `--call-graph lbr`.");
 }
 
 static size_t branch_count(const struct file_sample *fields)
@@ -78,7 +103,8 @@ uint32_t chains_stack(struct threads *threads, const struct placed_sample *sampl
 	uint32_t stack = 0;
 
 	callers.count = 0;
-	read_callchain(&callers, threads->host->arch, fields, calls);
+	if (!read_callchain(&callers, threads, sample, calls))
+		count_broken_stack(profile);
 	/* A call stack from the hardware has no entry for the user function that entered the
 	 * kernel. */
 	if (calls && is_kernel_address(threads->host->arch, fields->ip) &&

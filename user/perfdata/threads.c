@@ -283,6 +283,7 @@ const struct cached_page *threads_page(struct threads *threads, const struct fil
 		.object = owner->started,
 		.changed = owner->changed,
 		.is_mapped = mapping,
+		.is_executable = mapping && mapping->prot & PROT_EXEC,
 	};
 	if (mapping && mapping->shared) {
 		page->object = mapping_object(mapping);

@@ -46,7 +46,7 @@ struct cached_page {
 	uint64_t number;
 	uint64_t object, shift; /* a line's object; its position less its address */
 	uint32_t changed;	/* of the process, when this was looked up */
-	bool is_mapped;
+	bool is_mapped, is_executable;
 };
 
 struct cached_code {
