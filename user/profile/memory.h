@@ -69,11 +69,16 @@ struct site {
 	uint64_t seen[SEEN_COUNT];
 };
 
-/* How hot a line was in one period of a run with --interval. */
+/*
+ * The samples of one period of a run with --interval: those of a hot line, or those of an
+ * instruction on all the other lines. With neither a line nor a code, all of them.
+ */
 struct timeline_point {
 	uint64_t start_ns; /* since the Unix epoch */
-	uint32_t line;	   /* 0: all samples of the period */
+	uint32_t line;
 	uint32_t duration_ms;
+	uint32_t code;
+	uint32_t caller; /* the code that called it; 0 if unknown */
 	/* End of key. */
 	uint64_t samples;
 };

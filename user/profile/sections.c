@@ -114,7 +114,8 @@ SECTION(sites, REFERENCE(code, KEY, codes), NUMBER(kind, OR), NUMBER(ip, FIRST),
 
 #define ROW struct timeline_point
 SECTION_SAVED_AS("moments", timeline, NUMBER(start_ns, KEY), REFERENCE(line, KEY, lines),
-		 NUMBER(duration_ms, KEY), NUMBER(samples, SUM));
+		 NUMBER(duration_ms, KEY), REFERENCE(code, KEY, codes),
+		 REFERENCE(caller, KEY, codes), NUMBER(samples, SUM));
 #undef ROW
 
 /* The rows of flow.h. */
