@@ -11,6 +11,42 @@ enum language {
 	LANGUAGE_GO,
 };
 
+enum member_flag {
+	MEMBER_BITFIELDS = 1 << 0, /* a run of them, which cannot be parted */
+	MEMBER_ALIGNED = 1 << 1,   /* the source asks for its alignment */
+	MEMBER_BASE = 1 << 2,	   /* a base class, or the pointer to virtual functions */
+	MEMBER_OPEN = 1 << 3,	   /* a flexible array, which must stay last */
+};
+
+/* A data member as its source declares it. The whole row is the key. */
+struct declared_member {
+	uint64_t offset, size;
+	uint32_t alignment; /* in bytes */
+	uint32_t flags;
+	string_id name; /* 0 if it has none */
+	string_id
+		declaration; /* "volatile long hits[4]", "hits: AtomicU64"; a base's is its type */
+	uint32_t file_line;
+	uint32_t previous; /* the member before it */
+};
+
+enum record_flag {
+	RECORD_CLASS = 1 << 0,	 /* C++ declares it with `class` */
+	RECORD_TYPEDEF = 1 << 1, /* its only name is a typedef's */
+};
+
+/* All of one of the program's own structs, for advice to rearrange. The whole row is the key. */
+struct declared_record {
+	uint64_t size;
+	uint32_t alignment; /* in bytes */
+	uint32_t flags;
+	string_id
+		name; /* as its declaration has it, without a keyword or scope; 0 if it has none */
+	string_id file;
+	uint32_t file_line;
+	uint32_t last; /* a member */
+};
+
 enum part_kind {
 	PART_VARIABLE,
 	PART_OBJECT, /* known only by the type of a pointer to it */
@@ -24,6 +60,8 @@ enum part_flag {
 	PART_INDEXED = 1 << 2,	  /* an object that the code reached by indexing a pointer */
 	PART_MISALIGNED = 1 << 3, /* its type asks for a line's alignment, and did not get it */
 	PART_FLOATING = 1 << 4,	  /* its start is unknown, and given as 0 */
+	PART_VOLATILE = 1 << 5,	  /* qualifiers that `type` leaves out */
+	PART_ATOMIC = 1 << 6,
 };
 
 /*
@@ -37,10 +75,11 @@ struct part {
 	uint32_t kind;
 	uint32_t flags;
 	string_id name; /* a variable's or member's own, an element's array; 0 for a base class */
-	string_id next; /* the member that is declared after this one */
+	string_id next; /* only in profiles of version 0.1.0, where it tells rows apart */
 	string_id type; /* "struct shard", "long[8]" */
 	string_id file; /* that declares the variable or the member; for the others, the type */
 	uint32_t file_line;
+	uint32_t record; /* of its type; 0 if that is no struct, or cannot be declared */
 };
 
 /*
@@ -59,4 +98,4 @@ struct field {
 	uint32_t part; /* the innermost */
 };
 
-extern const struct section parts_section, fields_section;
+extern const struct section members_section, records_section, parts_section, fields_section;

@@ -63,6 +63,8 @@ struct profile {
 	TABLE(struct cpu) cpus;
 	TABLE(struct event) events;
 	TABLE(struct line) lines;
+	TABLE(struct declared_member) members;
+	TABLE(struct declared_record) records;
 	TABLE(struct part) parts;
 	TABLE(struct field) fields;
 	TABLE(struct access) accesses;

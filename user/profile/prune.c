@@ -7,8 +7,8 @@
 
 /* Rows of these sections say nothing by themselves, so they live only while referred to. */
 static const struct section *const dictionaries[] = {
-	&dsos_section,	&frames_section, &codes_section, &stacks_section,
-	&tasks_section, &lines_section,	 &parts_section, &steps_section,
+	&dsos_section,	&frames_section, &codes_section, &stacks_section,  &tasks_section,
+	&lines_section, &parts_section,	 &steps_section, &members_section, &records_section,
 };
 
 struct marks {

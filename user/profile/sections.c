@@ -79,10 +79,22 @@ SECTION(events, STRING(name, KEY), REFERENCE(leader, FIRST, events), NUMBER(samp
 #undef ROW
 
 /* The rows of data.h. */
+#define ROW struct declared_member
+SECTION(members, NUMBER(offset, KEY), NUMBER(size, KEY), NUMBER(alignment, KEY), NUMBER(flags, KEY),
+	STRING(name, KEY), STRING(declaration, KEY), NUMBER(file_line, KEY),
+	REFERENCE(previous, KEY, members));
+#undef ROW
+
+#define ROW struct declared_record
+SECTION(records, NUMBER(size, KEY), NUMBER(alignment, KEY), NUMBER(flags, KEY), STRING(name, KEY),
+	STRING(file, KEY), NUMBER(file_line, KEY), REFERENCE(last, KEY, members));
+#undef ROW
+
 #define ROW struct part
 SECTION(parts, NUMBER(start, KEY), NUMBER(size, KEY), REFERENCE(outer, KEY, parts),
 	NUMBER(kind, KEY), NUMBER(flags, KEY), STRING(name, KEY), STRING(next, KEY),
-	STRING(type, KEY), STRING(file, KEY), NUMBER(file_line, KEY));
+	STRING(type, KEY), STRING(file, KEY), NUMBER(file_line, KEY),
+	REFERENCE(record, KEY, records));
 #undef ROW
 
 #define ROW struct field
@@ -147,23 +159,9 @@ SECTION(caveats, STRING(kind, KEY), STRING(text, FIRST), NUMBER(blind, OR));
 #undef ROW
 
 const struct section *const profile_sections[] = {
-	&dsos_section,
-	&frames_section,
-	&codes_section,
-	&stacks_section,
-	&tasks_section,
-	&cpus_section,
-	&events_section,
-	&lines_section,
-	&parts_section,
-	&fields_section,
-	&accesses_section,
-	&sites_section,
-	&timeline_section,
-	&hits_section,
-	&branches_section,
-	&steps_section,
-	&paths_section,
-	&caveats_section,
+	&dsos_section,	&frames_section,   &codes_section,    &stacks_section,	&tasks_section,
+	&cpus_section,	&events_section,   &lines_section,    &members_section, &records_section,
+	&parts_section, &fields_section,   &accesses_section, &sites_section,	&timeline_section,
+	&hits_section,	&branches_section, &steps_section,    &paths_section,	&caveats_section,
 	NULL,
 };

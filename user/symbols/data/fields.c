@@ -1,5 +1,6 @@
 #include "symbols/data/fields.h"
 
+#include "symbols/data/records.h"
 #include "symbols/types/spelling.h"
 
 static struct field cut_to_line(const struct profile *profile, uint32_t line, int64_t start,
@@ -28,7 +29,11 @@ static uint32_t part_flags(const struct route *route, int index, uint64_t line_s
 {
 	const struct hop *hop = &route->hops[index];
 	uint32_t flags = type_is_own(hop->type) ? PART_RECORD : 0;
+	const struct type *scalar = hop->type;
 
+	while (scalar->kind == TYPE_ARRAY)
+		scalar = scalar->target;
+	flags |= scalar->qualifiers;
 	if (hop->member && hop->member->bitfield_bytes)
 		flags |= PART_BITFIELD;
 	if (!index && route->root.indexed)
@@ -61,6 +66,7 @@ static uint32_t add_part(struct profile *profile, const struct route *route, int
 		.outer = outer,
 		.flags = part_flags(route, index, profile_line_size(profile)),
 		.type = profile_string(profile, hop->type->name),
+		.record = add_record(profile, hop->type),
 	};
 
 	part.start = part.flags & PART_FLOATING ? 0 : hop->start;

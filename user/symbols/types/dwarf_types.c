@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "symbols/types/dwarf_declarations.h"
+
 #define MAX_DIMENSIONS 16
 
 static struct type *read_type(struct dwarf_reader *reader, Dwarf_Die *die);
@@ -102,7 +104,7 @@ static bool place_member(Dwarf_Die *die, struct member *member)
 
 static void add_member(struct dwarf_reader *reader, struct type *record, Dwarf_Die *die)
 {
-	struct member member = { .name = dwarf_diename(die) };
+	struct member member = { .name = dwarf_diename(die), .key = die->addr };
 
 	if (dwarf_hasattr(die, DW_AT_declaration))
 		return;
@@ -136,14 +138,31 @@ static int compare_members(const void *left, const void *right)
 	return COMPARE(a->offset, b->offset) ?: COMPARE(a->type->size, b->type->size);
 }
 
+static bool find_definition(const struct type *type, Dwarf_Die *die)
+{
+	struct dwarf_reader *reader = type->reader;
+	Dwarf_Die source = reader->sources.rows[table_find(&reader->sources.table, &type->key)].die;
+
+	*die = source;
+	return !dwarf_hasattr(die, DW_AT_declaration) ||
+	       dwarf_index_definition(&reader->index, &source, die);
+}
+
+static bool spell_record(struct type *type, struct spelled_record *record)
+{
+	struct dwarf_reader *reader = type->reader;
+	Dwarf_Die die;
+
+	return find_definition(type, &die) &&
+	       dwarf_spell_record(&reader->index, reader->pool, type, &die, record);
+}
+
 static void complete_record(struct type *type)
 {
 	struct dwarf_reader *reader = type->reader;
-	Dwarf_Die die = reader->sources.rows[table_find(&reader->sources.table, &type->key)].die;
-	Dwarf_Die declaration = die;
+	Dwarf_Die die;
 
-	if (dwarf_hasattr(&die, DW_AT_declaration) &&
-	    !dwarf_index_definition(&reader->index, &declaration, &die))
+	if (!find_definition(type, &die))
 		return;
 	reader->language = type->language;
 	type->size = size_of(&die);
@@ -179,6 +198,7 @@ static struct type read_record(struct dwarf_reader *reader, Dwarf_Die *die, enum
 		.language = language,
 		.name = name,
 		.size = size_of(die),
+		.spell = spell_record,
 		.complete = complete_record,
 		.reader = reader,
 		.key = die->addr,
@@ -226,12 +246,28 @@ static struct type *read_typedef(struct dwarf_reader *reader, Dwarf_Die *die,
 	struct type named = *target;
 
 	named.name = name_of(reader, die);
+	named.qualifiers = 0; /* the name stands for them */
 	if (type_is_record(target)) {
 		named.role = type_role_of(named.name, language);
 		named.members = (typeof(named.members)){};
+		named.spell = spell_record;
 		named.complete = complete_record;
 	}
 	return type_pool_add(reader->pool, die->addr, &named);
+}
+
+/* Advice that declares a variable anew must not drop what makes it safe to share. */
+static struct type *read_qualified(struct dwarf_reader *reader, Dwarf_Die *die, uint32_t qualifier)
+{
+	struct type *target = dwarf_type_of(reader, die);
+
+	if (!target || (target->kind != TYPE_SCALAR && target->kind != TYPE_POINTER))
+		return target;
+
+	struct type qualified = *target;
+
+	qualified.qualifiers |= qualifier;
+	return type_pool_add(reader->pool, die->addr, &qualified);
 }
 
 static struct type *read_type(struct dwarf_reader *reader, Dwarf_Die *die)
@@ -252,10 +288,12 @@ static struct type *read_type(struct dwarf_reader *reader, Dwarf_Die *die)
 
 	switch (dwarf_tag(die)) {
 	case DW_TAG_const_type:
-	case DW_TAG_volatile_type:
 	case DW_TAG_restrict_type:
-	case DW_TAG_atomic_type:
 		return dwarf_type_of(reader, die);
+	case DW_TAG_volatile_type:
+		return read_qualified(reader, die, PART_VOLATILE);
+	case DW_TAG_atomic_type:
+		return read_qualified(reader, die, PART_ATOMIC);
 	case DW_TAG_typedef:
 		return read_typedef(reader, die, language);
 	case DW_TAG_array_type:

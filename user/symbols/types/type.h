@@ -1,4 +1,4 @@
-/* Types, as far as layout goes, whether DWARF or BTF described them. Qualifiers are dropped. */
+/* Types, as far as layout goes, whether DWARF or BTF described them. Names have no qualifiers. */
 #pragma once
 
 #include <stdbool.h>
@@ -38,6 +38,19 @@ struct member {
 	int64_t offset;
 	int64_t bitfield_bytes; /* that a bitfield touches; 0 for any other member */
 	struct declaration declared;
+	const void *key; /* what it was read from; may be NULL */
+};
+
+/* A member for a profile's `members`. Its strings belong to the pool. */
+struct spelled_member {
+	struct declared_member row;
+	const char *name, *declaration;
+};
+
+struct spelled_record {
+	struct declared_record row;
+	const char *name;
+	VEC(struct spelled_member) members; /* by offset */
 };
 
 struct type {
@@ -52,6 +65,11 @@ struct type {
 	VEC(struct member) members;
 	bool hides_members; /* bytes that no member covers may be in use: a tag, a virtual base */
 	signed char holds_own; /* the answer of type_holds_own(), once known: 1 or -1 */
+	uint32_t qualifiers;   /* of a scalar or pointer: PART_VOLATILE, PART_ATOMIC */
+
+	/* Optional, and for one call only: the struct as source. False if it cannot be spelled. */
+	bool (*spell)(struct type *type, struct spelled_record *record);
+	uint32_t record; /* the profile's row that was made from that */
 
 	/* Members are read when they are first needed, by type_complete(). */
 	void (*complete)(struct type *type);
