@@ -439,7 +439,7 @@ static char *own_name(const struct type *type, Dwarf_Die *die)
 bool dwarf_spell_record(struct dwarf_index *index, struct type_pool *pool, const struct type *type,
 			Dwarf_Die *die, struct spelled_record *record)
 {
-	struct speller speller = { index, type };
+	struct speller speller = { .index = index, .type = type };
 	const char *name = type_pool_keep(pool, own_name(type, die));
 
 	/* Tuples, closures and Go's literal types have no declaration. */
