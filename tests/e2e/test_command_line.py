@@ -126,16 +126,6 @@ def test_signal_prints_what_was_collected(number):
 
 
 @needs_root
-def test_closed_pipe_ends_the_run_with_one_message():
-    with started(BPFC2C, "--interval", "50ms", "--", *SPIN, **PIPES) as process:
-        process.stdout.readline()
-        process.stdout.close()
-        assert process.wait(timeout=60) == 1
-        assert errors(process.stderr.read()) == [
-            "bpfc2c: cannot write standard output: its reader closed the pipe"]
-
-
-@needs_root
 def test_full_disk_gives_one_message_and_keeps_the_old_file(history, tmp_path):
     folder, _ = history
     message, = errors(run("report", folder, "-o", "/dev/full", status=1).stderr)

@@ -62,6 +62,15 @@ static command_function *const run[COMMAND_COUNT] = {
 	[COMMAND_DIFF] = diff_run,	 [COMMAND_DOCTOR] = doctor_command,
 };
 
+static int run_command(const struct options *options)
+{
+	if (options->help || options->version)
+		return print_about(options);
+	if (options->machine.symfs && access(options->machine.symfs, X_OK) < 0)
+		warning("--symfs %s cannot be searched: %m", options->machine.symfs);
+	return run[options->command](options);
+}
+
 int main(int argc, char **argv)
 {
 	cleanup(options_deinit) struct options options = {};
@@ -71,9 +80,8 @@ int main(int argc, char **argv)
 	block_write_signals();
 	if (argc < 1 || options_parse(&options, argv + 1, clock_ns(CLOCK_REALTIME)) < 0)
 		return STATUS_USAGE;
-	if (options.help || options.version)
-		return print_about(&options);
-	if (options.machine.symfs && access(options.machine.symfs, X_OK) < 0)
-		warning("--symfs %s cannot be searched: %m", options.machine.symfs);
-	return run[options.command](&options);
+
+	int status = run_command(&options);
+
+	return output_pipe_closed() ? STATUS_CLOSED_PIPE : status;
 }

@@ -8,12 +8,21 @@
 
 #include "base/diag.h"
 
+static bool pipe_closed;
+
+bool output_pipe_closed(void)
+{
+	return pipe_closed;
+}
+
 static int cannot_write(const struct output *output)
 {
 	const char *remedy = "choose another file with -o";
 
-	if (errno == EPIPE)
-		return fail("cannot write %s: its reader closed the pipe", output->name);
+	if (errno == EPIPE) {
+		pipe_closed = true;
+		return -1;
+	}
 	if (errno == ENOSPC || errno == EDQUOT)
 		remedy = "make room, or choose another file with -o";
 	return fail("cannot write %s: %s; %s", output->name, strerror(errno), remedy);

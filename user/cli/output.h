@@ -30,6 +30,9 @@ void output_deinit(struct output *output);
 /* Makes what was written visible under the file's name, or reports why it cannot. */
 int output_commit(struct output *output);
 
+/* Whether a commit failed because the reader had left, as `head` does. That is not reported. */
+bool output_pipe_closed(void);
+
 /* Fails if the output is one of the inputs. */
 int output_check_inputs(const struct options *options);
 

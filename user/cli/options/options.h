@@ -1,6 +1,7 @@
 /* The command line, parsed and checked. */
 #pragma once
 
+#include <signal.h>
 #include <string.h>
 
 #include "collect/collector.h"
@@ -10,7 +11,8 @@ enum exit_status {
 	STATUS_OK,
 	STATUS_FAILED,
 	STATUS_USAGE,
-	STATUS_FOUND, /* --fail-on */
+	STATUS_FOUND,			    /* by --fail-on or --fail-above */
+	STATUS_CLOSED_PIPE = 128 + SIGPIPE, /* as a shell would give it */
 };
 
 enum command_id {

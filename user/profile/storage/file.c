@@ -45,9 +45,10 @@ int profile_write(const struct profile *profile, FILE *file, const char *name)
 
 	if (ZSTD_isError(size))
 		return fail("cannot compress %s: %s.", name, ZSTD_getErrorName(size));
-	if (!fwrite(PROFILE_MAGIC, PROFILE_MAGIC_SIZE, 1, file) ||
-	    !fwrite(&version, sizeof(version), 1, file) || !fwrite(frame, size, 1, file) ||
-	    fflush(file))
+	if ((!fwrite(PROFILE_MAGIC, PROFILE_MAGIC_SIZE, 1, file) ||
+	     !fwrite(&version, sizeof(version), 1, file) || !fwrite(frame, size, 1, file) ||
+	     fflush(file)) &&
+	    errno != EPIPE)
 		return fail("cannot write %s: %s. Make room, or choose another place.", name,
 			    strerror(errno));
 	return 0;
