@@ -19,6 +19,7 @@
 #include "collect/sampler/recipes.h"
 #include "collect/target/isolation.h"
 #include "collect/target/strays.h"
+#include "collect/target/unsampled.h"
 #include "profile/merge.h"
 
 #define DRAIN_NS (500 * NS_PER_MS)
@@ -35,6 +36,7 @@ struct collector {
 	struct cpu_watch cpus;
 	struct spared_cpus spared;
 	struct confinement confinement;
+	struct unsampled unsampled;
 	struct loader loader;
 	struct plan plan;
 	struct events events;
@@ -116,8 +118,11 @@ static int prepare(struct collector *c, const struct collect_options *options)
 	c->events.count_switches = options->max_overhead > 0;
 	loader_configure(&c->loader, &c->plan, &c->target, options);
 	if (loader_load(&c->loader, &c->target) ||
-	    meter_init(&c->meter, &c->loader, options->max_overhead > 0) ||
-	    processes_init(&c->processes, &c->target, online, c->machine, c->loader.bpf) ||
+	    meter_init(&c->meter, &c->loader, options->max_overhead > 0))
+		return -1;
+	/* Loading takes long enough for a server to fork again. */
+	target_add_children(&c->target);
+	if (processes_init(&c->processes, &c->target, online, c->machine, c->loader.bpf) ||
 	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
 	    callers_init(&c->callers, &c->loader, &c->processes) ||
 	    events_open(&c->events, &c->plan.events, &c->target, online))
@@ -138,6 +143,7 @@ struct collector *collector_create(const struct collect_options *options, struct
 	c->target.cgroup_fd = -1;
 	if (!prepare(c, options)) {
 		processes_scan(&c->processes);
+		unsampled_init(&c->unsampled, &c->target);
 		meter_start(&c->meter);
 		events_enable(&c->events, true);
 		c->last_drain = c->last_tick = now_ns();
@@ -163,6 +169,7 @@ void collector_destroy(struct collector *c)
 	reserve_release(&c->reserve);
 	cpu_watch_deinit(&c->cpus);
 	vec_free(&c->confinement.samples);
+	unsampled_deinit(&c->unsampled);
 	target_deinit(&c->target);
 	profile_deinit(&c->profile);
 	free(c);
@@ -232,6 +239,7 @@ static int drain(struct collector *c)
 	recipes_serve(&c->recipes);
 	meter_retire(&c->meter, &c->loader, generation);
 	confinement_count(&c->confinement, &c->loader, generation);
+	unsampled_read(&c->unsampled);
 	if (drain_generation(&c->loader, &c->plan, &c->processes, generation, &c->profile,
 			     &counters))
 		return -1;
@@ -294,9 +302,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 	};
 	struct pollfd fds[] = {
 		[WAKE] = { wake_fd, POLLIN, 0 },
-		/* With several processes, a tick notices when the last has gone. */
-		[EXIT] = { c->target.pidfds.count == 1 ? c->target.pidfds.items[0] : -1, POLLIN,
-			   0 },
+		[EXIT] = { -1, POLLIN, 0 },
 		[RECORDS] = { c->processes.sideband.poll_fd, POLLIN, 0 },
 		[MISSES] = { recipes_fd(&c->recipes), POLLIN, 0 },
 		[RULES] = { -1, POLLIN, 0 },
@@ -304,6 +310,8 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 
 	reserve_fill(&c->reserve);
 	for (;;) {
+		/* With several processes, a tick notices when the last has gone. */
+		fds[EXIT].fd = c->target.pidfds.count == 1 ? c->target.pidfds.items[0] : -1;
 		fds[RULES].fd = callers_fd(&c->callers);
 		wait_for(fds, ARRAY_SIZE(fds), c->events.enabled ? TICK_NS : RESTING_TICK_NS,
 			 deadline);
@@ -350,6 +358,7 @@ static void add_caveats(struct collector *c)
 	uint32_t unreadable = take_or(c->processes.unreadable, 0);
 
 	confinement_add_caveat(&c->confinement, &c->target, &c->cpus.online, profile);
+	unsampled_add_caveat(&c->unsampled, &c->target, profile);
 	members_add_caveats(&c->processes.members, profile);
 	events_add_caveats(&c->events, &c->cpus.online, profile);
 	spared_cpus_add_caveat(&c->spared, &c->target, profile);
@@ -379,8 +388,8 @@ int collector_take(struct collector *c, struct profile *profile)
 	struct profile *taken = &c->profile;
 
 	reserve_release(&c->reserve);
-	add_caveats(c);
 	taken->info.duration_ns = c->last_drain - c->period_start;
+	add_caveats(c);
 	if (!take_or(c->foreign_time, false))
 		taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
 	c->cpu_time = cpu_time;

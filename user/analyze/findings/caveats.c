@@ -1,5 +1,7 @@
 #include "analyze/findings/caveats.h"
 
+#include <string.h>
+
 #include "analyze/findings/contention.h"
 #include "analyze/findings/metric.h"
 
@@ -44,20 +46,34 @@ static void add_caveat(caveat_list *caveats, const char *kind, bool blind, char 
 	vec_push(caveats, (struct report_caveat){ kind, text, blind });
 }
 
+static bool has_unsampled_children(const caveat_list *caveats)
+{
+	vec_for_each(caveat, caveats)
+		if (!strcmp(caveat->kind, "unsampled-children"))
+			return true;
+	return false;
+}
+
 static void check_length(caveat_list *caveats, const struct profile *profile)
 {
 	uint64_t samples = memory_samples(profile), needed = timer_samples_needed();
+	bool elsewhere = has_unsampled_children(caveats);
 
 	if (has_too_few_samples(profile))
 		add_caveat(
 			caveats, "too-few-samples", true,
-			xstrdup("There are too few samples to rule out contention. Sample while the target is busy, for longer, or with a higher -F."));
+			xasprintf(
+				"There are too few samples to rule out contention. %s",
+				elsewhere
+					? "Sample the target's children too, with --with-children."
+					: "Sample while the target is busy, for longer, or with a higher -F."));
 	else if (samples < needed && !has_mem_classes(profile))
 		add_caveat(
 			caveats, "too-short", true,
 			xasprintf(
-				"The run was too short to tell. It gave %lu samples, and finding a line that has %d%% of them takes %lu: sample for longer, or with a higher -F.",
-				samples, FINDABLE_PERCENT, needed));
+				"The run was too short to tell. It gave %lu samples, and finding a line that has %d%% of them takes %lu: sample for longer, or with %s.",
+				samples, FINDABLE_PERCENT, needed,
+				elsewhere ? "--with-children" : "a higher -F"));
 }
 
 static void check_gaps(caveat_list *caveats, const struct profile *profile)

@@ -101,24 +101,57 @@ static int compare_starts(const void *a, const void *b)
 	return COMPARE(x->start, y->start) ?: COMPARE(x->pid, y->pid);
 }
 
+static void add_descendants(stat_list *tree, stat_list *others)
+{
+	vec_sort(tree, compare_starts);
+	for (size_t i = 0; i < tree->count; i++)
+		add_children(tree, others, tree->items[i].pid);
+}
+
+static void list_living(stat_list *all)
+{
+	autofree pid_list pids = {};
+	struct process_stat stat;
+
+	list_processes(&pids);
+	vec_for_each(pid, &pids)
+		if (process_stat(*pid, &stat) && !stat.dead)
+			vec_push(all, stat);
+}
+
 void process_tree(const pid_list *roots, bool adopted, stat_list *tree)
 {
-	autofree stat_list others = {};
-	autofree pid_list pids = {};
-	struct process_stat self, stat;
+	autofree stat_list all = {}, others = {};
+	struct process_stat self;
 
 	if (!process_stat(getpid(), &self))
 		return;
-	list_processes(&pids);
-	vec_for_each(pid, &pids) {
-		if (!process_stat(*pid, &stat) || stat.dead)
-			continue;
-		if (has_pid(roots, *pid) || (adopted && stat.parent == self.pid && !stat.helper))
-			vec_push(tree, stat);
-		else if (stat.start >= self.start)
-			vec_push(&others, stat);
+	list_living(&all);
+	vec_for_each(stat, &all) {
+		if (has_pid(roots, stat->pid) ||
+		    (adopted && stat->parent == self.pid && !stat->helper))
+			vec_push(tree, *stat);
+		else if (stat->start >= self.start)
+			vec_push(&others, *stat);
 	}
-	vec_sort(tree, compare_starts);
-	for (size_t i = 0; i < tree->count; i++)
-		add_children(tree, &others, tree->items[i].pid);
+	add_descendants(tree, &others);
+}
+
+void list_descendants(const pid_list *roots, pid_list *pids)
+{
+	autofree stat_list all = {}, tree = {}, others = {};
+
+	list_living(&all);
+	vec_for_each(stat, &all) {
+		if (has_pid(roots, stat->pid))
+			vec_push(&tree, *stat);
+		else if (stat->pid != getpid())
+			vec_push(&others, *stat);
+	}
+
+	size_t first = tree.count;
+
+	add_descendants(&tree, &others);
+	for (size_t i = first; i < tree.count; i++)
+		vec_push(pids, tree.items[i].pid);
 }

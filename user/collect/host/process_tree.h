@@ -34,3 +34,6 @@ bool process_stat(pid_t pid, struct process_stat *stat);
  * parents first. With `adopted`, our own children are roots too, but for our helpers.
  */
 void process_tree(const pid_list *roots, bool adopted, stat_list *tree);
+
+/* Appends the descendants of `roots`, however old, less the roots, ourselves and our own. */
+void list_descendants(const pid_list *roots, pid_list *pids);

@@ -21,6 +21,7 @@ struct target_options {
 	bool all;	      /* -a was given */
 	char *const *command; /* beside another target, it only sets the duration */
 	const char *user;     /* who runs the command */
+	bool with_children;   /* those that `pids` have already, and those that outlive `command` */
 };
 
 struct drain;

@@ -142,12 +142,25 @@ static int leave_cgroup(struct target *target)
 	return 0;
 }
 
+void target_earlier_children(const struct target *target, pid_list *pids)
+{
+	if (target->pids.count && !target->is_command)
+		list_descendants(&target->pids, pids);
+}
+
+void target_add_children(struct target *target)
+{
+	if (target->with_children)
+		target_earlier_children(target, &target->pids);
+}
+
 static int choose_scope(struct target *target, const struct target_options *options)
 {
 	if (options->pid_count) {
 		for (size_t i = 0; i < options->pid_count; i++)
 			if (add_process(target, options->pids[i], !options->command))
 				return -1;
+		target_add_children(target);
 		target->cgroup = exclusive_cgroup(&target->pids, &(pid_list){});
 	} else if (options->cgroup) {
 		target->cgroup = cgroup_folder(options->cgroup);
@@ -172,7 +185,9 @@ static int choose_scope(struct target *target, const struct target_options *opti
 
 int target_init(struct target *target, const struct target_options *options)
 {
-	*target = (struct target){ .cgroup_fd = -1, .start = now_ns() };
+	*target = (struct target){ .cgroup_fd = -1,
+				   .with_children = options->with_children,
+				   .start = now_ns() };
 	if (choose_cpus(target, options->cpus))
 		return -1;
 	if (options->command && (child_init(&target->child, options->command, options->user) ||
@@ -209,14 +224,48 @@ bool target_has_strangers(const struct target *target)
 	return target->cgroup && target->pids.count && !target->own_cgroup.folder;
 }
 
-bool target_ended(const struct target *target)
+/* A process that descends from the command, which has exited; or 0. */
+static pid_t find_survivor(const struct target *target)
+{
+	/* One that forks and exits while /proc is read is missed, but its child is not missed
+	 * twice. */
+	for (int pass = 0; target->child.name && pass < 2; pass++) {
+		autofree pid_list known = {};
+		autofree stat_list tree = {};
+
+		if (target->own_cgroup.folder)
+			cgroup_processes(target->own_cgroup.folder, &known);
+		process_tree(&known, target->child.adopting, &tree);
+		vec_for_each(process, &tree)
+			if (process->pid != target->child.witness)
+				return process->pid;
+	}
+	return 0;
+}
+
+bool target_ended(struct target *target)
 {
 	if (!target->pidfds.count)
 		return target->cgroup && faccessat(target->cgroup_fd, "cgroup.procs", F_OK, 0);
 	vec_for_each(fd, &target->pidfds)
 		if (poll(&(struct pollfd){ .fd = *fd, .events = POLLIN }, 1, 0) <= 0)
 			return false;
-	return true;
+
+	pid_t survivor = find_survivor(target);
+
+	if (!survivor || !target->with_children) {
+		target->survivor = target->is_command ? survivor : 0;
+		return true;
+	}
+
+	/* It is watched in the command's place. If it has just exited, the next call looks again.
+	 */
+	int fd = pidfd_open(survivor, 0);
+
+	if (fd < 0)
+		return errno != ESRCH;
+	close(take_or(target->pidfds.items[0], fd));
+	return false;
 }
 
 void target_note_end(const struct target *target)

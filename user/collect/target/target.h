@@ -27,6 +27,8 @@ struct target {
 	int cgroup_fd;
 	pid_list pids;
 	bool is_command; /* `pids` holds the child */
+	bool with_children;
+	pid_t survivor;	 /* a process that the command left running when the run ended; or 0 */
 	uint64_t start;	 /* by now_ns() */
 	VEC(int) pidfds; /* the run ends when all of these processes have exited */
 	struct child child;
@@ -43,7 +45,14 @@ void target_processes(const struct target *target, pid_list *pids);
 /* Whether its events may fire for other processes than its own. */
 bool target_has_strangers(const struct target *target);
 
-bool target_ended(const struct target *target);
+/* Appends the descendants that the processes of -p have now, and that are not among its `pids`. */
+void target_earlier_children(const struct target *target, pid_list *pids);
+
+/* With --with-children, adds those to its `pids`. Call it again just before events are opened. */
+void target_add_children(struct target *target);
+
+/* With --with-children, what the command has left running keeps the target alive. */
+bool target_ended(struct target *target);
 
 /* Says that it has ended, unless that was a command's doing, which is no news. */
 void target_note_end(const struct target *target);
