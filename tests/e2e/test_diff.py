@@ -28,7 +28,28 @@ def changes(before, after):
 def test_the_fix_makes_the_finding_vanish(saved):
     assert changes(saved["demo"], saved["fixed"]) == [("vanished", "traffic")]
     text = run("diff", saved["demo"], saved["fixed"], *GATE).stdout
-    assert "vanished" in text and "false sharing" in text and "traffic" in text
+    assert "vanished" in text and "false sharing" in text and text.count("traffic") == 1
+    assert "site" not in text and "send_packets" not in text
+
+
+def test_json_compares_the_costs(saved):
+    result = report(saved["demo"], saved["demo"], view="diff")
+    line, = result["cachelines"]
+    assert (result["cost_change"], line["cost_change"], line["rank"]) == ("within-noise",) * 2 + (1,)
+    own = report(saved["demo"], view="report")
+    assert result["before"]["cost"] == own["cost"] and own["cost"]
+    assert line["after"]["cost"] == user_lines(own)[0]["cost"]
+    assert all(site["rank"] is None for site in result["sites"])
+
+
+def test_a_limit_on_the_cost(saved):
+    assert "is above 0%" in run("report", saved["demo"], "--fail-above", "0%", status=3).stderr
+    run("report", saved["demo"], "--fail-above", "100")
+    run("report", saved["demo"], "--fail-above", "0", "--ignore", "traffic")
+    run("diff", saved["demo"], saved["demo"], "--fail-above", "0")
+    run("diff", saved["demo"], saved["fixed"], "--fail-above", "0,5")
+    run("-u", "--fail-above", "0", "--interval", "300ms", "--", saved["demo"].with_suffix(""), "1",
+        status=3)
 
 
 def test_undoing_the_fix_fails_the_gate(saved):

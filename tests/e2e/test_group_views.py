@@ -104,6 +104,6 @@ def test_stores_without_samples_do_not_look_harmless(scene):
     line, = report(stores, view="report")["cachelines"]
     assert [span["writers"] for span in line["layout"]] == [[101], [102], []]
     assert "64 bytes" in line["advice"] and line["percent"] == 0
-    assert "unsampled false sharing meter" in words("diff", scene("empty"), stores)
+    assert "false sharing meter" in words("diff", scene("empty"), stores)
     run("report", stores, "--fail-on", "false-sharing", status=3)
     run("report", stores, "--fail-on", "false-sharing", "--ignore", "meter")

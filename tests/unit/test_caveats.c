@@ -107,13 +107,18 @@ static void a_diff_with_a_blind_run_could_not_tell(void **state)
 	build_quiet(&before, 4000);
 	build_quiet(&after, 4000);
 	profile_add_caveat(&after, "one-cpu", true, REASON);
-	diff_init(&diff, &before, &after, &(struct findings_options){});
+
+	cleanup(findings_deinit) struct findings earlier, later;
+
+	findings_init(&earlier, &before, &(struct findings_options){});
+	findings_init(&later, &after, &(struct findings_options){});
+	diff_init(&diff, &earlier, &later);
 	diff_text(capture_start(&capture), &report);
 	diff_json(capture.out, &report);
 
 	autofree char *text = capture_finish(&capture);
 
-	assert_null(strstr(text, "none in either"));
+	assert_null(strstr(text, "Neither run has"));
 	assert_non_null(strstr(text, "Warning: " REASON));
 	assert_non_null(strstr(text, "Could not tell what is contended after"));
 	assert_non_null(strstr(text, "\"kind\": \"one-cpu\""));

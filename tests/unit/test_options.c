@@ -151,6 +151,17 @@ static void test_gate_options(void **state)
 	assert_int_equal(options.ignore.count, 2);
 	assert_string_equal(options.ignore.items[0], "pair<int, long>");
 	assert_string_equal(options.ignore.items[1], "struct session");
+	assert_false(options.fail_above.given);
+	accept_line("--fail-above 0 --ignore traffic");
+	assert_true(options.fail_above.given && options.fail_above.percent == 0);
+
+	static const char *const spellings[] = { "--fail-above 5.5", "--fail-above=5.5%",
+						 "--fail-above 5,5", "--fail-above ~5,50~%~" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		accept_line(spellings[i]);
+		assert_true(options.fail_above.percent == 5.5);
+	}
 }
 
 static void test_contents(void **state)
@@ -222,6 +233,12 @@ static void test_refusals(void **state)
 		{ "-s ofset", "offset" },
 		{ "--fail-on flase-sharing", "did you mean 'false-sharing'" },
 		{ "--ignore x", "--fail-on" },
+		{ "--fail-above 101", "from 0 to 100" },
+		{ "--fail-above -1", "from 0 to 100" },
+		{ "--fail-above 5,5,5", "from 0 to 100" },
+		{ "--fail-above 2cores", "percentage of the CPU time" },
+		{ "report -b --fail-above 5", "--fail-above needs the cacheline view" },
+		{ "--with-children", "needs a parent" },
 		{ "--listen :1", "it is for: agent" },
 		{ "report -F 99", "at record time" },
 		{ "-i x --engine timer", "at record time" },

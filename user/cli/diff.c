@@ -22,14 +22,20 @@ static int compare(const struct options *options, const struct profile *before,
 	autofree char *before_name = text_printable(options->inputs.items[BEFORE]);
 	autofree char *after_name = text_printable(options->inputs.items[AFTER]);
 	struct report_options shape = options->report;
+	struct findings_options usual = shape.findings;
+	cleanup(findings_deinit) struct findings earlier, later;
 	cleanup(diff_deinit) struct diff diff;
 	struct diff_report report = { &diff, &shape, { before_name, after_name } };
 	struct gate gate = { .options = options };
 
-	diff_init(&diff, before, after, &shape.findings);
+	/* Lines with only faint signs of sharing come and go by chance. */
+	usual.show_all = false;
+	findings_init(&earlier, before, &usual);
+	findings_init(&later, after, &usual);
+	diff_init(&diff, &earlier, &later);
 	if (!diff.comparable)
 		warning("one profile is from the timer engine and the other from hardware: "
-			"their verdicts are compared, but not their shares");
+			"their verdicts are compared, but not their costs or shares");
 	shape.color = wants_color(options, fileno(output->file));
 	(format_is(options, "json") ? diff_json : diff_text)(output->file, &report);
 	if (output_commit(output) < 0)

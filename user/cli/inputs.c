@@ -326,10 +326,10 @@ static int check_target_found(const struct input_reading *reading)
 
 	if (reading->found_target || !(target->pid_count || target->cgroup || target->cpus))
 		return 0;
-	diag_print(options->fail_on ? DIAG_ERROR : DIAG_WARNING,
+	diag_print(has_gate(options) ? DIAG_ERROR : DIAG_WARNING,
 		   "the input holds nothing of this target, which may not have been sampled; "
 		   "leave out -p, -G and -C to see what it does hold");
-	return options->fail_on ? -1 : 0;
+	return has_gate(options) ? -1 : 0;
 }
 
 int inputs_read(const struct options *options, char *const *paths, size_t count,
@@ -354,8 +354,9 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 			continue;
 		if (!reading.several)
 			return -1;
-		if (options->fail_on)
-			return fail("--fail-on cannot judge the rest without %s", *file);
+		if (has_gate(options))
+			return fail("%s cannot judge the rest without %s", gate_option(options),
+				    *file);
 		warning("skipped %s", *file);
 		skipped = true;
 	}

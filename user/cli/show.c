@@ -29,7 +29,7 @@ static int show_profile(struct show *show, const struct profile *profile,
 	}
 	if (format_render(options->format, out, &report) < 0 || output_commit(show->output) < 0)
 		return -1;
-	if (options->fail_on)
+	if (has_gate(options))
 		gate(&show->gate, report.findings);
 	return 0;
 }
@@ -45,7 +45,7 @@ static int show_periods(struct show *show)
 		if (show_profile(show, &period, gate_period) < 0)
 			return -1;
 		/* Periods too short to judge one by one may be enough together. */
-		if (show->options->fail_on && merge_bounded(&whole, &period, MATCH_IDENTITY) < 0)
+		if (has_gate(show->options) && merge_bounded(&whole, &period, MATCH_IDENTITY) < 0)
 			return -1;
 	}
 	if (event == SOURCE_FAILED)

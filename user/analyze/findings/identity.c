@@ -66,9 +66,12 @@ char *plain_field_name(const struct profile *profile, const struct access *acces
 	return without_position(names_of_access(profile, access).field, true);
 }
 
+/* The name of a JIT's code has its pid in it. */
 static char *program_name(const struct profile *profile, const struct access *access)
 {
-	return xstrdup(names_of_access(profile, access).dso);
+	const struct dso *dso = &profile->dsos.rows[profile->codes.rows[access->code].dso];
+
+	return xstrdup(dso->kind == DSO_JIT ? "[jit]" : profile_text(profile, dso->name));
 }
 
 /* The length of the "(struct session)" that a field's name starts with, or 0. */
@@ -96,8 +99,7 @@ static char *table_name(const struct profile *profile, const struct access *acce
 /* Less a suffix such as ".constprop.0", which the compiler may choose anew in each build. */
 static char *function_name(const struct profile *profile, const struct access *access)
 {
-	struct access_names names = names_of_access(profile, access);
-	const char *text = *names.function ? names.function : names.dso;
+	const char *text = names_of_access(profile, access).function;
 	static const char *const clones[] = { ".constprop", ".isra",	 ".part.", ".cold",
 					      ".llvm.",	    ".lto_priv", " [clone" };
 	size_t length = strlen(text);
@@ -108,7 +110,7 @@ static char *function_name(const struct profile *profile, const struct access *a
 		if (suffix)
 			length = MIN(length, (size_t)(suffix - text));
 	}
-	return xstrndup(text, length);
+	return *text ? xstrndup(text, length) : program_name(profile, access);
 }
 
 static char *caller_name(const struct profile *profile, const struct access *access)
@@ -118,13 +120,13 @@ static char *caller_name(const struct profile *profile, const struct access *acc
 	return call.code ? function_name(profile, &call) : xstrdup("");
 }
 
-/* The first hot name in the alphabet, or "": the hottest of two alike would differ by chance. */
-static char *first_hot_name(const struct profile *profile, const struct finding *finding,
-			    naming *name_of)
+/* In the order of the alphabet, and less the empty name. */
+static name_set hot_names(const struct profile *profile, const struct finding *finding,
+			  naming *name_of)
 {
 	autofree VEC(struct weighed_name) names = {};
 	uint64_t hottest = 0;
-	char *first = NULL;
+	name_set hot = {};
 
 	vec_for_each(placed, &finding->accesses)
 		vec_push(&names, (struct weighed_name){ name_of(profile, placed->row),
@@ -136,11 +138,28 @@ static char *first_hot_name(const struct profile *profile, const struct finding 
 		hottest = MAX(hottest, name->samples);
 	}
 	vec_for_each(name, &names) {
-		if (!first && *name->name && name->samples >= hottest / HOT_PART)
-			first = take(name->name);
+		if (*name->name && name->samples >= hottest / HOT_PART &&
+		    (!hot.count || strcmp(hot.items[hot.count - 1], name->name) != 0))
+			vec_push(&hot, take(name->name));
 		free(name->name);
 	}
-	return first ?: xstrdup("");
+	return hot;
+}
+
+void names_free(name_set *names)
+{
+	vec_for_each(name, names)
+		free(*name);
+	vec_free(names);
+}
+
+/* The first hot name in the alphabet, or "": the hottest of two alike would differ by chance. */
+static char *first_hot_name(const struct profile *profile, const struct finding *finding,
+			    naming *name_of)
+{
+	cleanup(names_free) name_set names = hot_names(profile, finding, name_of);
+
+	return xstrdup(names.count ? names.items[0] : "");
 }
 
 char *group_data(const struct profile *profile, const struct finding *group)
@@ -148,18 +167,40 @@ char *group_data(const struct profile *profile, const struct finding *group)
 	return first_hot_name(profile, group, table_name);
 }
 
+name_set cause_names(const struct profile *profile, const struct finding *finding)
+{
+	name_set names = hot_names(profile, finding, table_name);
+	const char *words = "locks taken by";
+
+	if (names.count ||
+	    (finding->kind == FINDING_LINE && profile->lines.rows[finding->line].data))
+		return names;
+	names = hot_names(profile, finding, caller_name);
+	if (!names.count) {
+		words = "data used by";
+		names = hot_names(profile, finding, function_name);
+	}
+	vec_for_each(name, &names) {
+		autofree char *function = *name;
+
+		*name = xasprintf("%s %s", words, function);
+	}
+	return names;
+}
+
 char *group_name(const struct profile *profile, const struct finding *group)
 {
-	autofree char *data = group_data(profile, group);
+	cleanup(names_free) name_set names = cause_names(profile, group);
 
-	if (*data)
-		return take(data);
+	return xstrdup(names.count ? names.items[0] : "data used by unknown code");
+}
 
-	autofree char *caller = first_hot_name(profile, group, caller_name);
-	autofree char *function = first_hot_name(profile, group, function_name);
+char *finding_data_name(const struct profile *profile, const struct finding *finding)
+{
+	string_id data =
+		finding->kind == FINDING_LINE ? profile->lines.rows[finding->line].data : 0;
 
-	return *caller ? xasprintf("locks taken by %s", caller)
-		       : xasprintf("data used by %s", *function ? function : "unknown code");
+	return data ? xstrdup(profile_text(profile, data)) : group_name(profile, finding);
 }
 
 void mark_repeats(const struct profile *profile, finding_list *findings)
@@ -221,8 +262,12 @@ struct finding_identity identify(const struct profile *profile, const struct fin
 
 	autofree char *field = first_hot_name(profile, finding, plain_field_name);
 
-	identity.name = *field ? take(field)
-			       : xasprintf("%s in %s", profile_text(profile, line->data), function);
+	if (*field)
+		identity.name = take(field);
+	else if (line->data)
+		identity.name = xasprintf("%s in %s", profile_text(profile, line->data), function);
+	else
+		identity.name = xasprintf("data used by %s", function);
 	identity.id = xstrdup(profile_text(profile, line->id));
 	return identity;
 }

@@ -32,6 +32,18 @@ char *group_data(const struct profile *profile, const struct finding *group);
 /* That, or else "data used by scatter" or "locks taken by item_get". Free it. */
 char *group_name(const struct profile *profile, const struct finding *group);
 
+/* Of a line or a group: the line's data if that has a name, or else as group_name(). Free it. */
+char *finding_data_name(const struct profile *profile, const struct finding *finding);
+
+typedef VEC(char *) name_set;
+
+/*
+ * Every name that group_name() could give a group with these accesses. A line and a group that
+ * have one in common have the same cause. A line of a plain variable has none.
+ */
+name_set cause_names(const struct profile *profile, const struct finding *finding);
+void names_free(name_set *names);
+
 /* Sets `repeats` and `repeat_count` of the lines, which must be sorted hottest first. */
 void mark_repeats(const struct profile *profile, finding_list *findings);
 

@@ -135,16 +135,15 @@ bool *ignored_findings(const struct ignore_list *list, const finding_list *findi
 	autofree bool *lines = xcalloc(list->profile->lines.count + 1, sizeof(*lines));
 	bool *ignored = xcalloc(findings->count, sizeof(*ignored));
 
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct finding *finding = &findings->items[i];
-
-		if (finding->kind == FINDING_SITE) {
-			ignored[i] = is_mostly_named(list, finding, lines);
-		} else if (rests_on_named(list, finding)) {
-			ignored[i] = true;
-			vec_for_each(placed, &finding->accesses)
-				lines[placed->row->line] = true;
-		}
+	vec_for_each(line, findings) {
+		if (line->kind != FINDING_LINE || !rests_on_named(list, line))
+			continue;
+		ignored[line - findings->items] = true;
+		vec_for_each(placed, &line->accesses)
+			lines[placed->row->line] = true;
 	}
+	vec_for_each(site, findings)
+		if (site->kind == FINDING_SITE)
+			ignored[site - findings->items] = is_mostly_named(list, site, lines);
 	return ignored;
 }

@@ -55,7 +55,7 @@ const struct command commands[COMMAND_COUNT] = {
 	[COMMAND_DIFF] = {
 		.name = "diff",
 		.usage = "[OPTIONS] BEFORE AFTER",
-		.summary = "Show what appeared, vanished or changed between two profiles",
+		.summary = "Say whether sharing got better or worse between two profiles",
 		.operands = OPERANDS_FILES,
 	},
 	[COMMAND_DOCTOR] = {

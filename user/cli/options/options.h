@@ -70,6 +70,10 @@ struct options {
 	bool quiet;
 
 	unsigned int fail_on; /* a mask of 1 << enum verdict */
+	struct cost_limit {
+		bool given;
+		double percent;
+	} fail_above;
 	string_list ignore;
 
 	/* The parser's own. */
@@ -83,6 +87,18 @@ enum color_mode {
 	COLOR_ALWAYS,
 	COLOR_NEVER,
 };
+
+/* Whether what is found decides the exit status. */
+static inline bool has_gate(const struct options *options)
+{
+	return options->fail_on || options->fail_above.given;
+}
+
+/* The option that messages about the gate name. */
+static inline const char *gate_option(const struct options *options)
+{
+	return options->fail_on ? "--fail-on" : "--fail-above";
+}
 
 static inline bool format_is(const struct options *options, const char *name)
 {

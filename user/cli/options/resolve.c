@@ -133,6 +133,8 @@ static int check_target(const struct options *options)
 		return fail("-a is the whole host, and -p a part of it: give one of them");
 	if (options->machine.live && target->pid_count && target->cgroup)
 		return fail("-p and -G are two targets: give one of them");
+	if (target->with_children && !target->pid_count && !target->command)
+		return fail("--with-children needs a parent: give -p PID, or -- COMMAND");
 	if (target->user && !target->command)
 		return fail("--user says who runs the command, but none follows --; "
 			    "for user code only, use -u");
@@ -151,12 +153,14 @@ static int check_report(const struct options *options)
 
 	if (options->interval_count && !options->interval_ns)
 		return fail("--interval-count needs --interval");
-	if (options->ignore.count && !options->fail_on)
-		return fail("--ignore excuses names from --fail-on, which was not given");
+	if (options->ignore.count && !has_gate(options))
+		return fail(
+			"--ignore excuses names from --fail-on or --fail-above; give one of them");
 	if (options->command == COMMAND_REPORT && options->branches && options->code_samples)
 		return fail("-b and --profile are two views: give one of them");
-	if (options->fail_on && report->view != VIEW_CACHELINES)
-		return fail("--fail-on needs the cacheline view, which has the verdicts");
+	if (has_gate(options) && report->view != VIEW_CACHELINES)
+		return fail("%s needs the cacheline view, which has the verdicts and costs",
+			    gate_option(options));
 	if (words_find(formats, options->format->name) < 0)
 		return fail("`bpfc2c %s` writes text or json, not %s",
 			    commands[options->command].name, options->format->name);

@@ -162,8 +162,14 @@ bool scan_number(const char *text, uint64_t *number)
 
 bool scan_percent(const char *text, double *percent)
 {
+	autofree char *plain = xstrdup(text);
+	char *comma = strchr(plain, ',');
 	long double value;
 
+	/* No percentage has thousands, so a comma between digits can only be a decimal one. */
+	if (comma && isdigit((unsigned char)comma[1]))
+		*comma = '.';
+	text = plain;
 	if (!take_decimal(&text, &value))
 		return false;
 	take_word(&text, "%");

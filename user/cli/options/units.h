@@ -13,7 +13,7 @@ bool scan_size(const char *text, uint64_t *bytes);
 /* "999", "10k", "4,000", "1kHz". */
 bool scan_number(const char *text, uint64_t *number);
 
-/* "0.5", "1%". */
+/* "0.5", "1%", "2,5 %". */
 bool scan_percent(const char *text, double *percent);
 
 /*

@@ -20,8 +20,12 @@ static const struct unused_rule {
 	const char *with, *without; /* another option that must have been given, or not */
 	const char *complaint;
 } rules[] = {
-	{ " coalesce node-info stats show-all double-cl ", EVERY_VIEW & ~VIEW(CACHELINES),
+	{ " coalesce node-info stats double-cl ", EVERY_VIEW & ~VIEW(CACHELINES),
 	  .complaint = "has no effect: it is for the cacheline view" },
+	{ " show-all ", VIEW(PROFILE) | VIEW(BRANCHES),
+	  .complaint = "has no effect: it is for the cacheline view and annotations" },
+	{ " show-all ", VIEW(ANNOTATE), " json pprof folded ",
+	  .complaint = "has no effect: this format folds nothing" },
 	{ " display ", VIEW(PROFILE) | VIEW(BRANCHES), ALL_BUT_HTML,
 	  .complaint = "has no effect: it is for the cacheline view and annotations" },
 	{ " sort fields coalesce order node-info group symbol ", EVERY_VIEW, STACK_FORMATS,

@@ -141,6 +141,16 @@ int parse_percent(const struct argument *argument)
 	return expected(argument, "a percentage above 0 and up to 100, such as 0.5 or 1%");
 }
 
+int parse_cost_limit(const struct argument *argument)
+{
+	struct cost_limit *limit = argument->field;
+
+	limit->given = true;
+	if (scan_percent(argument->text, &limit->percent) && limit->percent <= 100)
+		return 0;
+	return expected(argument, "a percentage of the CPU time from 0 to 100, such as 5 or 2.5%");
+}
+
 int parse_cpus(const struct argument *argument)
 {
 	struct cpulist list;

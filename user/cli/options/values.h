@@ -49,6 +49,7 @@ value_parser parse_time, parse_size, parse_timestamp;		 /* uint64_t */
 value_parser parse_percent;					 /* double */
 value_parser parse_string, parse_keys, parse_events, parse_cpus; /* const char * */
 value_parser parse_append, parse_names;				 /* string_list */
+value_parser parse_cost_limit;					 /* struct cost_limit */
 value_parser parse_format, parse_pids, parse_call_graph, parse_branch_filter, parse_verdicts;
 
 bool is_call_graph(const char *word);

@@ -1,3 +1,4 @@
+#include "report/cost_format.h"
 #include "report/diff/diff.h"
 #include "report/envelope.h"
 
@@ -12,6 +13,8 @@ static json_t *side_json(const struct diff_report *report, enum side side)
 	json_object_del(object, "view");
 	json_put(object, "file", json_string(report->names[side]));
 	json_put(object, "too_few_samples", json_boolean(has_too_few_samples(one.profile)));
+	cost_json_add(object, &one.findings->cost, one.findings->cores);
+	json_put(object, "missed_cost", measured_json(one.findings->missed));
 	return object;
 }
 
@@ -19,9 +22,10 @@ static json_t *group_json(const struct finding_group *group)
 {
 	if (!group)
 		return json_null();
-	return json_pack("{ss so so so}", "verdict", verdict_name(group->verdict), "samples",
+	return json_pack("{ss so so so so}", "verdict", verdict_name(group->verdict), "samples",
 			 count_json(group->samples), "percent", decimal_json(group->percent),
-			 "count", count_json(group->members.count));
+			 "count", count_json(group->members.count), "cost",
+			 cost_json(&group->cost));
 }
 
 /* Describes the hottest of the findings that changed. */
@@ -41,34 +45,47 @@ static void add_subject(json_t *object, const struct diff_report *report,
 	json_put(object, "data", string_json(&one, line->data));
 }
 
-static json_t *changes_json(const struct diff_report *report, enum finding_kind kind)
+/* Each goes in the list for the kind of its costliest finding. */
+static void add_changes(json_t *root, const struct diff_report *report,
+			const struct changes *changes)
 {
-	const struct changes *changes = &report->diff->changes[kind];
-	size_t shown = MIN(changes->list.count, report->options->top ?: SIZE_MAX);
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < shown; i++) {
-		const struct diff_change *change = &changes->list.items[i];
+	vec_for_each(change, &changes->list) {
 		const struct finding_group *latest = change->sides[latest_side(change)];
-		json_t *object = json_pack("{ss sb ss}", "change", change_name(change->kind),
-					   "worse", change->worse, "name", latest->identity.name);
+		const struct finding *first = latest->members.items[0];
+		json_t *list =
+			json_object_get(root, first->kind == FINDING_LINE ? "cachelines" : "sites");
 
+		if (json_array_size(list) >= (report->options->top ?: SIZE_MAX))
+			continue;
+
+		json_t *object =
+			json_pack("{ss sb ss ss? sb}", "change", change_name(change->kind), "worse",
+				  change->worse, "name", latest->identity.name, "cost_change",
+				  trend_name(change->cost_trend), "negligible", change->negligible);
+
+		json_put(object, "rank",
+			 first->redundant ? json_null()
+					  : count_json(change - changes->list.items + 1));
 		add_subject(object, report, change);
 		for (int side = 0; side < SIDE_COUNT; side++)
 			json_put(object, side_names[side], group_json(change->sides[side]));
 		json_array_append_new(list, object);
 	}
-	return list;
 }
 
 void diff_json(FILE *out, const struct diff_report *report)
 {
+	const struct diff *diff = report->diff;
 	struct report after = side_report(report, AFTER);
 	json_t *root = json_pack("{si ss}", "version", 1, "view", "diff");
 
 	for (int side = 0; side < SIDE_COUNT; side++)
 		json_put(root, side_names[side], side_json(report, side));
-	json_put(root, "cachelines", changes_json(report, FINDING_LINE));
-	json_put(root, "sites", changes_json(report, FINDING_SITE));
+	json_put(root, "cost_change", json_string(trend_name(diff->trend)) ?: json_null());
+	json_put(root, "summary", sentence_json(diff_summary(diff)));
+	json_put(root, "cachelines", json_array());
+	json_put(root, "sites", json_array());
+	add_changes(root, report, &diff->causes);
+	add_changes(root, report, &diff->instructions);
 	envelope_print(out, &after, root);
 }

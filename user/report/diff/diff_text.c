@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "report/cachelines/cells.h"
+#include "report/cost_format.h"
 #include "report/diff/diff.h"
 #include "report/grid.h"
-#include "report/location.h"
 
 #define SCREENFUL 20
 
@@ -21,130 +21,189 @@ static void print_side(FILE *out, const struct diff_report *report, enum side si
 	print_caveats(out, &one);
 }
 
-static void add_change_cell(struct grid *grid, const struct diff_change *change)
+static bool has_costs(const struct diff *diff)
 {
-	if (change->kind == CHANGE_CHANGED && change->worse)
-		grid_cell(grid, STYLE_RED, "changed, worse");
-	else if (change->kind == CHANGE_UNCHANGED)
-		grid_cell(grid, STYLE_DIM, "%s", change_name(change->kind));
-	else
-		grid_cell(grid, change->worse ? STYLE_RED : STYLE_GREEN, "%s",
-			  change_name(change->kind));
+	return !diff->findings[BEFORE]->cost.reason && !diff->findings[AFTER]->cost.reason;
 }
 
-static void add_side_cell(struct grid *grid, const struct finding_group *group)
+char *diff_summary(const struct diff *diff)
+{
+	static const char *const openings[] = {
+		[TREND_UNKNOWN] = "Could not tell whether it is better or worse",
+		[TREND_BETTER] = "Better",
+		[TREND_WORSE] = "Worse",
+		[TREND_NOISE] = "Within the noise",
+	};
+	const struct findings *before = diff->findings[BEFORE], *after = diff->findings[AFTER];
+	autofree char *was = describe_cost(&before->cost, 0), *is = describe_cost(&after->cost, 0);
+	struct sentence text = {};
+
+	if (has_costs(diff))
+		sentence_add(
+			&text,
+			"%s: the estimated cost of sharing was %s of the CPU time, and is now %s.",
+			openings[diff->trend], was, is);
+	else
+		sentence_add(&text, "Costs cannot be compared, as %s. %s",
+			     !before->cost.reason  ? "the later run has none"
+			     : !after->cost.reason ? "the earlier run has none"
+						   : "neither run has any",
+			     before->cost.reason ?: after->cost.reason);
+	if (!diff->causes.list.count && !blind_reason(&before->caveats) &&
+	    !blind_reason(&after->caveats))
+		sentence_add(&text, " Neither run has a finding.");
+	if (blind_reason(&before->caveats))
+		sentence_add(
+			&text,
+			" Could not tell what was contended before, so what appeared may not be new.");
+	if (blind_reason(&after->caveats))
+		sentence_add(
+			&text,
+			" Could not tell what is contended after, so what is not listed may still be there.");
+	return sentence_finish(&text);
+}
+
+static const char *change_words(const struct diff_change *change)
+{
+	if (change->kind == CHANGE_APPEARED)
+		return change->trend == TREND_WORSE ? "appeared, worse" : "appeared";
+	if (change->kind == CHANGE_VANISHED)
+		return change->trend == TREND_BETTER ? "vanished, better" : "vanished";
+	if (change->trend == TREND_WORSE || change->trend == TREND_BETTER)
+		return trend_name(change->trend);
+	if (change->kind == CHANGE_CHANGED)
+		return "other verdict";
+	return change->trend == TREND_NOISE ? "within the noise" : "same verdict";
+}
+
+static enum style change_style(const struct diff_change *change)
+{
+	if (change->worse)
+		return STYLE_RED;
+	return change->trend == TREND_BETTER || change->kind == CHANGE_VANISHED ? STYLE_GREEN
+										: STYLE_DIM;
+}
+
+static void add_side_cell(struct grid *grid, const struct finding_group *group, bool costs)
 {
 	if (!group) {
-		grid_cell(grid, STYLE_DIM, "%6s", "-");
-		return;
+		grid_cell(grid, STYLE_DIM, "-");
+	} else if (!costs) {
+		grid_cell(grid, STYLE_PLAIN, "%s",
+			  group->samples ? percentage(group->percent) : UNSAMPLED);
+	} else if (group->cost.reason) {
+		grid_cell(grid, STYLE_DIM, "unknown");
+	} else {
+		autofree char *estimate = spell_cost(group->cost.estimate);
+		autofree char *range = spell_cost_range(&group->cost);
+
+		grid_cell(grid, STYLE_PLAIN, "%s (%s)", estimate, range);
 	}
-	grid_cell(grid, STYLE_PLAIN, "%6s %s",
-		  group->samples ? percentage(group->percent) : UNSAMPLED,
-		  verdict_words(group->verdict));
 }
 
-/* What the change is about, which the caller frees. */
-static char *subject_of(const struct diff_report *report, const struct diff_change *change)
+static char *describe_verdicts(const struct diff_change *change)
 {
-	struct report one = side_report(report, latest_side(change));
-	const struct finding_group *group = change->sides[latest_side(change)];
-	const struct finding *finding = group->members.items[0];
+	const struct finding_group *before = change->sides[BEFORE];
+	enum verdict latest = change->sides[latest_side(change)]->verdict;
 
-	if (is_group(finding)) {
-		struct finding all = { .kind = FINDING_SITE, .complete = true };
-
-		vec_for_each(member, &group->members) {
-			all.line_count += (*member)->line_count;
-			all.complete &= (*member)->complete;
-		}
-
-		autofree char *extent = describe_extent(&all);
-
-		return xasprintf("%s%s", group->identity.name, extent);
-	}
-	if (finding->kind == FINDING_SITE) {
-		autofree char *function = code_function(&one, finding->code);
-		autofree char *source = frame_source(&one, code_own_frame(&one, finding->code));
-
-		return xasprintf("%s%s%s", function, *source ? "  " : "", source);
-	}
-
-	const struct line *line = &one.profile->lines.rows[finding->line];
-	const char *name = line->data || line->id
-				   ? profile_text(one.profile, line->data ?: line->id)
-				   : group->identity.name;
-
-	if (group->members.count > 1)
-		return xasprintf("%s, %s lines", name, commas(group->members.count));
-	return xstrdup(name);
+	if (!before || before->verdict == latest)
+		return xstrdup(verdict_words(latest));
+	return xasprintf("%s, was %s", verdict_words(latest), verdict_words(before->verdict));
 }
 
-static void print_changes(FILE *out, const struct diff_report *report,
-			  const struct changes *changes, const char *title)
+static bool holds_group(const struct finding_group *side)
 {
-	cleanup(grid_deinit) struct grid grid = { .options = report->options, .indent = 2 };
-	size_t shown = MIN(changes->list.count, report->options->top ?: SCREENFUL);
+	for (size_t i = 0; side && i < side->members.count; i++)
+		if (is_group(side->members.items[i]))
+			return true;
+	return false;
+}
 
-	if (!shown)
-		return;
-	grid_column(&grid, "Change", 0);
-	grid_column(&grid, "Before", 0);
-	grid_column(&grid, " After", 0);
-	grid_column(&grid, title, GRID_SHRINK);
+/* Single lines that are paired with a group go by its name. */
+static char *describe_subject(const struct diff *diff, const struct diff_change *change)
+{
+	enum side latest = latest_side(change);
+	const struct finding_group *side = change->sides[latest];
+	struct finding all = { .kind = FINDING_SITE, .complete = true };
+	autofree char *name = holds_group(side) || holds_group(change->sides[BEFORE])
+				      ? xstrdup(side->identity.name)
+				      : finding_data_name(diff->findings[latest]->profile,
+							  side->members.items[0]);
+
+	vec_for_each(member, &side->members) {
+		all.line_count += (*member)->line_count;
+		all.complete &= (*member)->complete;
+	}
+	if (!holds_group(side))
+		return all.line_count > 1 ? xasprintf("%s, %s lines", name, commas(all.line_count))
+					  : take(name);
+
+	autofree char *extent = describe_extent(&all);
+
+	return xasprintf("%s%s", name, extent);
+}
+
+/* With `two_lines`, each name stands under its figures, where it has the whole width. */
+static void fill_grid(struct grid *grid, const struct diff *diff, size_t shown, bool two_lines)
+{
+	bool costs = has_costs(diff);
+
+	grid_column(grid, "Change", 0);
+	grid_column(grid, costs ? "Cost before" : "Samples before", GRID_RIGHT);
+	grid_column(grid, costs ? "Cost after" : "Samples after", GRID_RIGHT);
+	grid_column(grid, "Verdict", 0);
+	if (!two_lines)
+		grid_column(grid, "Data", GRID_SHRINK);
 	for (size_t i = 0; i < shown; i++) {
-		const struct diff_change *change = &changes->list.items[i];
-		autofree char *subject = subject_of(report, change);
+		const struct diff_change *change = &diff->causes.list.items[i];
+		autofree char *verdicts = describe_verdicts(change),
+			      *data = describe_subject(diff, change);
 
-		add_change_cell(&grid, change);
-		add_side_cell(&grid, change->sides[BEFORE]);
-		add_side_cell(&grid, change->sides[AFTER]);
-		grid_cell(&grid, STYLE_PLAIN, "%s", subject);
+		grid_cell(grid, change_style(change), "%s", change_words(change));
+		add_side_cell(grid, change->sides[BEFORE], costs);
+		add_side_cell(grid, change->sides[AFTER], costs);
+		grid_cell(grid, STYLE_PLAIN, "%s", verdicts);
+		if (two_lines)
+			grid_note(grid, 0, STYLE_PLAIN, "  on %s", data);
+		else
+			grid_cell(grid, STYLE_PLAIN, "%s", data);
 	}
-	fputc('\n', out);
-	grid_print(out, &grid);
-	if (shown < changes->list.count)
-		fprintf(out, "  and %s more; --top N shows them\n",
-			commas(changes->list.count - shown));
 }
 
-static void print_counts(FILE *out, const char *label, const struct changes *changes)
+static void print_changes(FILE *out, const struct diff_report *report, size_t shown)
 {
-	size_t counts[CHANGE_KIND_COUNT] = {};
-	const char *separator = "";
+	cleanup(grid_deinit) struct grid wide = { .options = report->options, .indent = 2 },
+					 tall = wide;
 
-	vec_for_each(change, &changes->list)
-		counts[change->kind]++;
-	fprintf(out, "%s: %s", label, changes->list.count ? "" : "none in either");
-	for (int kind = 0; kind < CHANGE_KIND_COUNT; kind++) {
-		if (!counts[kind])
-			continue;
-		fprintf(out, "%s%s %s", separator, commas(counts[kind]), change_name(kind));
-		separator = ", ";
-	}
-	fputs(".\n", out);
+	fill_grid(&wide, report->diff, shown, false);
+	fill_grid(&tall, report->diff, shown, true);
+	fputc('\n', out);
+	grid_print(out, grid_fits(&wide) ? &wide : &tall);
 }
 
 void diff_text(FILE *out, const struct diff_report *report)
 {
-	const struct diff *diff = report->diff;
-	const struct changes *lines = &diff->changes[FINDING_LINE];
-	const struct changes *sites = &diff->changes[FINDING_SITE];
-	bool blind_before = blind_reason(&diff->findings[BEFORE].caveats);
-	bool blind_after = blind_reason(&diff->findings[AFTER].caveats);
+	const struct report_options *options = report->options;
+	const struct changes *causes = &report->diff->causes;
+	autofree char *summary = diff_summary(report->diff);
+	size_t folded = 0;
+
+	vec_for_each(change, &causes->list)
+		folded += change->negligible && !options->findings.show_all;
+
+	size_t listed = causes->list.count - folded, shown = MIN(listed, options->top ?: SCREENFUL);
 
 	print_side(out, report, BEFORE);
 	print_side(out, report, AFTER);
-	print_changes(out, report, lines, "Cacheline");
-	print_changes(out, report, sites, "Group or site");
 	fputc('\n', out);
-	if (lines->list.count || !(blind_before || blind_after || sites->list.count))
-		print_counts(out, "Contended cachelines", lines);
-	if (sites->list.count)
-		print_counts(out, "Contended groups and sites", sites);
-	if (blind_before)
-		fputs("Could not tell what was contended before, so what appeared may not be new.\n",
-		      out);
-	if (blind_after)
-		fputs("Could not tell what is contended after, so what is not listed may still be there.\n",
-		      out);
+	print_paragraph(out, options, 0, STYLE_PLAIN, "", summary);
+	if (shown)
+		print_changes(out, report, shown);
+	if (shown < listed)
+		fprintf(out, "  and %s more; --top N shows them\n", commas(listed - shown));
+	if (folded)
+		fprintf(out,
+			"\n%s negligible finding%s, under %g%% in both runs, %s left out; --show-all lists %s.\n",
+			commas(folded), plural(folded), NEGLIGIBLE_COST, folded == 1 ? "is" : "are",
+			folded == 1 ? "it" : "them");
 }
