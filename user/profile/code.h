@@ -30,6 +30,7 @@ struct frame {
 	string_id file;	    /* full path */
 	uint32_t line;
 	uint32_t outer; /* the frame that this one was inlined into; 0 for the real function */
+	uint32_t approximate; /* 1 if its line and its inlining are those of nearby code */
 };
 
 /* What an instruction that writes has to do with other threads. */

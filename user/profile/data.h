@@ -9,6 +9,7 @@ enum language {
 	LANGUAGE_CXX,
 	LANGUAGE_RUST,
 	LANGUAGE_GO,
+	LANGUAGE_JAVA,
 };
 
 enum member_flag {
@@ -62,6 +63,9 @@ enum part_flag {
 	PART_FLOATING = 1 << 4,	  /* its start is unknown, and given as 0 */
 	PART_VOLATILE = 1 << 5,	  /* qualifiers that `type` leaves out */
 	PART_ATOMIC = 1 << 6,
+	PART_STATICS = 1 << 8,	/* an object whose members are the static fields of a class */
+	PART_INTERNAL = 1 << 9, /* a runtime's own, such as a header: no program can pad it */
+	PART_LOCK = 1 << 10,	/* a runtime's lock, all of whose bytes are one unit */
 };
 
 /*
@@ -97,5 +101,8 @@ struct field {
 	uint32_t language;
 	uint32_t part; /* the innermost */
 };
+
+/* Whether it was read from the memory of a live process, and not from a file. */
+#define field_is_from_runtime(field) ((field)->language == LANGUAGE_JAVA)
 
 extern const struct section members_section, records_section, parts_section, fields_section;

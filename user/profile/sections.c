@@ -50,7 +50,7 @@ SECTION(dsos, STRING(name, KEY), STRING(build_id, KEY), NUMBER(identity, KEY), S
 
 #define ROW struct frame
 SECTION(frames, STRING(function, KEY), STRING(file, KEY), NUMBER(line, KEY),
-	REFERENCE(outer, KEY, frames));
+	REFERENCE(outer, KEY, frames), NUMBER(approximate, KEY));
 #undef ROW
 
 #define ROW struct code

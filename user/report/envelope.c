@@ -162,6 +162,8 @@ static json_t *frames_json(const struct report *report, uint32_t code)
 		source_json_add(object, report, frame->function, source ? frame->file : 0,
 				source ? frame->line : 0);
 		json_put(object, "inlined", json_boolean(frame->outer));
+		if (frame->approximate)
+			json_put(object, "approximate", json_true());
 		json_array_append_new(list, object);
 	}
 	return list;

@@ -21,6 +21,9 @@ static const char *const library_paths[] = {
 	"/src/sync/",
 	"/internal/atomic/",
 	"/internal/runtime/atomic/",
+	"java/util/concurrent/",
+	"java/lang/invoke/",
+	"jdk/internal/",
 	"/include/asm/",
 	"/include/asm-generic/",
 	"/include/linux/atomic/",
@@ -95,8 +98,9 @@ char *source_label(const struct report *report, string_id file, uint32_t line)
 char *frame_source(const struct report *report, uint32_t frame)
 {
 	const struct frame *row = &report->profile->frames.rows[frame];
+	autofree char *label = source_label(report, row->file, row->line);
 
-	return source_label(report, row->file, row->line);
+	return xasprintf("%s%s", row->approximate && *label ? "~" : "", label);
 }
 
 static struct code_place frame_place(const struct report *report, uint32_t code, uint32_t frame)

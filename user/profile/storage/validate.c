@@ -25,7 +25,7 @@ static const struct {
 	{ &parts_section, "kind", 0, PART_ELEMENT },
 	{ &fields_section, "line", 1, UINT32_MAX },
 	{ &fields_section, "offset", 0, MAX_LINE_SIZE - 1 },
-	{ &fields_section, "language", 0, LANGUAGE_GO },
+	{ &fields_section, "language", 0, LANGUAGE_JAVA },
 	{ &accesses_section, "line", 1, UINT32_MAX },
 	{ &accesses_section, "offset", 0, MAX_LINE_SIZE - 1 },
 	{ &accesses_section, "size", 0, MAX_ACCESS_SIZE },

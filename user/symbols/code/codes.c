@@ -1,12 +1,9 @@
 #include "symbols/code/codes.h"
 
-#include "arch/instruction.h"
 #include "symbols/code/demangle.h"
 #include "symbols/code/inlines.h"
 #include "symbols/code/jitmap.h"
 #include "symbols/sandbox/sandbox.h"
-
-#define FOOTPRINT_BYTES 128
 
 /* Unnamed codes of one dso, by offset. */
 struct batch {
@@ -188,6 +185,17 @@ static struct code_bytes read_code(struct machine *machine, const struct profile
 				    arch_host() };
 }
 
+void measure_access(struct code *code, const struct code_bytes *bytes)
+{
+	struct footprint footprint = instruction_footprint(bytes);
+
+	code->access_size = footprint.access_size;
+	code->then_writes = footprint.then_writes;
+	if (footprint.decoded)
+		code->synchronization =
+			footprint.may_lock ? SYNCHRONIZATION_LOCK : SYNCHRONIZATION_NONE;
+}
+
 void measure_accesses(struct machine *machine, struct profile *profile)
 {
 	autofree bool *done = xcalloc(profile->codes.count + 1, sizeof(*done));
@@ -197,17 +205,13 @@ void measure_accesses(struct machine *machine, struct profile *profile)
 		struct code *code = &profile->codes.rows[code_id];
 		uint8_t bytes[FOOTPRINT_BYTES];
 
-		if (done[code_id] || code->access_size || !profile_arch(profile)->decode)
+		if (done[code_id] || code->access_size || code->synchronization ||
+		    !profile_arch(profile)->decode)
 			continue;
 		done[code_id] = true;
 
 		struct code_bytes found = read_code(machine, profile, code, bytes);
-		struct footprint footprint = instruction_footprint(&found);
 
-		code->access_size = footprint.access_size;
-		code->then_writes = footprint.then_writes;
-		if (footprint.decoded)
-			code->synchronization =
-				footprint.may_lock ? SYNCHRONIZATION_LOCK : SYNCHRONIZATION_NONE;
+		measure_access(code, &found);
 	}
 }

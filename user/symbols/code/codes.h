@@ -1,7 +1,10 @@
 /* Filling in the code rows of a profile. */
 #pragma once
 
+#include "arch/instruction.h"
 #include "symbols/machine/machine_private.h"
+
+#define FOOTPRINT_BYTES 128
 
 static inline bool code_is_named(const struct code *code)
 {
@@ -16,3 +19,6 @@ void name_codes(struct machine *machine, struct profile *profile);
 
 /* Fills in access_size, then_writes and synchronization, for the codes of accesses. */
 void measure_accesses(struct machine *machine, struct profile *profile);
+
+/* Likewise for one code, from up to FOOTPRINT_BYTES that start with it. */
+void measure_access(struct code *code, const struct code_bytes *bytes);

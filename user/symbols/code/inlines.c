@@ -226,7 +226,7 @@ static uint32_t frame_of_scope(struct inlines *inlines, struct unit_scopes *unit
 
 	string_id function = function_name(inlines, &scope->die, scope->outer ? NULL : symbol);
 
-	return table_id(&inlines->profile->frames, function, place.file, place.line, outer);
+	return table_id(&inlines->profile->frames, function, place.file, place.line, outer, false);
 }
 
 uint32_t inlines_frame(struct inlines *inlines, uint64_t address, const char *symbol)
@@ -242,5 +242,5 @@ uint32_t inlines_frame(struct inlines *inlines, uint64_t address, const char *sy
 
 	string_id function = inlines_name(inlines, symbol);
 
-	return table_id(&inlines->profile->frames, function, place.file, place.line, 0);
+	return table_id(&inlines->profile->frames, function, place.file, place.line, 0, false);
 }

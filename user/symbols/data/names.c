@@ -231,15 +231,27 @@ static void name_accesses(struct data_naming *naming, struct placement *placemen
 	placement_finish(placement);
 }
 
+/* Such names came from the live process, and no file can give them again. */
+static bool is_named_by_runtime(const struct profile *profile, const struct line_accesses *accesses)
+{
+	for (size_t i = 0; i < accesses->count; i++)
+		if (field_is_from_runtime(
+			    &profile->fields.rows[profile->accesses.rows[accesses->ids[i]].field]))
+			return true;
+	return false;
+}
+
 static void name_line(struct data_naming *naming, const struct line_accesses *accesses)
 {
 	cleanup(placement_deinit) struct placement placement = { .profile = naming->profile,
 								 .line = accesses->line };
 	cleanup(globals_deinit) struct globals globals = {};
 
-	place_globals(naming, &placement, &globals);
-	if (naming->wanted[accesses->line])
-		name_accesses(naming, &placement, accesses);
+	if (!is_named_by_runtime(naming->profile, accesses)) {
+		place_globals(naming, &placement, &globals);
+		if (naming->wanted[accesses->line])
+			name_accesses(naming, &placement, accesses);
+	}
 	naming->profile->lines.rows[accesses->line].id =
 		line_id(naming->profile, accesses, globals.first, globals.offset);
 }

@@ -24,6 +24,7 @@ struct binary *binary_create(int fd, const char *path, const struct origin *orig
 				   .serial = ++made,
 				   .arch = arch_from_elf(summary.machine),
 				   .build_id = summary.id,
+				   .is_go = summary.is_go,
 				   .unwind_index = summary.unwind_index,
 				   .debug_files = { -1, -1 } };
 	for (uint32_t i = 0; i < summary.segment_count; i++)

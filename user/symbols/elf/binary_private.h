@@ -48,6 +48,7 @@ struct binary {
 	struct build_id build_id;
 	VEC(GElf_Phdr) segments;
 	GElf_Phdr unwind_index;
+	bool is_go;
 	bool has_debug_files;
 	struct debug_files debug_files;
 	enum binary_depth depth;

@@ -44,6 +44,7 @@ static size_t answer_summary(const struct query *query, void *answer)
 	summary->machine = elf_machine(elf);
 	summary->has_dwarf = elf_has_dwarf(elf);
 	summary->has_split_dwarf = elf_section(elf, ".debug_info.dwo", &header) != NULL;
+	summary->is_go = elf_section(elf, ".go.buildinfo", &header) != NULL;
 	summary->id = build_id_from(id, MAX(id_size, 0));
 	read_links(summary, elf);
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {

@@ -69,6 +69,11 @@ uint64_t mapping_object(const struct mapping *mapping);
 uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t pid, uint64_t time,
 		      uint64_t ip);
 
+/* Whether no file holds the code at `ip`, and the dso of all such code of the process. */
+bool machine_is_jit(struct machine *machine, uint32_t pid, uint64_t time, uint64_t ip);
+uint32_t machine_jit_dso(struct machine *machine, struct profile *profile, uint32_t pid,
+			 uint64_t time);
+
 /*
  * The line row of a data address, added with its mapping and dso if it is new. `address_space` is
  * the `object` of a private line; 0 lets the machine number address spaces itself.

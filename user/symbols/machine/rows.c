@@ -138,6 +138,21 @@ uint32_t machine_code(struct machine *machine, struct profile *profile, uint32_t
 	return table_intern(&profile->codes.table, &code);
 }
 
+bool machine_is_jit(struct machine *machine, uint32_t pid, uint64_t time, uint64_t ip)
+{
+	const struct space *space;
+	const struct region *region =
+		process_region(machine_process(machine, pid), time, ip, &space);
+
+	return region && is_jit(region);
+}
+
+uint32_t machine_jit_dso(struct machine *machine, struct profile *profile, uint32_t pid,
+			 uint64_t time)
+{
+	return jit_dso(machine, profile, machine_process(machine, pid), time);
+}
+
 static bool is_of_file(const struct region *region, const struct image *image)
 {
 	return region->image && !strcmp(region->image->path, image->path);

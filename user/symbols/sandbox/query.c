@@ -24,15 +24,17 @@ struct resident {
 	unsigned int limit_s; /* for one question */
 	uint64_t memory;
 	struct sandbox sandbox;
-	uint64_t deadline; /* of the question that it has yet to answer; or 0 */
-	uint64_t serial;   /* of that question's binary */
-	const char *cause; /* of the last failure */
+	uint64_t deadline;	       /* of the question that it has yet to answer; or 0 */
+	uint64_t serial;	       /* of that question's binary */
+	const char *cause;	       /* of the last failure */
+	struct query_service *service; /* of the question at hand, or NULL */
 };
 
 /* Headers have a worker of their own, so that they never wait behind a large symbol table. */
 static struct resident for_headers = { .limit_s = 2, .memory = 256 << 20 },
-		       for_tables = { .limit_s = 10, .memory = 1 << 30 };
-static struct resident *const residents[] = { &for_headers, &for_tables };
+		       for_tables = { .limit_s = 10, .memory = 1 << 30 },
+		       for_processes = { .limit_s = 2, .memory = 256 << 20 };
+static struct resident *const residents[] = { &for_headers, &for_tables, &for_processes };
 
 static struct suspect {
 	uint64_t serial, until;
@@ -90,16 +92,21 @@ static enum query_status give_up(struct resident *resident, bool overdue)
 
 static enum query_status await(struct resident *resident, uint64_t until, void *answer, size_t size)
 {
-	struct pollfd events = { resident->sandbox.socket, POLLIN, 0 };
+	struct query_service *service = take(resident->service);
+	struct pollfd events[] = { { resident->sandbox.socket, POLLIN, 0 },
+				   { service ? service->fd : -1, POLLIN, 0 } };
 	uint64_t now = now_ns();
 
 	until = MIN(until, resident->deadline);
-	while (poll(&events, 1, until > now ? (until - now) / NS_PER_MS + 1 : 0) <= 0) {
+	while (poll(events, 2, until > now ? (until - now) / NS_PER_MS + 1 : 0) <= 0 ||
+	       !events[0].revents) {
+		if (service && events[1].revents)
+			service->serve(service);
 		now = now_ns();
 		if (now >= until)
 			return now < resident->deadline ? QUERY_LATE : give_up(resident, true);
 	}
-	if (recv(events.fd, answer, size, MSG_DONTWAIT) <= 0)
+	if (recv(events[0].fd, answer, size, MSG_DONTWAIT) <= 0)
 		return give_up(resident, false);
 	resident->deadline = 0;
 	return QUERY_ANSWERED;
@@ -123,6 +130,9 @@ static enum query_status ask(struct resident *resident, const struct query *quer
 
 	size_t length = stpcpy(question.text, query->text ?: "") + 1 - (char *)&question;
 
+	if (query->bytes)
+		length = (char *)mempcpy(question.text, query->bytes, query->size) -
+			 (char *)&question;
 	if (!resident->sandbox.pid &&
 	    !sandbox_fork(&resident->sandbox,
 			  &(struct sandbox_grant){ .memory = resident->memory }))
@@ -133,17 +143,20 @@ static enum query_status ask(struct resident *resident, const struct query *quer
 	/* We wait for it, so it must get a CPU as readily as we do now. */
 	setpriority(PRIO_PROCESS, resident->sandbox.pid, getpriority(PRIO_PROCESS, 0));
 	resident->deadline = now_ns() + resident->limit_s * NS_PER_S;
+	resident->service = query->service;
 	return await(resident, query->urgent ? now_ns() + URGENT_NS : UINT64_MAX, answer, size);
 }
 
 enum query_status query_run(const struct query *query, void *answer, size_t size)
 {
 	struct binary *binary = query->file.binary;
-	struct resident *resident = binary ? &for_tables : &for_headers;
+	struct resident *resident = query->service ? &for_processes
+				    : binary	   ? &for_tables
+						   : &for_headers;
 	enum query_status status = QUERY_FAILED;
 
 	memset(answer, 0, size);
-	if (query->text && strlen(query->text) >= QUERY_BYTES)
+	if (query->size > QUERY_BYTES || (query->text && strlen(query->text) >= QUERY_BYTES))
 		return QUERY_FAILED;
 	if (sandbox_inside()) {
 		query->answer(query, answer);
@@ -157,8 +170,8 @@ enum query_status query_run(const struct query *query, void *answer, size_t size
 	if (status == QUERY_FAILED && binary)
 		query->file.warn(binary, resident->cause);
 	else if (status == QUERY_FAILED)
-		warning_once("a file could not be read, so names may be missing: %s.",
-			     resident->cause);
+		warning_once("%s could not be read, so names may be missing: %s.",
+			     query->service ? "a process" : "a file", resident->cause);
 	return status;
 }
 

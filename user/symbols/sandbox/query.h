@@ -21,6 +21,12 @@ struct query_file {
 	void (*warn)(struct binary *binary, const char *cause);
 };
 
+/* What the worker may ask back while it works: `serve` is called whenever `fd` is readable. */
+struct query_service {
+	int fd;
+	void (*serve)(struct query_service *service);
+};
+
 struct query {
 	/* Runs in the worker, on a zeroed answer, and gives the number of bytes that it used. */
 	size_t (*answer)(const struct query *query, void *answer);
@@ -29,6 +35,11 @@ struct query {
 	uint64_t address;
 	const char *text; /* or NULL */
 	bool urgent;	  /* sampling waits for it */
+	/* For a question about a live process, in place of text. The worker finds them at `text`.
+	 */
+	const void *bytes;
+	size_t size;
+	struct query_service *service; /* or NULL */
 };
 
 enum query_status {
