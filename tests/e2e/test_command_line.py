@@ -254,9 +254,8 @@ def test_target_that_a_file_lacks_passes_no_gate(history, target):
 
 
 @needs_root
-def test_options_that_a_saved_profile_cannot_use_say_so(history):
+def test_symfs_must_be_a_folder(history):
     saved = history[0] / "1.data"
-    assert "at record time" in run("profile", "-i", saved, "--symfs", "/").stderr
     assert "cannot be searched" in run("profile", "-i", saved, "--symfs", saved / "no").stderr
 
 

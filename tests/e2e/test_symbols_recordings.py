@@ -79,11 +79,11 @@ def recording_of(home, program, path, function):
     return home / "made.data"
 
 
-@pytest.mark.parametrize("path, found", [("/inside", True), ("/absolute", True),
+@pytest.mark.parametrize("path, found", [("/deep/inside", True), ("/deep/absolute", True),
                                          ("/../outside", False), ("/link", False)])
 def test_no_path_leads_out_of_symfs(home, path, found):
     program = build(home / "outside", "gcc -O2 -g -no-pie")
-    shell("mkdir root; cp outside root/inside; ln -s /inside root/absolute;"
+    shell("mkdir -p root/deep; cp outside root/deep/inside; ln -s /deep/inside root/deep/absolute;"
           "ln -s ../outside root/link", cwd=home)
     profile = Profile("-i", recording_of(home, program, path, "work"), "--symfs", home / "root")
     assert profile.share(function="work") == found

@@ -11,18 +11,29 @@
 #include "cli/options/units.h"
 #include "perfdata/perfdata.h"
 #include "profile/filter.h"
+#include "profile/schema.h"
 #include "profile/storage/file.h"
 #include "profile/timeline.h"
+#include "symbols/missing.h"
+#include "symbols/rename.h"
 #include "symbols/symbolize.h"
 
 #define MOST_MERGED_ACCESSES (1U << 21)
+/* Saved profiles are named many at a time, since reading debug information is slow. */
+#define MOST_WAITING_FILES 1024
+#define MOST_WAITING_ROWS (1U << 19)
 
 struct input_reading {
 	const struct options *options;
 	struct profile *merged;
 	struct machine **machine;
-	bool several; /* one bad file is then no reason to give up */
-	bool found_target;
+	/* Profiles that have yet to be merged, and where each came from. */
+	VEC(struct profile) waiting;
+	VEC(const char *) waiting_paths;
+	size_t waiting_rows;
+	struct machine *finder; /* of the files of saved profiles */
+	bool several;		/* one bad file is then no reason to give up */
+	bool found_target, skipped;
 	size_t merged_count, outside_count;
 	uint64_t first_ns, last_ns; /* of the profiles outside the time range */
 };
@@ -31,8 +42,10 @@ unsigned int name_profile(const struct options *options, struct machine *machine
 			  struct profile *profile)
 {
 	struct symbolize_options how = { .worker_memory = options->agent.memory_limit };
+	unsigned int fallbacks = symbolize(machine, profile, &how);
 
-	return symbolize(machine, profile, &how);
+	warn_of_missing_names(machine, profile);
+	return fallbacks;
 }
 
 int merge_bounded(struct profile *into, const struct profile *from, enum merge_match match)
@@ -82,18 +95,6 @@ static int read_perfdata(struct input_reading *reading, FILE *file, const char *
 	return 0;
 }
 
-/* A saved profile holds its names. Only a disassembly goes back to the binaries. */
-static void warn_of_symbol_options(const struct options *options)
-{
-	const struct machine_options *files = &options->machine;
-
-	if ((files->symfs || files->vmlinux || files->debuginfod) &&
-	    options->report.view != VIEW_ANNOTATE && options->command != COMMAND_TOP &&
-	    !format_is(options, "html"))
-		warning_once("--symfs, --vmlinux and --debuginfod do not change the names in a "
-			     "saved profile: they had to be given at record time");
-}
-
 static int read_saved(struct input_reading *reading, FILE *file, const char *name,
 		      struct profile *profile)
 {
@@ -112,7 +113,6 @@ static int read_saved(struct input_reading *reading, FILE *file, const char *nam
 		warning_once(
 			"a saved profile is filtered by row: its sample totals, and its sites' "
 			"counts, still cover all that was recorded");
-	warn_of_symbol_options(options);
 	reading->found_target |= profile->accesses.count || profile->hits.count ||
 				 profile->branches.count || profile->paths.count;
 	return 0;
@@ -160,7 +160,8 @@ static int not_a_profile(const char *name, const char *magic, size_t size)
 	return fail("%s is neither a saved profile nor a perf.data", name);
 }
 
-static int read_file(struct input_reading *reading, const char *path, struct profile *profile)
+static int read_file(struct input_reading *reading, const char *path, struct profile *profile,
+		     bool *saved)
 {
 	bool piped = !strcmp(path, "-");
 	const char *name = piped ? "standard input" : path;
@@ -179,7 +180,8 @@ static int read_file(struct input_reading *reading, const char *path, struct pro
 		return cannot_open(name);
 	if (!memcmp(magic, PERFDATA_MAGIC, sizeof(magic)))
 		return read_perfdata(reading, file, name, profile);
-	if (!memcmp(magic, PROFILE_MAGIC, sizeof(magic)))
+	*saved = !memcmp(magic, PROFILE_MAGIC, sizeof(magic));
+	if (*saved)
 		return read_saved(reading, file, name, profile);
 	return not_a_profile(name, magic, size);
 }
@@ -201,25 +203,79 @@ static bool is_in_range(struct input_reading *reading, const struct profile_info
 	return false;
 }
 
-static int add_file(struct input_reading *reading, const char *path)
+/* Goes on without a file whose fault has been reported, if that is safe. */
+static int skip_file(struct input_reading *reading, const char *path)
 {
-	cleanup(profile_deinit) struct profile profile;
-
-	profile_init(&profile);
-	if (read_file(reading, path, &profile) < 0)
+	if (!reading->several)
 		return -1;
-	if (!is_in_range(reading, &profile.info))
-		return 0;
+	if (has_gate(reading->options))
+		return fail("%s cannot judge the rest without %s", gate_option(reading->options),
+			    path);
+	warning("skipped %s", path);
+	reading->skipped = true;
+	return 0;
+}
+
+static int merge_file(struct input_reading *reading, const char *path, struct profile *profile)
+{
 	if (reading->several) {
-		profile_add_timeline(&profile);
-		if (merge_bounded(reading->merged, &profile, MATCH_NAME) < 0)
-			return -1;
+		profile_add_timeline(profile);
+		if (merge_bounded(reading->merged, profile, MATCH_NAME) < 0)
+			return skip_file(reading, path);
 	} else {
 		profile_deinit(reading->merged);
-		*reading->merged = take_or(profile, (struct profile){});
+		*reading->merged = take_or(*profile, (struct profile){});
 	}
 	reading->merged_count++;
 	return 0;
+}
+
+/* Lines are matched by their names, so those come first. */
+static int merge_waiting(struct input_reading *reading)
+{
+	size_t count = take_or(reading->waiting.count, 0);
+	int status = 0;
+
+	rename_profiles(reading->finder, reading->waiting.items, count);
+	for (size_t i = 0; i < count; i++) {
+		status = status
+				 ?: merge_file(reading, reading->waiting_paths.items[i],
+					       &reading->waiting.items[i]);
+		profile_deinit(&reading->waiting.items[i]);
+	}
+	reading->waiting_paths.count = reading->waiting_rows = 0;
+	return status;
+}
+
+static int add_file(struct input_reading *reading, const char *path)
+{
+	cleanup(profile_deinit) struct profile profile;
+	bool saved = false;
+
+	profile_init(&profile);
+	if (read_file(reading, path, &profile, &saved) < 0)
+		return skip_file(reading, path);
+	if (!is_in_range(reading, &profile.info))
+		return 0;
+	if (!saved)
+		return merge_waiting(reading) ?: merge_file(reading, path, &profile);
+	for (const struct section *const *section = profile_sections; *section; section++)
+		reading->waiting_rows += section_table(*section, &profile)->count;
+	vec_push(&reading->waiting, take_or(profile, (struct profile){}));
+	vec_push(&reading->waiting_paths, path);
+	if (reading->waiting.count < MOST_WAITING_FILES &&
+	    reading->waiting_rows < MOST_WAITING_ROWS)
+		return 0;
+	return merge_waiting(reading);
+}
+
+static void reading_deinit(struct input_reading *reading)
+{
+	vec_for_each(profile, &reading->waiting)
+		profile_deinit(profile);
+	vec_free(&reading->waiting);
+	vec_free(&reading->waiting_paths);
+	machine_destroy(reading->finder);
 }
 
 static int is_profile_name(const struct dirent *entry)
@@ -335,9 +391,12 @@ static int check_target_found(const struct input_reading *reading)
 int inputs_read(const struct options *options, char *const *paths, size_t count,
 		struct profile *profile, struct machine **machine)
 {
-	struct input_reading reading = { .options = options,
-					 .merged = profile,
-					 .machine = machine };
+	cleanup(reading_deinit) struct input_reading reading = {
+		.options = options,
+		.merged = profile,
+		.machine = machine,
+		.finder = machine_create(&options->machine),
+	};
 	cleanup(free_files) string_list files = {};
 
 	*machine = machine_create(&options->machine);
@@ -347,20 +406,12 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 	drop_repeats(&files);
 	reading.several = files.count > 1;
 
-	bool skipped = false;
-
-	vec_for_each(file, &files) {
-		if (add_file(&reading, *file) == 0)
-			continue;
-		if (!reading.several)
+	vec_for_each(file, &files)
+		if (add_file(&reading, *file) < 0)
 			return -1;
-		if (has_gate(options))
-			return fail("%s cannot judge the rest without %s", gate_option(options),
-				    *file);
-		warning("skipped %s", *file);
-		skipped = true;
-	}
-	if (skipped)
+	if (merge_waiting(&reading) < 0)
+		return -1;
+	if (reading.skipped)
 		profile_add_caveat(reading.merged, "skipped-file", true,
 				   "Some of the files given could not be used, and are left out.");
 	return reading.merged_count ? check_target_found(&reading) : nothing_read(&reading);

@@ -15,6 +15,13 @@ enum dso_kind {
 	DSO_JIT, /* anonymous executable memory of one process */
 };
 
+/* Whether the files that named a dso's data had types for it. */
+enum dso_types {
+	TYPES_UNKNOWN, /* no data needed them, or version 0.1.0 saved the profile */
+	TYPES_ABSENT,
+	TYPES_PRESENT,
+};
+
 struct dso {
 	string_id name;	    /* "libc.so.6", "[kernel]" */
 	string_id build_id; /* in hex */
@@ -22,6 +29,10 @@ struct dso {
 	/* End of key. */
 	string_id path;
 	uint32_t kind;
+	/* The rest is filled in by symbolize(). */
+	uint64_t fingerprint; /* proves a copy of a file that has no build-id; 0 if unknown */
+	uint32_t language;    /* enum language, where the file itself tells */
+	uint32_t types;
 };
 
 /* One frame of an inline chain. The whole row is the key. */

@@ -25,7 +25,7 @@ void copier_deinit(struct copier *copier)
 	free(copier->strings);
 }
 
-static string_id copier_string(struct copier *copier, string_id id)
+string_id copier_string(struct copier *copier, string_id id)
 {
 	if (id && !copier->strings[id])
 		copier->strings[id] = profile_string(copier->into, profile_text(copier->from, id));
@@ -77,4 +77,28 @@ void copier_copy(struct copier *copier, int section, uint32_t id)
 
 	copier_translate(copier, section, id, &row);
 	copier_add(copier, section, id, &row);
+}
+
+static void pull(struct copier *copier, int index, uint32_t id)
+{
+	const struct section *section = profile_sections[index];
+	const void *row = table_row(section_table(section, copier->from), id);
+
+	if (!id || copier->ids[index][id])
+		return;
+	for (const struct column *column = section->columns; column->name; column++) {
+		int target = copier->targets[index][column - section->columns];
+
+		for (uint32_t i = 0; target >= 0 && i < column->count; i++)
+			pull(copier, target, column_get(column, row, i));
+	}
+	copier_copy(copier, index, id);
+}
+
+uint32_t copier_pull(struct copier *copier, const struct section *section, uint32_t id)
+{
+	int index = section_index(section->name);
+
+	pull(copier, index, id);
+	return copier->ids[index][id];
 }

@@ -15,6 +15,8 @@ struct copier {
 void copier_init(struct copier *copier, struct profile *into, const struct profile *from);
 void copier_deinit(struct copier *copier);
 
+string_id copier_string(struct copier *copier, string_id id);
+
 /* The info of `from`, in the ids of `into`. */
 struct profile_info copier_info(struct copier *copier);
 
@@ -26,3 +28,6 @@ void copier_add(struct copier *copier, int section, uint32_t id, const void *row
 
 /* Both steps at once. */
 void copier_copy(struct copier *copier, int section, uint32_t id);
+
+/* Copies a row, after all that it refers to, unless that has been done. Gives its id in `into`. */
+uint32_t copier_pull(struct copier *copier, const struct section *section, uint32_t id);

@@ -2,6 +2,7 @@
 
 #include "symbols/code/codes.h"
 #include "symbols/code/name_cache.h"
+#include "symbols/data/coverage.h"
 #include "symbols/data/names.h"
 #include "symbols/worker.h"
 
@@ -13,6 +14,7 @@ static void name_everything(struct machine *machine, struct profile *profile)
 	name_codes(machine, profile);
 	measure_accesses(machine, profile);
 	name_data(machine, profile);
+	note_type_coverage(machine, profile);
 }
 
 enum dso_use {
@@ -69,15 +71,15 @@ static void report_missing(struct machine *machine, struct missing *missing)
 }
 
 /* Opens, with our privileges, all that the parsers will read. False if there is nothing to do. */
-static bool open_files(struct worker_job *job)
+static bool open_files(struct worker_job *job, bool saved)
 {
-	const struct profile *profile = job->profile;
+	struct profile *profile = job->profile;
 	autofree uint8_t *uses = find_uses(profile);
 	struct missing missing = {};
 	bool needed = profile->lines.count;
 
 	table_for_each(dso, &profile->dsos) {
-		if (uses[dso] && profile->dsos.rows[dso].kind == DSO_KERNEL) {
+		if (uses[dso] && profile->dsos.rows[dso].kind == DSO_KERNEL && !saved) {
 			kernel_prepare(&job->machine->kernel);
 			needed = true;
 		}
@@ -93,10 +95,11 @@ static bool open_files(struct worker_job *job)
 		image->names_data = uses[dso] & USE_DATA;
 		if (image_binary(image))
 			binary_find_debug_files(image->binary);
+		image_describe(image, &profile->dsos.rows[dso]);
 		if (image->binary || image->kind == DSO_JIT) {
 			vec_push(&job->images, image);
 			needed |= uses[dso];
-		} else if (uses[dso] & USE_CODE) {
+		} else if (uses[dso] & USE_CODE && !saved) {
 			note_missing(&missing, image);
 		}
 	}
@@ -164,7 +167,8 @@ unsigned int symbolize(struct machine *machine, struct profile *profile,
 	if (!options->symbols_only)
 		name_cache_apply(machine, profile);
 
-	enum binary_depth depth = open_files(&job) ? name_in_worker(&job, wanted) : wanted;
+	enum binary_depth depth =
+		open_files(&job, options->saved) ? name_in_worker(&job, wanted) : wanted;
 
 	/* This parses no target's file. It gives addresses, sizes of accesses and the kernel's
 	 * names. */

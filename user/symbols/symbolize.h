@@ -5,6 +5,8 @@
 struct symbolize_options {
 	/* Read no debug information. */
 	bool symbols_only;
+	/* The rows are those of saved profiles, so a file that is not at hand is no news. */
+	bool saved;
 	/* What the child that parses may allocate; 0: 64 GiB. */
 	uint64_t worker_memory;
 	/* How long that child may take; 0: a minute. */

@@ -16,6 +16,8 @@ static const struct {
 } ranges[] = {
 	{ &info_section, "start_ns", 0, INT64_MAX },
 	{ &dsos_section, "kind", 0, DSO_JIT },
+	{ &dsos_section, "language", 0, LANGUAGE_GO },
+	{ &dsos_section, "types", 0, TYPES_PRESENT },
 	{ &codes_section, "kernel", 0, 1 },
 	{ &codes_section, "access_size", 0, MAX_ACCESS_SIZE },
 	{ &cpus_section, "number", 0, MAX_CPUS - 1 },

@@ -80,6 +80,9 @@ static bool find_address(const struct batch *batch, struct binary *binary, struc
 {
 	uint64_t linked = code->offset - batch->machine->kernel.vmlinux_slide;
 
+	/* A saved address holds for a debug file too, which has no offsets of its own. */
+	if (code->address)
+		return true;
 	if (batch->image->kind != DSO_KERNEL)
 		return binary_address(binary, code->offset, &code->address);
 	if (binary_segment(binary, linked, 1))

@@ -8,7 +8,7 @@
 
 static inline bool code_is_named(const struct code *code)
 {
-	return code->address || code->frame;
+	return code->frame;
 }
 
 /* For the main process: opens the map that names a process's JIT code. Negative if none does. */

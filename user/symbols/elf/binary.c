@@ -26,6 +26,7 @@ struct binary *binary_create(int fd, const char *path, const struct origin *orig
 				   .build_id = summary.id,
 				   .is_go = summary.is_go,
 				   .unwind_index = summary.unwind_index,
+				   .has_code = summary.has_code,
 				   .debug_files = { -1, -1 } };
 	for (uint32_t i = 0; i < summary.segment_count; i++)
 		vec_push(&binary->segments, summary.segments[i]);
@@ -39,6 +40,7 @@ void binary_destroy(struct binary *binary)
 	binary_drop_names(binary);
 	close_indirect(&binary->debug_files.separate);
 	close_indirect(&binary->debug_files.shared);
+	free(binary->debug_files.missing);
 	symtab_deinit(&binary->bounds);
 	if (binary->cfi)
 		dwarf_cfi_end(binary->cfi);

@@ -246,6 +246,7 @@ static void report_missing_split(struct binary *binary, Dwarf_Die *skeleton)
 		dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
 					 ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
 
+	binary->debug_files.incomplete = true;
 	search_warn(
 		binary->search,
 		"%s lacks inlined functions and data names: %s is missing or from another build. Put it back where it was built.",

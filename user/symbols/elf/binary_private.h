@@ -49,6 +49,7 @@ struct binary {
 	VEC(GElf_Phdr) segments;
 	GElf_Phdr unwind_index;
 	bool is_go;
+	bool has_code; /* it is not just a debug file */
 	bool has_debug_files;
 	struct debug_files debug_files;
 	enum binary_depth depth;

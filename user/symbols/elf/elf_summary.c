@@ -27,6 +27,18 @@ static void read_links(struct elf_summary *summary, Elf *elf)
 	summary->shared.id = build_id_from(rest.at, rest.left);
 }
 
+/* A debug file keeps the headers of the sections of code, but not their bytes. */
+static bool has_code(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+		    header.sh_type == SHT_NOBITS)
+			return false;
+	return true;
+}
+
 static size_t answer_summary(const struct query *query, void *answer)
 {
 	cleanup(elf_end_indirect) Elf *elf = elf_open(*query->fd, ELF_C_READ);
@@ -45,6 +57,8 @@ static size_t answer_summary(const struct query *query, void *answer)
 	summary->has_dwarf = elf_has_dwarf(elf);
 	summary->has_split_dwarf = elf_section(elf, ".debug_info.dwo", &header) != NULL;
 	summary->is_go = elf_section(elf, ".go.buildinfo", &header) != NULL;
+	summary->has_symbols = elf_section(elf, ".symtab", &header) != NULL;
+	summary->has_code = has_code(elf);
 	summary->id = build_id_from(id, MAX(id_size, 0));
 	read_links(summary, elf);
 	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {

@@ -17,7 +17,7 @@ struct debug_link {
 
 /* The flags are bytes, since not every byte is a valid bool. */
 struct elf_summary {
-	uint8_t is_elf, has_dwarf, has_split_dwarf, is_go;
+	uint8_t is_elf, has_dwarf, has_split_dwarf, has_symbols, has_code, is_go;
 	uint16_t machine;
 	struct build_id id;
 	struct debug_link separate; /* .gnu_debuglink */

@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
+#include "symbols/elf/provenance.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define DWZ ".dwz/"
@@ -25,6 +26,7 @@ void search_init(struct search *search, const char *symfs, bool debuginfod)
 void search_deinit(struct search *search)
 {
 	free(search->symfs);
+	folder_index_deinit(&search->symfs_files);
 	table_deinit(&search->said.table);
 }
 
@@ -119,19 +121,29 @@ static int find_local_build_id(const struct search *search, const struct origin 
 
 	if (fd < 0)
 		fd = if_build_id(search_path(search, &(struct origin){}, path), id);
+	/* The folder may itself be a tree of debug files. */
+	if (fd < 0 && search->symfs)
+		fd = if_build_id(origin_open_in(&(struct origin){}, search->symfs,
+						path + strlen(DEBUG_ROOT)),
+				 id);
 	if (fd < 0)
 		fd = if_build_id(search_perf_cache(id, wanted == WANT_DEBUG ? "debug" : "elf"), id);
 	return fd;
 }
 
-int search_build_id(struct search *search, const struct origin *origin, const struct build_id *id,
-		    enum wanted_file wanted)
+int search_file(struct search *search, const struct origin *origin, const struct file_proof *proof,
+		enum wanted_file wanted)
 {
-	int fd = find_local_build_id(search, origin, id, wanted);
+	const struct build_id *id = &proof->id;
+	int fd = search->symfs
+			 ? folder_index_open(&search->symfs_files, search->symfs, proof, wanted)
+			 : -1;
 
+	if (fd < 0)
+		fd = find_local_build_id(search, origin, id, wanted);
 	if (fd < 0 && id->hex[0] && search->debuginfod)
 		fd = if_build_id(fetch(search, id, wanted), id);
-	return fd;
+	return MAX(fd, -1);
 }
 
 static bool has_checksum(int fd, uint32_t wanted)
@@ -184,24 +196,46 @@ static int follow_link(const struct search *search, const struct origin *origin,
 	return -1;
 }
 
+/* Without a link, a debug file may still have the usual name, or be an unstripped copy. */
+static int find_unlinked(struct search *search, const struct origin *origin, const char *path,
+			 const struct file_proof *proof)
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug" },
+						 { DEBUG_ROOT, ".debug" } };
+
+	for (size_t i = 0; search->symfs && i < ARRAY_SIZE(places); i++) {
+		autofree char *candidate = xasprintf("%s%s%s", places[i][0], path, places[i][1]);
+		autoclose int fd = origin_open_in(origin, search->symfs, candidate);
+		struct elf_summary file;
+
+		if (elf_summarize(fd, &file) && file.has_dwarf &&
+		    (build_id_equal(&file.id, &proof->id) ||
+		     has_fingerprint(fd, proof->fingerprint)))
+			return take_fd(fd);
+	}
+	return search_file(search, origin, proof, WANT_DEBUG);
+}
+
 static int find_separate(struct search *search, const struct origin *origin, const char *path,
-			 const struct debug_link *link)
+			 int own, const struct debug_link *link)
 {
 	int fd = follow_link(search, origin, path, link);
+	struct file_proof proof = { .id = link->id };
 
-	if (fd < 0)
-		fd = search_build_id(search, origin, &link->id, WANT_DEBUG);
-	/*
-	 * A distribution names the link after the build-id, in every file that it ships. That its
-	 * debug packages are not installed is no news.
-	 */
-	if (fd < 0 && link->name[0] && !(link->id.hex[0] && strstr(link->name, link->id.hex + 2)))
-		search_warn(
-			search,
-			"%s has no source lines: its debug file %s is missing, unreadable or from another build. Put it beside the file, or under " DEBUG_ROOT
-			".",
-			path, link->name);
-	return fd;
+	if (fd >= 0)
+		return fd;
+	if (search->symfs && !link->id.hex[0])
+		proof.fingerprint = provenance_of_file(own).fingerprint;
+	return find_unlinked(search, origin, path, &proof);
+}
+
+/* A distribution names its links after their build-ids, which tells the reader nothing new. */
+static char *telling_name(const struct debug_link *link)
+{
+	bool tells = link->name[0] && !(link->id.hex[0] && strstr(link->name, link->id.hex + 2));
+
+	return tells ? xstrdup(link->name) : NULL;
 }
 
 static int find_shared(struct search *search, const struct origin *origin, const char *path,
@@ -233,7 +267,7 @@ static int find_shared(struct search *search, const struct origin *origin, const
 				&id);
 	}
 	if (fd < 0)
-		fd = search_build_id(search, origin, &id, WANT_DEBUG);
+		fd = search_file(search, origin, &(struct file_proof){ .id = id }, WANT_DEBUG);
 	if (fd < 0)
 		search_warn(
 			search,
@@ -249,12 +283,17 @@ struct debug_files search_debug_files(struct search *search, const struct origin
 
 	elf_summarize(fd, &file);
 
-	int separate = file.has_dwarf ? -1 : find_separate(search, origin, path, &file.separate);
+	struct debug_files found = { -1, -1, .has_names = file.has_dwarf || file.has_symbols };
 
-	if (separate >= 0)
-		elf_summarize(separate, &file);
-
-	int shared = find_shared(search, origin, path, &file);
-
-	return (struct debug_files){ MAX(separate, -1), MAX(shared, -1) };
+	if (!file.has_dwarf)
+		found.separate = find_separate(search, origin, path, fd, &file.separate);
+	if (found.separate >= 0) {
+		elf_summarize(found.separate, &file);
+		found.has_names = true;
+	} else if (!file.has_dwarf) {
+		found.missing = telling_name(&file.separate);
+	}
+	found.shared = find_shared(search, origin, path, &file);
+	found.incomplete = file.has_dwarf && file.shared.name[0] && found.shared < 0;
+	return found;
 }

@@ -2,24 +2,23 @@
 #pragma once
 
 #include "base/table.h"
-#include "symbols/elf/elf_summary.h"
+#include "symbols/elf/folder_index.h"
 #include "symbols/proc/origin.h"
 
 struct search {
 	char *symfs; /* or NULL */
+	struct folder_index symfs_files;
 	bool debuginfod;
 	TABLE(uint64_t) said; /* hashes of warnings */
 };
 
-enum wanted_file {
-	WANT_EXECUTABLE,
-	WANT_DEBUG,
-};
-
-/* Descriptors, or -1. */
 struct debug_files {
-	int separate; /* what was stripped from the file */
-	int shared;   /* what `dwz -m` moved out of it */
+	/* Descriptors, or -1. */
+	int separate;	 /* what was stripped from the file */
+	int shared;	 /* what `dwz -m` moved out of it */
+	char *missing;	 /* the file that its debug link names, if that was not found; or NULL */
+	bool has_names;	 /* they, or the file itself, have DWARF or a full symbol table */
+	bool incomplete; /* the DWARF refers to a file that is missing */
 };
 
 void search_init(struct search *search, const char *symfs, bool debuginfod);
@@ -35,10 +34,10 @@ int search_path(const struct search *search, const struct origin *origin, const 
 /* Opens a member of the entry in perf's build-id cache, unchecked. A negative errno if not. */
 int search_perf_cache(const struct build_id *id, const char *member);
 
-/* Opens a file that has this build-id. Negative if there is none. */
-int search_build_id(struct search *search, const struct origin *origin, const struct build_id *id,
-		    enum wanted_file wanted);
+/* Opens a file that has this proof, whatever its path. -1 if there is none. */
+int search_file(struct search *search, const struct origin *origin, const struct file_proof *proof,
+		enum wanted_file wanted);
 
-/* Opens the debug files that belong to `fd`, found at `path`, and names those that are missing. */
+/* Opens the debug files that belong to `fd`, found at `path`. */
 struct debug_files search_debug_files(struct search *search, const struct origin *origin,
 				      const char *path, int fd);

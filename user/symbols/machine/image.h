@@ -5,6 +5,7 @@
 
 #include "profile/profile.h"
 #include "symbols/elf/binary_private.h"
+#include "symbols/elf/provenance.h"
 #include "symbols/proc/mapping.h"
 
 struct image_key {
@@ -21,6 +22,7 @@ struct image {
 	char *name; /* printable */
 	struct build_id build_id;
 	uint64_t identity; /* as in struct dso */
+	struct provenance provenance;
 	uint64_t generation;
 	uint64_t code_size; /* of its latest executable mapping */
 	struct origin origin;
@@ -30,6 +32,7 @@ struct image {
 	bool replaced;	  /* another file now has its key */
 	bool searched;	  /* `binary` is settled, even if it is NULL */
 	bool identified;  /* `build_id` and `identity` are settled */
+	bool described;	  /* so is `provenance` */
 	bool reported;	  /* as missing */
 	bool names_data;  /* the profile being named has accesses or lines in it */
 	struct stat status;
@@ -84,6 +87,9 @@ void image_rest(struct image *image);
 
 /* Settles the build-id and the identity. */
 void image_identify(struct image *image);
+
+/* Puts in its row what a later search for the file needs. */
+void image_describe(struct image *image, struct dso *row);
 
 /* For image_file.c. */
 void image_set_file(struct image *image, int fd);

@@ -139,7 +139,8 @@ static bool is_copy(int fd, const struct image *image, bool vouched)
 	if (image->captured)
 		return identity_of(&file) == identity_of(&image->status);
 	if (image->identified)
-		return identity_of(&file) == image->identity;
+		return identity_of(&file) == image->identity ||
+		       has_fingerprint(fd, image->provenance.fingerprint);
 	return !image->mapped_here && is_plausible(fd, &file, image, vouched);
 }
 
@@ -155,7 +156,14 @@ static int find_file(struct image *image)
 		if (is_copy(fd, image, tries == 2))
 			return take_fd(fd);
 	}
-	return search_build_id(search, &image->origin, &image->build_id, WANT_EXECUTABLE);
+
+	struct file_proof proof = { image->build_id, image->provenance.fingerprint };
+	int fd = search_file(search, &image->origin, &proof, WANT_EXECUTABLE);
+
+	/* A saved profile has the file's own addresses, which a debug file alone can name. */
+	if (fd < 0 && image->identified && !image->mapped_here)
+		fd = search_file(search, &image->origin, &proof, WANT_DEBUG);
+	return fd;
 }
 
 /* Every 64-bit process has the same vDSO, so ours serves, and no target's memory is read. */
@@ -217,4 +225,16 @@ void image_identify(struct image *image)
 						 : stable_hash(0, &image->key, sizeof(image->key));
 	}
 	image->identified = true;
+}
+
+void image_describe(struct image *image, struct dso *row)
+{
+	if (image->binary && image->kind == DSO_FILE && !take_or(image->described, true)) {
+		struct provenance found = provenance_of_file(image->fd);
+
+		found.fingerprint = image->provenance.fingerprint ?: found.fingerprint;
+		image->provenance = found;
+	}
+	row->fingerprint = row->fingerprint ?: image->provenance.fingerprint;
+	row->language = row->language ?: image->provenance.language;
 }

@@ -162,8 +162,8 @@ static int open_vmlinux(const struct kernel *kernel)
 	/* Its debug information is too large for a live run to open unasked. */
 	if (kernel->live)
 		return -1;
-	return search_build_id(kernel->images->search, &(struct origin){}, &kernel->build_id,
-			       WANT_EXECUTABLE);
+	return search_file(kernel->images->search, &(struct origin){},
+			   &(struct file_proof){ .id = kernel->build_id }, WANT_EXECUTABLE);
 }
 
 struct image *kernel_vmlinux(struct kernel *kernel)

@@ -294,7 +294,8 @@ struct binary *machine_binary_at(struct machine *machine, uint32_t pid, uint64_t
 	return image_binary(region->image);
 }
 
-/* The image of a saved profile's dso. Only its build-id or its identity can prove a file. */
+/* The image of a saved profile's dso. Only its build-id, identity or fingerprint can prove a file.
+ */
 static struct image *image_from_row(struct machine *machine, const struct profile *profile,
 				    uint32_t dso, uint64_t key)
 {
@@ -306,6 +307,7 @@ static struct image *image_from_row(struct machine *machine, const struct profil
 	if (strlen(id) >= 2 && !id[strspn(id, "0123456789abcdef")])
 		snprintf(image->build_id.hex, sizeof(image->build_id.hex), "%s", id);
 	image->identity = row->identity;
+	image->provenance.fingerprint = row->fingerprint;
 	image->identified = true;
 	hold_for_row(machine, image, key);
 	image_release(image);
