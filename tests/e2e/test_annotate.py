@@ -24,7 +24,7 @@ def three(program):
 
 
 def annotate(*args, **options):
-    return run("annotate", *args, binary=BPFC2C_ASAN, **options)
+    return run("annotate", "--show-all", *args, binary=BPFC2C_ASAN, **options)
 
 
 def annotation(*args):
@@ -108,6 +108,28 @@ def test_source_and_inline_frames_are_interleaved(three):
     assert "inlined" not in annotate("-i", three, "--no-inline").stdout
     bare = annotate("-i", three, "--no-source").stdout
     assert "annotated.c" not in bare and figures(bare) == figures(text)
+
+
+def test_cold_code_is_folded_and_its_samples_still_counted(tmp_path):
+    cold = "\n".join(f"cell = {number};" for number in range(200))
+    (tmp_path / "long.c").write_text(f"""volatile long cell;
+int main(void) {{
+{cold}
+for (long i = 0; i < 1L << 40; i++) cell++; /* the hot loop */
+{cold}
+}}""")
+    program = compile_program(tmp_path / "long.c", tmp_path / "long")
+    data = tmp_path / "long.data"
+    run("record", "--profile", "--duration", "300ms", "-o", data, "--", program)
+    whole, folded = annotate("main", "-i", data).stdout, run("annotate", "main", "-i", data).stdout
+    assert len(whole.splitlines()) > 800 and "folded" not in whole
+    assert len(folded.splitlines()) < 60 and "the hot loop" in folded and "--show-all" in folded
+    hot = {address for address, percents in figures(whole).items() if percents[0] >= 2}
+    assert hot and hot <= set(figures(folded))
+    rows = [len(list(filter(None, map(ROW.match, text.splitlines())))) for text in (whole, folded)]
+    assert rows[0] - rows[1] == sum(map(int, re.findall(r"\.\.\. (\d+) instructions?", folded)))
+    assert sum(map(float, re.findall(r"^ *([\d.]+) [ \d.]*│", folded, re.M))) == pytest.approx(
+        100, abs=0.2)
 
 
 def test_names_that_are_mistyped_or_inlined(three):

@@ -1,10 +1,17 @@
-/* `bpfc2c annotate` as text: the columns, the hottest lines, then the whole function. */
+/* `bpfc2c annotate` as text: the columns, the hottest lines, then the code around them. */
+#include <string.h>
+
 #include "report/annotate/annotate.h"
 #include "report/annotate/annotation_rows.h"
 #include "report/callers.h"
 #include "report/grid.h"
 
 #define MOST_HOT_LINES 10
+/* A listing of up to this many rows is never folded. */
+#define SCREENFUL 60
+/* Besides the hottest, an instruction with this percentage of any column is shown. */
+#define SHOWN_PERCENT 2.0
+#define CONTEXT 2 /* instructions on each side of one that is shown */
 
 struct printer {
 	FILE *out;
@@ -71,21 +78,116 @@ static void print_hot_lines(FILE *out, const struct annotation_rows *rows)
 		print_paragraph(out, rows->options, 2, STYLE_BOLD, "Hottest: ", text);
 }
 
+static size_t row_count(const struct annotation *annotation)
+{
+	size_t count = 0;
+
+	vec_for_each(instruction, &annotation->instructions)
+		count += 1 + instruction->source.count;
+	return count;
+}
+
+static bool stands_out(const struct annotation *annotation, size_t rank)
+{
+	const struct annotated_instruction *instruction =
+		&annotation->instructions.items[annotation->hot.items[rank]];
+
+	for (size_t i = 0; i < annotation->column_count; i++)
+		if (annotation_percent(annotation, instruction, i) >= SHOWN_PERCENT)
+			return true;
+	return rank < MOST_HOT_LINES;
+}
+
+enum detail {
+	DETAIL_FOLDED,
+	DETAIL_CONTEXT, /* with the function's own source line, but not those inlined into it */
+	DETAIL_FULL,
+};
+
+/* For each instruction, an enum detail. The caller frees them. */
+static uint8_t *choose_details(const struct annotation_rows *rows)
+{
+	const struct annotation *annotation = rows->annotation;
+	size_t count = annotation->instructions.count;
+	uint8_t *details = xcalloc(count, 1);
+
+	if (rows->options->findings.show_all || !annotation->hot.count ||
+	    row_count(annotation) <= SCREENFUL)
+		return memset(details, DETAIL_FULL, count);
+	for (size_t rank = 0; rank < annotation->hot.count; rank++) {
+		size_t at = annotation->hot.items[rank];
+
+		if (!stands_out(annotation, rank))
+			continue;
+		for (size_t i = at - MIN(at, CONTEXT); i < MIN(at + CONTEXT + 1, count); i++)
+			details[i] = i == at ? DETAIL_FULL : MAX(details[i], DETAIL_CONTEXT);
+	}
+	return details;
+}
+
+/* The source rows that an instruction lies under, outermost first. */
+typedef VEC(struct source_row) source_chain;
+
+static void follow_source(source_chain *chain, const struct annotated_instruction *instruction)
+{
+	vec_for_each(row, &instruction->source) {
+		while (chain->count && chain->items[chain->count - 1].depth >= row->depth)
+			chain->count--;
+		vec_push(chain, *row);
+	}
+}
+
+/* Prints what `chain` does not have in common with `above`, the rows that the reader has seen. */
+static void print_source(FILE *out, const struct annotation_rows *rows, uint32_t at,
+			 const source_chain *chain, source_chain *above, enum detail detail)
+{
+	size_t same = 0, wanted = detail == DETAIL_FULL ? chain->count : MIN(chain->count, 1);
+
+	while (same < MIN(chain->count, above->count) &&
+	       chain->items[same].frame == above->items[same].frame)
+		same++;
+	if (same == above->count && same >= wanted)
+		return;
+	/* Back from an inlined function: say again which line this is. */
+	above->count = MIN(same, wanted - MIN(wanted, 1));
+	while (above->count < wanted) {
+		struct source_row row = chain->items[above->count];
+
+		print_source_row(out, rows, at, &row);
+		fputc('\n', out);
+		vec_push(above, row);
+	}
+}
+
 static void print_listing(FILE *out, const struct annotation_rows *rows)
 {
 	const struct annotation *annotation = rows->annotation;
+	uint32_t count = annotation->instructions.count, next = 0, folded = 0;
+	autofree uint8_t *details = choose_details(rows);
+	autofree source_chain chain = {}, above = {};
 
 	fputc('\n', out);
 	print_annotation_titles(out, rows);
 	fputc('\n', out);
-	for (uint32_t at = 0; at < annotation->instructions.count; at++) {
-		vec_for_each(row, &annotation->instructions.items[at].source) {
-			print_source_row(out, rows, at, row);
-			fputc('\n', out);
+	for (uint32_t at = 0; at < count; at++) {
+		follow_source(&chain, &annotation->instructions.items[at]);
+		if (details[at] != DETAIL_FOLDED) {
+			print_source(out, rows, at, &chain, &above, details[at]);
+			print_instruction_row(out, rows, at);
+		} else if (at + 1 == count || details[at + 1] != DETAIL_FOLDED) {
+			print_fold_row(out, rows, next, at + 1);
+			folded += at + 1 - next;
+			above.count = 0;
+		} else {
+			continue;
 		}
-		print_instruction_row(out, rows, at);
 		fputc('\n', out);
+		next = at + 1;
 	}
+	if (folded)
+		fprintf(out,
+			"\n%s cooler instruction%s folded; --show-all lists the whole function.\n",
+			commas(folded), folded == 1 ? " is" : "s are");
 }
 
 static void print_annotation(const struct annotation *annotation, const struct report *report,

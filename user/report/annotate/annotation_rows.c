@@ -212,6 +212,28 @@ void print_instruction_row(FILE *out, const struct annotation_rows *rows, uint32
 	}
 }
 
+void print_fold_row(FILE *out, const struct annotation_rows *rows, uint32_t first, uint32_t end)
+{
+	const struct annotation *annotation = rows->annotation;
+	autofree struct weighed *sums = xcalloc(annotation->column_count, sizeof(*sums));
+	autofree char *text =
+		xasprintf("... %s instruction%s", commas(end - first), plural(end - first));
+	struct annotated_instruction all = {};
+
+	for (uint32_t at = first; at < end; at++) {
+		const struct weighed *own = annotation->instructions.items[at].sums;
+
+		for (size_t i = 0; own && i < annotation->column_count; i++) {
+			sums[i].samples += own[i].samples;
+			sums[i].weight += own[i].weight;
+			all.sums = sums;
+		}
+	}
+	print_figures(out, rows, &all);
+	print_arrows(out, rows, first, true);
+	print_styled(out, rows->options, STYLE_DIM, text);
+}
+
 void print_source_row(FILE *out, const struct annotation_rows *rows, uint32_t at,
 		      const struct source_row *row)
 {

@@ -28,6 +28,9 @@ void print_annotation_titles(FILE *out, const struct annotation_rows *rows);
 
 void print_instruction_row(FILE *out, const struct annotation_rows *rows, uint32_t at);
 
+/* One row for the instructions from `first` up to `end`, with the sums of their figures. */
+void print_fold_row(FILE *out, const struct annotation_rows *rows, uint32_t first, uint32_t end);
+
 /* One of the source rows that stand above instruction `at`. */
 void print_source_row(FILE *out, const struct annotation_rows *rows, uint32_t at,
 		      const struct source_row *row);
