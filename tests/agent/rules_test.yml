@@ -1,4 +1,5 @@
-# For `promtool test rules`: a well host, one with every fault, and one with a single burst.
+# For `promtool test rules`: a well host, one with every fault, one with a single burst,
+# one whose costly stores get no samples, and one whose many samples cost little.
 rule_files: [../../tools/package/prometheus-rules.yml]
 evaluation_interval: 1m
 tests:
@@ -33,6 +34,20 @@ tests:
       - {series: 'bpfc2c_samples_total{instance="burst",fate="private"}', values: 0+1000x150}
       - series: 'bpfc2c_contended_samples_total{instance="burst",verdict="false-sharing",data="a"}'
         values: _x100 750x50
+
+      - {series: 'bpfc2c_samples_total{instance="stores",fate="private"}', values: 0+1000x150}
+      - {series: 'bpfc2c_target_cpu_seconds_total{instance="stores"}', values: 0+240x150}
+      - series: 'bpfc2c_contended_samples_total{instance="stores",verdict="false-sharing",data="a.x"}'
+        values: 0+0x150
+      - series: 'bpfc2c_lost_cpu_seconds_total{instance="stores",verdict="false-sharing",data="a"}'
+        values: 0+60x150
+
+      - {series: 'bpfc2c_samples_total{instance="cheap",fate="private"}', values: 0+1000x150}
+      - {series: 'bpfc2c_target_cpu_seconds_total{instance="cheap"}', values: 0+240x150}
+      - series: 'bpfc2c_contended_samples_total{instance="cheap",verdict="false-sharing",data="a.x"}'
+        values: 0+190x150
+      - series: 'bpfc2c_lost_cpu_seconds_total{instance="cheap",verdict="false-sharing",data="a"}'
+        values: 0+1x150
     promql_expr_test:
       - expr: count by (instance, alertname) (ALERTS{alertstate="firing"})
         eval_time: 150m
@@ -43,6 +58,10 @@ tests:
           - {labels: '{instance="ill",alertname="Bpfc2cDroppingSamples"}', value: 1}
           - {labels: '{instance="ill",alertname="Bpfc2cHistoryFailing"}', value: 1}
           - {labels: '{instance="ill",alertname="Bpfc2cSeriesOverflow"}', value: 1}
+          - {labels: '{instance="stores",alertname="Bpfc2cFalseSharing"}', value: 1}
+      - expr: sum(bpfc2c:lost_cpu:share15m{instance="stores"})
+        eval_time: 150m
+        exp_samples: [{labels: '{}', value: 0.25}]
       - expr: sum(bpfc2c:contended_samples:share15m{instance="burst"})
         eval_time: 105m
         exp_samples: [{labels: '{}', value: 0.05}]

@@ -1,8 +1,10 @@
-"""The metrics and the shipped rules, as Prometheus itself reads them."""
+"""The metrics and the shipped rules and dashboard, as Prometheus itself reads them."""
 import json
+import math
 import re
 import shutil
 import socket
+import string
 import subprocess
 import urllib.parse
 from pathlib import Path
@@ -12,6 +14,7 @@ from harness import BUILD, ROOT, needs_root, needs_two_cpus, started
 
 TOOLS = BUILD / "prometheus/usr/bin"
 RULES = ROOT / "tools/package/prometheus-rules.yml"
+DASHBOARD = (ROOT / "tools/package/grafana-dashboard.json").read_text()
 MANUAL = (ROOT / "docs/agent.md").read_text()
 
 
@@ -36,7 +39,7 @@ def test_metrics_are_valid_and_documented_whatever_a_process_is_called(tmp_path)
     assert b'program="a\\"b' in metrics and b"\x1b" not in metrics
     names = set(re.findall(r"^# TYPE (\w+)", metrics.decode(), re.M))
     assert names == set(re.findall(r"`(bpfc2c_\w+)`", MANUAL))
-    assert set(re.findall(r"\bbpfc2c_\w+", RULES.read_text())) <= names
+    assert set(re.findall(r"\bbpfc2c_\w+", RULES.read_text() + DASHBOARD)) <= names
 
 
 def free_port():
@@ -51,6 +54,22 @@ def query(port, expression):
         return []
     assert status in (200, 503), body
     return json.loads(body)["data"]["result"] if status == 200 else []
+
+
+def dashboard_queries():
+    """Each one, with its variables filled in as Grafana would at first."""
+    board = json.loads(DASHBOARD)
+    values = {"__range": "6h"}
+    for variable in board["templating"]["list"]:
+        if variable["type"] == "query":
+            values[variable["name"]] = variable["allValue"]
+            metric, label = re.findall(r"\w+", variable["query"])[1:]
+            yield f'{metric}{{{label}!=""}}'
+        elif variable["type"] == "interval":
+            values[variable["name"]] = variable["current"]["value"]
+    for panel in board["panels"]:
+        for target in panel["targets"]:
+            yield string.Template(target["expr"]).substitute(values)
 
 
 @needs_root
@@ -70,9 +89,12 @@ def test_a_fleet_query_finds_the_field_on_the_right_host(tmp_path):
             eventually(lambda: len(query(port, "count_over_time(bpfc2c_cpus[1m]) > 2")) == 2)
             found, = eventually(lambda: query(
                 port, 'bpfc2c:contended_samples:share15m{data="traffic.sent"}'))
-            examples = re.findall(r"```promql\n(.*?)```", MANUAL, re.S)
-            answers = [query(port, example) for example in examples]
+            costly, = eventually(lambda: query(port, 'bpfc2c:lost_cpu:share15m{data="traffic"}'))
+            examples = re.findall(r"```promql\n(.*?)```", MANUAL, re.S) + list(dashboard_queries())
+            answers = [eventually(lambda: query(port, example)) for example in examples]
     assert found["metric"]["instance"] == hosts[0] and float(found["value"][1]) > 0.1
     assert (found["metric"]["verdict"], found["metric"]["function"]) == ("false-sharing",
                                                                          "send_packets")
-    assert len(answers) >= 3 and all(answers)
+    assert costly["metric"]["instance"] == hosts[0] and 0 < float(costly["value"][1]) <= 1
+    assert len(answers) >= 15
+    assert all(math.isfinite(float(row["value"][1])) for answer in answers for row in answer)

@@ -9,6 +9,7 @@
 #include "base/capture.h"
 #include "base/clock.h"
 #include "collect/budget.h"
+#include "report/shorten.h"
 #include "unit/builder.h"
 #include "unit/messages.h"
 #include "unit/unit.h"
@@ -74,7 +75,7 @@ static uint64_t printed_total(const struct series_set *set, unsigned int *count)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	series_print(out, "metric", set);
+	series_print(out, "metric", set, 0);
 	fclose(out);
 	*count = 0;
 	for (const char *at = text; (at = strstr(at, "} ")); at++, ++*count)
@@ -86,7 +87,8 @@ static void series_keep_their_bound_and_every_sample(void **state)
 {
 	for (uint64_t seed = 0, round = 0; round < 20; round++) {
 		cleanup(series_deinit) struct series_set set = { .limit = 1 + round,
-								 .idle_ns = 10 };
+								 .idle_ns = 10,
+								 .overflow_labels = "" };
 		uint64_t added = 0;
 		unsigned int count;
 
@@ -94,16 +96,28 @@ static void series_keep_their_bound_and_every_sample(void **state)
 			autofree char *labels = xasprintf("a=\"%d\"", (int)random_below(&seed, 30));
 			uint64_t samples = random_below(&seed, 1000);
 
-			series_add(&set, labels, samples, 100);
+			series_add(&set, labels, (struct series_counts){ { samples } }, 100);
 			added += samples;
 		}
 		series_expire(&set, 110);
 		assert_int_equal(printed_total(&set, &count), added);
 		assert_int_equal(count, set.limit);
 		series_expire(&set, 111);
-		assert_int_equal(printed_total(&set, &count), set.overflow);
+		assert_int_equal(printed_total(&set, &count), set.overflow.of[0]);
 		assert_int_equal(count, 1);
 	}
+}
+
+static void assert_metric(const struct metrics *metrics, const char *line)
+{
+	struct capture capture;
+
+	metrics_print(capture_start(&capture), metrics);
+
+	autofree char *text = capture_finish(&capture);
+
+	if (!strstr(text, line))
+		fail_msg("no %s in %s", line, text);
 }
 
 static void a_finding_without_samples_has_a_series(void **state)
@@ -111,20 +125,114 @@ static void a_finding_without_samples_has_a_series(void **state)
 	cleanup(profile_deinit) struct profile profile;
 	cleanup(findings_deinit) struct findings findings;
 	cleanup(metrics_deinit) struct metrics metrics;
-	struct capture capture;
 
 	build_profile(&profile, "timer");
 	build_unsampled_stores(&profile);
 	findings_init(&findings, &profile, &(struct findings_options){});
 	metrics_init(&metrics, 10, NS_PER_S);
 	metrics_add(&metrics, &findings, NS_PER_S);
-	metrics_print(capture_start(&capture), &metrics);
+	assert_metric(&metrics, "{verdict=\"false-sharing\",data=\"meter.out\","
+				"function=\"stamp\",program=\"demo\",cgroup=\"\"} 0\n");
+	assert_metric(&metrics, "bpfc2c_findings{verdict=\"false-sharing\"} 1\n");
+}
 
-	autofree char *text = capture_finish(&capture);
+#define METER "{verdict=\"false-sharing\",data=\"meter\",program=\"demo\",cgroup=\"\"} "
 
-	assert_non_null(strstr(text, "{verdict=\"false-sharing\",data=\"meter.out\","
-				     "function=\"stamp\",program=\"demo\",cgroup=\"\"} 0\n"));
-	assert_non_null(strstr(text, "bpfc2c_findings{verdict=\"false-sharing\"} 1\n"));
+/* Four cores were busy for the 2 s of an interval, of which a tenth was sampled. */
+static void lost_seconds_cover_the_time_between_bursts(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(findings_deinit) struct findings findings;
+	cleanup(metrics_deinit) struct metrics metrics;
+
+	build_profile(&profile, "timer");
+	build_unsampled_stores(&profile);
+	findings_init(&findings, &profile, &(struct findings_options){});
+	profile.info.sampled_ns = profile.info.duration_ns / 10;
+	findings.cores = 4;
+	findings.cost = (struct cost){ 25, 12.5, 50, NULL };
+	vec_for_each(finding, &findings.all)
+		finding->cost = findings.cost;
+	metrics_init(&metrics, 10, NS_PER_S);
+	metrics_add(&metrics, &findings, NS_PER_S);
+	assert_metric(&metrics, "bpfc2c_target_cpu_seconds_total 8\n");
+	assert_metric(&metrics, "bpfc2c_lost_cpu_seconds_total" METER "2\n");
+	assert_metric(&metrics, "bpfc2c_lost_cpu_low_seconds_total" METER "1\n");
+	assert_metric(&metrics, "bpfc2c_lost_cpu_high_seconds_total" METER "4\n");
+
+	uint64_t burst = take_or(profile.info.sampled_ns, 0);
+
+	metrics_add(&metrics, &findings, NS_PER_S);
+	assert_metric(&metrics, "bpfc2c_target_cpu_seconds_total 8\n");
+	profile.info.sampled_ns = burst;
+	metrics_add(&metrics, &findings, NS_PER_S);
+	assert_metric(&metrics, "bpfc2c_lost_cpu_seconds_total" METER "6\n");
+	findings.cost.reason = "No basis.";
+	metrics_add(&metrics, &findings, NS_PER_S);
+	assert_metric(&metrics, "bpfc2c_target_cpu_seconds_total 24\n");
+	assert_metric(&metrics, "bpfc2c_lost_cpu_seconds_total" METER "6\n");
+}
+
+static void programs_share_the_cost_of_a_line_that_they_share(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(findings_deinit) struct findings findings;
+	cleanup(metrics_deinit) struct metrics metrics;
+
+	build_profile(&profile, "timer");
+
+	uint32_t line = build_line(&profile, 0x1000, NULL);
+	uint32_t code = build_code(&profile, 16, "ring<int>::push(int) /a.cc:7");
+
+	for (uint32_t i = 0; i < 2; i++)
+		build_access(&profile, .line = line, .code = code, .offset = 8 * i, .tid = 101 + i,
+			     .cpu = i, .cgroup = i ? "/b" : "/a", .samples = i ? 300 : 100,
+			     .handoffs = 100);
+	findings_init(&findings, &profile, &(struct findings_options){});
+	findings.cores = 4;
+	findings.cost = (struct cost){ 50, 50, 50, NULL };
+	vec_for_each(finding, &findings.all)
+		finding->cost = findings.cost;
+	metrics_init(&metrics, 10, NS_PER_S);
+	metrics_add(&metrics, &findings, NS_PER_S);
+	assert_metric(&metrics,
+		      "data=\"data used by ring::push\",program=\"demo\",cgroup=\"/a\"} 1\n");
+	assert_metric(&metrics,
+		      "data=\"data used by ring::push\",program=\"demo\",cgroup=\"/b\"} 3\n");
+	assert_metric(&metrics, "function=\"ring::push\"");
+}
+
+static void a_function_label_has_no_arguments(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "std::vector<std::pair<int, long>, std::allocator<int> >::push_back(int const&)",
+		  "std::vector::push_back" },
+		{ "std::pair<int, long> const& ns::pick<std::function<void (int)> >(int) const &",
+		  "ns::pick" },
+		{ "void (anonymous namespace)::run<3>(int) [clone .isra.0]",
+		  "(anonymous namespace)::run" },
+		{ "pool::start(int) const::{lambda(job<int>&)#1}::operator()(job<int>&) const",
+		  "pool::start::{lambda#1}::operator()" },
+		{ "auto main::{lambda(auto:1)#2}::operator()<int>(int) const",
+		  "main::{lambda#2}::operator()" },
+		{ "std::ostream& std::operator<< <char>(std::ostream&, char)", "std::operator<<" },
+		{ "bool ns::operator< <int>(int, int)", "ns::operator<" },
+		{ "ptr<int>::operator->() const", "ptr::operator->" },
+		{ "operator new(unsigned long)", "operator new" },
+		{ "flag<int>::operator bool() const", "flag::operator bool" },
+		{ "<app::Queue<app::Job> as core::ops::Drop>::drop",
+		  "<app::Queue as core::ops::Drop>::drop" },
+		{ "main.(*Pool).Run.func1", "main.(*Pool).Run.func1" },
+		{ "JS:*tick (file.js:3)", "JS:*tick (file.js:3)" },
+		{ "send_packets", "send_packets" },
+		{ "cut<short(", "cut" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		autofree char *bare = bare_function_name(cases[i][0]);
+
+		assert_string_equal(bare, cases[i][1]);
+	}
 }
 
 static void an_address_is_loopback_unless_it_says_otherwise(void **state)
@@ -218,6 +326,9 @@ int main(void)
 		cmocka_unit_test(addresses_are_taken_out_of_names),
 		cmocka_unit_test(series_keep_their_bound_and_every_sample),
 		cmocka_unit_test(a_finding_without_samples_has_a_series),
+		cmocka_unit_test(lost_seconds_cover_the_time_between_bursts),
+		cmocka_unit_test(programs_share_the_cost_of_a_line_that_they_share),
+		cmocka_unit_test(a_function_label_has_no_arguments),
 		cmocka_unit_test(an_address_is_loopback_unless_it_says_otherwise),
 		cmocka_unit_test(what_sampling_took_is_paid_off_in_full),
 		cmocka_unit_test(our_own_work_does_not_cut_a_burst_short),

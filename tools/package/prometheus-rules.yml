@@ -3,6 +3,22 @@ groups:
   - name: bpfc2c
     rules:
       # A series begins at its first interval's count, which increase() alone would never see.
+      - record: bpfc2c:lost_cpu_seconds:increase15m
+        expr: |
+          (bpfc2c_lost_cpu_seconds_total unless bpfc2c_lost_cpu_seconds_total offset 15m)
+          or increase(bpfc2c_lost_cpu_seconds_total[15m])
+
+      - record: bpfc2c:target_cpu_seconds:increase15m
+        expr: |
+          (bpfc2c_target_cpu_seconds_total unless bpfc2c_target_cpu_seconds_total offset 15m)
+          or increase(bpfc2c_target_cpu_seconds_total[15m])
+
+      # The estimated part of a host's CPU time that each finding costs.
+      - record: bpfc2c:lost_cpu:share15m
+        expr: |
+          bpfc2c:lost_cpu_seconds:increase15m
+          / on (job, instance) group_left () (bpfc2c:target_cpu_seconds:increase15m > 0)
+
       - record: bpfc2c:contended_samples:increase15m
         expr: |
           (bpfc2c_contended_samples_total unless bpfc2c_contended_samples_total offset 15m)
@@ -20,16 +36,19 @@ groups:
           bpfc2c:contended_samples:increase15m
           / on (job, instance) group_left () (bpfc2c:samples:increase15m > 0)
 
+      # Where the samples give no cost, their share stands in for it.
       - alert: Bpfc2cFalseSharing
         expr: |
           sum by (job, instance, program, data) (
-            bpfc2c:contended_samples:share15m{verdict=~"false-sharing|mixed"}) > 0.01
+            bpfc2c:lost_cpu:share15m{verdict=~"false-sharing|mixed"}
+            or (bpfc2c:contended_samples:share15m{verdict=~"false-sharing|mixed"}
+                unless on (job, instance) bpfc2c:target_cpu_seconds:increase15m > 0)) > 0.01
         for: 30m
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.data }} in {{ $labels.program }} is falsely shared, and has
-            {{ $value | humanizePercentage }} of the samples on {{ $labels.instance }}.
+            {{ $labels.data }} in {{ $labels.program }} is falsely shared, and takes an estimated
+            {{ $value | humanizePercentage }} of the CPU time on {{ $labels.instance }}.
             The agent's /report.html says what to change.
 
       - alert: Bpfc2cStalled
@@ -69,7 +88,9 @@ groups:
           summary: The agent on {{ $labels.instance }} cannot save its history. Is the disk full?
 
       - alert: Bpfc2cSeriesOverflow
-        expr: increase(bpfc2c_contended_samples_total{verdict="overflow"}[15m]) > 0
+        expr: |
+          increase(bpfc2c_contended_samples_total{verdict="overflow"}[15m]) > 0
+          or on (job, instance) increase(bpfc2c_lost_cpu_seconds_total{verdict="overflow"}[15m]) > 0
         for: 1h
         labels: {severity: info}
         annotations:

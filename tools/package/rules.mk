@@ -30,7 +30,8 @@ install-support: $(PACKAGE_FILES)
 	install -D -m 644 $(PACKAGE)/completion.bash "$(DESTDIR)$(PREFIX)/$(COMPLETION)"
 	sed 's|@PREFIX@|$(PREFIX)|' tools/package/bpfc2c.service.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/$(UNIT)"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(DATA)" tools/package/prometheus-rules.yml
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(DATA)" tools/package/prometheus-rules.yml \
+		tools/package/grafana-dashboard.json
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/$(MANUAL)" LICENSE README.md CHANGELOG.md CONTRIBUTING.md
 	find docs -type f -exec install -D -m 644 {} "$(DESTDIR)$(PREFIX)/$(MANUAL)/{}" ';'
 

@@ -5,11 +5,13 @@
 
 #include "agent/redact.h"
 #include "analyze/findings/identity.h"
+#include "report/shorten.h"
 
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdef"
 /* The short form of a container's id. */
 #define LEAST_ID_LENGTH 12
+#define LONGEST_FUNCTION 80
 
 char *label_escape(const char *text)
 {
@@ -46,12 +48,21 @@ static char *data_label(const struct profile *profile, const struct access *acce
 	return xstrdup(line->space == SPACE_SHARED ? "[shared]" : "[kernel]");
 }
 
+/* All instances of a template are one series. */
+static char *short_function(const char *name)
+{
+	autofree char *steady = text_without_addresses(name);
+	autofree char *bare = bare_function_name(steady);
+
+	return shorten_name(bare, LONGEST_FUNCTION);
+}
+
 static char *function_label(const struct profile *profile, const struct access *access)
 {
 	struct access_names names = names_of_access(profile, access);
 
 	if (*names.function)
-		return text_without_addresses(names.function);
+		return short_function(names.function);
 	/* The name of a JIT's code has its pid in it. */
 	if (profile->dsos.rows[profile->codes.rows[access->code].dso].kind == DSO_JIT)
 		return xstrdup("[jit]");
@@ -112,14 +123,40 @@ static char *escaped(char *text)
 	return label_escape(owned);
 }
 
-char *labels_of(const struct profile *profile, const struct access *access, enum verdict verdict)
+char *task_labels(const struct profile *profile, const struct task *task)
 {
-	const struct task *task = &profile->tasks.rows[access->task];
-	autofree char *data = escaped(data_label(profile, access));
-	autofree char *function = escaped(function_label(profile, access));
 	autofree char *program = label_escape(profile_text(profile, task->program ?: task->comm));
 	autofree char *cgroup = escaped(cgroup_label(profile_text(profile, task->cgroup)));
 
-	return xasprintf("verdict=\"%s\",data=\"%s\",function=\"%s\",program=\"%s\",cgroup=\"%s\"",
-			 verdict_name(verdict), data, function, program, cgroup);
+	return xasprintf("program=\"%s\",cgroup=\"%s\"", program, cgroup);
+}
+
+char *labels_of(const struct profile *profile, const struct access *access, enum verdict verdict)
+{
+	autofree char *data = escaped(data_label(profile, access));
+	autofree char *function = escaped(function_label(profile, access));
+	autofree char *task = task_labels(profile, &profile->tasks.rows[access->task]);
+
+	return xasprintf("verdict=\"%s\",data=\"%s\",function=\"%s\",%s", verdict_name(verdict),
+			 data, function, task);
+}
+
+static char *finding_label(const struct profile *profile, const struct finding *finding)
+{
+	autofree char *name = finding_data_name(profile, finding);
+	const char *function = function_in_name(name);
+
+	if (!function)
+		return without_position(name, true);
+
+	autofree char *shortened = short_function(function);
+
+	return xasprintf("%.*s%s", (int)(function - name), name, shortened);
+}
+
+char *finding_labels(const struct profile *profile, const struct finding *finding)
+{
+	autofree char *data = escaped(finding_label(profile, finding));
+
+	return xasprintf("verdict=\"%s\",data=\"%s\"", verdict_name(finding->verdict), data);
 }

@@ -10,6 +10,9 @@
 struct metrics {
 	/* From the profiles. */
 	struct series_set contended;
+	struct series_set lost_cpu; /* seconds: the estimate, its low end and its high end */
+	double target_cpu;	    /* seconds, in the intervals that have a cost */
+	uint64_t unsampled_ns;	    /* the latest intervals, if sampling was off throughout */
 	uint64_t fates[FATE_COUNT], lost;
 	uint64_t intervals, duration_ns, sampled_ns;
 	uint64_t last_report_ns;	  /* since the Unix epoch */

@@ -1,15 +1,16 @@
 #include "agent/series.h"
 
-#include <inttypes.h>
+#include <string.h>
 
-#include "agent/labels.h"
+#include "base/alloc.h"
+#include "base/table.h"
 
 /* Targets choose the labels, so the hash must be seeded. */
 #define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))
 #include <uthash.h>
 
 struct series {
-	uint64_t samples;
+	struct series_counts counts;
 	uint64_t grown_at;
 	UT_hash_handle hh;
 	char labels[];
@@ -42,14 +43,21 @@ unsigned int series_count(const struct series_set *set)
 	return HASH_COUNT(set->all) + 1;
 }
 
-void series_add(struct series_set *set, const char *labels, uint64_t samples, uint64_t now)
+static void add_counts(struct series_counts *sum, struct series_counts counts)
+{
+	for (int i = 0; i < MOST_COUNTERS; i++)
+		sum->of[i] += counts.of[i];
+}
+
+void series_add(struct series_set *set, const char *labels, struct series_counts counts,
+		uint64_t now)
 {
 	size_t length = strlen(labels);
 	struct series *series;
 
 	HASH_FIND(hh, set->all, labels, length, series);
 	if (!series && series_count(set) >= set->limit) {
-		set->overflow += samples;
+		add_counts(&set->overflow, counts);
 		return;
 	}
 	if (!series) {
@@ -57,13 +65,13 @@ void series_add(struct series_set *set, const char *labels, uint64_t samples, ui
 		memcpy(series->labels, labels, length + 1);
 		HASH_ADD_KEYPTR(hh, set->all, series->labels, length, series);
 	}
-	series->samples += samples;
+	add_counts(&series->counts, counts);
 	series->grown_at = now;
 }
 
-void series_print(FILE *out, const char *metric, const struct series_set *set)
+void series_print(FILE *out, const char *metric, const struct series_set *set, int counter)
 {
 	for (const struct series *series = set->all; series; series = series->hh.next)
-		fprintf(out, "%s{%s} %" PRIu64 "\n", metric, series->labels, series->samples);
-	fprintf(out, "%s{" OVERFLOW_LABELS "} %" PRIu64 "\n", metric, set->overflow);
+		fprintf(out, "%s{%s} %.15g\n", metric, series->labels, series->counts.of[counter]);
+	fprintf(out, "%s{%s} %.15g\n", metric, set->overflow_labels, set->overflow.of[counter]);
 }

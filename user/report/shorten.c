@@ -28,7 +28,15 @@ static bool opens_list(const char *name, const char *at, unsigned int depth)
 {
 	if ((*at != '<' && *at != '(') || (*at == '<' && is_operator(name, at)))
 		return false;
+	/* A space keeps the arguments of "operator<< <char>" apart from its name. */
+	if (at - name >= 2 && !strncmp(at - 2, "< <", 3))
+		return true;
 	return depth || (at > name && !strchr(" .:*&", at[-1]));
+}
+
+static bool closes_list(const char *name, const char *at)
+{
+	return *at == ')' || (*at == '>' && !is_operator(name, at));
 }
 
 /* Empties each list that lies inside `kept` others. */
@@ -39,7 +47,7 @@ static char *fold_lists(const char *name, unsigned int kept)
 	bool folded = false;
 
 	for (const char *at = name; *at; at++) {
-		if (depth && (*at == ')' || (*at == '>' && !is_operator(name, at))))
+		if (depth && closes_list(name, at))
 			depth--;
 		if (depth <= kept)
 			*end++ = *at;
@@ -49,6 +57,52 @@ static char *fold_lists(const char *name, unsigned int kept)
 		depth += opens_list(name, at, depth);
 	}
 	return copy;
+}
+
+/* Just past the bracket that closes the list at `at`. */
+static const char *skip_list(const char *name, const char *at)
+{
+	unsigned int depth = 0;
+
+	do {
+		depth -= depth && closes_list(name, at);
+		depth += opens_list(name, at, depth);
+	} while (*++at && depth);
+	return at;
+}
+
+char *bare_function_name(const char *name)
+{
+	static const char call[] = "operator()";
+	char *bare = xstrdup(name), *end = bare, *word = bare;
+	unsigned int nesting = 0; /* in brackets that are no list, as of "{lambda#1}" */
+	bool in_operator = false;
+
+	for (const char *at = name; *at;) {
+		if (!strncmp(at, call, strlen(call))) {
+			end = stpcpy(end, call);
+			at += strlen(call);
+		} else if (!opens_list(name, at, 0)) {
+			in_operator |= !strncmp(at, "operator", strlen("operator"));
+			nesting += *at == '(' || *at == '{' || (*at == '<' && !in_operator);
+			nesting -= nesting && (*at == '}' || closes_list(name, at));
+			*end++ = *at++;
+			word = end[-1] == ' ' && !nesting && !in_operator ? end : word;
+		} else if (*at == '<' || nesting) {
+			at = skip_list(name, at);
+		} else {
+			/* Only the name of a template starts with the type that it returns. */
+			if (at[-1] == '>')
+				end = (char *)memmove(bare, word, end - word) + (end - word);
+			word = bare;
+			at = skip_list(name, at);
+			/* "const" and the like. */
+			at = strstr(at, "::") ?: strchr(at, '\0');
+		}
+	}
+	end -= end > bare && end[-1] == ' ';
+	*end = '\0';
+	return bare;
 }
 
 /* The longest end of `text` that fits. */

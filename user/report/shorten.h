@@ -7,3 +7,6 @@
  * arguments and parameters, from the deepest; then outer namespaces; then the middle.
  */
 char *shorten_name(const char *name, size_t columns) __attribute__((returns_nonnull));
+
+/* "void pool<int>::run<job>(int) const" gives "pool::run". The caller frees it. */
+char *bare_function_name(const char *name) __attribute__((returns_nonnull));

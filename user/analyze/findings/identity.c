@@ -7,6 +7,9 @@
 /* A name with a smaller part of the line's samples may not be sampled in every run. */
 #define HOT_PART 10
 
+#define LOCKS_OF "locks taken by "
+#define DATA_OF "data used by "
+
 struct weighed_name {
 	char *name;
 	uint64_t samples;
@@ -170,20 +173,20 @@ char *group_data(const struct profile *profile, const struct finding *group)
 name_set cause_names(const struct profile *profile, const struct finding *finding)
 {
 	name_set names = hot_names(profile, finding, table_name);
-	const char *words = "locks taken by";
+	const char *words = LOCKS_OF;
 
 	if (names.count ||
 	    (finding->kind == FINDING_LINE && profile->lines.rows[finding->line].data))
 		return names;
 	names = hot_names(profile, finding, caller_name);
 	if (!names.count) {
-		words = "data used by";
+		words = DATA_OF;
 		names = hot_names(profile, finding, function_name);
 	}
 	vec_for_each(name, &names) {
 		autofree char *function = *name;
 
-		*name = xasprintf("%s %s", words, function);
+		*name = xasprintf("%s%s", words, function);
 	}
 	return names;
 }
@@ -192,7 +195,14 @@ char *group_name(const struct profile *profile, const struct finding *group)
 {
 	cleanup(names_free) name_set names = cause_names(profile, group);
 
-	return xstrdup(names.count ? names.items[0] : "data used by unknown code");
+	return xstrdup(names.count ? names.items[0] : DATA_OF "unknown code");
+}
+
+const char *function_in_name(const char *name)
+{
+	if (!strncmp(name, LOCKS_OF, strlen(LOCKS_OF)))
+		return name + strlen(LOCKS_OF);
+	return strncmp(name, DATA_OF, strlen(DATA_OF)) ? NULL : name + strlen(DATA_OF);
 }
 
 char *finding_data_name(const struct profile *profile, const struct finding *finding)
@@ -267,7 +277,7 @@ struct finding_identity identify(const struct profile *profile, const struct fin
 	else if (line->data)
 		identity.name = xasprintf("%s in %s", profile_text(profile, line->data), function);
 	else
-		identity.name = xasprintf("data used by %s", function);
+		identity.name = xasprintf(DATA_OF "%s", function);
 	identity.id = xstrdup(profile_text(profile, line->id));
 	return identity;
 }

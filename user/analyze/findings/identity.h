@@ -32,6 +32,9 @@ char *group_data(const struct profile *profile, const struct finding *group);
 /* That, or else "data used by scatter" or "locks taken by item_get". Free it. */
 char *group_name(const struct profile *profile, const struct finding *group);
 
+/* The "scatter" of "data used by scatter"; NULL if the name is the data's own. */
+const char *function_in_name(const char *name);
+
 /* Of a line or a group: the line's data if that has a name, or else as group_name(). Free it. */
 char *finding_data_name(const struct profile *profile, const struct finding *finding);
 

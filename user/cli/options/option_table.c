@@ -263,7 +263,7 @@ const struct option_spec option_table[] = {
 	  .help = "delete the oldest profiles beyond this size: 500M, 2G" },
 	{ .name = "max-series", .value = "N", AT(agent.max_series, number), RANGE(1, 1000000),
 	  .commands = IN(AGENT),
-	  .help = "export at most this many series of contended samples" },
+	  .help = "export at most this many series of each metric" },
 	{ .name = "memory-limit", .value = "SIZE", AT(agent.memory_limit, size),
 	  RANGE(MIB, 1ULL << 50), .commands = IN(AGENT),
 	  .help = "the most that reading debug files may take" },
