@@ -12,6 +12,11 @@ CLOSED_PIPE = 128 + signal.SIGPIPE
 SPIN = ["sh", "-c", "while :; do :; done"]
 
 
+def messages(stderr):
+    """All but the warning that the shell is stripped."""
+    return [line for line in stderr.splitlines() if "warning: no names for" not in line]
+
+
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "spin.data"
@@ -22,14 +27,14 @@ def saved(tmp_path_factory):
 @pytest.mark.parametrize("words", [
     "--help", "doctor", "report FILE", "report FILE --fail-on any", "report FILE --format json",
     "report FILE --format html", "report FILE --format pprof", "profile -i FILE --format folded",
-    "record -i FILE -o -", "diff FILE FILE", "diff FILE FILE --format json"])
+    "annotate -i FILE", "record -i FILE -o -", "diff FILE FILE", "diff FILE FILE --format json"])
 def test_nothing_is_said(saved, words):
     reader, writer = os.pipe()
     os.close(reader)
-    result = subprocess.run([BPFC2C, *(saved if word == "FILE" else word for word in words.split())],
-                            stdout=writer, stderr=subprocess.PIPE, text=True)
+    command = [BPFC2C, *(saved if word == "FILE" else word for word in words.split())]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
-    assert (result.returncode, result.stderr) == (CLOSED_PIPE, "")
+    assert (result.returncode, messages(result.stderr)) == (CLOSED_PIPE, [])
 
 
 def test_a_live_run_ends_with_its_command():
@@ -39,5 +44,5 @@ def test_a_live_run_ends_with_its_command():
         tool.stdout.readline()
         tool.stdout.close()
         assert tool.wait(timeout=60) == CLOSED_PIPE
-        assert tool.stderr.read() == ""
+        assert messages(tool.stderr.read()) == []
     assert not os.path.exists(f"/proc/{command}")

@@ -35,7 +35,7 @@ def test_the_fix_makes_the_finding_vanish(saved):
 def test_json_compares_the_costs(saved):
     result = report(saved["demo"], saved["demo"], view="diff")
     line, = result["cachelines"]
-    assert (result["cost_change"], line["cost_change"], line["rank"]) == ("within-noise",) * 2 + (1,)
+    assert result["cost_change"] == line["cost_change"] == "within-noise" and line["rank"] == 1
     own = report(saved["demo"], view="report")
     assert result["before"]["cost"] == own["cost"] and own["cost"]
     assert line["after"]["cost"] == user_lines(own)[0]["cost"]

@@ -83,6 +83,7 @@ def test_uninstall_removes_what_was_staged(tmp_path):
     make("install", f"DESTDIR={tmp_path}", "PREFIX=/opt")
     assert output_of(tmp_path / "opt/bin/bpfc2c", "--version").startswith("bpfc2c ")
     assert "=/opt/bin/" in (tmp_path / "opt/lib/systemd/system/bpfc2c.service").read_text()
+    assert (tmp_path / "opt/share/bpfc2c/grafana-dashboard.json").is_file()
     make("uninstall", f"DESTDIR={tmp_path}", "PREFIX=/opt")
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 

@@ -108,11 +108,15 @@ static void series_keep_their_bound_and_every_sample(void **state)
 	}
 }
 
-static void assert_metric(const struct metrics *metrics, const char *line)
+static struct profile profile;
+static struct findings findings;
+static struct metrics metrics;
+
+static void assert_metric(const char *line)
 {
 	struct capture capture;
 
-	metrics_print(capture_start(&capture), metrics);
+	metrics_print(capture_start(&capture), &metrics);
 
 	autofree char *text = capture_finish(&capture);
 
@@ -120,20 +124,41 @@ static void assert_metric(const struct metrics *metrics, const char *line)
 		fail_msg("no %s in %s", line, text);
 }
 
+static int start_counting(void **state)
+{
+	build_profile(&profile, "timer");
+	metrics_init(&metrics, 10, NS_PER_S);
+	return 0;
+}
+
+static int end_counting(void **state)
+{
+	metrics_deinit(&metrics);
+	findings_deinit(&findings);
+	profile_deinit(&profile);
+	return 0;
+}
+
+#define counting_test(test) cmocka_unit_test_setup_teardown(test, start_counting, end_counting)
+
+/* Whatever the real estimate would be, and with four busy cores. */
+static void find_at_cost(struct cost cost)
+{
+	findings_init(&findings, &profile, &(struct findings_options){});
+	findings.cores = 4;
+	findings.cost = cost;
+	vec_for_each(finding, &findings.all)
+		finding->cost = cost;
+}
+
 static void a_finding_without_samples_has_a_series(void **state)
 {
-	cleanup(profile_deinit) struct profile profile;
-	cleanup(findings_deinit) struct findings findings;
-	cleanup(metrics_deinit) struct metrics metrics;
-
-	build_profile(&profile, "timer");
 	build_unsampled_stores(&profile);
 	findings_init(&findings, &profile, &(struct findings_options){});
-	metrics_init(&metrics, 10, NS_PER_S);
 	metrics_add(&metrics, &findings, NS_PER_S);
-	assert_metric(&metrics, "{verdict=\"false-sharing\",data=\"meter.out\","
-				"function=\"stamp\",program=\"demo\",cgroup=\"\"} 0\n");
-	assert_metric(&metrics, "bpfc2c_findings{verdict=\"false-sharing\"} 1\n");
+	assert_metric("{verdict=\"false-sharing\",data=\"meter.out\","
+		      "function=\"stamp\",program=\"demo\",cgroup=\"\"} 0\n");
+	assert_metric("bpfc2c_findings{verdict=\"false-sharing\"} 1\n");
 }
 
 #define METER "{verdict=\"false-sharing\",data=\"meter\",program=\"demo\",cgroup=\"\"} "
@@ -141,46 +166,30 @@ static void a_finding_without_samples_has_a_series(void **state)
 /* Four cores were busy for the 2 s of an interval, of which a tenth was sampled. */
 static void lost_seconds_cover_the_time_between_bursts(void **state)
 {
-	cleanup(profile_deinit) struct profile profile;
-	cleanup(findings_deinit) struct findings findings;
-	cleanup(metrics_deinit) struct metrics metrics;
-
-	build_profile(&profile, "timer");
 	build_unsampled_stores(&profile);
-	findings_init(&findings, &profile, &(struct findings_options){});
 	profile.info.sampled_ns = profile.info.duration_ns / 10;
-	findings.cores = 4;
-	findings.cost = (struct cost){ 25, 12.5, 50, NULL };
-	vec_for_each(finding, &findings.all)
-		finding->cost = findings.cost;
-	metrics_init(&metrics, 10, NS_PER_S);
+	find_at_cost((struct cost){ 25, 12.5, 50, NULL });
 	metrics_add(&metrics, &findings, NS_PER_S);
-	assert_metric(&metrics, "bpfc2c_target_cpu_seconds_total 8\n");
-	assert_metric(&metrics, "bpfc2c_lost_cpu_seconds_total" METER "2\n");
-	assert_metric(&metrics, "bpfc2c_lost_cpu_low_seconds_total" METER "1\n");
-	assert_metric(&metrics, "bpfc2c_lost_cpu_high_seconds_total" METER "4\n");
+	assert_metric("bpfc2c_target_cpu_seconds_total 8\n");
+	assert_metric("bpfc2c_lost_cpu_seconds_total" METER "2\n");
+	assert_metric("bpfc2c_lost_cpu_low_seconds_total" METER "1\n");
+	assert_metric("bpfc2c_lost_cpu_high_seconds_total" METER "4\n");
 
 	uint64_t burst = take_or(profile.info.sampled_ns, 0);
 
 	metrics_add(&metrics, &findings, NS_PER_S);
-	assert_metric(&metrics, "bpfc2c_target_cpu_seconds_total 8\n");
+	assert_metric("bpfc2c_target_cpu_seconds_total 8\n");
 	profile.info.sampled_ns = burst;
 	metrics_add(&metrics, &findings, NS_PER_S);
-	assert_metric(&metrics, "bpfc2c_lost_cpu_seconds_total" METER "6\n");
+	assert_metric("bpfc2c_lost_cpu_seconds_total" METER "6\n");
 	findings.cost.reason = "No basis.";
 	metrics_add(&metrics, &findings, NS_PER_S);
-	assert_metric(&metrics, "bpfc2c_target_cpu_seconds_total 24\n");
-	assert_metric(&metrics, "bpfc2c_lost_cpu_seconds_total" METER "6\n");
+	assert_metric("bpfc2c_target_cpu_seconds_total 24\n");
+	assert_metric("bpfc2c_lost_cpu_seconds_total" METER "6\n");
 }
 
 static void programs_share_the_cost_of_a_line_that_they_share(void **state)
 {
-	cleanup(profile_deinit) struct profile profile;
-	cleanup(findings_deinit) struct findings findings;
-	cleanup(metrics_deinit) struct metrics metrics;
-
-	build_profile(&profile, "timer");
-
 	uint32_t line = build_line(&profile, 0x1000, NULL);
 	uint32_t code = build_code(&profile, 16, "ring<int>::push(int) /a.cc:7");
 
@@ -188,18 +197,11 @@ static void programs_share_the_cost_of_a_line_that_they_share(void **state)
 		build_access(&profile, .line = line, .code = code, .offset = 8 * i, .tid = 101 + i,
 			     .cpu = i, .cgroup = i ? "/b" : "/a", .samples = i ? 300 : 100,
 			     .handoffs = 100);
-	findings_init(&findings, &profile, &(struct findings_options){});
-	findings.cores = 4;
-	findings.cost = (struct cost){ 50, 50, 50, NULL };
-	vec_for_each(finding, &findings.all)
-		finding->cost = findings.cost;
-	metrics_init(&metrics, 10, NS_PER_S);
+	find_at_cost((struct cost){ 50, 50, 50, NULL });
 	metrics_add(&metrics, &findings, NS_PER_S);
-	assert_metric(&metrics,
-		      "data=\"data used by ring::push\",program=\"demo\",cgroup=\"/a\"} 1\n");
-	assert_metric(&metrics,
-		      "data=\"data used by ring::push\",program=\"demo\",cgroup=\"/b\"} 3\n");
-	assert_metric(&metrics, "function=\"ring::push\"");
+	assert_metric("data=\"data used by ring::push\",program=\"demo\",cgroup=\"/a\"} 1\n");
+	assert_metric("data=\"data used by ring::push\",program=\"demo\",cgroup=\"/b\"} 3\n");
+	assert_metric("function=\"ring::push\"");
 }
 
 static void a_function_label_has_no_arguments(void **state)
@@ -325,9 +327,9 @@ int main(void)
 		cmocka_unit_test(label_values_are_escaped_and_cut_between_characters),
 		cmocka_unit_test(addresses_are_taken_out_of_names),
 		cmocka_unit_test(series_keep_their_bound_and_every_sample),
-		cmocka_unit_test(a_finding_without_samples_has_a_series),
-		cmocka_unit_test(lost_seconds_cover_the_time_between_bursts),
-		cmocka_unit_test(programs_share_the_cost_of_a_line_that_they_share),
+		counting_test(a_finding_without_samples_has_a_series),
+		counting_test(lost_seconds_cover_the_time_between_bursts),
+		counting_test(programs_share_the_cost_of_a_line_that_they_share),
 		cmocka_unit_test(a_function_label_has_no_arguments),
 		cmocka_unit_test(an_address_is_loopback_unless_it_says_otherwise),
 		cmocka_unit_test(what_sampling_took_is_paid_off_in_full),
