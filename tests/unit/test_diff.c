@@ -250,6 +250,21 @@ static void test_a_negligible_finding_fails_nothing_and_is_folded(void **state)
 	assert_int_equal(gate_status(&gate), STATUS_FOUND);
 }
 
+static void test_negligible_lines_of_one_cause_add_up(void **state)
+{
+	struct gate gate = { .options = &(struct options){ .fail_on = 1 << VERDICT_FALSE } };
+
+	build_false_sharing(&after, 0x1000, "(struct session)", 500);
+	build_false_sharing(&after, 0x2000, "(struct session)", 500);
+	table_for_each(id, &after.lines)
+		after.lines.rows[id].id = profile_string(&after, "demo:(struct session).first");
+	compare();
+	vec_for_each(finding, &later.all)
+		finding->cost = (struct cost){ 0.4, 0.1, 0.9, NULL };
+	gate_run(&gate, &later);
+	assert_int_equal(gate.offences, 1);
+}
+
 static void test_a_limit_is_held_against_the_low_end(void **state)
 {
 	build_false_sharing(&after, 0x1000, "known", 1000);
@@ -429,6 +444,7 @@ int main(void)
 		with_profiles(test_every_kind_of_change),
 		with_profiles(test_a_total_moves_only_beyond_its_range),
 		with_profiles(test_a_negligible_finding_fails_nothing_and_is_folded),
+		with_profiles(test_negligible_lines_of_one_cause_add_up),
 		with_profiles(test_a_limit_is_held_against_the_low_end),
 		with_profiles(test_a_blind_run_can_exceed_a_limit_but_not_keep_it),
 		with_profiles(test_a_limit_on_a_diff_counts_only_what_is_worse),

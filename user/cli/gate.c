@@ -47,12 +47,21 @@ void gate_period(struct gate *gate, const struct findings *findings)
 	findings = without_faint(findings, &usual);
 
 	autofree bool *ignored = find_ignored(gate, findings);
+	autofree struct cost *sums = xcalloc(findings->all.count + 1, sizeof(*sums));
+	const struct finding *all = findings->all.items;
 
-	/* A line stands for the instructions on it, and for the lines like it. */
+	/* A line stands for the instructions on it, and for the lines like it, whose costs add up.
+	 */
 	vec_for_each(finding, &findings->all)
-		if (!finding->redundant && !is_negligible(&finding->cost) &&
-		    (!finding->repeats || ignored[finding->repeats - findings->all.items]))
+		if (!ignored[finding - all])
+			cost_add(&sums[(finding->repeats ?: finding) - all], &finding->cost);
+	vec_for_each(finding, &findings->all) {
+		size_t first = (finding->repeats ?: finding) - all;
+
+		if (!finding->redundant && !is_negligible(&sums[first]) &&
+		    (!finding->repeats || ignored[first]))
 			gate_finding(gate, findings, ignored, finding);
+	}
 }
 
 /* The total, or if --ignore covers some findings the sum of the others. */
