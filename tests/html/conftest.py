@@ -1,4 +1,5 @@
 """One headless Chromium for all tests, and pages made by the product from saved profiles."""
+import functools
 import itertools
 import os
 import shutil
@@ -15,6 +16,12 @@ from harness import BUILD, run
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
          "--disable-dev-shm-usage", "--window-size=1280,1000"]
+WIDE, NARROW, HEIGHT = 1280, 400, 800
+
+# Whether all of `e` is in the window, with nothing in front of its corners.
+IN_VIEW = """[...e.getClientRects()].length > 0 && [...e.getClientRects()].every(box =>
+    [[box.left + 4, box.top + 4], [box.right - 4, box.bottom - 4]].every(
+        ([x, y]) => e.contains(document.elementFromPoint(x, y))))"""
 
 
 class Page:
@@ -27,8 +34,32 @@ class Page:
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
 
-    def wait_for(self, selector):
-        WebDriverWait(self.driver, 30, 0.05).until(lambda _: self.all(selector))
+    def wait_until(self, condition):
+        WebDriverWait(self.driver, 30, 0.02).until(lambda _: condition())
+
+    def click(self, selector, text=""):
+        """Click the first element that matches and holds `text`, as a pointer would."""
+        self.driver.execute_script(
+            "const e = [...document.querySelectorAll(arguments[0])]"
+            "    .find(e => e.textContent.includes(arguments[1]));"
+            "e.scrollIntoView({block: 'center', inline: 'center'});"
+            "return e", selector, text).click()
+
+    def in_view(self, selector):
+        return set(self.each(selector, IN_VIEW)) == {True}
+
+    def fits(self):
+        """Whether nothing has to be scrolled sideways."""
+        return not any(self.each("html, .scroll", "e.scrollWidth > e.clientWidth"))
+
+    def focused(self):
+        return self.driver.execute_script("return document.activeElement.id")
+
+    def filter(self, text, selector="input[type=search]"):
+        """Paste `text` over what the box holds."""
+        self.driver.execute_script("const e = document.querySelector(arguments[0]);"
+                                   "e.focus(); e.select()", selector)
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
 
     def each(self, selector, expression):
         """A JavaScript expression of `e`, for every element that matches."""
@@ -40,8 +71,10 @@ class Page:
 
     def table(self, selector):
         """The cells of a table, by column title."""
-        rows = self.each(f"{selector} tbody tr", "[...e.cells].map(cell => cell.textContent)")
-        return dict(zip(self.texts(f"{selector} th"), map(list, zip(*rows))))
+        rows = self.each(f"{selector} tbody tr",
+                         "[...e.cells].map(cell => cell.textContent.trim())")
+        titles = [title.replace("\xa0", " ") for title in self.texts(f"{selector} th")]
+        return dict(zip(titles, map(list, zip(*rows))))
 
     def press(self, *keys):
         """Type into whatever has the focus, and give what has it afterwards."""
@@ -60,24 +93,39 @@ def driver():
         yield chrome
 
 
-@pytest.fixture
-def scene(tmp_path):
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
     """Saves one of the profiles in scenes.c."""
+    folder = tmp_path_factory.mktemp("scenes")
+
+    @functools.cache
     def save(name):
-        subprocess.run([BUILD / "html" / "scenes", name, tmp_path / name], check=True)
-        return tmp_path / name
+        subprocess.run([BUILD / "html" / "scenes", name, folder / name], check=True)
+        return folder / name
     return save
 
 
 @pytest.fixture
-def show(driver, tmp_path):
+def width():
+    return WIDE
+
+
+def pytest_generate_tests(metafunc):
+    if getattr(metafunc.module, "AT_BOTH_WIDTHS", False):
+        metafunc.parametrize("width", [WIDE, NARROW])
+
+
+@pytest.fixture
+def show(driver, tmp_path, width):
     """Opens what bpfc2c prints for these arguments. Anything on the console fails the test."""
     numbers = itertools.count()
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+        "width": width, "height": HEIGHT, "deviceScaleFactor": 1, "mobile": False})
 
-    def open_page(view, *args):
+    def open_page(view, *args, at=""):
         path = tmp_path / f"{next(numbers)}.html"
         run(view, "--format", "html", "-o", path, *args)
-        driver.get(path.as_uri())
+        driver.get(path.as_uri() + at)
         return Page(driver)
     yield open_page
     assert driver.get_log("browser") == []

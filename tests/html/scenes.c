@@ -3,7 +3,9 @@
 
 #include "base/clock.h"
 #include "base/suggest.h"
+#include "profile/merge.h"
 #include "profile/storage/file.h"
+#include "profile/timeline.h"
 #include "unit/builder.h"
 
 #define HOSTILE \
@@ -159,6 +161,151 @@ static void scene_hardware(struct profile *profile)
 	add_hardware_line(profile, 0x5000, "counters", 101);
 }
 
+/* Adds the next half second of a run, as --interval does. */
+static void add_period(struct profile *profile, void (*build)(struct profile *period))
+{
+	cleanup(profile_deinit) struct profile period;
+
+	build_profile(&period, "timer");
+	period.info.contents |= CONTENT_CALLERS;
+	period.info.start_ns += profile->info.duration_ns;
+	period.info.duration_ns = period.info.sampled_ns = 500 * NS_PER_MS;
+	build(&period);
+	profile_add_timeline(&period);
+	profile_merge(profile, &period, MATCH_IDENTITY);
+}
+
+static void period_of_line(struct profile *period)
+{
+	build_false_sharing(period, 0x5000, "counters", 1000);
+}
+
+/* More lines than a period keeps. */
+static void period_of_group(struct profile *period)
+{
+	add_locks(period, "item_locks", 200, 0);
+}
+
+static void period_of_both(struct profile *period)
+{
+	period_of_line(period);
+	period_of_group(period);
+}
+
+static void period_of_neither(struct profile *period)
+{
+	period->info.fates[FATE_PRIVATE] = 1000;
+}
+
+static void add_phases(struct profile *profile, uint32_t periods_each)
+{
+	void (*const phases[])(struct profile *) = { period_of_line, period_of_group,
+						     period_of_neither, period_of_both };
+
+	profile_init(profile);
+	for (uint32_t i = 0; i < ARRAY_SIZE(phases) * periods_each; i++)
+		add_period(profile, phases[i / periods_each]);
+}
+
+static void scene_phases(struct profile *profile)
+{
+	add_phases(profile, 1);
+}
+
+static void scene_long_run(struct profile *profile)
+{
+	add_phases(profile, 150);
+}
+
+/* 30 lines, each cooler than the last and with code of its own, and then three that hardly matter.
+ */
+static void scene_many(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	uint32_t main_frame = build_stack(profile, 0x3010, "main /src/main.c:5", 0);
+
+	for (uint32_t i = 0; i < 33; i++) {
+		autofree char *data = xasprintf("table_%u", i);
+		autofree char *frames = xasprintf("update_%u /src/sharing.c:%u", i, 55 * (i + 1));
+		autofree char *caller = xasprintf("handle_%u /src/serve.c:%u", i, 10 + i);
+		uint32_t line = build_line(profile, 0x7f0000100000 + 0x1000UL * i, data);
+		uint32_t samples = i < 30 ? 3000 - 50 * i : 130 - i;
+
+		for (uint32_t side = 0; side < 2; side++) {
+			autofree char *field = xasprintf("%s.%s_%u", data, side ? "out" : "in", i);
+
+			build_access(profile, .line = line, .offset = 8 * side, .field = field,
+				     .code = build_code(profile, 0x10010 + 0x100 * i, frames),
+				     .stack = build_stack(profile, 0x20010 + 0x100 * i, caller,
+							  main_frame),
+				     .tid = 101 + side, .cpu = side, .samples = samples,
+				     .handoffs = samples * 9 / 10);
+		}
+	}
+}
+
+#define LONG_TYPE "storage::ShardedCounters<std::atomic<unsigned long>, 16>"
+
+/* 16 threads on two nodes, 32 accesses of which the last are hottest, and names as long as C++'s.
+ */
+static void scene_crowded(struct profile *profile)
+{
+	build_profile(profile, "pebs");
+	uint32_t line = build_line(profile, 0x5000, "storage::request_statistics");
+
+	profile->info.contents |= CONTENT_PATHS;
+	for (uint32_t i = 0; i < 32; i++) {
+		autofree char *field = xasprintf("storage::request_statistics.slots[%u]", i / 2);
+		autofree char *frames = xasprintf(LONG_TYPE "::%s_%u /src/sharded_counters.h:%u",
+						  i % 2 ? "increment" : "snapshot", i / 2, 100 + i);
+		uint32_t code = build_code(profile, 0x1010 + 0x100 * i, frames);
+		uint32_t served = i % 2 ? MEM_BIT(i < 16 ? MEM_HITM_LOCAL : MEM_HITM_REMOTE) : 0;
+		uint32_t from = build_code(profile, 0x9010, "dispatch /src/serve.c:31");
+
+		build_access(profile, .line = line, .code = code, .offset = i / 2 * 4, .size = 4,
+			     .field = field, .tid = 101 + i / 2, .cpu = i / 2,
+			     .samples = 10 + i * i, .cycles = i % 2 ? (i < 16 ? 150 : 400) : 10,
+			     .mem_class = MEM_BIT(MEM_LOADS) | served);
+		table_id(&profile->paths, .code = code, .task = profile->tasks.count, .line = line,
+			 .offset = i / 2 * 4, .samples = 10 + i * i,
+			 .step = table_id(&profile->steps, .from = from, .to = code));
+	}
+}
+
+/* Branches between functions whose names differ only at the end. */
+static void scene_branches(struct profile *profile)
+{
+	build_profile(profile, "lbr");
+	profile->info.contents = CONTENT_BRANCHES;
+	uint32_t task = table_id(&profile->tasks, .pid = 100, .tid = 100);
+	uint32_t to = build_code(profile, 0x9010, "dispatch /src/serve.c:31");
+
+	for (uint32_t i = 0; i < 5; i++) {
+		autofree char *frames = xasprintf(
+			LONG_TYPE "::%s /src/sharded_counters.h:%u",
+			(const char *[]){ "add", "get", "put", "clear", "sum" }[i], i + 1);
+
+		table_id(&profile->branches,
+			 .from = build_code(profile, 0x1010 + 0x100 * i, frames), .to = to,
+			 .task = task, .count = 200);
+		profile->info.branches += 200;
+	}
+}
+
+/* Too little to judge by. */
+static void scene_brief(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	profile->info.fates[FATE_PRIVATE] = 12;
+}
+
+static void scene_warned(struct profile *profile)
+{
+	scene_timer(profile);
+	profile_add_caveat(profile, "one-cpu", true, "The target had one CPU.");
+	profile_add_caveat(profile, "pruned", false, "Some of the weaker lines are left out.");
+}
+
 /* 10,000 lines and 2,000 threads. */
 static void scene_large(struct profile *profile)
 {
@@ -224,6 +371,13 @@ static const struct {
 	{ "ranked", scene_ranked },
 	{ "moved", scene_moved },
 	{ "stores", scene_stores },
+	{ "phases", scene_phases },
+	{ "long-run", scene_long_run },
+	{ "many", scene_many },
+	{ "crowded", scene_crowded },
+	{ "branches", scene_branches },
+	{ "brief", scene_brief },
+	{ "warned", scene_warned },
 };
 
 int main(int argc, char **argv)

@@ -51,7 +51,6 @@ def test_the_profile_page_leads_to_hot_lines_and_jump_targets_by_keyboard(show, 
 
     card = page.texts("#annotation h3").index("churn")
     page.all("#annotation summary")[card].send_keys(Keys.ENTER)
-    page.wait_for(".instruction")
     assert addresses[annotation["hot"][0]] in page.press(Keys.TAB, "n").text.split()
     jump = next(row for row in annotation["instructions"] if row["target"] is not None)
     page.one(".jump").send_keys(Keys.ENTER)

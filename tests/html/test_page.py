@@ -15,8 +15,9 @@ def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scen
     assert page.one("h1").text == "2 contended cachelines"
     assert page.texts(".line .verdict") == ["false sharing", "true sharing"]
     assert {"first", "second"} <= set(page.texts("#line-0 .span"))
-    advice = [line["advice"] for line in report("-i", scene("timer"))["cachelines"]]
-    assert page.texts(".fix > span") == [text.replace("`", "") for text in advice]
+    for rank, line in enumerate(report("-i", scene("timer"))["cachelines"]):
+        fix, = page.texts(f"#line-{rank} .fix")
+        assert line["advice"].replace("`", "") in fix
 
     colours = page.each("#line-0 .byte", BACKGROUND)
     assert len(colours) == 64
@@ -28,7 +29,8 @@ def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scen
 def test_only_hardware_shows_hitms_and_latency(show, scene):
     assert "HITM" not in show("report", "-i", scene("timer")).one("main").text
     lines = show("report", "-i", scene("hardware")).table("#cachelines")
-    assert lines["Local HITM"] + lines["Remote HITM"] + lines["Cycles"] == ["300", "300", "200"]
+    assert lines["Local HITM"] + lines["Remote HITM"] + lines["Cycles, all loads"] == [
+        "300 at 200 cycles", "300 at 200 cycles", "200"]
 
 
 def test_an_empty_report_says_so(show, scene):
@@ -66,8 +68,8 @@ def test_an_object_that_moved_is_shown_once_with_its_whole_timeline(show, scene)
 
 
 def test_stores_without_samples_do_not_look_harmless(show, scene):
-    page = show("report", "-i", scene("stores"))
-    assert page.table("#line-0")["Share of samples"] == ["unsampled"] * 2
+    page = show("report", "-i", scene("stores"), at="#line-0")
+    assert page.table("#line-0")["Share of samples"] == ["not sampled"] * 2
     assert page.texts("#line-0 .use") == ["writes"] * 2
     text = page.one("main").text
     assert "costs more than its samples show" in text and "NaN" not in text
@@ -99,7 +101,6 @@ def test_hostile_names_stay_text(show, scene, command, names):
     page = show(*command, "-i", scene("hostile"))
     for summary in page.all("summary"):
         summary.click()
-    page.wait_for("details > div")
     text = page.texts("main")[0]
     for name in names:
         assert f"{name}{MARKUP}\\x1b[2J" in text
@@ -168,7 +169,7 @@ def test_the_theme_follows_the_system_until_it_is_chosen(show, scene, driver):
 
 
 def test_ten_thousand_lines_are_paged_and_all_can_be_found(show, scene):
-    page = show("report", "-i", scene("large"))
+    page = show("report", "-i", scene("large"), "--show-all")
     assert page.one("h1").text == "10,000 contended cachelines"
     assert len(page.all(".line")) == 20
     page.one("#cachelines .tools button").click()

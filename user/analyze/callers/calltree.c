@@ -48,6 +48,10 @@ uint32_t calltree_add(struct calltree *tree, const struct chain *chain, size_t f
 
 		struct call_node *node = &tree->nodes.rows[id];
 
+		if (tree->options.by_function && weight > node->heaviest) {
+			node->heaviest = weight;
+			node->link = chain->items[at];
+		}
 		node->samples += samples;
 		node->weight += weight;
 		node->iterations += samples * chain->items[at].iterations;

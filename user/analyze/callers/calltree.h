@@ -10,8 +10,9 @@ struct call_node {
 	uint32_t from, to; /* of a branch */
 	uint32_t length;   /* of a loop */
 	/* End of key. */
-	struct link link;		    /* the first that came here */
-	uint32_t depth;			    /* 0 for a root */
+	struct link link;  /* the first that came here; by_function, the heaviest */
+	uint64_t heaviest; /* the weight of that one */
+	uint32_t depth;	   /* 0 for a root */
 	uint32_t first_child, next_sibling; /* heaviest first, after calltree_sort() */
 	uint64_t samples, weight;	    /* of the chains that pass through */
 	uint64_t iterations;		    /* of a loop, summed over its samples */

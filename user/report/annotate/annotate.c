@@ -88,14 +88,3 @@ int annotate_visit(const struct report *report, annotation_visitor *visit, void 
 		return -1;
 	return visit_function(&tour, function) ? fail("%s", tour.complaint) : 0;
 }
-
-void annotate_visit_hottest(const struct report *report, size_t most, annotation_visitor *visit,
-			    void *context)
-{
-	cleanup(tour_deinit) struct tour tour = { report, visit, .context = context };
-
-	if (annotate_index(&tour.index, report) < 0)
-		return;
-	for (size_t rank = 0; rank < tour.index.functions.count && tour.visited < most; rank++)
-		visit_function(&tour, tour.index.ranking[rank]);
-}

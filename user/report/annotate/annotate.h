@@ -23,9 +23,5 @@ typedef void annotation_visitor(const struct annotation *annotation, const struc
  */
 int annotate_visit(const struct report *report, annotation_visitor *visit, void *context);
 
-/* Visits up to `most` of the hottest functions, and silently passes over those that it cannot. */
-void annotate_visit_hottest(const struct report *report, size_t most, annotation_visitor *visit,
-			    void *context);
-
-/* The JSON's "annotations", for another view to embed: as annotate_visit_hottest() finds them. */
-json_t *annotations_json(const struct report *report, size_t most);
+/* One of the JSON's "annotations". */
+json_t *annotation_json(const struct annotation *annotation, const struct report *report);

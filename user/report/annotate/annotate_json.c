@@ -107,8 +107,7 @@ static json_t *instruction_json(const struct annotation *annotation, const struc
 	return object;
 }
 
-static void add_annotation(const struct annotation *annotation, const struct report *report,
-			   void *list)
+json_t *annotation_json(const struct annotation *annotation, const struct report *report)
 {
 	const struct sampled_function *function =
 		&annotation->index->functions.rows[annotation->function];
@@ -132,17 +131,13 @@ static void add_annotation(const struct annotation *annotation, const struct rep
 	json_put(object, "source_note", text_json(missing));
 	json_put(object, "hot", hot);
 	json_put(object, "instructions", instructions);
-	json_array_append_new(list, object);
+	return object;
 }
 
-json_t *annotations_json(const struct report *report, size_t most)
+static void add_annotation(const struct annotation *annotation, const struct report *report,
+			   void *list)
 {
-	json_t *list = json_array();
-
-	/* Machine code spells addresses out. */
-	if (report->machine && !report->options->hide_addresses)
-		annotate_visit_hottest(report, most, add_annotation, list);
-	return list;
+	json_array_append_new(list, annotation_json(annotation, report));
 }
 
 int annotate_json(FILE *out, const struct report *report)

@@ -1,118 +1,113 @@
-// The cacheline view: a table of lines and groups of lines, and a card for each row that the table shows.
+// The cacheline view: one ranked list of lines and groups of lines, and a card for each row that it shows.
 
-const LINES_PER_PAGE = 20;
-const ACCESSES_PER_PAGE = 12;
+const FINDINGS_PER_PAGE = 20;
 
-const verdictWords = (verdict) => verdict.replace('-', ' ');
-const verdictBadge = (finding) => el('span', { class: `verdict ${finding.verdict}` },
-  verdictWords(finding.verdict));
-const verdictColumn = { title: 'Verdict', value: (finding) => finding.verdict, cell: verdictBadge };
+const VERDICT_MEANINGS = {
+  'false-sharing': 'Threads use different bytes of one cacheline.',
+  'true-sharing': 'Threads use the same bytes.',
+  mixed: 'Threads share some bytes, and the users of other bytes are slowed too.',
+  unknown: 'The samples do not show how the line is shared.',
+};
 
-function lineName(line) {
-  return line.name ?? line.data ?? [line.address ?? 'a line', line.mapping && baseName(line.mapping)]
-    .filter(Boolean).join(' in ');
+const findingType = (finding) => finding.type && !finding.data?.includes(finding.type)
+  && quiet(' ', breakable(finding.type));
+
+// The band is the range and the tick the estimate, on a scale that ends at `most`.
+function costCell({ cost, cost_text: text }, most) {
+  const part = (percent) => `${(100 * percent) / most}%`;
+  return [text.split(/(?<=,) /).map((words) => [el('span', { class: 'unbroken' }, words), ' ']), el('i', {
+    class: 'range', style: { '--low': part(cost.low), '--estimate': part(cost.estimate), '--high': part(cost.high) },
+  })];
 }
 
-const lineType = (line) => line.type && !line.data?.includes(line.type) && quiet(` ${line.type}`);
+function findingSearchText(finding) {
+  return searchable(findingName(finding), finding.type, finding.address, finding.mapping,
+    verdictWords(finding.verdict), finding.lock, finding.comms, finding.cgroups, finding.pids, finding.tids,
+    codeWords(finding), finding.lock_callers.map(codeWords), finding.accesses.map(accessWords),
+    finding.layout?.map((span) => [span.data, frameWords(span)]));
+}
 
-// A store that only probes confirmed has no samples, and 0.0% would pass for harmless.
-const percentColumn = (report) => numberColumn(`Share of ${report.percent_of}`, (row) => row.percent,
-  { cell: (row) => (row.samples ? share(row.percent) : 'unsampled') });
+// Whether `word` is an address inside one of a finding's lines. `members` are its further lines.
+function holdsAddress(finding, members, word) {
+  if (!/^(0x[0-9a-f]+|[0-9a-f]{6,})$/.test(word)) return false;
+  const address = BigInt(word.startsWith('0x') ? word : `0x${word}`);
+  const size = BigInt(finding.size ?? 64);
+  return [finding.address, ...members ?? []].some((line) => line && BigInt(line) / size === address / size);
+}
 
-// The share that ranks the lines, then what only hardware measures.
-function figureColumns(report) {
-  const counter = (title, name, of) => numberColumn(title,
-    (row) => (report.percent_of.includes(of) ? row.counters?.[name] : null));
+function findingColumns(report) {
+  const most = report.findings.reduce((high, finding) => Math.max(high, finding.cost?.high ?? 0), 1);
+  const verdicts = Object.keys(VERDICT_MEANINGS).filter((verdict) =>
+    report.findings.some((finding) => finding.verdict === verdict));
   return [
-    percentColumn(report),
-    numberColumn('Samples', (row) => row.samples),
-    counter('Local HITM', 'hitm_local', 'HITM'),
-    counter('Remote HITM', 'hitm_remote', 'HITM'),
-    counter('Local peer', 'peer_local', 'peer'),
-    counter('Remote peer', 'peer_remote', 'peer'),
-    counter('Transfers', 'transfers', 'transfer'),
-    numberColumn('Cycles', (row) => row.latency?.all),
+    { title: '#', value: (finding) => finding.rank, kind: 'number rank', ascending: true },
+    nameColumn('Data', findingName, {
+      cell: (finding) => [el('a', { href: `#${findingId(finding.rank)}` }, breakable(findingName(finding))),
+        findingType(finding), quiet(finding.extent)],
+    }),
+    {
+      title: 'Verdict', value: (finding) => finding.verdict, cell: verdictBadge,
+      terms: verdicts.map((verdict) => [verdictBadge({ verdict }), VERDICT_MEANINGS[verdict]]),
+    },
+    numberColumn('Estimated cost', (finding) => finding.cost?.estimate, {
+      kind: 'number cost', cell: (finding) => costCell(finding, most), otherwise: 'unknown',
+      help: 'The share of the target\u2019s CPU time that a cure would give back, with its likely range. '
+        + 'The band shows that range, and the tick the estimate.',
+    }),
+    ...figureColumns(report),
+    numberColumn('Threads', (finding) => finding.tids.length || null),
+    {
+      title: 'Bytes', value: (finding) => finding.layout && finding.accesses[0]?.offset, cell: byteStrip,
+      terms: [['Bytes', stripKey(report.findings)]],
+    },
   ];
 }
 
-function accessTable(report, line) {
-  return new Table({
-    label: `Accesses of line ${line.rank}`,
-    rows: line.accesses,
-    pageSize: ACCESSES_PER_PAGE,
-    columns: [
-      numberColumn('Offset', (access) => access.offset, { ascending: true, cell: (a) => hex(a.offset) }),
-      numberColumn('Size', (access) => access.size),
-      { title: 'Access', value: (access) => access.kind },
-      ...figureColumns(report),
-      { title: 'Threads', value: (access) => access.tids[0], cell: (access) => someOf(access.tids, 2) },
-      nameColumn('Data', (access) => access.data),
-      nameColumn('Code', functionOf, {
-        cell: (access) => [codeFrames(access), callTree('Callers', access.callers, access.samples),
-          callTree('Branch history', access.history, access.samples)],
-      }),
-    ],
-  }).element;
-}
-
-function usersText(finding) {
-  const groups = finding.cgroups.filter((cgroup) => cgroup !== '/');
-  return finding.pids.length > 0 && [
-    `${someOf(finding.comms, 6)} in process${finding.pids.length > 1 ? 'es' : ''} ${someOf(finding.pids, 6)}`,
-    groups.length > 0 && `cgroup ${someOf(groups, 3)}`,
-    finding.cpus.length > 0 && `on CPU${finding.cpus.length > 1 ? 's' : ''} ${someOf(finding.cpus, 12)}`,
-  ].filter(Boolean).join('; ');
-}
-
-function conclusion(finding) {
-  return [remark('Lock', finding.lock), remark('Threads', usersText(finding)),
-    remark('Evidence', finding.evidence.summary
-      + (finding.partial ? ' Counted from the first sign of sharing.' : '')),
-    remark('Doubt', finding.doubt), remark('Fix', finding.advice, 'fix')];
-}
-
-function lineCard(report, line) {
-  return el('article', { class: 'card line', id: `line-${line.rank}`, tabindex: -1 },
-    el('div', { class: 'title' },
-      el('h3', null, quiet(`#${line.rank} `), lineName(line), quiet(line.extent)), verdictBadge(line),
-      withCodeSpans(line.description ?? ''),
-      el('span', { class: 'quiet mono' }, line.data && line.layout && [line.address, ' ', baseName(line.mapping ?? '')])),
-    line.layout && byteMap(line), accessTable(report, line), conclusion(line));
-}
-
-function lineSearchText(line) {
-  return [lineName(line), line.type, line.address, line.mapping, verdictWords(line.verdict), line.lock,
-    ...line.comms, ...line.cgroups, ...line.pids, ...line.tids,
-    ...line.accesses.flatMap((access) => [access.data, codeSearchText(access)])].join(' ');
-}
-
-function lineSections(report, charts) {
+function findingSections(report, charts) {
   const cards = el('div');
+  const details = section('details', 'Details', cards);
   const made = new Map();
-  const cardOf = (line) => made.get(line) ?? made.set(line, lineCard(report, line)).get(line);
+  const cardOf = (finding) => {
+    const marks = accessesHolding(finding, viewState.get('findings.filter'));
+    if (made.get(finding)?.marks !== marks.join())
+      made.set(finding, { marks: marks.join(), card: findingCard(report, finding, marks) });
+    return made.get(finding).card;
+  };
+  let listed = null;
+  // A link may lead to a finding that the list does not show. Its card then comes last.
+  const drawCards = () => {
+    const linked = report.findings.filter((finding) => `${finding.rank}` === viewState.get('linked'));
+    const wanted = [...new Set([...listed, ...linked])].map(cardOf);
+    if (wanted.length !== cards.children.length || wanted.some((card, i) => card !== cards.children[i]))
+      fill(cards, wanted);
+    details.hidden = !wanted.length;
+  };
   const table = new Table({
-    label: 'Cachelines',
+    key: 'findings',
+    label: 'Findings',
     rows: report.findings,
-    pageSize: LINES_PER_PAGE,
-    searchText: lineSearchText,
-    onShow: (lines) => fill(cards, lines.map(cardOf)),
-    columns: [
-      numberColumn('#', (line) => line.rank, { ascending: true }),
-      nameColumn('Data', lineName, {
-        cell: (line) => [el('a', { href: `#line-${line.rank}` }, lineName(line)), lineType(line),
-          quiet(line.extent)],
-      }),
-      verdictColumn,
-      ...figureColumns(report),
-      numberColumn('Threads', (line) => line.tids.length || null),
-      { title: 'Cacheline', value: (line) => line.address, kind: 'mono' },
-      { title: 'Bytes by thread', cell: byteStrip,
-        value: (line) => line.layout && line.accesses[0]?.offset },
-    ],
+    columns: findingColumns(report),
+    pageSize: FINDINGS_PER_PAGE,
+    searchText: findingSearchText,
+    holds: (finding, word) => holdsAddress(finding, charts.members[finding.rank], word),
+    fold: !charts.show_all && {
+      test: (finding) => finding.negligible,
+      label: (count) => `${counted(count, 'negligible finding')}, estimated at under 1%${count > 1 ? ' each' : ''}`,
+    },
+    onShow: (findings) => {
+      if (listed) viewState.set('linked', '');
+      listed = findings;
+      drawCards();
+    },
   });
-  return [section('cachelines', 'Cachelines', el('div', { class: 'card' }, table.element)),
-    report.cacheline_count > 0 && timelineSection(charts.timeline, report.findings),
-    section('details', 'Line by line', cards)];
+  viewState.openers.push((target) => {
+    const rank = target.match(/^line-(\d+)$/)?.[1];
+    if (!report.findings[rank] || document.getElementById(target)) return;
+    viewState.set('linked', rank);
+    drawCards();
+  });
+  return [section('cachelines', 'Findings', el('div', { class: 'card' }, table.element)),
+    timelineSection(charts.timeline, report.findings), details];
 }
 
 function cachelineHeadline(report) {
@@ -124,10 +119,11 @@ function cachelineHeadline(report) {
 }
 
 function cachelinesView(report, charts) {
-  report.findings.forEach((line, rank) => { line.rank = rank; });
+  report.findings.forEach((finding, rank) => { finding.rank = rank; });
   return {
     headline: cachelineHeadline(report),
-    facts: [`${percentage(report.blind_percent)} could not be seen into`],
-    sections: [report.findings.length > 0 && lineSections(report, charts)],
+    summary: report.summary,
+    sections: [report.findings.length > 0 && findingSections(report, charts),
+      el('p', { class: 'note coverage' }, charts.coverage)],
   };
 }

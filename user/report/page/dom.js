@@ -1,7 +1,7 @@
 // Building elements. Names from a profile reach the page only as text nodes and attribute values.
 
 // Attributes that start with "on" are listeners; "style" is an object, because the content
-// security policy forbids the attribute. Children may be nested arrays; null and false are skipped.
+// security policy forbids the attribute. Children may be nested arrays; null, false and "" are skipped.
 function el(tag, attributes, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes ?? {})) {
@@ -18,20 +18,20 @@ function el(tag, attributes, ...children) {
 function fill(element, ...children) {
   element.replaceChildren();
   for (const child of children.flat(Infinity))
-    if (child !== null && child !== undefined && child !== false) element.append(child);
+    if (child || child === 0) element.append(child);
   return element;
 }
 
 const numberFormat = new Intl.NumberFormat('en-US');
 const commas = (number) => (number === null ? '' : numberFormat.format(Math.round(number)));
-const counted = (count, noun) => `${commas(count)} ${noun}${count === 1 ? '' : 's'}`;
+const counted = (count, one, many = `${one}s`) => `${commas(count)} ${Math.round(count) === 1 ? one : many}`;
 const percentage = (value) => (value > 0 && value < 0.05 ? '<0.1%' : `${value.toFixed(1)}%`);
 const hex = (number) => `0x${number.toString(16)}`;
 const baseName = (path) => path.slice(path.lastIndexOf('/') + 1);
 const quiet = (...children) => el('span', { class: 'quiet' }, children);
 
 const SERIES_COLOURS = 8;
-const seriesColour = (index) => `var(--series-${index === null ? 'rest' : index % SERIES_COLOURS})`;
+const seriesColour = (index) => `var(--series-${index === null ? 'rest' : index})`;
 const swatch = (colour) => el('i', { class: 'swatch', style: { '--colour': colour } });
 
 function share(percent) {
@@ -45,23 +45,26 @@ function someOf(items, most) {
 }
 
 function section(id, title, ...children) {
-  return el('section', { id, 'data-title': title }, el('h2', null, title), children);
+  return el('section', { id, 'data-title': title, tabindex: -1 }, el('h2', null, title), children);
 }
 
 // Sentences mark names with backquotes.
 function withCodeSpans(text) {
-  return el('span', null, text.split('`').map((part, i) => (i % 2 ? el('code', null, part) : part)));
+  return el('span', null, text.split('`').map((part, i) => (i % 2 ? el('code', null, breakable(part)) : part)));
 }
 
-function remark(label, text, kind = '') {
-  return text ? el('p', { class: `remark ${kind}` }, el('strong', null, label), withCodeSpans(text)) : null;
+// `content` is a sentence or an element.
+function remark(label, content, kind = '') {
+  return content ? el('div', { class: `remark ${kind}` }, el('strong', null, label),
+    typeof content === 'string' ? withCodeSpans(content) : content) : null;
 }
 
-// Its content is made when it is first opened.
-function disclosure(summary, makeContent) {
-  const details = el('details', null, el('summary', null, summary));
-  details.addEventListener('toggle', () => details.append(makeContent()), { once: true });
-  return details;
+const control = (label, onclick) => el('button', { class: 'control', type: 'button', onclick }, label);
+
+// `terms` is a list of [term, meaning].
+function glossary(terms) {
+  return terms.length > 0 && el('dl', { class: 'glossary' }, terms.map(([term, meaning]) =>
+    el('div', null, el('dt', null, term), ' ', el('dd', null, meaning))));
 }
 
 // Makes `target` the only stop of the Tab key inside `group`, and focuses it.

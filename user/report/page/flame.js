@@ -3,26 +3,29 @@
 const NARROWEST_SHOWN = 0.002;
 
 const FLAME_SUBJECTS = {
-  code: 'All code samples',
-  accesses: 'The samples of contended accesses',
-  branches: 'Taken branches, each source above its target',
-  paths: 'The branches that led to each sample',
+  code: { title: 'All code samples, with callers above', unit: ['sample'] },
+  accesses: { title: 'The samples of contended accesses, with callers above', unit: ['sample'] },
+  branches: { title: 'Taken branches, each source above its target', unit: ['branch', 'branches'] },
+  paths: { title: 'The branches that led to each sample', unit: ['sample'] },
 };
 
-function flameTree(flame) {
+// All frames, the root first. A frame's number is its place in this list.
+function flameFrames(flame) {
   const frameOf = (name, samples, weight) => ({ name, samples, weight, children: [], filled: 0 });
-  const root = { ...frameOf('all', flame.samples, flame.weight), row: 0, start: 0 };
   /** @type {any[]} */
-  const path = [root];
-  for (const [depth, name, inlined, samples, weight] of flame.nodes) {
+  const frames = [{ ...frameOf('all', flame.samples, flame.weight), number: 0, row: 0, start: 0 }];
+  const path = [frames[0]];
+  for (const [depth, name, inlined, samples, weight, code] of flame.nodes) {
     const parent = path[depth];
     path[depth + 1] = {
-      ...frameOf(name, samples, weight), inlined, parent, row: depth + 1, start: parent.start + parent.filled,
+      ...frameOf(name, samples, weight), inlined, code, parent,
+      number: frames.length, row: depth + 1, start: parent.start + parent.filled,
     };
     parent.filled += weight;
     parent.children.push(path[depth + 1]);
+    frames.push(path[depth + 1]);
   }
-  return path[0];
+  return frames;
 }
 
 // Warm, and the same for a name wherever it appears.
@@ -34,12 +37,21 @@ function hueOf(name) {
 
 class FlameGraph {
   constructor(flame) {
-    this.root = flameTree(flame);
+    const all = flameFrames(flame);
+    this.root = all[0];
+    this.unit = FLAME_SUBJECTS[flame.of].unit;
+    this.common = commonStarts(all.map((frame) => frame.name));
     this.frames = new Map();
+    this.found = el('span', { class: 'quiet', role: 'status' });
+    this.code = el('div', { class: 'excerpt' });
     this.readout = el('p', { class: 'readout mono' });
     this.search = el('input', {
       class: 'control', type: 'search', placeholder: 'Highlight functions', 'aria-label': 'Highlight functions',
-      oninput: () => this.highlight(),
+      value: viewState.get('flame.find'),
+      oninput: () => {
+        viewState.set('flame.find', this.search.value.trim(), this.search);
+        this.highlight();
+      },
     });
     const go = (next) => (button) => moveFocus(this.graph, next(this.frames.get(button))?.button);
     this.graph = el('div', {
@@ -52,8 +64,9 @@ class FlameGraph {
         Escape: () => this.zoom(this.root),
       }),
     });
-    this.draw(this.root);
-    this.root.button.setAttribute('tabindex', 0);
+    const top = all[Number(viewState.get('flame.zoom'))] ?? this.root;
+    this.draw(top);
+    top.button.setAttribute('tabindex', 0);
   }
 
   neighbour(frame, direction) {
@@ -62,14 +75,17 @@ class FlameGraph {
     return row[row.indexOf(frame) + direction];
   }
 
+  amount({ samples, weight }) {
+    return `${counted(samples, this.unit[0], this.unit[1])}, ${percentage((100 * weight) / this.root.weight)}`;
+  }
+
   describe(frame) {
-    return `${frame.name}${frame.inlined ? ' (inlined)' : ''}: ${counted(frame.samples, 'sample')}, `
-      + percentage((100 * frame.weight) / this.root.weight);
+    return `${frame.name}${frame.inlined ? ' (inlined)' : ''}: ${this.amount(frame)}`;
   }
 
   addButton(frame, top) {
     const outer = frame.row < top.row || frame === this.root;
-    const tell = () => fill(this.readout, this.describe(frame));
+    const tell = () => fill(this.readout, breakable(this.describe(frame)));
     frame.button = el('button', {
       type: 'button', tabindex: -1, title: this.describe(frame),
       class: outer ? 'outer' : frame.inlined && 'inlined',
@@ -80,7 +96,7 @@ class FlameGraph {
         width: outer ? '100%' : `${(100 * frame.weight) / top.weight}%`,
       },
       onclick: () => this.zoom(frame), onfocus: tell, onmouseenter: tell,
-    }, frame.name);
+    }, tightLabel(frame.name, this.common.get(frame.name)));
     this.frames.set(frame.button, frame);
   }
 
@@ -97,25 +113,47 @@ class FlameGraph {
     this.graph.style.setProperty('--rows', rows);
     fill(this.graph, [...this.frames.keys()]);
     this.highlight();
+    fill(this.code, top !== this.root && frameCode(top));
   }
 
   zoom(frame) {
+    viewState.set('flame.zoom', frame.number, this.graph);
     this.draw(frame);
     moveFocus(this.graph, frame.button);
   }
 
+  // Counts over the whole graph, each stack once.
   highlight() {
-    const wanted = this.search.value.trim().toLowerCase();
-    for (const [button, frame] of this.frames)
-      button.classList.toggle('match', wanted !== '' && frame.name.toLowerCase().includes(wanted));
+    const wanted = viewState.get('flame.find').toLowerCase();
+    const matches = (frame) => wanted !== '' && frame !== this.root && frame.name.toLowerCase().includes(wanted);
+    const total = { samples: 0, weight: 0 };
+    const pending = wanted ? [this.root] : [];
+    for (const frame of pending) {
+      if (matches(frame)) {
+        total.samples += frame.samples;
+        total.weight += frame.weight;
+      } else {
+        frame.children.forEach((child) => pending.push(child));
+      }
+    }
+    for (const [button, frame] of this.frames) button.classList.toggle('match', matches(frame));
+    fill(this.found, wanted && (total.weight ? `Matches ${this.amount(total)}` : 'Nothing matches.'));
   }
+}
+
+// The busiest instruction of a frame: for a caller, its call.
+function frameCode(frame) {
+  const place = codeIndex.ofId(frame.code);
+  if (!place.target) return el('p', { class: 'note' }, withCodeSpans(`No code is shown: ${place.why}.`));
+  return [annotationExcerpt(place),
+    el('p', null, 'Open it in ', codeLink(place, codeIndex.annotations[place.annotation].function))];
 }
 
 function flameSection(flame) {
   if (!flame.nodes.length) return null;
-  const { search, graph, readout } = new FlameGraph(flame);
+  const { search, found, graph, readout, code } = new FlameGraph(flame);
   return section('flame', 'Flame graph', el('div', { class: 'card' },
-    el('div', { class: 'tools' }, search,
-      quiet(`${FLAME_SUBJECTS[flame.of]}. Click or Enter zooms in, Escape out.`)),
-    graph, readout));
+    el('div', { class: 'tools' }, search, found), graph, readout, code,
+    el('p', { class: 'note' }, `${FLAME_SUBJECTS[flame.of].title}. A click or Enter zooms in on a frame and `
+      + 'shows its code, and Escape zooms out. Italics mark inlined functions; the colours only tell names apart.')));
 }

@@ -10,7 +10,7 @@ const taskColumns = [
 
 function tableSection(id, title, options) {
   return options.rows.length > 0
-    && section(id, title, el('div', { class: 'card' }, new Table({ label: title, ...options }).element));
+    && section(id, title, el('div', { class: 'card' }, new Table({ key: id, label: title, ...options }).element));
 }
 
 function profileView(report) {
@@ -19,15 +19,19 @@ function profileView(report) {
     headline: report.rows.length ? `Profile of ${report.event}` : 'No code samples',
     sections: tableSection('functions', 'Functions', {
       rows: report.rows,
-      searchText: (row) => [nameOf(row), row.file, row.dso, row.comm, row.cgroup].join(' '),
+      searchText: (row) => searchable(nameOf(row), frameWords(row), row.dso, row.comm, row.cgroup,
+        treeWords(row.callers)),
       columns: [
-        shareColumn('Children', (row) => row.children_percent),
-        shareColumn('Self', (row) => row.self_percent),
+        shareColumn('Children', (row) => row.children_percent,
+          { help: 'The samples in this function and in all that it called.' }),
+        shareColumn('Self', (row) => row.self_percent, { help: 'The samples in this function\u2019s own code.' }),
         numberColumn('Self samples', (row) => row.self),
         ...taskColumns,
         nameColumn('Function', nameOf, {
-          cell: (row) => [nameOf(row), row.inlined && quiet(' (inlined)'),
-            callTree('Call tree', row.callers, row.children)],
+          cell: (row) => [codeLink(codeIndex.ofSource(row), nameOf(row)),
+            row.inlined && quiet(' (inlined)'),
+            callTree(`t${report.rows.indexOf(row)}`, 'Call tree', row.callers, row.children,
+              codeIndex.brokenStacks)],
         }),
         nameColumn('Source', sourceOf),
         nameColumn('Object', (row) => row.dso),
@@ -44,17 +48,19 @@ function branchesView(report) {
   });
   const { branches, mispredicted } = report.totals;
   return {
-    headline: `${commas(branches)} taken branch${branches === 1 ? '' : 'es'}`,
+    headline: counted(branches, 'taken branch', 'taken branches'),
     facts: [mispredicted !== null && `${commas(mispredicted)} mispredicted`],
     sections: [
       tableSection('branches', 'Branches', {
         rows: report.branches,
-        searchText: (row) => `${codeSearchText(row.from)} ${codeSearchText(row.to)}`,
+        searchText: (row) => searchable(codeWords(row.from), codeWords(row.to)),
         columns: [
           shareColumn('Share', (row) => row.percent),
           numberColumn('Count', (row) => row.count),
           numberColumn('Mispredicted', (row) => row.mispredicted),
-          numberColumn('Mean cycles', (row) => row.mean_cycles, { cell: (row) => row.mean_cycles.toFixed(1) }),
+          numberColumn('Mean cycles', (row) => row.mean_cycles, {
+            cell: (row) => row.mean_cycles.toFixed(1), help: 'CPU cycles since the previous taken branch.',
+          }),
           { title: 'Type', value: (row) => row.type },
           ...taskColumns,
           flagColumn('Mispredict', 'mispredict'), flagColumn('In transaction', 'in_tx'), flagColumn('Abort', 'abort'),
@@ -63,11 +69,11 @@ function branchesView(report) {
       }),
       tableSection('paths', 'Paths', {
         rows: report.paths ?? [],
-        searchText: codeSearchText,
+        searchText: (path) => searchable(codeWords(path), treeWords(path.history)),
         columns: [
           numberColumn('Samples', (path) => path.samples),
           nameColumn('Sampled code', functionOf, {
-            cell: (path) => [codeFrames(path), disclosure('Branch history',
+            cell: (path) => [codeFrames(path), disclosure(`p${report.paths.indexOf(path)}`, 'Branch history',
               () => el('div', { class: 'frames' }, path.history.map((link) => linkLine(link, 0))))],
           }),
         ],

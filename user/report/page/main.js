@@ -1,6 +1,6 @@
 // Draws the page from the data inside it. This file comes last.
 
-// Each gives { headline, facts?, sections }.
+// Each gives { headline, summary?, facts?, sections }.
 const VIEWS = {
   cachelines: cachelinesView, branches: branchesView, profile: profileView, annotate: annotateView,
 };
@@ -19,28 +19,25 @@ function factsOf(report) {
   ];
 }
 
+const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
+
 // The page follows the system's theme until the button is used.
-function setUpTheme() {
-  const button = document.getElementById('theme');
-  const system = matchMedia('(prefers-color-scheme: dark)');
-  const setDark = (dark) => {
-    document.documentElement.dataset.theme = dark ? 'dark' : 'light';
-    fill(button, dark ? 'Light theme' : 'Dark theme');
+function drawTheme() {
+  const dark = viewState.get('theme') ? viewState.get('theme') === 'dark' : systemIsDark.matches;
+  const button = fill(document.getElementById('theme'), dark ? 'Light theme' : 'Dark theme');
+  document.documentElement.dataset.theme = dark ? 'dark' : 'light';
+  button.onclick = () => {
+    viewState.set('theme', dark ? 'light' : 'dark');
+    drawTheme();
   };
-  system.onchange = () => setDark(system.matches);
-  button.addEventListener('click', () => {
-    system.onchange = null;
-    setDark(document.documentElement.dataset.theme !== 'dark');
-  });
-  setDark(system.matches);
 }
 
-function setUpSearchKey() {
+function setUpKeys() {
   /** @type {() => HTMLInputElement} */
   const search = () => document.querySelector('input[type=search]');
-  const listener = onKeys({ '/': () => search().focus() });
+  const listener = onKeys({ '/': () => search()?.focus(), n: goToNextHotAnywhere });
   document.addEventListener('keydown', (event) => {
-    if (!(event.target instanceof HTMLInputElement) && search()) listener(event);
+    if (!(event.target instanceof HTMLInputElement)) listener(event);
   });
 }
 
@@ -48,14 +45,19 @@ function drawPage({ report, charts }) {
   const view = VIEWS[report.view](report, charts);
   const facts = [...factsOf(report), ...view.facts ?? []].filter(Boolean);
   const main = fill(document.querySelector('main'),
-    el('h1', null, view.headline), el('p', { class: 'quiet' }, facts.join(' \u00b7 ')),
+    el('h1', null, breakable(view.headline)),
+    view.summary && el('p', { class: 'summary' }, withCodeSpans(view.summary)),
+    el('p', { class: 'quiet' }, facts.map((fact, i) => [i > 0 && ' \u00b7 ', el('span', { class: 'unbroken' }, fact)])),
     report.caveats.map((caveat) => remark('Warning', caveat.text, 'warning')),
-    view.sections, flameSection(charts.flame), annotationSection(charts.annotations, false));
+    view.sections, flameSection(charts.flame), report.view !== 'annotate' && annotationSection(false));
   fill(document.querySelector('nav'), [...main.querySelectorAll('section')]
     .map((part) => el('a', { href: `#${part.id}` }, part.dataset.title)));
   document.title = ['bpfc2c', report.view, report.host].filter(Boolean).join(' \u00b7 ');
+  drawTheme();
 }
 
-setUpTheme();
-setUpSearchKey();
-drawPage(JSON.parse(document.getElementById('data').textContent));
+const pageData = JSON.parse(document.getElementById('data').textContent);
+codeIndex.load(pageData.report, pageData.charts.code);
+systemIsDark.addEventListener('change', drawTheme);
+setUpKeys();
+followUrl(() => drawPage(pageData));
