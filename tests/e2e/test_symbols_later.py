@@ -236,6 +236,23 @@ def test_history_of_the_agent(incident, tmp_path):
     assert run("report", history).stderr.count(program) == 1
 
 
+def test_stripped_go_gives_each_function_its_own_line(incident):
+    case = incident("go")
+    chains = [[(frame["function"], Path(frame["file"]).name) for frame in access["frames"]]
+              for line in report("-i", case.data)["cachelines"] for access in line["accesses"]]
+    assert [("sync/atomic.(*Int64).Add", "type.go"),
+            ("main.(*ledger).credit", "ledger.go")] in chains
+    assert all(file == "ledger.go" for chain in chains for function, file in chain
+               if function.startswith("main."))
+
+
+def test_frameless_function_keeps_its_caller(incident):
+    """`credit` sets up no frame, and is called through a pointer."""
+    folded = run("profile", "-u", "-g", "--format", "folded", "--", incident("go").full, 700).stdout
+    stacks = [line for line in folded.splitlines() if ";main.(*ledger).credit" in line]
+    assert any("main.main.func1;main.(*ledger).credit" in line for line in stacks), stacks
+
+
 def test_annotate_diff_and_top(incident):
     case = incident("cc")
     files = "--symfs", case.kept

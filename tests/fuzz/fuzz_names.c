@@ -38,14 +38,14 @@ static void as_go_table(struct reader bytes)
 {
 	struct elf_symbol function;
 	struct go_table table;
-	const char *file;
-	uint32_t line;
+	struct go_frame frames[MAX_GO_FRAMES];
 
 	if (!go_table_parse(&table, bytes, 0x401000))
 		return;
+	table.trees = bytes;
 	for (uint32_t i = 0; i < MIN(table.function_count, QUESTIONS); i++)
 		if (go_table_function(&table, i, &function))
-			go_table_line(&table, function.address + function.size / 2, &file, &line);
+			go_table_frames(&table, function.address + function.size / 2, frames);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

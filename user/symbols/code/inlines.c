@@ -54,6 +54,8 @@ struct inlines *inlines_create(struct binary *binary, struct profile *profile)
 	inlines->binary = binary;
 	inlines->profile = profile;
 	inlines->has_go = go_table_of_elf(&inlines->go, binary_open_names(binary));
+	if (inlines->has_go)
+		go_table_find_trees(&inlines->go, binary_open_names(binary));
 	table_init(&inlines->units.table, sizeof(struct unit_scopes), sizeof(Dwarf_CU *));
 	table_init(&inlines->texts.table, sizeof(struct known_text), sizeof(const char *));
 	return inlines;
@@ -161,16 +163,12 @@ static struct source_place place_of_address(struct inlines *inlines, struct unit
 					    uint64_t address)
 {
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->skeleton, address) : NULL;
-	const char *file;
-	uint32_t go_line;
 	int line;
 
 	if (row && address >= unit->discarded_end && !dwarf_lineno(row, &line))
 		return (struct source_place){
 			path_string(inlines, unit->directory, dwarf_linesrc(row, NULL, NULL)), line
 		};
-	if (inlines->has_go && go_table_line(&inlines->go, address, &file, &go_line))
-		return (struct source_place){ path_string(inlines, NULL, file), go_line };
 	return (struct source_place){};
 }
 
@@ -229,6 +227,21 @@ static uint32_t frame_of_scope(struct inlines *inlines, struct unit_scopes *unit
 	return table_id(&inlines->profile->frames, function, place.file, place.line, outer, false);
 }
 
+static uint32_t go_frame(struct inlines *inlines, uint64_t address)
+{
+	struct go_frame frames[MAX_GO_FRAMES];
+	uint32_t frame = 0;
+
+	for (int i = inlines->has_go ? go_table_frames(&inlines->go, address, frames) : 0; i--;) {
+		string_id function = inlines_name(inlines, frames[i].function);
+		string_id file = path_string(inlines, NULL, frames[i].file);
+
+		frame = table_id(&inlines->profile->frames, .function = function, .file = file,
+				 .line = frames[i].line, .outer = frame);
+	}
+	return frame;
+}
+
 uint32_t inlines_frame(struct inlines *inlines, uint64_t address, const char *symbol)
 {
 	struct unit_scopes *unit = unit_at(inlines, address);
@@ -237,8 +250,11 @@ uint32_t inlines_frame(struct inlines *inlines, uint64_t address, const char *sy
 
 	if (unit && intervals_find(&unit->index, address, &scope))
 		return frame_of_scope(inlines, unit, scope, place, symbol);
-	if (!symbol && !place.file)
-		return 0;
+
+	uint32_t go = go_frame(inlines, address);
+
+	if (go || (!symbol && !place.file))
+		return go;
 
 	string_id function = inlines_name(inlines, symbol);
 

@@ -1,7 +1,9 @@
 /* The unwind tables of a file, as the rules that BPF follows. */
+#include "arch/instruction.h"
 #include "symbols/elf/binary_private.h"
 
 #define FUNCTION_ALIGNMENT 16
+#define MAX_LEAF_BYTES 4096
 
 /*
  * On a busy host each question waits its turn for a CPU, so one answer has the rules of a whole
@@ -41,6 +43,32 @@ static bool in_function(struct binary *binary, struct function *function, uint64
 	return address < function->end && address - function->entry < INT32_MAX;
 }
 
+/*
+ * Whether the function returns without ever moving the stack or frame pointer, so that its return
+ * address is always on top. The chain of frame pointers would skip its caller.
+ */
+static bool is_frameless(struct binary *binary, const struct function *function)
+{
+	const struct arch *arch = binary->arch;
+	uint64_t pointers = 1ULL << arch->stack_register | 1ULL << arch->frame_register;
+	uint8_t bytes[MAX_LEAF_BYTES];
+	struct code_bytes code = { function->entry, function->end - function->entry, bytes, arch };
+	struct instruction instruction;
+	bool returns = false;
+
+	if (code.size > sizeof(bytes) || !binary_read(binary, code.start, bytes, code.size))
+		return false;
+	for (uint64_t at = code.start; at < function->end; at += instruction.length) {
+		if (!instruction_decode(&instruction, &code, at))
+			return false;
+		if (instruction.flow == FLOW_RETURN)
+			returns |= instruction.uses_stack;
+		else if (instruction.writes & pointers || instruction.uses_stack)
+			return false;
+	}
+	return returns;
+}
+
 /* The rule at one of the file's addresses, in the chunk that starts at `chunk`; gives its end. */
 static uint64_t file_rule(struct binary *binary, struct function *function, uint64_t chunk,
 			  uint64_t address, struct unwind_rule *rule)
@@ -54,6 +82,9 @@ static uint64_t file_rule(struct binary *binary, struct function *function, uint
 		/* Between the functions of a file with tables lie padding and unnamed assembly. */
 		*rule = (struct unwind_rule){ .kind = known || !tables ? UNWIND_CHAIN
 								       : UNWIND_UNKNOWN };
+		if (known && is_frameless(binary, function))
+			*rule = (struct unwind_rule){ .kind = UNWIND_STACK,
+						      .offset = binary->arch->call_pushes };
 		end = known ? function->end : address + 1;
 	}
 	rule->start = address - chunk;
