@@ -9,6 +9,10 @@
 #define SOURCES "tests/unit/naming/"
 #define PROBE " -D_GNU_SOURCE " SOURCES "probe.c -o $OUT"
 #define CXX_PROBE " -x c" PROBE
+#define RUSTC(source)                                                              \
+	"gcc -c" PROBE ".o && /usr/bin/rustc --edition=2021 -O -g " SOURCES source \
+	" -Clink-arg=$OUT.o -Clink-arg=-lc -o $OUT"
+#define FOLDED " -O2 -g -ffunction-sections -Wl,--icf=all " SOURCES "folded.c"
 
 struct expectation {
 	uint64_t ip, address;
@@ -199,6 +203,64 @@ static void accesses_on_one_line_inform_each_other(void **state)
 			    strlen("data:shards+"));
 }
 
+static void memory_with_several_uses_gets_no_wrong_name(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	struct subject subject;
+
+	start(&subject, "gcc -O2 -g " SOURCES "reuse.c" PROBE);
+	build_profile(&profile, "timer");
+
+	const struct expectation *frees = find(&subject, "(struct chunk).forward");
+	const struct expectation *pools = find(&subject, "(struct link).next");
+	uint32_t read = add_access(&subject, &profile, find(&subject, "u[]"), 0);
+	uint32_t written = add_access(&subject, &profile, find(&subject, "v[]"), 0);
+	uint32_t only_written = add_access(&subject, &profile, find(&subject, "v[]"), 64);
+	uint32_t only_read = add_access(&subject, &profile, find(&subject, "u[]"), 64 + 8);
+	uint32_t free_block = add_access(&subject, &profile, frees, 128);
+	uint32_t in_chunk = add_access(&subject, &profile, find(&subject, "a word"), 192);
+	uint32_t in_pool = add_access(&subject, &profile, find(&subject, "a byte"), 256 + 3);
+	uint32_t in_link = add_access(&subject, &profile, find(&subject, "a word"), 320 - 8);
+
+	add_access(&subject, &profile, frees, 192);
+	add_access(&subject, &profile, pools, 256);
+	add_access(&subject, &profile, pools, 320);
+	profile.accesses.rows[in_pool].kind = profile.accesses.rows[in_link].kind = ACCESS_STORE;
+	symbolize(subject.machine, &profile, &(struct symbolize_options){});
+	stop(&subject);
+
+	assert_string_equal(name_of(&profile, read), "(double)[]");
+	assert_string_equal(name_of(&profile, written), "(double)[]");
+	assert_string_equal(name_of(&profile, only_written), "v[]");
+	assert_string_equal(name_of(&profile, only_read), "u[]");
+	assert_string_equal(name_of(&profile, free_block), "(struct chunk).forward");
+	assert_string_equal(name_of(&profile, in_chunk), "");
+	assert_string_equal(name_of(&profile, in_pool), "");
+	assert_string_equal(name_of(&profile, in_link), "(struct link).next");
+}
+
+static void the_type_of_a_merged_function_yields_to_the_one_that_fits(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	struct subject subject;
+
+	start(&subject, RUSTC("merged.rs"));
+	build_profile(&profile, "timer");
+	assert_int_equal(find(&subject, "scan 0")->ip, find(&subject, "scan 3")->ip);
+
+	uint32_t ids[] = { add_access(&subject, &profile, find(&subject, "scan 0"), 0),
+			   add_access(&subject, &profile, find(&subject, "own 0"), 0),
+			   add_access(&subject, &profile, find(&subject, "scan 3"), 64),
+			   add_access(&subject, &profile, find(&subject, "own 3"), 64) };
+
+	symbolize(subject.machine, &profile, &(struct symbolize_options){});
+	stop(&subject);
+	assert_string_equal(name_of(&profile, ids[0]), "(merged::Worker<0>).link");
+	assert_string_equal(name_of(&profile, ids[1]), "(merged::Worker<0>).state");
+	assert_string_equal(name_of(&profile, ids[2]), "(merged::Worker<3>).link");
+	assert_string_equal(name_of(&profile, ids[3]), "(merged::Worker<3>).state");
+}
+
 #define BUILD(command)                                                                  \
 	{                                                                               \
 		.name = (command), .test_func = check_build, .initial_state = (command) \
@@ -219,10 +281,14 @@ int main(void)
 		BUILD("g++ -O2 -g " SOURCES "data.cc" CXX_PROBE),
 		BUILD("clang++ -O2 -g " SOURCES "data.cc" CXX_PROBE),
 		BUILD("clang++ -O0 -g " SOURCES "data.cc" CXX_PROBE),
-		BUILD("gcc -c" PROBE ".o && /usr/bin/rustc --edition=2021 -O -g " SOURCES
-		      "data.rs -Clink-arg=$OUT.o -Clink-arg=-lc -o $OUT"),
+		BUILD(RUSTC("data.rs")),
 		BUILD("GOCACHE=$OUT.cache /usr/bin/go build -o $OUT " SOURCES "data.go"),
+		BUILD("clang -fuse-ld=lld" FOLDED PROBE),
+		BUILD("gcc -fno-ipa-icf -fuse-ld=gold" FOLDED PROBE),
+		BUILD("clang++ -fuse-ld=lld -x c++" FOLDED CXX_PROBE),
 		cmocka_unit_test(accesses_on_one_line_inform_each_other),
+		cmocka_unit_test(memory_with_several_uses_gets_no_wrong_name),
+		cmocka_unit_test(the_type_of_a_merged_function_yields_to_the_one_that_fits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,6 +35,42 @@ func (p *pool) touch(i int) { atomic.AddInt64(&p.shards[i].plain, 1) }
 //go:noinline
 func (p *pool) count(i int) { p.counts[i]++ }
 
+type tally int64
+
+type counter interface{ add(i int) }
+
+//go:noinline
+func (t *tally) add(i int) { atomic.AddInt64((*int64)(t), 1) }
+
+//go:noinline
+func (s *shard) add(i int) { s.plain++ }
+
+type box struct {
+	value  interface{}
+	method counter
+}
+
+//go:noinline
+func (b *box) inField(i int) { b.value.([]shard)[i].plain++ }
+
+//go:noinline
+func (b *box) ofMethods() { b.method.(*shard).plain++ }
+
+//go:noinline
+func inArgument(value interface{}, i int) { value.([]atomic.Int64)[i].Add(1) }
+
+//go:noinline
+func inSwitch(value interface{}, i int) {
+	switch value.(type) {
+	case []pool:
+		value.([]pool)[i].name = ""
+	case []shard:
+		value.([]shard)[i].hits.Add(1)
+	}
+}
+
+var adder interface{ Add(int64) int64 }
+
 func expectAccess(code func(), name string) {
 	defer func() {
 		address := recover().(interface{ Addr() uintptr }).Addr()
@@ -62,6 +98,16 @@ func main() {
 	expectAccess(func() { (*shard)(unsafe.Add(page, 0)).hit() }, "(main.shard).hits")
 	expectAccess(func() { all.touch(1) }, "(main.shard).plain")
 	expectAccess(func() { all.count(2) }, "(main.pool).counts[]")
+
+	atomics := unsafe.Slice((*atomic.Int64)(page), 4)
+	boxed := &box{all.shards, &unsafe.Slice((*tally)(page), 4)[1]}
+	adder = &atomics[1]
+	expectAccess(func() { boxed.method.add(1) }, "(main.tally)")
+	expectAccess(func() { adder.Add(1) }, "(sync/atomic.Int64)")
+	expectAccess(func() { boxed.inField(1) }, "(main.shard).plain")
+	expectAccess(func() { (&box{nil, (*shard)(page)}).ofMethods() }, "(main.shard).plain")
+	expectAccess(func() { inArgument(atomics, 1) }, "(sync/atomic.Int64)[]")
+	expectAccess(func() { inSwitch(all.shards, 1) }, "(main.shard).hits")
 	fmt.Println("end")
 	os.Stdin.Read(make([]byte, 1))
 }

@@ -12,6 +12,7 @@ static void add_pointer(claim_list *claims, struct claim claim)
 		.kind = ROOT_POINTEE,
 		.type = pointee_at(binding->type, binding->piece_offset + claim.word),
 		.name = whole && binding->type->kind != TYPE_ARRAY ? binding->name : NULL,
+		.by_local = true,
 	};
 	if (claim.root.type)
 		vec_push(claims, claim);

@@ -5,6 +5,7 @@
  */
 #include "symbols/data/inference.h"
 
+#include "symbols/data/assertions.h"
 #include "symbols/data/claims.h"
 #include "symbols/data/pointee.h"
 #include "symbols/types/spelling.h"
@@ -22,6 +23,7 @@ struct inference {
 	struct flowgraph graph;
 	struct dataflow *flow;
 	claim_list claims;
+	assertion_list assertions;
 	int questions;
 };
 
@@ -284,6 +286,26 @@ static bool follow_choices(struct inference *inference, struct address_question 
 	return assumption.pointee;
 }
 
+static void guess_from_assertions(struct inference *inference,
+				  const struct address_question *question, uint32_t id,
+				  pointee_list *guesses)
+{
+	struct sum rest = sum_without(question->address, id);
+
+	vec_for_each(assertion, &inference->assertions) {
+		struct pointee guess = { .root = { .kind = ROOT_POINTEE,
+						   .type = assertion->pointee } };
+
+		if (guesses->count < MAX_GUESSES &&
+		    flowgraph_dominates(&inference->graph, assertion->holds_from,
+					question->vertex) &&
+		    assertion_covers(assertion, &inference->routine, &inference->graph,
+				     inference->flow, id) &&
+		    add_rest(inference, &rest, &guess))
+			vec_push(guesses, guess);
+	}
+}
+
 static void guess_from_base(struct inference *inference, const struct address_question *question,
 			    uint32_t id, pointee_list *guesses)
 {
@@ -302,6 +324,7 @@ static void guess_from_base(struct inference *inference, const struct address_qu
 		found = follow_choices(inference, *question, id, &guess);
 	if (found)
 		vec_push(guesses, guess);
+	guess_from_assertions(inference, question, id, guesses);
 	if (unknown.origin == ORIGIN_JOIN && unknown.vertex != question->vertex)
 		guess_from_claims(inference, question, unknown.vertex, guesses);
 }
@@ -400,6 +423,9 @@ struct inference *inference_create(struct program *program, uint64_t address)
 		return NULL;
 	}
 	claims_collect(&inference->claims, routine, &inference->graph);
+	if (routine->has_interfaces)
+		assertions_collect(&inference->assertions, program, &inference->graph,
+				   inference->flow);
 	return inference;
 }
 
@@ -408,6 +434,7 @@ void inference_destroy(struct inference *inference)
 	if (!inference)
 		return;
 	vec_free(&inference->claims);
+	vec_free(&inference->assertions);
 	dataflow_destroy(inference->flow);
 	flowgraph_deinit(&inference->graph);
 	vec_free(&inference->routine.bindings);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbols/code/demangle.h"
+#include "symbols/data/allocator.h"
 #include "symbols/data/inference.h"
 #include "symbols/data/line_id.h"
 #include "symbols/data/placement.h"
@@ -25,6 +26,7 @@ struct data_naming {
 	struct dso_program kernel; /* from BTF, for those of the kernel's dsos that have no DWARF */
 	struct inferred **inferred; /* for each code: what it accesses, or NULL */
 	uint64_t *positions;	    /* for each code: a mask of its offsets on the line at hand */
+	enum code_role *roles;	    /* for each code */
 	bool *wanted;		    /* for each line */
 };
 
@@ -189,26 +191,47 @@ static int64_t access_start(const struct access *access, const struct code *code
 	return access->offset;
 }
 
+/* What the access's own code says that it touched, or NULL. */
+static const struct route *own_route(const struct data_naming *naming, const struct access *access)
+{
+	const struct inferred *inferred = naming->inferred[access->code];
+	int64_t start = access_start(access, &naming->profile->codes.rows[access->code]);
+
+	return inferred ? inferred_route(inferred, start, naming->positions[access->code]) : NULL;
+}
+
 static void place_pointees(struct data_naming *naming, struct placement *placement,
 			   const struct line_accesses *accesses)
 {
 	const struct access *rows = naming->profile->accesses.rows;
+	const struct code *codes = naming->profile->codes.rows;
+	bool in_use = false;
 
 	for (size_t i = 0; i < accesses->count; i++)
 		naming->positions[rows[accesses->ids[i]].code] = 0;
-	for (size_t i = 0; i < accesses->count; i++)
-		naming->positions[rows[accesses->ids[i]].code] |=
-			1ULL << rows[accesses->ids[i]].offset % MAX_LINE_SIZE;
 	for (size_t i = 0; i < accesses->count; i++) {
 		const struct access *access = &rows[accesses->ids[i]];
-		const struct inferred *inferred = naming->inferred[access->code];
-		int64_t start = access_start(access, &naming->profile->codes.rows[access->code]);
-		const struct route *route =
-			inferred ? inferred_route(inferred, start, naming->positions[access->code])
-				 : NULL;
 
-		if (route)
-			place_inferred(placement, route, start, access->seen[SEEN_SAMPLES]);
+		naming->positions[access->code] |= 1ULL << access->offset % MAX_LINE_SIZE;
+		in_use |= naming->roles[access->code] == CODE_OF_PROGRAM;
+	}
+	for (size_t i = 0; i < accesses->count; i++) {
+		const struct access *access = &rows[accesses->ids[i]];
+		const struct route *route = own_route(naming, access);
+
+		/* An allocator's types describe a block while it is free, not the program's data.
+		 */
+		if (route && !(in_use && naming->roles[access->code] == CODE_OF_ALLOCATOR))
+			place_inferred(placement, route, access_start(access, &codes[access->code]),
+				       access->seen[SEEN_SAMPLES]);
+	}
+	for (size_t i = 0; i < accesses->count; i++) {
+		const struct access *access = &rows[accesses->ids[i]];
+
+		if (access->kind == ACCESS_STORE && !own_route(naming, access))
+			placement_check_store(placement, access->offset,
+					      codes[access->code].access_size,
+					      access->seen[SEEN_SAMPLES]);
 	}
 }
 
@@ -286,11 +309,13 @@ void name_data(struct machine *machine, struct profile *profile)
 	autofree struct inferred **inferred = xcalloc(profile->codes.count + 1, sizeof(*inferred));
 	autofree uint64_t *positions = xcalloc(profile->codes.count + 1, sizeof(*positions));
 	autofree bool *wanted = xcalloc(profile->lines.count + 1, sizeof(*wanted));
+	autofree enum code_role *roles = code_roles(profile);
 	struct data_naming naming = { .machine = machine,
 				      .profile = profile,
 				      .sources = sources,
 				      .inferred = inferred,
 				      .positions = positions,
+				      .roles = roles,
 				      .wanted = wanted };
 
 	choose_lines(&naming);

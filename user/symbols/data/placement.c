@@ -52,6 +52,36 @@ static const struct hop *anchor(const struct placed_object *object)
 	return &object->route.hops[object->route.count - 1];
 }
 
+/* A local pointer's name gives way to that of a variable or field, which is the array's own. */
+static int name_rank(const struct root *root)
+{
+	if (!root->name)
+		return 0;
+	return root->kind == ROOT_VARIABLE		     ? 3
+	       : root->kind == ROOT_LOCAL || !root->by_local ? 2
+							     : 1;
+}
+
+/* "server.counts" and "(struct server).counts" are one pointer. */
+static const char *last_step(const char *name)
+{
+	return strrchr(name, '.') ?: name;
+}
+
+static void merge_roots(struct placed_object *known, const struct root *other)
+{
+	struct root *root = &known->route.root;
+	bool indexed = root->indexed || other->indexed;
+
+	if (name_rank(other) > name_rank(root)) {
+		*root = *other;
+		known->aliased = false;
+	} else if (root->name && name_rank(other) == name_rank(root)) {
+		known->aliased |= strcmp(last_step(root->name), last_step(other->name)) != 0;
+	}
+	root->indexed = indexed;
+}
+
 void place_inferred(struct placement *placement, const struct route *route, int64_t position,
 		    uint64_t samples)
 {
@@ -59,6 +89,7 @@ void place_inferred(struct placement *placement, const struct route *route, int6
 
 	route_cut(&object.route, anchor_of(route) + 1);
 	route_shift(&object.route, position);
+	object.used = position >= 0 ? byte_mask(position, 1) : 0;
 	object.start = anchor(&object)->start;
 	object.end = object.start + anchor(&object)->size;
 	vec_for_each(known, &placement->objects) {
@@ -69,16 +100,80 @@ void place_inferred(struct placement *placement, const struct route *route, int6
 		    known->route.hops[0].start != object.route.hops[0].start)
 			continue;
 		known->support += samples;
-		known->route.root.indexed |= route->root.indexed;
-		if (route->root.kind == ROOT_VARIABLE || !known->route.root.name) {
-			known->route.root.kind = route->root.kind;
-			known->route.root.name = route->root.name;
-			known->route.root.declared = route->root.declared;
-		}
+		known->used |= object.used;
+		merge_roots(known, &route->root);
 		return;
 	}
 	if (placement->objects.count < MAX_OBJECTS)
 		vec_push(&placement->objects, object);
+}
+
+/* No code writes a part of a pointer. The memory has another use too, as a pool's blocks do. */
+void placement_check_store(struct placement *placement, int64_t position, int64_t size,
+			   uint64_t samples)
+{
+	vec_for_each(object, &placement->objects) {
+		struct route route = object->route;
+
+		if (object->support && size && route_descend(&route, position, size, TO_SCALAR) &&
+		    route_end(&route)->type->kind == TYPE_POINTER && size < route_end(&route)->size)
+			object->against += samples;
+	}
+}
+
+/* An array that was reached by two names is known by its type, in all its elements on the line. */
+static void drop_aliases(struct placement *placement)
+{
+	vec_for_each(aliased, &placement->objects) {
+		struct root root = aliased->route.root;
+
+		vec_for_each(object, &placement->objects) {
+			struct root *other = &object->route.root;
+
+			if (aliased->aliased && object->support && other->kind == ROOT_POINTEE &&
+			    type_equal(other->type, root.type))
+				other->name = NULL;
+		}
+	}
+}
+
+static const char *hop_name(const struct hop *hop)
+{
+	return hop->member && hop->member->name ? hop->member->name : "";
+}
+
+/* Whether each field by which `other` was shown is in `object` too, with its name and place. */
+static bool explains(const struct placed_object *object, const struct placed_object *other)
+{
+	for (int at = 0; at < MAX_LINE_SIZE; at++) {
+		if (!(other->used >> at & 1))
+			continue;
+
+		struct route own = object->route, theirs = other->route;
+
+		if (!route_descend(&own, at, 0, TO_FIELD) ||
+		    !route_descend(&theirs, at, 0, TO_FIELD))
+			return false;
+
+		const struct hop *a = route_end(&own), *b = route_end(&theirs);
+
+		if (own.count != theirs.count || a->start != b->start ||
+		    !type_equal(a->type, b->type))
+			return false;
+		for (int i = 1; i < own.count; i++)
+			if (strcmp(hop_name(&own.hops[i]), hop_name(&theirs.hops[i])) != 0)
+				return false;
+	}
+	return other->used && object->start == other->start;
+}
+
+/*
+ * Compilers merge functions whose code is the same, as for two instances of a generic type, and
+ * describe only one. Its type then yields to the one that fits all the accesses.
+ */
+static bool supersedes(const struct placed_object *object, const struct placed_object *other)
+{
+	return explains(object, other) && !explains(other, object);
 }
 
 static bool contains(const struct placed_object *outer, const struct placed_object *inner)
@@ -135,7 +230,8 @@ static void absorb_inner_objects(struct placement *placement)
 			if (outer->dropped || inner->dropped || !inner->support ||
 			    !overlap(outer, inner))
 				continue;
-			if (outer->support && !contains(outer, inner)) {
+			if (outer->support && !contains(outer, inner) &&
+			    !supersedes(outer, inner)) {
 				nest(outer, inner);
 				continue;
 			}
@@ -151,6 +247,9 @@ void placement_drop_conflicts(struct placement *placement)
 	autofree bool *doubted = xcalloc(placement->objects.count + 1, sizeof(*doubted));
 	size_t kept = 0;
 
+	drop_aliases(placement);
+	vec_for_each(object, &placement->objects)
+		object->dropped = object->support < CLEAR_MAJORITY * object->against;
 	vec_sort(&placement->objects, compare_objects);
 	absorb_inner_objects(placement);
 	vec_for_each(object, &placement->objects)

@@ -11,6 +11,9 @@ struct placed_object {
 	int64_t start, end;
 	uint64_t support; /* samples of the accesses that showed it; 0 for a variable */
 	uint64_t samples; /* of the accesses that it named */
+	uint64_t against; /* samples of stores that do not fit it */
+	uint64_t used;	  /* a mask of where the accesses that showed it start */
+	bool aliased;	  /* pointers of several names reached it, so none of them names it */
 	bool dropped;
 	bool nested; /* in a union of another object, with which its route starts */
 };
@@ -32,6 +35,10 @@ void place_symbol(struct placement *placement, const struct bare_symbol *symbol)
 /* For an access that starts at `position`, and whose inferred route has it at 0. */
 void place_inferred(struct placement *placement, const struct route *route, int64_t position,
 		    uint64_t samples);
+
+/* Once all are placed, for a store whose own code does not tell what it wrote. */
+void placement_check_store(struct placement *placement, int64_t position, int64_t size,
+			   uint64_t samples);
 
 /* Once all are placed: drops objects that are part of another, or that contradict one. */
 void placement_drop_conflicts(struct placement *placement);

@@ -58,6 +58,9 @@ Elf *binary_elf(struct binary *binary);
  */
 bool binary_symbol(struct binary *binary, uint64_t address, struct elf_symbol *symbol);
 
+/* In a worker: up to `most` names of the symbol that starts at `address`. Gives their number. */
+size_t binary_names_at(struct binary *binary, uint64_t address, const char **names, size_t most);
+
 /* The address of the symbol of this name; 0 if there is none. */
 uint64_t binary_symbol_address(struct binary *binary, const char *name);
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "base/sort.h"
 #include "symbols/elf/binary_private.h"
 #include "symbols/sandbox/sandbox.h"
 
@@ -125,6 +126,21 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct elf_symbol *s
 		return false;
 	*symbol = entry->symbol;
 	return true;
+}
+
+size_t binary_names_at(struct binary *binary, uint64_t address, const char **names, size_t most)
+{
+	const typeof(binary->names.symbols.aliases) *aliases = &binary->names.symbols.aliases;
+	struct elf_symbol symbol;
+	size_t count = 0;
+
+	if (!binary_symbol(binary, address, &symbol) || symbol.address != address)
+		return 0;
+	names[count++] = symbol.name;
+	for (size_t at = partition_point(i, aliases->count, aliases->items[i].address < address);
+	     at < aliases->count && aliases->items[at].address == address && count < most; at++)
+		names[count++] = aliases->items[at].name;
+	return count;
 }
 
 /* libelf knows zstd only from 0.189. Before that, the section's data is replaced under it. */

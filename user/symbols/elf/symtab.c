@@ -153,8 +153,11 @@ void symtab_seal(struct symtab *symtab)
 		if (entry->label && address < sized_end)
 			continue;
 		if (last && last->symbol.address == address &&
-		    (last->label || last->symbol.size == entry->symbol.size))
+		    (last->label || last->symbol.size == entry->symbol.size)) {
+			if (!entry->label && strcmp(entry->symbol.name, last->symbol.name) != 0)
+				vec_push(&symtab->aliases, entry->symbol);
 			continue;
+		}
 		if (last && last->label)
 			last->symbol.size = MIN(last->symbol.size, address - last->symbol.address);
 		if (!entry->label)
@@ -182,6 +185,7 @@ void symtab_deinit(struct symtab *symtab)
 		free(*name);
 	vec_free(&symtab->made_names);
 	vec_free(&symtab->entries);
+	vec_free(&symtab->aliases);
 	intervals_deinit(&symtab->index);
 	elf_end(take(symtab->embedded));
 	free(take(symtab->embedded_bytes));

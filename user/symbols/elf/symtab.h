@@ -15,6 +15,7 @@ struct symtab_entry {
 /* All zeros is empty. Add every table, seal, then look up. */
 struct symtab {
 	VEC(struct symtab_entry) entries;
+	VEC(struct elf_symbol) aliases; /* other names for the entries, by address */
 	struct intervals index;
 	Elf *embedded; /* from .gnu_debugdata */
 	void *embedded_bytes;

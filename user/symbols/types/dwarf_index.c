@@ -68,6 +68,14 @@ static uint64_t hash_name(const char *name)
 	return hash_bytes(name, strlen(name));
 }
 
+static const char *symbol_name(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute))
+		       ?: dwarf_diename(die);
+}
+
 /* The address that one operation pushes; libdw leaves those of DWARF 5 as indexes. */
 static bool pushed_address(Dwarf_Attribute *location, Dwarf_Op *op, uint64_t *address)
 {
@@ -110,7 +118,7 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 {
 	struct indexed_variable piece = { .die = *die };
 	size_t known = index->variables.count, count, first = 0;
-	Dwarf_Attribute location, attribute;
+	Dwarf_Attribute location;
 	Dwarf_Block block;
 	Dwarf_Op *ops;
 
@@ -130,9 +138,7 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 	if (!first)
 		add_piece(index, &location, ops, count, piece);
 
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute))
-			?: dwarf_diename(die);
+	const char *name = symbol_name(die);
 
 	if (name && known < index->variables.count && dwarf_hasattr_integrate(die, DW_AT_external))
 		table_id(&index->exports, .key = hash_name(name), .die = *die);
@@ -140,8 +146,12 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 
 static void add_function(struct dwarf_index *index, Dwarf_Die *die)
 {
+	bool defines = !dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_inline);
+	const char *name = defines ? symbol_name(die) : NULL;
 	Dwarf_Addr base, start, end;
 
+	if (name)
+		table_intern(&index->definitions.table, &(uint64_t){ hash_name(name) });
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		struct keyed_die *row = table_get(&index->functions, .key = start, .die = *die);
 
@@ -250,6 +260,7 @@ void dwarf_index_init(struct dwarf_index *index, Dwarf *dwarf)
 	table_init(&index->scopes.table, sizeof(struct scope_row), sizeof(void *));
 	table_init(&index->functions.table, sizeof(struct keyed_die), sizeof(uint64_t));
 	table_init(&index->records.table, sizeof(struct keyed_die), sizeof(uint64_t));
+	table_init(&index->definitions.table, sizeof(uint64_t), sizeof(uint64_t));
 	table_init(&index->exports.table, sizeof(struct keyed_die), sizeof(uint64_t));
 }
 
@@ -259,6 +270,7 @@ void dwarf_index_deinit(struct dwarf_index *index)
 	table_deinit(&index->scopes.table);
 	table_deinit(&index->functions.table);
 	table_deinit(&index->records.table);
+	table_deinit(&index->definitions.table);
 	table_deinit(&index->exports.table);
 	vec_free(&index->variables);
 	vec_free(&index->thread_variables);
@@ -294,6 +306,12 @@ bool dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, uint64_t s
 {
 	read_unit(index, unit);
 	return find_die(&index->functions.table, start, function);
+}
+
+bool dwarf_index_defines(struct dwarf_index *index, const char *name)
+{
+	read_all_units(index);
+	return table_find(&index->definitions.table, &(uint64_t){ hash_name(name) });
 }
 
 bool dwarf_index_definition(struct dwarf_index *index, Dwarf_Die *declaration,

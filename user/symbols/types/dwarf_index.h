@@ -30,6 +30,7 @@ struct dwarf_index {
 		bool ambiguous;
 	})
 	functions, records, exports;
+	TABLE(uint64_t) definitions; /* hashes of the names of functions */
 	variable_list variables, thread_variables;
 };
 
@@ -46,6 +47,9 @@ bool dwarf_index_export(struct dwarf_index *index, const char *name, Dwarf_Die *
 /* The one function of `unit` that has a range of code starting at `start`. */
 bool dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, uint64_t start,
 			  Dwarf_Die *function);
+
+/* Whether a function with this symbol name was compiled, though the linker may have dropped it. */
+bool dwarf_index_defines(struct dwarf_index *index, const char *name);
 
 /* The definition of a struct that was only declared, unless units disagree about it. */
 bool dwarf_index_definition(struct dwarf_index *index, Dwarf_Die *declaration,

@@ -6,6 +6,8 @@
 #include "arch/dataflow.h"
 #include "symbols/elf/binary.h"
 #include "symbols/types/dwarf_types.h"
+#include "symbols/types/folding.h"
+#include "symbols/types/go_types.h"
 
 struct dwarf_program {
 	struct program program; /* first, so that one pointer is both */
@@ -21,6 +23,7 @@ struct dwarf_program {
 		const void *die;
 		struct root root;
 	}) roots;
+	struct go_types go_types;
 };
 
 static struct dwarf_program *self_of(struct program *program)
@@ -156,7 +159,18 @@ static bool find_function(struct dwarf_program *self, uint64_t start, Dwarf_Die 
 	if (!binary_unit(self->binary, start, &unit))
 		return false;
 	self->reader.language = die_language(&unit);
-	return dwarf_index_function(&self->reader.index, &unit, start, function);
+	return dwarf_index_function(&self->reader.index, &unit, start, function) &&
+	       !is_folded(self->binary, &self->reader.index, start, self->reader.language);
+}
+
+static struct type *dwarf_dynamic_type(struct program *program, uint64_t address)
+{
+	struct dwarf_program *self = self_of(program);
+	Dwarf_Die die;
+
+	return go_types_find(&self->go_types, self->binary, address, &die)
+		       ? dwarf_read_type(&self->reader, &die)
+		       : NULL;
 }
 
 static bool dwarf_routine(struct program *program, uint64_t address, struct routine *routine)
@@ -176,6 +190,7 @@ static bool dwarf_routine(struct program *program, uint64_t address, struct rout
 		return false;
 	if (dwarf_ranges(&function, 0, &base, &entry, &entry_end) <= 0 || entry != routine->start)
 		routine->dataflow_flags |= DATAFLOW_FRAGMENT;
+	routine->has_interfaces = self->reader.language == LANGUAGE_GO;
 	if (self->reader.language == LANGUAGE_GO)
 		routine->dataflow_flags |= DATAFLOW_CALLER_SAVES;
 	dwarf_read_locals(&self->reader, &function, routine);
@@ -197,6 +212,7 @@ static void dwarf_destroy(struct program *program)
 
 	table_deinit(&self->links.table);
 	table_deinit(&self->roots.table);
+	go_types_deinit(&self->go_types);
 	dwarf_reader_deinit(&self->reader);
 	type_pool_deinit(&program->pool);
 	free(self);
@@ -209,6 +225,7 @@ struct program *dwarf_program_create(struct binary *binary, bool kernel)
 		.thread_variable = dwarf_thread_variable,
 		.holds_cpu_base = dwarf_holds_cpu_base,
 		.linked_variable = dwarf_linked_variable,
+		.dynamic_type = dwarf_dynamic_type,
 		.routine = dwarf_routine,
 		.result = dwarf_result,
 		.destroy = dwarf_destroy,

@@ -7,8 +7,6 @@
 
 #define MAX_DIMENSIONS 16
 
-static struct type *read_type(struct dwarf_reader *reader, Dwarf_Die *die);
-
 void dwarf_reader_init(struct dwarf_reader *reader, Dwarf *dwarf, struct type_pool *pool)
 {
 	*reader = (struct dwarf_reader){ .pool = pool };
@@ -59,7 +57,7 @@ struct type *dwarf_type_of(struct dwarf_reader *reader, Dwarf_Die *die)
 	Dwarf_Die target;
 
 	if (++reader->depth < MAX_TYPE_DEPTH && die_reference(die, DW_AT_type, &target))
-		type = read_type(reader, &target);
+		type = dwarf_read_type(reader, &target);
 	reader->depth--;
 	return type;
 }
@@ -270,7 +268,7 @@ static struct type *read_qualified(struct dwarf_reader *reader, Dwarf_Die *die, 
 	return type_pool_add(reader->pool, die->addr, &qualified);
 }
 
-static struct type *read_type(struct dwarf_reader *reader, Dwarf_Die *die)
+struct type *dwarf_read_type(struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	struct type *known, type;
 	Dwarf_Attribute signature;

@@ -18,6 +18,9 @@ struct dwarf_reader {
 void dwarf_reader_init(struct dwarf_reader *reader, Dwarf *dwarf, struct type_pool *pool);
 void dwarf_reader_deinit(struct dwarf_reader *reader);
 
+/* The type that the entry itself describes; NULL for void. */
+struct type *dwarf_read_type(struct dwarf_reader *reader, Dwarf_Die *die);
+
 /* The type of a variable or member, or that a function returns; NULL for void. */
 struct type *dwarf_type_of(struct dwarf_reader *reader, Dwarf_Die *die);
 

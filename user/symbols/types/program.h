@@ -37,6 +37,7 @@ struct routine {
 	uint8_t *bytes;
 	size_t size;
 	unsigned int dataflow_flags;
+	bool has_interfaces; /* it is Go's, and the program has dynamic_type() */
 	VEC(struct binding) bindings;
 	VEC(struct call_site) calls;
 };
@@ -54,6 +55,8 @@ struct program_ops {
 	/* Optional: the variable whose address the loader puts at `address`. */
 	bool (*linked_variable)(struct program *program, uint64_t address,
 				struct variable *variable);
+	/* Optional: the type of a Go interface's value, if its first word holds this address. */
+	struct type *(*dynamic_type)(struct program *program, uint64_t address);
 	/* Fills in a zeroed routine with the code around `address`, for the caller to free. */
 	bool (*routine)(struct program *program, uint64_t address, struct routine *routine);
 	/* The type that the function at `address` returns, or NULL. */

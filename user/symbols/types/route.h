@@ -23,7 +23,8 @@ struct root {
 	struct type *type;
 	const char *name;
 	struct declaration declared;
-	bool indexed; /* one of an array of them */
+	bool by_local; /* `name` is that of a local pointer, and holds for its function alone */
+	bool indexed;  /* one of an array of them */
 };
 
 struct route {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sentence.h"
+#include "base/text.h"
 
 /* Nameless records take after the one that they are in. */
 static enum type_role role_at(const struct route *route, int hop)
@@ -50,11 +51,22 @@ static int first_hop(const struct route *route)
 	return 0;
 }
 
+/*
+ * Behind an interface, a Go method knows nothing but its receiver, which may be a named number or
+ * an atomic. That type is then the best name there is.
+ */
+static bool is_go_value(const struct type *type)
+{
+	return type->language == LANGUAGE_GO && type->name &&
+	       (type->kind == TYPE_SCALAR ? strchr(type->name, '.') && !strchr(type->name, '(')
+					  : starts_with(type->name, "sync/atomic."));
+}
+
 bool route_is_telling(const struct route *route)
 {
 	const struct type *type = spelled_root_type(route);
 
-	if (route->root.kind == ROOT_VARIABLE || route->root.indexed ||
+	if (route->root.kind == ROOT_VARIABLE || route->root.indexed || is_go_value(type) ||
 	    (type_is_record(type) && type->role != ROLE_WRAPPER))
 		return true;
 	for (int i = 1; i < route->count; i++)
@@ -74,8 +86,9 @@ char *spell_root(const struct route *route)
 	const struct type *type = spelled_root_type(route);
 	bool record = type_is_record(type) && type->role != ROLE_WRAPPER;
 	const char *brackets = root->indexed && !(record && type->name) ? "[]" : "";
+	bool by_type = (record && type->name) || (!root->indexed && is_go_value(type));
 
-	if (root->kind == ROOT_VARIABLE || (root->name && !(record && type->name)))
+	if (root->kind == ROOT_VARIABLE || (root->name && !by_type))
 		return xasprintf("%s%s", root->name, brackets);
 	return xasprintf("(%s)%s", type_name(type), brackets);
 }
