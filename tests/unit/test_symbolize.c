@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "symbols/rename.h"
 #include "symbols/symbolize.h"
 #include "symbols/worker.h"
 
@@ -377,6 +378,34 @@ static void vmlinux_is_moved_to_where_the_kernel_ran(void **state)
 	assert_int_not_equal(frame_of(world, code)->line, 0);
 }
 
+/* A stand-in for the kernel, which needs the one symbol that a profile saves the address of. */
+int _text(void); /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int _text(void)	 /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+{
+	return __LINE__;
+}
+
+static void a_saved_kernel_is_named_from_a_vmlinux_given_later(void **state)
+{
+	struct world *world = *state;
+	uint32_t code = recorded_kernel_code(world, NULL, "_text", 0);
+	struct dso *kernel = &world->profile.dsos.rows[1];
+	struct machine *later =
+		machine_create(&(struct machine_options){ .vmlinux = "/proc/self/exe" });
+
+	assert_int_equal(kernel->kernel_text, KERNEL_TEXT);
+	kernel->build_id = profile_string(&world->profile, "0123");
+	rename_profiles(later, &world->profile, 1);
+	assert_string_equal(function_of(world, code), "");
+	assert_non_null(strstr(world->last_warning, "build-id"));
+
+	kernel->build_id = 0;
+	rename_profiles(later, &world->profile, 1);
+	assert_string_equal(function_of(world, code), "_text");
+	assert_int_not_equal(frame_of(world, code)->line, 0);
+	machine_destroy(later);
+}
+
 static void vmlinux_of_another_build_is_refused(void **state)
 {
 	struct world *world = *state;
@@ -414,6 +443,7 @@ int main(void)
 		WITH_WORLD(a_foreign_file_gives_names_but_no_code),
 		cmocka_unit_test(kernel_interfaces_are_not_opened),
 		WITH_WORLD(vmlinux_is_moved_to_where_the_kernel_ran),
+		WITH_WORLD(a_saved_kernel_is_named_from_a_vmlinux_given_later),
 		WITH_WORLD(vmlinux_of_another_build_is_refused),
 		WITH_WORLD(a_foreign_kernel_is_not_named_from_this_one),
 	};

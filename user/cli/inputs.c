@@ -33,7 +33,7 @@ struct input_reading {
 	size_t waiting_rows;
 	struct machine *finder; /* of the files of saved profiles */
 	bool several;		/* one bad file is then no reason to give up */
-	bool found_target, skipped;
+	bool found_target, read_recording, skipped;
 	size_t merged_count, outside_count;
 	uint64_t first_ns, last_ns; /* of the profiles outside the time range */
 };
@@ -85,6 +85,7 @@ static int read_perfdata(struct input_reading *reading, FILE *file, const char *
 	unsigned int held = 0;
 
 	/* Each recording has its own processes. */
+	reading->read_recording = true;
 	machine_destroy(*reading->machine);
 	*reading->machine = machine_create(&options->machine);
 	if (perfdata_read(file, name, &wanted, *reading->machine, profile, &held) < 0 ||
@@ -411,6 +412,8 @@ int inputs_read(const struct options *options, char *const *paths, size_t count,
 			return -1;
 	if (merge_waiting(&reading) < 0)
 		return -1;
+	if (!reading.read_recording)
+		machine_use_kernel_of(*machine, profile);
 	if (reading.skipped)
 		profile_add_caveat(reading.merged, "skipped-file", true,
 				   "Some of the files given could not be used, and are left out.");

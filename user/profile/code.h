@@ -31,6 +31,7 @@ struct dso {
 	uint32_t kind;
 	/* The rest is filled in by symbolize(). */
 	uint64_t fingerprint; /* proves a copy of a file that has no build-id; 0 if unknown */
+	uint64_t kernel_text; /* the address of the kernel's _text; 0 or all ones if unknown */
 	uint32_t language;    /* enum language, where the file itself tells */
 	uint32_t types;
 };

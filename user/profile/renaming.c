@@ -159,6 +159,7 @@ static void take_lines(const struct renaming *renaming, struct copier *copier)
 		if (!named->id)
 			continue;
 		lines[renaming->lines[id]] = id;
+		line->dso_address = named->dso_address;
 		line->id = copier_string(copier, named->id);
 		line->data = copier_string(copier, named->data);
 		line->type = copier_string(copier, named->type);

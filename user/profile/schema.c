@@ -30,6 +30,8 @@ static uint64_t combine(const struct column *column, uint64_t old, uint64_t adde
 		return old | added;
 	case RULE_LEAST:
 		return old && added ? MIN(old, added) : old | added;
+	case RULE_SAME:
+		return old == added ? old : column_max(column);
 	case RULE_KEY:
 		break;
 	}

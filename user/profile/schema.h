@@ -15,6 +15,7 @@ enum column_rule {
 	RULE_SUM,
 	RULE_OR,
 	RULE_LEAST, /* the lowest value that is not 0 */
+	RULE_SAME,  /* the value if both have it, and else the highest that there is */
 };
 
 struct column {

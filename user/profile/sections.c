@@ -45,8 +45,8 @@ const struct section info_section = {
 /* The rows of code.h. */
 #define ROW struct dso
 SECTION(dsos, STRING(name, KEY), STRING(build_id, KEY), NUMBER(identity, KEY), STRING(path, FIRST),
-	NUMBER(kind, FIRST), NUMBER(fingerprint, FIRST), NUMBER(language, FIRST),
-	NUMBER(types, LEAST));
+	NUMBER(kind, FIRST), NUMBER(fingerprint, FIRST), NUMBER(kernel_text, SAME),
+	NUMBER(language, FIRST), NUMBER(types, LEAST));
 #undef ROW
 
 #define ROW struct frame

@@ -36,8 +36,9 @@ static bool can_improve(struct machine *machine, const struct profile *profile, 
 {
 	const struct dso *row = &profile->dsos.rows[dso];
 	bool wanting = need->data ? row->types != TYPES_PRESENT : need->code && !need->has_lines;
+	bool has_file = row->kind == DSO_FILE || row->kind == DSO_KERNEL;
 	struct binary *binary =
-		wanting && row->kind == DSO_FILE ? machine_binary_of(machine, profile, dso) : NULL;
+		wanting && has_file ? machine_binary_of(machine, profile, dso) : NULL;
 
 	if (!binary)
 		return false;
@@ -59,22 +60,40 @@ static bool *choose_dsos(struct machine *machine, const struct profile *profile)
 	return any ? take(chosen) : NULL;
 }
 
-void rename_profiles(struct machine *machine, struct profile *profiles, size_t count)
+/* Names as many of the profiles as share a kernel and an architecture. Gives their number. */
+static size_t rename_alike(struct machine *machine, struct profile *profiles, size_t most)
 {
 	cleanup(profile_deinit) struct profile draft;
 	autofree VEC(struct renaming) renamings = {};
+	size_t count = 0;
 
 	profile_init(&draft);
-	for (struct profile *profile = profiles; profile < profiles + count; profile++) {
-		autofree bool *chosen = choose_dsos(machine, profile);
+	machine_use_kernel_of(machine, profiles);
+	do {
+		autofree bool *chosen = choose_dsos(machine, &profiles[count]);
 
-		if (chosen && (!renamings.count || profile_arch(profile) == profile_arch(&draft)))
-			vec_push(&renamings, renaming_begin(&draft, profile, chosen));
+		if (chosen)
+			vec_push(&renamings, renaming_begin(&draft, &profiles[count], chosen));
+	} while (++count < most && profile_arch(&profiles[count]) == profile_arch(profiles) &&
+		 machine_has_kernel_of(machine, &profiles[count]));
+
+	table_for_each(id, &draft.lines) {
+		struct line *line = &draft.lines.rows[id];
+
+		if (line->space == SPACE_KERNEL)
+			line->dso_address = machine_linked_kernel_line(machine, line->address);
 	}
 	if (renamings.count)
 		symbolize(machine, &draft, &(struct symbolize_options){ .saved = true });
 	vec_for_each(renaming, &renamings)
 		renaming_end(renaming, &draft);
+	return count;
+}
+
+void rename_profiles(struct machine *machine, struct profile *profiles, size_t count)
+{
+	for (size_t done = 0; done < count;)
+		done += rename_alike(machine, profiles + done, count - done);
 	for (size_t i = 0; i < count; i++)
 		warn_of_missing_names(machine, &profiles[i]);
 	machine_expire(machine, 0);

@@ -81,6 +81,8 @@ static bool open_files(struct worker_job *job, bool saved)
 	table_for_each(dso, &profile->dsos) {
 		if (uses[dso] && profile->dsos.rows[dso].kind == DSO_KERNEL && !saved) {
 			kernel_prepare(&job->machine->kernel);
+			profile->dsos.rows[dso].kernel_text =
+				kernel_text_address(&job->machine->kernel);
 			needed = true;
 		}
 

@@ -12,6 +12,15 @@ struct build_id build_id_from(const void *bytes, size_t size)
 	return id;
 }
 
+struct build_id build_id_from_text(const char *text)
+{
+	struct build_id id = {};
+
+	if (strlen(text) >= 2 && !text[strspn(text, "0123456789abcdef")])
+		snprintf(id.hex, sizeof(id.hex), "%s", text);
+	return id;
+}
+
 bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
 	size_t common = MIN(strlen(a->hex), strlen(b->hex));

@@ -20,6 +20,9 @@ struct build_id {
 
 struct build_id build_id_from(const void *bytes, size_t size);
 
+/* None unless the text is hex digits, since a build-id becomes part of a path. */
+struct build_id build_id_from_text(const char *text);
+
 /* Older recordings pad a short id with zeros. Two missing ids are not equal. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 

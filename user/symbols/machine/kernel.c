@@ -136,6 +136,13 @@ bool kernel_find_listed(struct kernel *kernel, uint64_t address, struct elf_symb
 	return !*module || !kernel->modules_moved;
 }
 
+uint64_t kernel_text_address(struct kernel *kernel)
+{
+	if (kernel->live)
+		return kallsyms_of(kernel)->text;
+	return kernel->anchor && !strcmp(kernel->anchor, "_text") ? kernel->anchor_address : 0;
+}
+
 /* Why the file cannot name this kernel's addresses, or NULL if it can. */
 static const char *place_vmlinux(struct kernel *kernel, struct binary *binary)
 {
@@ -150,7 +157,7 @@ static const char *place_vmlinux(struct kernel *kernel, struct binary *binary)
 	if (!linked_at)
 		return "it has no symbols";
 	if (!is_kernel_address(kernel->arch, ran_at))
-		return "the address of the sampled kernel is hidden (see kernel.kptr_restrict)";
+		return "the address of the sampled kernel was hidden (see kernel.kptr_restrict) or not saved";
 	kernel->vmlinux_slide = ran_at - linked_at;
 	return NULL;
 }

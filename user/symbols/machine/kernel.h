@@ -49,6 +49,9 @@ struct image *kernel_vmlinux(struct kernel *kernel);
 /* Opens all that names the kernel's addresses, and says so if nothing does. */
 void kernel_prepare(struct kernel *kernel);
 
+/* Where its _text was; 0 if that is not known. */
+uint64_t kernel_text_address(struct kernel *kernel);
+
 /* The row of the kernel, or of the module that a recording has in `mapping`, which may be NULL. */
 uint32_t kernel_dso(struct kernel *kernel, struct profile *profile, const struct mapping *mapping);
 

@@ -36,6 +36,12 @@ void machine_set_arch(struct machine *machine, const struct arch *arch);
 /* Where a recording was made. It identifies a kernel whose build-id the recording lacks. */
 void machine_recorded_on(struct machine *machine, const char *host, const char *release);
 
+/* Whether the kernel of a saved profile, in one boot, is the machine's. True if it has none. */
+bool machine_has_kernel_of(struct machine *machine, const struct profile *profile);
+
+/* Makes it so, if --vmlinux was given. Otherwise the profile's own names are all there is. */
+void machine_use_kernel_of(struct machine *machine, const struct profile *profile);
+
 /*
  * Changes must come in order of time; a look-up may be for any time that has not expired.
  * A new mapping replaces those that it overlaps. It is copied, path and all.
@@ -103,6 +109,9 @@ uint32_t machine_live_kernel_code(struct machine *machine, struct profile *profi
 
 /* The kernel's function or variable that holds a run-time address; `symbol` has one too. */
 bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf_symbol *symbol);
+
+/* A run-time address of the kernel as its vmlinux gives it; 0 if that has no such line. */
+uint64_t machine_linked_kernel_line(struct machine *machine, uint64_t address);
 
 /* Whether the samples come from the running kernel's build, so that its BTF describes them. */
 bool machine_runs_this_kernel(struct machine *machine);

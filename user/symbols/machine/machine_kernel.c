@@ -19,6 +19,47 @@ void machine_recorded_on(struct machine *machine, const char *host, const char *
 					!strcmp(release, here.release);
 }
 
+/* NULL unless a vmlinux was given, and the profile has samples of the kernel. */
+static const struct dso *saved_kernel(const struct machine *machine, const struct profile *profile)
+{
+	for (uint32_t id = 1; machine->kernel.vmlinux_path && id <= profile->dsos.count; id++)
+		if (profile->dsos.rows[id].kind == DSO_KERNEL &&
+		    !strcmp(profile_text(profile, profile->dsos.rows[id].name), "[kernel]"))
+			return &profile->dsos.rows[id];
+	return NULL;
+}
+
+static uint64_t text_of(const struct dso *dso)
+{
+	return dso->kernel_text == UINT64_MAX ? 0 : dso->kernel_text;
+}
+
+bool machine_has_kernel_of(struct machine *machine, const struct profile *profile)
+{
+	const struct dso *dso = saved_kernel(machine, profile);
+	const struct kernel *kernel = &machine->kernel;
+
+	return !dso || (kernel->anchor && kernel->anchor_address == text_of(dso) &&
+			!strcmp(kernel->build_id.hex, profile_text(profile, dso->build_id)));
+}
+
+void machine_use_kernel_of(struct machine *machine, const struct profile *profile)
+{
+	if (machine_has_kernel_of(machine, profile))
+		return;
+
+	const struct dso *dso = saved_kernel(machine, profile);
+	struct kernel *kernel = &machine->kernel;
+	autofree char *vmlinux = take(kernel->vmlinux_path);
+
+	kernel_deinit(kernel);
+	kernel_init(kernel, false, vmlinux, &machine->images);
+	kernel->arch = profile_arch(profile);
+	kernel->build_id = build_id_from_text(profile_text(profile, dso->build_id));
+	kernel->anchor = xstrdup("_text");
+	kernel->anchor_address = text_of(dso);
+}
+
 bool machine_runs_this_kernel(struct machine *machine)
 {
 	return kernel_is_running(&machine->kernel);
@@ -61,6 +102,15 @@ bool machine_kernel_symbol(struct machine *machine, uint64_t address, struct elf
 	}
 	return kernel_find_listed(kernel, address, symbol, &module) &&
 	       (!module || kernel->live || was_in_module(machine, address, module));
+}
+
+uint64_t machine_linked_kernel_line(struct machine *machine, uint64_t address)
+{
+	struct kernel *kernel = &machine->kernel;
+	struct binary *vmlinux = kernel_vmlinux(kernel) ? image_binary(kernel->vmlinux) : NULL;
+	uint64_t linked = address - kernel->vmlinux_slide;
+
+	return vmlinux && binary_segment(vmlinux, linked, kernel->arch->line_size) ? linked : 0;
 }
 
 void machine_keep_kernel_code(struct machine *machine, uint64_t start, const void *bytes,

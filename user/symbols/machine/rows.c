@@ -221,14 +221,9 @@ static uint32_t kernel_line(struct machine *machine, struct profile *profile, ui
 	if (id)
 		return id;
 
-	struct image *image = kernel_vmlinux(&machine->kernel);
-	struct binary *vmlinux = image ? image_binary(image) : NULL;
-	uint64_t linked = address - machine->kernel.vmlinux_slide;
-
 	line.mapping = profile_string(profile, "[kernel]");
 	line.dso = kernel_dso(&machine->kernel, profile, NULL);
-	if (vmlinux && binary_segment(vmlinux, linked, machine->kernel.arch->line_size))
-		line.dso_address = linked;
+	line.dso_address = machine_linked_kernel_line(machine, address);
 	return table_intern(&profile->lines.table, &line);
 }
 
@@ -302,10 +297,8 @@ static struct image *image_from_row(struct machine *machine, const struct profil
 	const struct dso *row = &profile->dsos.rows[dso];
 	struct mapping named = { .inode = key, .path = profile_text(profile, row->path) };
 	struct image *image = image_get(&machine->images, &named, row->kind);
-	const char *id = profile_text(profile, row->build_id);
 
-	if (strlen(id) >= 2 && !id[strspn(id, "0123456789abcdef")])
-		snprintf(image->build_id.hex, sizeof(image->build_id.hex), "%s", id);
+	image->build_id = build_id_from_text(profile_text(profile, row->build_id));
 	image->identity = row->identity;
 	image->provenance.fingerprint = row->fingerprint;
 	image->identified = true;
