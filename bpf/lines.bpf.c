@@ -182,7 +182,28 @@ __noinline int export_observation(const struct sample *sample, const struct sigh
 	return 0;
 }
 
-__noinline int count_row(const struct sample *sample, const struct sighting *sighting, __u32 seen)
+/* A slower read was held up by something else than a transfer. */
+#define SLOWEST_TRANSFER_NS 1000
+
+__noinline int add_probe_sums(const struct sample *sample, struct sighting *sighting, __u32 seen)
+{
+	if (!sample || !sighting)
+		return 0;
+
+	const struct observation *now = &sighting->observation;
+	__u32 *sums = sighting->sums;
+
+	if (now->timed && now->delay_ns >= LEAST_TRANSFER_NS && now->delay_ns < SLOWEST_TRANSFER_NS) {
+		sums[SUM_TRANSFERS] = 1;
+		sums[SUM_TRANSFER_NS] = now->delay_ns;
+		sums[SUM_RETAKEN] = now->retaken;
+	}
+	sums[SUM_NEARBY_BEHIND] = sample->storing && seen & SEEN(NEARBY_TAKEN);
+	sums[SUM_WATCH_BEHIND] = sample->storing && seen & SEEN(WATCH_TAKEN);
+	return 0;
+}
+
+__noinline int count_row(const struct sample *sample, struct sighting *sighting, __u32 seen)
 {
 	if (!sample || !sighting)
 		return FATE_DROPPED;
@@ -199,7 +220,7 @@ __noinline int count_row(const struct sample *sample, const struct sighting *sig
 		key.tid = sample_row_tid(sample);
 		row = key.tid ? NULL : bpf_map_lookup_elem(map, &key);
 	}
-	if (settings.exporting)
+	if (settings.exporting && (seen || sighting->observation.changed))
 		export_observation(sample, sighting, seen, key.tid);
 	if (!row) {
 		static const struct access_value empty;
@@ -212,6 +233,10 @@ __noinline int count_row(const struct sample *sample, const struct sighting *sig
 		COUNT(sample, rows, 1);
 	}
 	add_evidence(row->seen, SEEN_COUNT, seen);
+	add_probe_sums(sample, sighting, seen);
+#pragma unroll
+	for (__u32 i = 0; i < SUM_COUNT; i++)
+		row->sums[i] += sighting->sums[i];
 	if (!(seen & SEEN(SAMPLES))) {
 		row->watched |= sighting->observation.changed;
 		return FATE_SHARED;
@@ -295,6 +320,7 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 	__u64 line = line_hash(place->object, place->position, place->space);
 
 	sighting->touch = *touch;
+	__builtin_memset(sighting->sums, 0, sizeof(sighting->sums));
 	begin_observation(&sighting->observation, sample, touch);
 	look_at_line(sighting, track(line, time, false));
 

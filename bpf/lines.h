@@ -14,13 +14,23 @@ struct sighting {
 	struct touch touch;
 	struct line_place place;
 	struct observation observation;
+	__u32 sums[SUM_COUNT]; /* count_row() adds the probe's, and counts them all */
+};
+
+/* What one race leaves for the next. */
+struct race {
+	__u64 time; /* 0 before the first */
+	__u32 value;
+	__u32 samples; /* that the thread had taken on this CPU */
+	__u8 offset;   /* of the counter */
+	bool chosen;   /* `offset` is set */
 };
 
 /* False if no mapping is known to hold the address, which then counts as private. */
 int find_place(const struct sample *sample, __u64 address, struct line_place *place);
 
 /* Adds evidence to the access's row. Gives FATE_SHARED or FATE_DROPPED. */
-int count_row(const struct sample *sample, const struct sighting *sighting, __u32 seen);
+int count_row(const struct sample *sample, struct sighting *sighting, __u32 seen);
 
 /* These three add what they see to the observation. The line must be readable. */
 
@@ -30,6 +40,9 @@ int time_line(__u64 address, struct observation *observation);
 int probe_line(__u64 address, struct observation *observation, bool then_time);
 /* Times a recheck's control: a line of ours that was read when the watched one was sampled. */
 int time_control(__u32 cpu, __u32 index, struct observation *observation);
+
+/* Times another thread's counter, into the sighting's sums. False if it has added nothing. */
+int run_race(__u64 line, struct race *race, __u32 samples, struct sighting *sighting);
 
 /* Has later samples on this CPU look at the line again. */
 int watch_line(const struct sample *sample, const struct sighting *sighting);

@@ -38,7 +38,7 @@ __noinline __u64 time_read(__u64 address, bool ours)
  * The comparison is with another line of the page, which has just been read. That first read also
  * fills the TLB. False if the clock will not do, or the hypervisor took the CPU away.
  */
-static __always_inline bool measure_delay(__u64 address, bool ours, __s16 *delay_ns)
+static __always_inline bool measure_delay(__u64 address, bool ours, __s16 *delay_ns, bool *retaken)
 {
 	__u64 line = address & -LINE_SIZE, other = line ^ PAGE_SIZE / 2;
 
@@ -47,13 +47,16 @@ static __always_inline bool measure_delay(__u64 address, bool ours, __s16 *delay
 	__u64 cached = time_read(other, ours), asked = time_read(line, ours);
 
 	*delay_ns = asked - cached;
+	if (retaken)
+		*retaken = *delay_ns >= LEAST_TRANSFER_NS &&
+			   time_read(line, ours) >= cached + LEAST_TRANSFER_NS;
 	return cached && cached < SLOWEST_CLOCK_NS && asked < STALLED_NS;
 }
 
 __noinline int time_line(__u64 address, struct observation *observation)
 {
 	if (observation)
-		observation->timed = measure_delay(address, false, &observation->delay_ns);
+		observation->timed = measure_delay(address, false, &observation->delay_ns, &observation->retaken);
 	return 0;
 }
 
@@ -69,7 +72,7 @@ __noinline int time_control(__u32 cpu, __u32 index, struct observation *observat
 	bpf_probe_read_kernel(&word, sizeof(word), &address);
 	address = word + index * LINE_SIZE % (PAGE_SIZE / 2);
 	if (observation)
-		observation->timed &= measure_delay(address, true, &observation->control_delay_ns);
+		observation->timed &= measure_delay(address, true, &observation->control_delay_ns, NULL);
 	else
 		bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
 	return 0;

@@ -223,11 +223,24 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 	for (__u32 i = 0; i < RECIPE_ACCESSES; i++)
 		if (i < recipe->access_count)
 			fate = joint_fate(fate, count_access(miss, &recipe->access[i], false));
+
+	/* What is private without an access is a push, a pop, a call or a return. */
+	bool storing = fate == FATE_PRIVATE &&
+		       (!recipe->access_count || recipe->access[0].kind & ACCESS_STORE);
+	__u32 first = bpf_get_prandom_u32();
+
+	/* The stall counts against one shared store only, so each gets its turn to be first. */
+	miss->sample.storing = storing;
 #pragma unroll
-	for (__u32 i = 0; i < RECIPE_NEARBY; i++)
-		if (i < recipe->nearby_count && !miss->sample.late &&
-		    is_in_place(&miss->sample, &recipe->nearby[i]))
-			count_access(miss, &recipe->nearby[i].access, true);
+	for (__u32 i = 0; i < RECIPE_NEARBY; i++) {
+		__u32 index = (first + i) % RECIPE_NEARBY;
+
+		if (index < recipe->nearby_count && !miss->sample.late &&
+		    is_in_place(&miss->sample, &recipe->nearby[index]) &&
+		    count_access(miss, &recipe->nearby[index].access, true) == FATE_SHARED)
+			miss->sample.storing = false;
+	}
+	miss->sample.storing = storing;
 	return fate;
 }
 

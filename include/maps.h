@@ -81,7 +81,8 @@ struct sample {
 	__u16 event;
 	__u8 generation;
 	bool late; /* it is being counted after the fact, so its memory cannot be read */
-	__u8 unused[6];
+	bool storing; /* it stalled on a store to a line that is not shared */
+	__u8 unused[5];
 };
 
 /* Every key holds the CPU, so that a row has one writer. */
@@ -105,7 +106,8 @@ struct access_value {
 	__u64 changed; /* the bytes that its probes saw change */
 	__u64 watched; /* and those that watches did */
 	__u32 seen[SEEN_COUNT];
-	__u32 page_changes, unused;
+	__u32 sums[SUM_COUNT];
+	__u32 page_changes;
 };
 
 struct site_key {
@@ -203,7 +205,7 @@ struct exported {
 _Static_assert(sizeof(struct settings) == 32, "settings");
 _Static_assert(sizeof(struct sample) == 96, "sample");
 _Static_assert(sizeof(struct access_key) == 56, "access_key");
-_Static_assert(sizeof(struct access_value) == 184, "access_value");
+_Static_assert(sizeof(struct access_value) == 224, "access_value");
 _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 72, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");

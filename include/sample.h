@@ -72,6 +72,27 @@ enum evidence {
 	SEEN_COUNT,
 };
 
+/* What the timer engine measures for the sake of costs. Profiles know these by number too. */
+enum cost_sum {
+	SUM_TRANSFERS,	 /* timed reads that had to fetch the line... */
+	SUM_TRANSFER_NS, /* ...by how much they were slower than one from the cache */
+	SUM_RETAKEN,	 /* ...and those after which the very next read had to as well */
+	/* Probes that found the line taken, from samples that had stalled on some other store. */
+	SUM_NEARBY_BEHIND,
+	SUM_WATCH_BEHIND,
+	/* See bpf/race.bpf.c. The other sums leave out the void races. */
+	SUM_VOID_RACES,
+	SUM_RACES,
+	SUM_RACES_RUN,	  /* the counter moved while this thread stood still */
+	SUM_RACE_SAMPLES, /* this thread's, from each race to the next */
+	/* How far the counter moved in the races, and would have at its usual pace; in STEP_SCALEths. */
+	SUM_STEPS_ALONE,
+	SUM_STEPS_TOGETHER,
+	SUM_COUNT,
+};
+
+#define STEP_SCALE 64
+
 /* One bit for each byte of a line that an access covers; `offset` is below MAX_LINE_SIZE. */
 static inline __u64 byte_mask(__u32 offset, __u32 size)
 {

@@ -16,7 +16,7 @@ void build_profile(struct profile *profile, const char *engine)
 	profile->info = (struct profile_info){
 		.host = profile_string(profile, "db7"),
 		.engine = profile_string(profile, engine),
-		.contents = CONTENT_CACHELINES | (timer ? 0 : CONTENT_MEM_CLASSES),
+		.contents = CONTENT_CACHELINES | CONTENT_COSTS | (timer ? 0 : CONTENT_MEM_CLASSES),
 		.start_ns = 1769851800 * NS_PER_S,
 		.duration_ns = 2 * NS_PER_S,
 		.sampled_ns = 2 * NS_PER_S,

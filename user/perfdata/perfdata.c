@@ -165,6 +165,8 @@ static bool finish(struct file_reading *reading, struct profile *profile, unsign
 	describe_events(reading, profile);
 	add_caveats(reading, profile);
 	info->contents = held & wanted;
+	if (info->contents & CONTENT_CACHELINES)
+		info->contents |= CONTENT_COSTS;
 	if (!(info->contents & CONTENT_CACHELINES)) {
 		info->fates[FATE_CODE] += take_or(info->fates[FATE_NO_ACCESS], 0);
 		memset(info->totals, 0, sizeof(info->totals));

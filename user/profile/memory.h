@@ -42,6 +42,7 @@ struct access {
 	uint64_t latency; /* likewise, in cycles */
 	uint64_t changed; /* a mask of the bytes that probes saw other CPUs write */
 	uint64_t seen[SEEN_COUNT];
+	uint64_t sums[SUM_COUNT];
 };
 
 /* How often it was seen. A store that only probes confirmed has no samples. */

@@ -18,6 +18,7 @@ enum profile_content {
 	CONTENT_PATHS = 1 << 3,
 	CONTENT_CALLERS = 1 << 4,
 	CONTENT_MEM_CLASSES = 1 << 5, /* hardware said where each access was served */
+	CONTENT_COSTS = 1 << 6,	      /* what costs are estimated from */
 };
 
 struct profile_info {

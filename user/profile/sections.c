@@ -117,7 +117,7 @@ SECTION(accesses, REFERENCE(line, KEY, lines), NUMBER(offset, KEY), NUMBER(size,
 	NUMBER(kind, KEY), REFERENCE(code, KEY, codes), REFERENCE(stack, KEY, stacks),
 	REFERENCE(task, KEY, tasks), NUMBER(cpu, KEY), NUMBER(mem_class, KEY),
 	REFERENCE(field, FIRST, fields), NUMBER(ip, FIRST), NUMBER(period, SUM),
-	NUMBER(latency, SUM), NUMBER(changed, OR), COUNTERS(seen));
+	NUMBER(latency, SUM), NUMBER(changed, OR), COUNTERS(seen), COUNTERS(sums));
 #undef ROW
 
 #define ROW struct site

@@ -65,12 +65,14 @@ struct finding {
 	uint32_t size;	      /* of each member: 64, or 128 for a line with --double-cl */
 	bool complete;	      /* line_count is most of the lines that it has; else there are more */
 	bool redundant;	      /* it mostly repeats the accesses of listed lines */
+	bool extra;	      /* only --show-all lists it: it is faint, or a group's member */
 
 	enum verdict verdict;
 	const char *doubt;  /* why the verdict is unknown or weak, and how to learn more; or NULL */
 	double percent;	    /* as the JSON field */
 	double false_share; /* the part of its samples that are bystanders', from 0 to 1 */
 	uint64_t seen[SEEN_COUNT];
+	uint64_t sums[SUM_COUNT];
 	struct cost cost;
 	struct cost_basis basis;
 

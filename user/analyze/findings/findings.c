@@ -126,8 +126,9 @@ static bool consider_line(struct finding *line, struct findings *findings,
 static int compare_findings(const void *a, const void *b)
 {
 	const struct finding *x = a, *y = b;
-	int order = COMPARE(x->kind, y->kind) ?: COMPARE(y->percent, x->percent);
+	int order = COMPARE(x->redundant, y->redundant) ?: COMPARE(y->cost.estimate, x->cost.estimate);
 
+	order = order ?: COMPARE(y->percent, x->percent) ?: COMPARE(x->kind, y->kind);
 	order = order ?: COMPARE(y->seen[SEEN_SAMPLES], x->seen[SEEN_SAMPLES]);
 	order = order ?: COMPARE(x->address, y->address) ?: COMPARE(x->ip, y->ip);
 	return order ?: COMPARE(x->code, y->code) ?: COMPARE(x->line, y->line);
@@ -157,7 +158,8 @@ void findings_init(struct findings *findings, const struct profile *profile,
 
 	add_sites(&sites, listed, &gathered);
 	vec_for_each(each, &lines) {
-		if (listed[gathered.group_of_line[each->line]] || options->show_all)
+		each->extra = !listed[gathered.group_of_line[each->line]];
+		if (!each->extra || options->show_all)
 			vec_push(&findings->all, *each);
 		else
 			vec_free(&each->accesses);

@@ -7,7 +7,7 @@
 struct findings {
 	const struct profile *profile;
 	struct findings_options options;
-	finding_list all; /* the lines, hottest first; then the sites likewise */
+	finding_list all; /* costliest first, or else hottest; the redundant sites come last */
 	size_t counts[FINDING_KIND_COUNT];
 	bool faint_lines; /* some have signs of sharing, but too few to be listed */
 	caveat_list caveats;

@@ -120,6 +120,8 @@ void finding_add_up(struct finding *finding, const struct gathered *gathered)
 		weight += weight_of(gathered, placed->row);
 		for (int evidence = 0; evidence < SEEN_COUNT; evidence++)
 			finding->seen[evidence] += placed->row->seen[evidence];
+		for (int sum = 0; sum < SUM_COUNT; sum++)
+			finding->sums[sum] += placed->row->sums[sum];
 	}
 	finding->percent = gathered->whole > 0 ? 100 * weight / gathered->whole : 0;
 	vec_sort(&finding->accesses, compare_placed);

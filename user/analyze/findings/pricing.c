@@ -1,28 +1,229 @@
 #include "analyze/findings/pricing.h"
 
-#include "thresholds.h"
+#include "analyze/findings/judge.h"
+#include "analyze/findings/stalls.h"
 
-static struct cost from_share(double percent)
+/* The samples on a group of lines that it takes to list it, on the workloads of docs/accuracy.md. */
+#define SAMPLES_TO_LIST 250
+/* Percent. However long the run, a line that changes hands too seldom is not listed. */
+#define LEAST_MISSED 0.1
+
+struct thread_loss {
+	uint64_t thread;
+	/* End of key. */
+	double likely;
+	const struct finding *counted_for;
+};
+
+struct pricing {
+	struct cost_scale scale;
+	bool hardware;
+	struct loss *of_rows; /* by access: its part of the first finding that has it */
+	bool *counted;
+	TABLE(struct thread_loss) threads;
+};
+
+static struct cost_scale cost_scale_of(const struct gathered *gathered)
 {
-	return (struct cost){ percent, percent / 2, MIN(100, 1.5 * percent), NULL };
+	const struct profile *profile = gathered->profile;
+	const struct profile_info *info = &profile->info;
+	double samples = gathered->hardware ? 0 : gathered->whole, transfers = 0, transfer_ns = 0;
+
+	/* At a set frequency, the commonest event is sampled for as long as the target runs. */
+	table_for_each(id, &profile->events)
+		if (gathered->hardware && !info->cpu_time_ns)
+			samples = MAX(samples, profile->events.rows[id].samples);
+	table_for_each(id, &profile->accesses) {
+		transfers += profile->accesses.rows[id].sums[SUM_TRANSFERS];
+		transfer_ns += profile->accesses.rows[id].sums[SUM_TRANSFER_NS];
+	}
+
+	double cpu_ns = MAX(samples * info->period_ns, info->cpu_time_ns);
+
+	return (struct cost_scale){
+		.profile = profile,
+		.cpu_ns = cpu_ns,
+		.sample = cpu_ns ? 100 * info->period_ns / cpu_ns : 0,
+		.transfer_ns = transfers ? transfer_ns / transfers : 0,
+	};
+}
+
+static bool has_latencies(const struct profile *profile)
+{
+	table_for_each(id, &profile->accesses)
+		if (profile->accesses.rows[id].latency && profile->accesses.rows[id].period)
+			return true;
+	return false;
+}
+
+/* NULL if the profile gives a basis for costs. */
+static const char *lack_of_basis(const struct pricing *pricing, const struct findings *findings)
+{
+	const struct profile *profile = findings->profile;
+
+	if (!(profile->info.contents & CONTENT_COSTS))
+		return "This profile was saved without the measurements that costs need. Record it again.";
+	if (!profile_samples(profile))
+		return "There are no samples.";
+	if (!pricing->scale.cpu_ns)
+		return "The recording does not show how much CPU time the target used. Record at a frequency (-F), not at a fixed period.";
+	if (pricing->hardware && !has_latencies(profile))
+		return "No sample has both a latency and a period. Record with --weight, or use --engine timer.";
+	return NULL;
+}
+
+static void add_loss(struct loss *sum, const struct loss *loss, double factor)
+{
+	for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+		sum->at[bound] += factor * loss->at[bound];
+}
+
+static struct cost cost_of(const struct loss *loss)
+{
+	double estimate = MIN(loss->at[BOUND_LIKELY], 100);
+
+	return (struct cost){ estimate, MIN(loss->at[BOUND_LOW], estimate),
+			      MIN(MAX(loss->at[BOUND_HIGH], estimate), 100), NULL };
+}
+
+static double weight_of(const struct pricing *pricing, const struct access *row)
+{
+	if (pricing->hardware)
+		return row->mem_class & MEM_CONTENDED ? row->latency : 0;
+	return row->seen[SEEN_SAMPLES] + row->sums[SUM_NEARBY_BEHIND] + 0.001;
+}
+
+static double total_weight(const struct pricing *pricing, const struct finding *finding)
+{
+	double total = 0;
+
+	vec_for_each(placed, &finding->accesses)
+		total += weight_of(pricing, placed->row);
+	return total ?: 1;
+}
+
+static struct thread_loss *thread_of(struct pricing *pricing, const struct access *row)
+{
+	return table_get(&pricing->threads, .thread = access_thread(pricing->scale.profile, row));
+}
+
+/* A thread that stands still spares its rival on every line, so each gets its modelled part. */
+static void apply_race(struct pricing *pricing, const struct finding *line, struct loss *loss)
+{
+	struct loss raced, measured = {};
+	double of_threads = 0;
+
+	if (!raced_loss(&pricing->scale, line, &raced))
+		return;
+	vec_for_each(placed, &line->accesses) {
+		struct thread_loss *thread = thread_of(pricing, placed->row);
+
+		if (take_or(thread->counted_for, line) != line)
+			of_threads += thread->likely;
+	}
+
+	double own = of_threads ? MIN(loss->at[BOUND_LIKELY] / of_threads, 1) : 1;
+
+	add_loss(&measured, &raced, own);
+	/* A race is too coarse for a small loss, which the stalls bound more tightly. */
+	if (measured.at[BOUND_LOW] <= loss->at[BOUND_HIGH])
+		for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+			measured.at[bound] = MIN(measured.at[bound], loss->at[BOUND_HIGH]);
+	/* The parts are only as good as the model. */
+	measured.at[BOUND_LOW] *= own;
+	measured.at[BOUND_HIGH] = MIN(measured.at[BOUND_HIGH] * (2 - own), raced.at[BOUND_HIGH]);
+	*loss = measured;
+}
+
+/* Shares a loss out among the rows that no other finding has claimed. */
+static void claim_rows(struct pricing *pricing, const struct finding *finding,
+		       const struct loss *loss, struct loss *total)
+{
+	double weights = total_weight(pricing, finding);
+
+	vec_for_each(placed, &finding->accesses) {
+		size_t id = placed->row - pricing->scale.profile->accesses.rows;
+		double share = weight_of(pricing, placed->row) / weights;
+
+		if (take_or(pricing->counted[id], true))
+			continue;
+		add_loss(&pricing->of_rows[id], loss, share);
+		add_loss(total, loss, share);
+	}
+}
+
+/* The lines and groups. Those that only --show-all lists add nothing to the total. */
+static struct loss price_causes(struct pricing *pricing, finding_list *all)
+{
+	autofree struct loss *losses = xcalloc(all->count + 1, sizeof(*losses));
+	struct loss total = {};
+
+	for (size_t i = 0; i < all->count; i++) {
+		struct finding *finding = &all->items[i];
+		double weights = total_weight(pricing, finding);
+
+		if (finding->redundant)
+			continue;
+		losses[i] = (pricing->hardware ? hardware_loss : timer_loss)(&pricing->scale, finding);
+		vec_for_each(placed, &finding->accesses)
+			if (!finding->extra)
+				thread_of(pricing, placed->row)->likely +=
+					losses[i].at[BOUND_LIKELY] *
+					weight_of(pricing, placed->row) / weights;
+	}
+	for (size_t i = 0; i < all->count; i++) {
+		struct finding *finding = &all->items[i];
+
+		if (finding->redundant)
+			continue;
+		if (!finding->extra) {
+			apply_race(pricing, finding, &losses[i]);
+			claim_rows(pricing, finding, &losses[i], &total);
+		}
+		finding->cost = cost_of(&losses[i]);
+	}
+	return total;
+}
+
+/* An instruction that repeats listed lines costs what its rows do there. */
+static void price_site(const struct pricing *pricing, struct finding *site)
+{
+	struct loss loss = {};
+
+	vec_for_each(placed, &site->accesses)
+		add_loss(&loss, &pricing->of_rows[placed->row - pricing->scale.profile->accesses.rows],
+			 1);
+	site->cost = cost_of(&loss);
+	site->basis.stalled = pricing->hardware ? 0 : site->seen[SEEN_SAMPLES] * pricing->scale.sample;
 }
 
 void price_findings(struct findings *findings, const struct gathered *gathered)
 {
-	const struct profile_info *info = &gathered->profile->info;
-	const char *reason = gathered->hardware || !gathered->whole
-				     ? "These samples do not say how the CPU time was spent."
-				     : NULL;
-	double total = 0;
+	const struct profile *profile = gathered->profile;
+	autofree struct loss *of_rows = xcalloc(profile->accesses.count + 1, sizeof(*of_rows));
+	autofree bool *counted = xcalloc(profile->accesses.count + 1, sizeof(*counted));
+	struct pricing pricing = { .scale = cost_scale_of(gathered),
+				   .hardware = gathered->hardware,
+				   .of_rows = of_rows,
+				   .counted = counted };
 
-	vec_for_each(finding, &findings->all) {
-		finding->basis.stalled = reason ? 0 : finding->percent;
-		finding->cost = from_share(finding->basis.stalled);
-		finding->cost.reason = reason;
-		total += finding->redundant ? 0 : finding->basis.stalled;
+	findings->cores = profile->info.sampled_ns ? pricing.scale.cpu_ns / profile->info.sampled_ns : 0;
+	findings->cost.reason = lack_of_basis(&pricing, findings);
+	if (findings->cost.reason) {
+		vec_for_each(finding, &findings->all)
+			finding->cost = findings->cost;
+		return;
 	}
-	findings->cost = from_share(MIN(total, 100));
-	findings->cost.reason = reason;
-	findings->missed = reason ? 0 : MIN(100, 100 * LEAST_SIGNS / gathered->whole);
-	findings->cores = info->sampled_ns ? (double)info->cpu_time_ns / info->sampled_ns : 0;
+	table_init(&pricing.threads.table, sizeof(struct thread_loss), sizeof(uint64_t));
+
+	struct loss total = price_causes(&pricing, &findings->all);
+
+	table_deinit(&pricing.threads.table);
+	vec_for_each(finding, &findings->all)
+		if (finding->redundant)
+			price_site(&pricing, finding);
+	if (!pricing.hardware)
+		findings->missed = MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.sample));
+	total.at[BOUND_HIGH] = MAX(total.at[BOUND_HIGH], findings->missed);
+	findings->cost = cost_of(&total);
 }

@@ -186,6 +186,7 @@ void access_add_counts(struct profile *profile, uint32_t id, const struct access
 	struct line *line = &profile->lines.rows[access->line];
 
 	add_evidence(access->seen, value->seen, ARRAY_SIZE(value->seen));
+	add_evidence(access->sums, value->sums, ARRAY_SIZE(value->sums));
 	access->period += value->period;
 	access->latency += value->latency;
 	access->changed |= value->changed;

@@ -1,0 +1,235 @@
+#include "analyze/findings/stalls.h"
+
+#include <math.h>
+
+#include "analyze/findings/judge.h"
+#include "base/clock.h"
+#include "thresholds.h"
+
+/* What differs between processors and programs, and cannot be measured from an interrupt. */
+static const struct assumptions {
+	double transfer_ns;    /* where none was timed */
+	double atomic_ns;      /* sampled on a read-modify-write and its lock, without any transfer */
+	double plain_ns;       /* likewise on a load or a store */
+	double overlap_ns;     /* of a transfer, in which the CPU gets on with later instructions */
+	double between_ns;     /* of useful work between the transfers of a loop that is all stores */
+	double store_factor;   /* a store's wait spreads to the instructions around it */
+	double deviations;     /* of the count of samples */
+	double cycles_per_ns;  /* hardware gives latencies in cycles */
+	double latency_factor; /* misses overlap; but stores have no latency, and PEBS skips loads */
+} assumed[BOUND_COUNT] = {
+	[BOUND_LOW] = { 20, 75, 25, 30, 130, 1, -2, 4, 0.25 },
+	[BOUND_LIKELY] = { 60, 40, 10, 20, 80, 1.4, 0, 3, 1 },
+	[BOUND_HIGH] = { 150, 20, 0, 0, 60, 1.7, 2, 2, 4 },
+};
+
+/* Fewer timed transfers than this give no mean. */
+#define LEAST_TIMED 4
+/* The time to deliver an interrupt, in which a line can be taken too, at most. */
+#define LONGEST_DELIVERY_NS 5000
+
+static double part(double some, double all)
+{
+	return all > 0 ? MIN(some / all, 1) : 0;
+}
+
+/* A finding's samples, less those of threads that had the line to themselves. */
+struct stalls {
+	double loads, stores, updates;
+};
+
+/*
+ * An access stalls only if another CPU came between. Samples that alternate between threads show
+ * that. Where the other side is never sampled, probes must: for a write, which may be slow by
+ * itself, they must also show that the line is taken again at once.
+ */
+static struct stalls count_stalls(const struct finding *finding)
+{
+	const uint64_t *seen = finding->seen, *sums = finding->sums;
+	double in_rows = 0, pressure = part(sums[SUM_RETAKEN], sums[SUM_TRANSFERS]);
+	struct stalls stalls = {};
+
+	vec_for_each(placed, &finding->accesses)
+		in_rows += placed->row->seen[SEEN_SAMPLES];
+
+	double alternation = part(2.0 * MAX(seen[SEEN_MEETINGS], seen[SEEN_HANDOFFS]), in_rows);
+	/* A group's lines without rows: where they are few, they are private. */
+	double unlisted = 1 - part(in_rows, seen[SEEN_SAMPLES]);
+	double scale = 1 + (in_rows ? unlisted * (seen[SEEN_SAMPLES] - in_rows) / in_rows : 0);
+
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *row = placed->row;
+		double taken = MAX(row->seen[SEEN_TAKEN], row->seen[SEEN_WRITES]);
+		double samples = scale * MAX(alternation * row->seen[SEEN_SAMPLES],
+					     row->kind == ACCESS_RMW ? taken * pressure : taken);
+
+		stalls.loads += row->kind == ACCESS_LOAD ? samples : 0;
+		stalls.stores += row->kind == ACCESS_STORE ? samples : 0;
+		stalls.updates += row->kind == ACCESS_RMW ? samples : 0;
+	}
+	return stalls;
+}
+
+/* The samples of its threads that fell elsewhere while they were contending. */
+static double other_work(const struct finding *finding)
+{
+	const uint64_t *seen = finding->seen;
+
+	if (!seen[SEEN_WATCHES])
+		return INFINITY;
+	return finding->kind == FINDING_LINE ? seen[SEEN_WATCH_TAKEN]
+					     : fdim(seen[SEEN_WATCHES], seen[SEEN_SAMPLES]);
+}
+
+static double lost_samples(const struct finding *finding, struct stalls stalls, double transfer_ns,
+			   enum bound bound)
+{
+	const struct assumptions *a = &assumed[bound];
+	const uint64_t *seen = finding->seen, *sums = finding->sums;
+	double all = stalls.loads + stalls.stores + stalls.updates;
+	bool atomic = stalls.updates > MINOR * all;
+	double overlapped = MIN(part(a->overlap_ns, transfer_ns), part(other_work(finding), all));
+	/* Most processors let little overlap an atomic instruction. */
+	double added = (atomic && bound != BOUND_LOW ? 1 : 1 - overlapped) * transfer_ns /
+		       (transfer_ns + (atomic ? a->atomic_ns : a->plain_ns));
+	double reads = added * stalls.loads;
+	double writes = added * (stalls.updates + a->store_factor * stalls.stores);
+
+	/* A store that misses holds up the stores behind it, if those keep their queue full. */
+	double exposed = fdim(transfer_ns, a->overlap_ns);
+
+	writes += sums[SUM_NEARBY_BEHIND] * part(sums[SUM_RETAKEN], sums[SUM_TRANSFERS]) *
+		  part(exposed, exposed + a->between_ns);
+	/* Each read that missed is followed by a write that does, though none may be sampled. */
+	writes += fdim(reads, writes) * a->store_factor *
+		  part(sums[SUM_WATCH_BEHIND], seen[SEEN_WATCH_TAKEN]);
+	return reads + writes;
+}
+
+/* Each timed probe that found the line taken stands for at least one transfer in its window. */
+static double least_transfers(const struct cost_scale *scale, const struct finding *finding)
+{
+	const struct profile_info *info = &scale->profile->info;
+	const uint64_t *seen = finding->seen;
+	double window_ns = 2 * PROBE_NS, sampled_s = (double)info->sampled_ns / NS_PER_S;
+	double probed = (MAX(seen[SEEN_WATCH_TAKEN], seen[SEEN_NEARBY_TAKEN])) / window_ns +
+			(double)seen[SEEN_TAKEN] / (LONGEST_DELIVERY_NS + window_ns);
+	/* Every CPU that probes a line sees the same transfers. */
+	double watchers = MAX(2, scale->cpu_ns / MAX(info->sampled_ns, 1));
+
+	return sampled_s ? probed * info->period_ns / sampled_s / watchers : 0;
+}
+
+struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
+{
+	const uint64_t *sums = finding->sums;
+	struct stalls stalls = count_stalls(finding);
+	double count = MAX(finding->seen[SEEN_SAMPLES] + sums[SUM_NEARBY_BEHIND], 1);
+	bool timed = sums[SUM_TRANSFERS] >= LEAST_TIMED;
+	bool shown = finding->kind != FINDING_LINE || finding->contention == CONTENTION_SHOWN;
+	struct loss loss;
+
+	finding->basis = (struct cost_basis){
+		.stalled = finding->seen[SEEN_SAMPLES] * scale->sample,
+		.transfers = least_transfers(scale, finding),
+		.transfer_ns = timed ? (double)sums[SUM_TRANSFER_NS] / sums[SUM_TRANSFERS] : 0,
+	};
+	for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
+		const struct assumptions *a = &assumed[bound];
+		double transfer_ns = finding->basis.transfer_ns ?: scale->transfer_ns ?: a->transfer_ns;
+		double samples = lost_samples(finding, stalls, transfer_ns, bound);
+
+		samples = fdim(samples * (1 + a->deviations / sqrt(count)) + a->deviations, 0);
+		/* Where threads may take turns, anything up to that is possible. */
+		loss.at[bound] = samples * scale->sample * (shown ? 1 : (double)bound / BOUND_HIGH);
+	}
+	return loss;
+}
+
+/* Cycles. A load that hits the cache is reported with about this latency. */
+#define HIT_CYCLES 10
+
+struct loss hardware_loss(const struct cost_scale *scale, struct finding *finding)
+{
+	double sampled_s = (double)scale->profile->info.sampled_ns / NS_PER_S;
+	double cycles = 0, transfers = 0, count = 0;
+	struct loss loss;
+
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *row = placed->row;
+		double samples = row->seen[SEEN_SAMPLES];
+
+		if (!(row->mem_class & MEM_CONTENDED) || !samples)
+			continue;
+		cycles += row->period * fdim(row->latency / samples, HIT_CYCLES);
+		transfers += row->period;
+		count += samples;
+	}
+	(void)transfers, (void)sampled_s;
+	for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
+		const struct assumptions *a = &assumed[bound];
+
+		loss.at[bound] = 100 * cycles / a->cycles_per_ns / scale->cpu_ns *
+				 a->latency_factor * exp(a->deviations / sqrt(MAX(count, 1)));
+	}
+	return loss;
+}
+
+/* Races in which the counter moved. Fewer say little, and so do more if many others were void. */
+#define LEAST_RACES 50
+#define MOST_VOID_RACES 0.25
+/* By how much a race may err, as a share of the pace: its window is known to within a transfer. */
+#define RACE_ERROR 0.04
+/* What an interrupt takes from the thread that runs, and so from its usual pace. */
+#define INTERRUPT_NS 15000
+
+/* A clock that is stored would pass for a counter, and a third thread would not stand still. */
+static bool is_race_of_two(const struct profile *profile, const struct finding *line)
+{
+	double all = line->seen[SEEN_SAMPLES] + line->seen[SEEN_NEARBY], adds = 0;
+	TABLE(struct { uint64_t thread; double sightings; }) threads;
+	uint32_t rivals = 0;
+
+	table_init(&threads.table, sizeof(*threads.rows), sizeof(uint64_t));
+	vec_for_each(placed, &line->accesses) {
+		const struct access *row = placed->row;
+
+		table_get(&threads, .thread = access_thread(profile, row))->sightings +=
+			access_sightings(row);
+		if (row->kind == ACCESS_RMW &&
+		    profile->codes.rows[row->code].synchronization != SYNCHRONIZATION_LOCK)
+			adds += access_sightings(row);
+	}
+	table_for_each(id, &threads)
+		rivals += threads.rows[id].sightings >= MINOR * MINOR * all;
+	table_deinit(&threads.table);
+	return (rivals == 2 || profile->cpus.count == 2) && adds >= (1 - MINOR) * all;
+}
+
+bool raced_loss(const struct cost_scale *scale, const struct finding *line, struct loss *loss)
+{
+	const uint64_t *sums = line->sums;
+	double run = sums[SUM_RACES_RUN];
+
+	if (line->kind != FINDING_LINE || run < LEAST_RACES || !sums[SUM_STEPS_ALONE] ||
+	    sums[SUM_VOID_RACES] > MOST_VOID_RACES * sums[SUM_RACES] ||
+	    (line->verdict != VERDICT_FALSE && line->verdict != VERDICT_TRUE) ||
+	    !is_race_of_two(scale->profile, line))
+		return false;
+
+	/* A counter that both add to usually has two runners. */
+	double pace = (double)sums[SUM_STEPS_TOGETHER] / sums[SUM_STEPS_ALONE] /
+		      (line->verdict == VERDICT_TRUE ? 2 : 1) *
+		      (1 + (double)INTERRUPT_NS / MAX(scale->profile->info.period_ns, 1));
+	double active = part(run, sums[SUM_RACES]);
+	double time = sums[SUM_RACE_SAMPLES] * (1 + part(sums[SUM_VOID_RACES], sums[SUM_RACES]));
+	double error = pace * (RACE_ERROR + 2 * sqrt((1 - active) / run));
+
+	/* The runner was slower alone, so it was waiting for the thread that stood still. */
+	if (pace - error > 1)
+		return false;
+	for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+		loss->at[bound] = time * active * scale->sample *
+				  fdim(1 + ((int)bound - BOUND_LIKELY) * MAX(error, RACE_ERROR), pace);
+	return true;
+}

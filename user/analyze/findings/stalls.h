@@ -1,0 +1,35 @@
+/* The part of a finding's samples that is time spent waiting for other CPUs. */
+#pragma once
+
+#include "analyze/findings/gather.h"
+
+/* A cost is worked out three times, from assumptions that make it small, likely and large. */
+enum bound {
+	BOUND_LOW,
+	BOUND_LIKELY,
+	BOUND_HIGH,
+	BOUND_COUNT,
+};
+
+/* In percent of the target's CPU time. */
+struct loss {
+	double at[BOUND_COUNT];
+};
+
+/* What a run sets for the costs of all its findings. */
+struct cost_scale {
+	const struct profile *profile;
+	double cpu_ns;	    /* the target's CPU time; 0 if unknown */
+	double sample;	    /* one timer sample, in percent of that */
+	double transfer_ns; /* the mean over all lines; 0 if none was timed */
+};
+
+/* Each gives the loss of one line or group, and its basis. */
+struct loss timer_loss(const struct cost_scale *scale, struct finding *finding);
+struct loss hardware_loss(const struct cost_scale *scale, struct finding *finding);
+
+/*
+ * What the races on a line measured: the loss of its two threads to all that they share. False if
+ * the line is not two threads' counters, or too few races were run.
+ */
+bool raced_loss(const struct cost_scale *scale, const struct finding *line, struct loss *loss);
