@@ -184,6 +184,7 @@ __noinline int export_observation(const struct sample *sample, const struct sigh
 
 /* A slower read was held up by something else than a transfer. */
 #define SLOWEST_TRANSFER_NS 1000
+#define RETIME_EVERY 8
 
 __noinline int add_probe_sums(const struct sample *sample, struct sighting *sighting, __u32 seen)
 {
@@ -196,7 +197,8 @@ __noinline int add_probe_sums(const struct sample *sample, struct sighting *sigh
 	if (now->timed && now->delay_ns >= LEAST_TRANSFER_NS && now->delay_ns < SLOWEST_TRANSFER_NS) {
 		sums[SUM_TRANSFERS] = 1;
 		sums[SUM_TRANSFER_NS] = now->delay_ns;
-		sums[SUM_RETAKEN] = now->retaken;
+		sums[SUM_RETIMED] = bpf_get_prandom_u32() % RETIME_EVERY == 0;
+		sums[SUM_RETAKEN] = sums[SUM_RETIMED] && is_soon_retaken(sighting->touch.address);
 	}
 	sums[SUM_NEARBY_BEHIND] = sample->storing && seen & SEEN(NEARBY_TAKEN);
 	sums[SUM_WATCH_BEHIND] = sample->storing && seen & SEEN(WATCH_TAKEN);

@@ -41,6 +41,9 @@ int probe_line(__u64 address, struct observation *observation, bool then_time);
 /* Times a recheck's control: a line of ours that was read when the watched one was sampled. */
 int time_control(__u32 cpu, __u32 index, struct observation *observation);
 
+/* Whether it leaves the cache within a third of a probe's time. It must be readable. */
+int is_soon_retaken(__u64 address);
+
 /* Times another thread's counter, into the sighting's sums. False if it has added nothing. */
 int run_race(__u64 line, struct race *race, __u32 samples, struct sighting *sighting);
 

@@ -38,7 +38,7 @@ __noinline __u64 time_read(__u64 address, bool ours)
  * The comparison is with another line of the page, which has just been read. That first read also
  * fills the TLB. False if the clock will not do, or the hypervisor took the CPU away.
  */
-static __always_inline bool measure_delay(__u64 address, bool ours, __s16 *delay_ns, bool *retaken)
+static __always_inline bool measure_delay(__u64 address, bool ours, __s16 *delay_ns)
 {
 	__u64 line = address & -LINE_SIZE, other = line ^ PAGE_SIZE / 2;
 
@@ -47,16 +47,13 @@ static __always_inline bool measure_delay(__u64 address, bool ours, __s16 *delay
 	__u64 cached = time_read(other, ours), asked = time_read(line, ours);
 
 	*delay_ns = asked - cached;
-	if (retaken)
-		*retaken = *delay_ns >= LEAST_TRANSFER_NS &&
-			   time_read(line, ours) >= cached + LEAST_TRANSFER_NS;
 	return cached && cached < SLOWEST_CLOCK_NS && asked < STALLED_NS;
 }
 
 __noinline int time_line(__u64 address, struct observation *observation)
 {
 	if (observation)
-		observation->timed = measure_delay(address, false, &observation->delay_ns, &observation->retaken);
+		observation->timed = measure_delay(address, false, &observation->delay_ns);
 	return 0;
 }
 
@@ -72,10 +69,29 @@ __noinline int time_control(__u32 cpu, __u32 index, struct observation *observat
 	bpf_probe_read_kernel(&word, sizeof(word), &address);
 	address = word + index * LINE_SIZE % (PAGE_SIZE / 2);
 	if (observation)
-		observation->timed &= measure_delay(address, true, &observation->control_delay_ns, NULL);
+		observation->timed &= measure_delay(address, true, &observation->control_delay_ns);
 	else
 		bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
 	return 0;
+}
+
+static __always_inline void wait_until(__u64 start, __u64 duration_ns)
+{
+	for (int turn = 0; turn < 4 * MOST_READS && bpf_ktime_get_ns() - start < duration_ns; turn++)
+		;
+}
+
+__noinline int is_soon_retaken(__u64 address)
+{
+	__u64 line = address & -LINE_SIZE, other = line ^ PAGE_SIZE / 2;
+
+	time_read(other, false);
+
+	__u64 cached = time_read(other, false);
+
+	time_read(line, false);
+	wait_until(bpf_ktime_get_ns(), PROBE_NS / 3);
+	return time_read(line, false) >= cached + LEAST_TRANSFER_NS;
 }
 
 /* One bit for each byte that is not zero. */
@@ -114,9 +130,7 @@ __noinline int probe_line(__u64 address, struct observation *observation, bool t
 		return false;
 	/* Any read would fetch the line back, so the timed one must be the first after the wait. */
 	if (then_time) {
-		for (int turn = 0; turn < 4 * MOST_READS && bpf_ktime_get_ns() - start < PROBE_NS;
-		     turn++)
-			;
+		wait_until(start, PROBE_NS);
 		time_line(address, observation);
 	}
 	if (!read_often(line, start, first, changes) || bpf_ktime_get_ns() - start > STALLED_NS) {

@@ -46,7 +46,6 @@ struct observation {
 	__s16 delay_ns;
 	__s16 control_delay_ns; /* likewise for the line of ours, at a recheck */
 	bool timed;
-	bool retaken; /* that read was slow, and so was the next */
 	__u8 occasion;
 };
 

@@ -107,7 +107,7 @@ struct access_value {
 	__u64 watched; /* and those that watches did */
 	__u32 seen[SEEN_COUNT];
 	__u32 sums[SUM_COUNT];
-	__u32 page_changes;
+	__u32 page_changes, unused;
 };
 
 struct site_key {
@@ -205,7 +205,7 @@ struct exported {
 _Static_assert(sizeof(struct settings) == 32, "settings");
 _Static_assert(sizeof(struct sample) == 96, "sample");
 _Static_assert(sizeof(struct access_key) == 56, "access_key");
-_Static_assert(sizeof(struct access_value) == 224, "access_value");
+_Static_assert(sizeof(struct access_value) == 232, "access_value");
 _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 72, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");

@@ -76,7 +76,8 @@ enum evidence {
 enum cost_sum {
 	SUM_TRANSFERS,	 /* timed reads that had to fetch the line... */
 	SUM_TRANSFER_NS, /* ...by how much they were slower than one from the cache */
-	SUM_RETAKEN,	 /* ...and those after which the very next read had to as well */
+	SUM_RETIMED,	 /* ...those that were repeated after a third of a probe's time */
+	SUM_RETAKEN,	 /* ...and had to fetch it again */
 	/* Probes that found the line taken, from samples that had stalled on some other store. */
 	SUM_NEARBY_BEHIND,
 	SUM_WATCH_BEHIND,

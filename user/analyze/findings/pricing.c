@@ -107,14 +107,18 @@ static struct thread_loss *thread_of(struct pricing *pricing, const struct acces
 	return table_get(&pricing->threads, .thread = access_thread(pricing->scale.profile, row));
 }
 
-/* A thread that stands still spares its rival on every line, so each gets its modelled part. */
-static void apply_race(struct pricing *pricing, const struct finding *line, struct loss *loss)
+/*
+ * Replaces a modelled loss by what races measured. A thread that stands still spares its rival on
+ * every line, so this line gets its modelled share of that, which is returned.
+ */
+static double apply_races(struct pricing *pricing, const struct finding *line, struct loss *loss)
 {
-	struct loss raced, measured = {};
+	const struct loss model = *loss;
+	struct loss raced;
 	double of_threads = 0;
 
 	if (!raced_loss(&pricing->scale, line, &raced))
-		return;
+		return 1;
 	vec_for_each(placed, &line->accesses) {
 		struct thread_loss *thread = thread_of(pricing, placed->row);
 
@@ -122,17 +126,18 @@ static void apply_race(struct pricing *pricing, const struct finding *line, stru
 			of_threads += thread->likely;
 	}
 
-	double own = of_threads ? MIN(loss->at[BOUND_LIKELY] / of_threads, 1) : 1;
+	double share = of_threads ? MIN(model.at[BOUND_LIKELY] / of_threads, 1) : 1;
 
-	add_loss(&measured, &raced, own);
+	*loss = (struct loss){};
+	add_loss(loss, &raced, share);
 	/* A race is too coarse for a small loss, which the stalls bound more tightly. */
-	if (measured.at[BOUND_LOW] <= loss->at[BOUND_HIGH])
+	if (loss->at[BOUND_LOW] < NEGLIGIBLE_COST)
 		for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
-			measured.at[bound] = MIN(measured.at[bound], loss->at[BOUND_HIGH]);
-	/* The parts are only as good as the model. */
-	measured.at[BOUND_LOW] *= own;
-	measured.at[BOUND_HIGH] = MIN(measured.at[BOUND_HIGH] * (2 - own), raced.at[BOUND_HIGH]);
-	*loss = measured;
+			loss->at[bound] = MIN(loss->at[bound], model.at[BOUND_HIGH]);
+	/* Where the two disagree, the range reaches from one to the other. */
+	loss->at[BOUND_LOW] = MIN(loss->at[BOUND_LOW], model.at[BOUND_HIGH]);
+	loss->at[BOUND_HIGH] = MAX(loss->at[BOUND_HIGH], model.at[BOUND_LOW]);
+	return share;
 }
 
 /* Shares a loss out among the rows that no other finding has claimed. */
@@ -177,8 +182,12 @@ static struct loss price_causes(struct pricing *pricing, finding_list *all)
 		if (finding->redundant)
 			continue;
 		if (!finding->extra) {
-			apply_race(pricing, finding, &losses[i]);
+			double share = apply_races(pricing, finding, &losses[i]);
+
 			claim_rows(pricing, finding, &losses[i], &total);
+			/* A share is less certain than the whole. */
+			losses[i].at[BOUND_LOW] *= (1 + share) / 2;
+			losses[i].at[BOUND_HIGH] *= (3 - share) / 2;
 		}
 		finding->cost = cost_of(&losses[i]);
 	}

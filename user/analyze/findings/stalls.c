@@ -9,18 +9,20 @@
 /* What differs between processors and programs, and cannot be measured from an interrupt. */
 static const struct assumptions {
 	double transfer_ns;    /* where none was timed */
-	double atomic_ns;      /* sampled on a read-modify-write and its lock, without any transfer */
-	double plain_ns;       /* likewise on a load or a store */
+	double own_ns;	       /* what a read-modify-write takes anyway, for each transfer */
+	double table_ns;       /* likewise in a group, where a CPU often finds its own line again */
 	double overlap_ns;     /* of a transfer, in which the CPU gets on with later instructions */
+	double load_overlap;   /* the share of loads that such instructions do not wait for */
 	double between_ns;     /* of useful work between the transfers of a loop that is all stores */
 	double store_factor;   /* a store's wait spreads to the instructions around it */
+	double write_factor;   /* the time to win a line back, against the time to read it */
 	double deviations;     /* of the count of samples */
 	double cycles_per_ns;  /* hardware gives latencies in cycles */
 	double latency_factor; /* misses overlap; but stores have no latency, and PEBS skips loads */
 } assumed[BOUND_COUNT] = {
-	[BOUND_LOW] = { 20, 75, 25, 30, 130, 1, -2, 4, 0.25 },
-	[BOUND_LIKELY] = { 60, 40, 10, 20, 80, 1.4, 0, 3, 1 },
-	[BOUND_HIGH] = { 150, 20, 0, 0, 60, 1.7, 2, 2, 4 },
+	[BOUND_LOW] = { 20, 25, 55, 25, 1, 120, 1.2, 1.2, -1.5, 4, 0.25 },
+	[BOUND_LIKELY] = { 60, 10, 35, 18, 0.25, 70, 1.4, 1.7, 0, 3, 1 },
+	[BOUND_HIGH] = { 150, 5, 20, 5, 0, 55, 1.6, 1.8, 1.5, 2, 4 },
 };
 
 /* Fewer timed transfers than this give no mean. */
@@ -31,6 +33,12 @@ static const struct assumptions {
 static double part(double some, double all)
 {
 	return all > 0 ? MIN(some / all, 1) : 0;
+}
+
+/* From 0 to 1, where the line is taken about as soon as it has arrived. */
+static double pressure_of(const uint64_t *sums)
+{
+	return pow(part(sums[SUM_RETAKEN], sums[SUM_RETIMED]), 2);
 }
 
 /* A finding's samples, less those of threads that had the line to themselves. */
@@ -46,13 +54,13 @@ struct stalls {
 static struct stalls count_stalls(const struct finding *finding)
 {
 	const uint64_t *seen = finding->seen, *sums = finding->sums;
-	double in_rows = 0, pressure = part(sums[SUM_RETAKEN], sums[SUM_TRANSFERS]);
+	double in_rows = 0, pressure = pressure_of(sums);
 	struct stalls stalls = {};
 
 	vec_for_each(placed, &finding->accesses)
 		in_rows += placed->row->seen[SEEN_SAMPLES];
 
-	double alternation = part(2.0 * MAX(seen[SEEN_MEETINGS], seen[SEEN_HANDOFFS]), in_rows);
+	double alternation = part(2.5 * MAX(seen[SEEN_MEETINGS], seen[SEEN_HANDOFFS]), in_rows);
 	/* A group's lines without rows: where they are few, they are private. */
 	double unlisted = 1 - part(in_rows, seen[SEEN_SAMPLES]);
 	double scale = 1 + (in_rows ? unlisted * (seen[SEEN_SAMPLES] - in_rows) / in_rows : 0);
@@ -70,40 +78,32 @@ static struct stalls count_stalls(const struct finding *finding)
 	return stalls;
 }
 
-/* The samples of its threads that fell elsewhere while they were contending. */
-static double other_work(const struct finding *finding)
-{
-	const uint64_t *seen = finding->seen;
-
-	if (!seen[SEEN_WATCHES])
-		return INFINITY;
-	return finding->kind == FINDING_LINE ? seen[SEEN_WATCH_TAKEN]
-					     : fdim(seen[SEEN_WATCHES], seen[SEEN_SAMPLES]);
-}
-
 static double lost_samples(const struct finding *finding, struct stalls stalls, double transfer_ns,
-			   enum bound bound)
+			   const struct assumptions *a)
 {
-	const struct assumptions *a = &assumed[bound];
 	const uint64_t *seen = finding->seen, *sums = finding->sums;
 	double all = stalls.loads + stalls.stores + stalls.updates;
-	bool atomic = stalls.updates > MINOR * all;
-	double overlapped = MIN(part(a->overlap_ns, transfer_ns), part(other_work(finding), all));
-	/* Most processors let little overlap an atomic instruction. */
-	double added = (atomic && bound != BOUND_LOW ? 1 : 1 - overlapped) * transfer_ns /
-		       (transfer_ns + (atomic ? a->atomic_ns : a->plain_ns));
-	double reads = added * stalls.loads;
-	double writes = added * (stalls.updates + a->store_factor * stalls.stores);
+	bool updated = stalls.updates > MINOR * all;
 
+	if (updated && finding->kind != FINDING_LINE)
+		return all * transfer_ns / (transfer_ns + a->table_ns);
+
+	/* Its threads' samples that fell elsewhere are the work that there is to overlap with. */
+	double other_work = seen[SEEN_WATCHES] ? part(seen[SEEN_WATCH_TAKEN], all) : 1;
+	double overlapped = MIN(part(a->overlap_ns, transfer_ns), other_work);
+	double reads = stalls.loads * (1 - a->load_overlap * overlapped);
+	double writes = stalls.stores * (1 - a->load_overlap * overlapped) * a->store_factor;
 	/* A store that misses holds up the stores behind it, if those keep their queue full. */
 	double exposed = fdim(transfer_ns, a->overlap_ns);
+	double behind = sums[SUM_NEARBY_BEHIND] * pressure_of(sums) *
+			part(exposed, exposed + a->between_ns);
 
-	writes += sums[SUM_NEARBY_BEHIND] * part(sums[SUM_RETAKEN], sums[SUM_TRANSFERS]) *
-		  part(exposed, exposed + a->between_ns);
+	if (updated)
+		return MAX(all * (1 - overlapped) * transfer_ns / (transfer_ns + a->own_ns), behind);
 	/* Each read that missed is followed by a write that does, though none may be sampled. */
-	writes += fdim(reads, writes) * a->store_factor *
-		  part(sums[SUM_WATCH_BEHIND], seen[SEEN_WATCH_TAKEN]);
-	return reads + writes;
+	behind = MAX(behind, reads * a->write_factor *
+				     part(sums[SUM_WATCH_BEHIND], seen[SEEN_WATCH_TAKEN]));
+	return reads + MAX(writes, behind);
 }
 
 /* Each timed probe that found the line taken stands for at least one transfer in its window. */
@@ -137,7 +137,7 @@ struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
 	for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
 		const struct assumptions *a = &assumed[bound];
 		double transfer_ns = finding->basis.transfer_ns ?: scale->transfer_ns ?: a->transfer_ns;
-		double samples = lost_samples(finding, stalls, transfer_ns, bound);
+		double samples = lost_samples(finding, stalls, transfer_ns, a);
 
 		samples = fdim(samples * (1 + a->deviations / sqrt(count)) + a->deviations, 0);
 		/* Where threads may take turns, anything up to that is possible. */
@@ -181,7 +181,7 @@ struct loss hardware_loss(const struct cost_scale *scale, struct finding *findin
 /* By how much a race may err, as a share of the pace: its window is known to within a transfer. */
 #define RACE_ERROR 0.04
 /* What an interrupt takes from the thread that runs, and so from its usual pace. */
-#define INTERRUPT_NS 15000
+#define INTERRUPT_NS 5000
 
 /* A clock that is stored would pass for a counter, and a third thread would not stand still. */
 static bool is_race_of_two(const struct profile *profile, const struct finding *line)
@@ -196,14 +196,12 @@ static bool is_race_of_two(const struct profile *profile, const struct finding *
 
 		table_get(&threads, .thread = access_thread(profile, row))->sightings +=
 			access_sightings(row);
-		if (row->kind == ACCESS_RMW &&
-		    profile->codes.rows[row->code].synchronization != SYNCHRONIZATION_LOCK)
-			adds += access_sightings(row);
+		adds += row->kind == ACCESS_RMW ? row->seen[SEEN_SAMPLES] : 0;
 	}
 	table_for_each(id, &threads)
 		rivals += threads.rows[id].sightings >= MINOR * MINOR * all;
 	table_deinit(&threads.table);
-	return (rivals == 2 || profile->cpus.count == 2) && adds >= (1 - MINOR) * all;
+	return (rivals == 2 || profile->cpus.count == 2) && adds >= (1 - MINOR) * line->seen[SEEN_SAMPLES];
 }
 
 bool raced_loss(const struct cost_scale *scale, const struct finding *line, struct loss *loss)
@@ -223,13 +221,13 @@ bool raced_loss(const struct cost_scale *scale, const struct finding *line, stru
 		      (1 + (double)INTERRUPT_NS / MAX(scale->profile->info.period_ns, 1));
 	double active = part(run, sums[SUM_RACES]);
 	double time = sums[SUM_RACE_SAMPLES] * (1 + part(sums[SUM_VOID_RACES], sums[SUM_RACES]));
-	double error = pace * (RACE_ERROR + 2 * sqrt((1 - active) / run));
+	double error = RACE_ERROR + 2 * sqrt((1 - active) / run);
 
 	/* The runner was slower alone, so it was waiting for the thread that stood still. */
 	if (pace - error > 1)
 		return false;
 	for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
 		loss->at[bound] = time * active * scale->sample *
-				  fdim(1 + ((int)bound - BOUND_LIKELY) * MAX(error, RACE_ERROR), pace);
+				  fdim(1 + ((int)bound - BOUND_LIKELY) * error, pace);
 	return true;
 }
