@@ -194,7 +194,8 @@ __noinline int add_probe_sums(const struct sample *sample, struct sighting *sigh
 	const struct observation *now = &sighting->observation;
 	__u32 *sums = sighting->sums;
 
-	if (now->timed && now->delay_ns >= LEAST_TRANSFER_NS && now->delay_ns < SLOWEST_TRANSFER_NS) {
+	if (now->timed && now->delay_ns >= LEAST_TRANSFER_NS &&
+	    now->delay_ns < SLOWEST_TRANSFER_NS) {
 		sums[SUM_TRANSFERS] = 1;
 		sums[SUM_TRANSFER_NS] = now->delay_ns;
 		sums[SUM_RETIMED] = bpf_get_prandom_u32() % RETIME_EVERY == 0;

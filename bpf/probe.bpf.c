@@ -77,7 +77,8 @@ __noinline int time_control(__u32 cpu, __u32 index, struct observation *observat
 
 static __always_inline void wait_until(__u64 start, __u64 duration_ns)
 {
-	for (int turn = 0; turn < 4 * MOST_READS && bpf_ktime_get_ns() - start < duration_ns; turn++)
+	for (int turn = 0; turn < 4 * MOST_READS && bpf_ktime_get_ns() - start < duration_ns;
+	     turn++)
 		;
 }
 

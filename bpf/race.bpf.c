@@ -50,7 +50,8 @@ __noinline int run_race(__u64 line, struct race *race, __u32 samples, struct sig
 	*race = (struct race){ end, last, samples, before.offset, true };
 	if (!before.time || window > 2 * RACE_NS)
 		return false;
-	/* If this thread slept or was in the kernel meanwhile, the other's pace may have changed. */
+	/* If this thread slept or was in the kernel meanwhile, the other's pace may have changed.
+	 */
 	if (lap > (samples - before.samples) * settings.period_ns + settings.period_ns / 2 ||
 	    !is_steady(alone, together) || expected >= LARGEST_STEP * STEP_SCALE) {
 		sums[SUM_VOID_RACES] = 1;

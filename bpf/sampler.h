@@ -91,8 +91,8 @@ __u32 sample_row_tid(const struct sample *sample);
 struct touch {
 	__u64 address;
 	__u64 ip;
-	__u64 caller; /* of a lock's code, where the sample has no stack: its return address; or 0
-		       */
+	/* Where the sample has no stack: where a lock's code or a system call returns to; or 0. */
+	__u64 caller;
 	__u64 physical, latency;
 	__u32 mem_class; /* 0 for a timer sample */
 	__u8 size;	 /* 0 if unknown */

@@ -206,6 +206,18 @@ __noinline int is_in_place(const struct sample *sample, const struct recipe_near
 	       code == nearby->code;
 }
 
+/* Where no callers are walked, this still tells the user what led into the kernel. */
+static __always_inline __u64 system_call_site(const struct sample *sample)
+{
+	if (settings.callers || sample->late || !is_kernel_address(sample->ip))
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	const volatile bpf_user_pt_regs_t *regs = (void *)bpf_task_pt_regs(task);
+
+	return task->mm && regs_in_system_call(regs) ? regs->REGS_IP : 0;
+}
+
 static __always_inline int count_accesses(struct miss *miss, const struct recipe *recipe)
 {
 	int fate = recipe->fate;
@@ -218,7 +230,7 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 		return FATE_UNDECODED;
 	miss->caller = recipe->caller && !is_lost(miss, recipe->caller)
 			       ? miss->values[recipe->caller % VALUE_COUNT]
-			       : 0;
+			       : system_call_site(&miss->sample);
 #pragma unroll
 	for (__u32 i = 0; i < RECIPE_ACCESSES; i++)
 		if (i < recipe->access_count)

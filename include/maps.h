@@ -80,7 +80,7 @@ struct sample {
 	__u16 cpu;
 	__u16 event;
 	__u8 generation;
-	bool late; /* it is being counted after the fact, so its memory cannot be read */
+	bool late;    /* it is being counted after the fact, so its memory cannot be read */
 	bool storing; /* it stalled on a store to a line that is not shared */
 	__u8 unused[5];
 };

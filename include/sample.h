@@ -86,7 +86,8 @@ enum cost_sum {
 	SUM_RACES,
 	SUM_RACES_RUN,	  /* the counter moved while this thread stood still */
 	SUM_RACE_SAMPLES, /* this thread's, from each race to the next */
-	/* How far the counter moved in the races, and would have at its usual pace; in STEP_SCALEths. */
+	/* How far the counter moved in the races, and would have at its usual pace; in
+	 * STEP_SCALEths. */
 	SUM_STEPS_ALONE,
 	SUM_STEPS_TOGETHER,
 	SUM_COUNT,

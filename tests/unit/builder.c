@@ -155,10 +155,15 @@ void build_unsampled_stores(struct profile *profile)
 					   .kind = ACCESS_STORE, .tid = 101 + i, .cpu = i,
 					   .field = i ? "meter.out" : "meter.in");
 		uint64_t *seen = profile->accesses.rows[id].seen;
+		uint64_t *sums = profile->accesses.rows[id].sums;
 
 		seen[SEEN_NEARBY] = 500;
 		seen[SEEN_NEARBY_TAKEN] = 450;
 		seen[SEEN_MEETINGS] = 250;
+		sums[SUM_NEARBY_BEHIND] = 300;
+		sums[SUM_TRANSFERS] = 450;
+		sums[SUM_TRANSFER_NS] = 450 * 90UL;
+		sums[SUM_RETIMED] = sums[SUM_RETAKEN] = 50;
 	}
 	profile->info.fates[FATE_PRIVATE] += 4000;
 }

@@ -67,7 +67,8 @@ static void begin_period(struct collector *c, uint64_t start)
 		.host = profile_string(profile, host.nodename),
 		.engine = profile_string(profile, c->plan.engine),
 		.reason = profile_string(profile, c->plan.reason),
-		.contents = c->plan.contents | (c->plan.contents & CONTENT_CACHELINES ? CONTENT_COSTS : 0),
+		.contents = c->plan.contents |
+			    (c->plan.contents & CONTENT_CACHELINES ? CONTENT_COSTS : 0),
 		.start_ns = clock_ns(CLOCK_REALTIME) - (now_ns() - start),
 		.period_ns = c->plan.period_ns,
 		.branch_filter = c->plan.branch_filter,

@@ -48,7 +48,7 @@ static void add_doubt(struct finding *line, const struct gathered *gathered)
 		    (line->verdict != VERDICT_TRUE || line->seen[SEEN_TIMED]))
 			line->verdict = VERDICT_UNKNOWN;
 		line->doubt =
-			"It did not change while a sampled thread stood still: a lock guards it, the threads take turns of under a sampling period, or a CPU that writes the next line prefetches it. Time the program with a copy for each thread, 128 bytes apart, to see what it costs.";
+			"The threads may not be competing for it: a lock may guard it, they may use it one after the other, or a CPU that writes the next line may prefetch it. Time the program with a copy for each thread, 128 bytes apart, to see what it costs.";
 	}
 }
 
@@ -126,7 +126,8 @@ static bool consider_line(struct finding *line, struct findings *findings,
 static int compare_findings(const void *a, const void *b)
 {
 	const struct finding *x = a, *y = b;
-	int order = COMPARE(x->redundant, y->redundant) ?: COMPARE(y->cost.estimate, x->cost.estimate);
+	int order =
+		COMPARE(x->redundant, y->redundant) ?: COMPARE(y->cost.estimate, x->cost.estimate);
 
 	order = order ?: COMPARE(y->percent, x->percent) ?: COMPARE(x->kind, y->kind);
 	order = order ?: COMPARE(y->seen[SEEN_SAMPLES], x->seen[SEEN_SAMPLES]);

@@ -12,8 +12,8 @@ struct findings {
 	bool faint_lines; /* some have signs of sharing, but too few to be listed */
 	caveat_list caveats;
 	struct cost cost; /* of all sharing, listed or not, with each sample counted once */
-	double missed;	  /* percent: a finding that costs more would have been listed; 0: unknown */
-	double cores;	  /* how many the target kept busy, on average; 0 if unknown */
+	double missed; /* percent: a finding that costs more would have been listed; 0: unknown */
+	double cores;  /* how many the target kept busy, on average; 0 if unknown */
 };
 
 /* The findings point into the profile, whose rows must not move while they live. */

@@ -1,12 +1,17 @@
 #include "analyze/findings/pricing.h"
 
 #include "analyze/findings/judge.h"
-#include "analyze/findings/stalls.h"
+#include "analyze/findings/races.h"
+#include "base/text.h"
 
-/* The samples on a group of lines that it takes to list it, on the workloads of docs/accuracy.md. */
+/* The samples on a group of lines that it takes to list it, on the workloads of docs/accuracy.md.
+ */
 #define SAMPLES_TO_LIST 250
 /* Percent. However long the run, a line that changes hands too seldom is not listed. */
 #define LEAST_MISSED 0.1
+
+/* So that a store with no stall to its name still gets a part of its line's loss. */
+#define NEARBY_PER_SAMPLE 1000
 
 struct thread_loss {
 	uint64_t thread;
@@ -65,11 +70,20 @@ static const char *lack_of_basis(const struct pricing *pricing, const struct fin
 		return "This profile was saved without the measurements that costs need. Record it again.";
 	if (!profile_samples(profile))
 		return "There are no samples.";
-	if (!pricing->scale.cpu_ns)
+	if (!pricing->scale.cpu_ns || (!pricing->hardware && !pricing->scale.sample))
 		return "The recording does not show how much CPU time the target used. Record at a frequency (-F), not at a fixed period.";
 	if (pricing->hardware && !has_latencies(profile))
 		return "No sample has both a latency and a period. Record with --weight, or use --engine timer.";
 	return NULL;
+}
+
+/* More samples would not have shown what such a run missed. */
+static bool was_blind(const struct findings *findings)
+{
+	vec_for_each(caveat, &findings->caveats)
+		if (caveat->blind && !starts_with(caveat->kind, "too-"))
+			return true;
+	return false;
 }
 
 static void add_loss(struct loss *sum, const struct loss *loss, double factor)
@@ -90,7 +104,8 @@ static double weight_of(const struct pricing *pricing, const struct access *row)
 {
 	if (pricing->hardware)
 		return row->mem_class & MEM_CONTENDED ? row->latency : 0;
-	return row->seen[SEEN_SAMPLES] + row->sums[SUM_NEARBY_BEHIND] + 0.001;
+	return row->seen[SEEN_SAMPLES] + row->sums[SUM_NEARBY_BEHIND] +
+	       (double)row->seen[SEEN_NEARBY_TAKEN] / NEARBY_PER_SAMPLE;
 }
 
 static double total_weight(const struct pricing *pricing, const struct finding *finding)
@@ -169,7 +184,8 @@ static struct loss price_causes(struct pricing *pricing, finding_list *all)
 
 		if (finding->redundant)
 			continue;
-		losses[i] = (pricing->hardware ? hardware_loss : timer_loss)(&pricing->scale, finding);
+		losses[i] = pricing->hardware ? hardware_loss(&pricing->scale, finding)
+					      : timer_loss(&pricing->scale, finding);
 		vec_for_each(placed, &finding->accesses)
 			if (!finding->extra)
 				thread_of(pricing, placed->row)->likely +=
@@ -200,10 +216,11 @@ static void price_site(const struct pricing *pricing, struct finding *site)
 	struct loss loss = {};
 
 	vec_for_each(placed, &site->accesses)
-		add_loss(&loss, &pricing->of_rows[placed->row - pricing->scale.profile->accesses.rows],
-			 1);
+		add_loss(&loss,
+			 &pricing->of_rows[placed->row - pricing->scale.profile->accesses.rows], 1);
 	site->cost = cost_of(&loss);
-	site->basis.stalled = pricing->hardware ? 0 : site->seen[SEEN_SAMPLES] * pricing->scale.sample;
+	site->basis.stalled =
+		pricing->hardware ? 0 : site->seen[SEEN_SAMPLES] * pricing->scale.sample;
 }
 
 void price_findings(struct findings *findings, const struct gathered *gathered)
@@ -216,7 +233,8 @@ void price_findings(struct findings *findings, const struct gathered *gathered)
 				   .of_rows = of_rows,
 				   .counted = counted };
 
-	findings->cores = profile->info.sampled_ns ? pricing.scale.cpu_ns / profile->info.sampled_ns : 0;
+	findings->cores =
+		profile->info.sampled_ns ? pricing.scale.cpu_ns / profile->info.sampled_ns : 0;
 	findings->cost.reason = lack_of_basis(&pricing, findings);
 	if (findings->cost.reason) {
 		vec_for_each(finding, &findings->all)
@@ -231,8 +249,12 @@ void price_findings(struct findings *findings, const struct gathered *gathered)
 	vec_for_each(finding, &findings->all)
 		if (finding->redundant)
 			price_site(&pricing, finding);
-	if (!pricing.hardware)
-		findings->missed = MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.sample));
+	if (!pricing.hardware && !was_blind(findings))
+		findings->missed =
+			MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.sample));
 	total.at[BOUND_HIGH] = MAX(total.at[BOUND_HIGH], findings->missed);
 	findings->cost = cost_of(&total);
+	if (!findings->cost.high)
+		findings->cost.reason =
+			"Nothing was found, and this run does not show how much it could have missed.";
 }

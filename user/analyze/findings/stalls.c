@@ -2,23 +2,23 @@
 
 #include <math.h>
 
-#include "analyze/findings/judge.h"
 #include "base/clock.h"
 #include "thresholds.h"
 
 /* What differs between processors and programs, and cannot be measured from an interrupt. */
 static const struct assumptions {
-	double transfer_ns;    /* where none was timed */
-	double own_ns;	       /* what a read-modify-write takes anyway, for each transfer */
-	double table_ns;       /* likewise in a group, where a CPU often finds its own line again */
-	double overlap_ns;     /* of a transfer, in which the CPU gets on with later instructions */
-	double load_overlap;   /* the share of loads that such instructions do not wait for */
-	double between_ns;     /* of useful work between the transfers of a loop that is all stores */
-	double store_factor;   /* a store's wait spreads to the instructions around it */
-	double write_factor;   /* the time to win a line back, against the time to read it */
-	double deviations;     /* of the count of samples */
+	double transfer_ns;  /* where none was timed */
+	double own_ns;	     /* what a read-modify-write takes anyway, for each transfer */
+	double table_ns;     /* likewise in a group, where a CPU often finds its own line again */
+	double overlap_ns;   /* of a transfer, in which the CPU gets on with later instructions */
+	double load_overlap; /* the share of loads that such instructions do not wait for */
+	double between_ns;   /* of useful work between the transfers of a loop that is all stores */
+	double store_factor; /* a store's wait spreads to the instructions around it */
+	double write_factor; /* the time to win a line back, against the time to read it */
+	double deviations;   /* of the count of samples */
 	double cycles_per_ns;  /* hardware gives latencies in cycles */
-	double latency_factor; /* misses overlap; but stores have no latency, and PEBS skips loads */
+	double latency_factor; /* misses overlap; but stores have no latency, and PEBS skips loads
+				*/
 } assumed[BOUND_COUNT] = {
 	[BOUND_LOW] = { 20, 25, 55, 25, 1, 120, 1.2, 1.2, -1.5, 4, 0.25 },
 	[BOUND_LIKELY] = { 60, 10, 35, 18, 0.25, 70, 1.4, 1.7, 0, 3, 1 },
@@ -30,11 +30,6 @@ static const struct assumptions {
 /* The time to deliver an interrupt, in which a line can be taken too, at most. */
 #define LONGEST_DELIVERY_NS 5000
 
-static double part(double some, double all)
-{
-	return all > 0 ? MIN(some / all, 1) : 0;
-}
-
 /* From 0 to 1, where the line is taken about as soon as it has arrived. */
 static double pressure_of(const uint64_t *sums)
 {
@@ -44,6 +39,7 @@ static double pressure_of(const uint64_t *sums)
 /* A finding's samples, less those of threads that had the line to themselves. */
 struct stalls {
 	double loads, stores, updates;
+	double elsewhere; /* the samples of other work, with which a transfer can overlap */
 };
 
 /*
@@ -51,11 +47,13 @@ struct stalls {
  * that. Where the other side is never sampled, probes must: for a write, which may be slow by
  * itself, they must also show that the line is taken again at once.
  */
-static struct stalls count_stalls(const struct finding *finding)
+static struct stalls count_stalls(const struct cost_scale *scale, const struct finding *finding)
 {
 	const uint64_t *seen = finding->seen, *sums = finding->sums;
 	double in_rows = 0, pressure = pressure_of(sums);
-	struct stalls stalls = {};
+	struct stalls stalls = { .elsewhere = seen[SEEN_WATCHES] ? seen[SEEN_WATCH_TAKEN]
+								 : fdim(100 / scale->sample,
+									seen[SEEN_SAMPLES]) };
 
 	vec_for_each(placed, &finding->accesses)
 		in_rows += placed->row->seen[SEEN_SAMPLES];
@@ -63,13 +61,13 @@ static struct stalls count_stalls(const struct finding *finding)
 	double alternation = part(2.5 * MAX(seen[SEEN_MEETINGS], seen[SEEN_HANDOFFS]), in_rows);
 	/* A group's lines without rows: where they are few, they are private. */
 	double unlisted = 1 - part(in_rows, seen[SEEN_SAMPLES]);
-	double scale = 1 + (in_rows ? unlisted * (seen[SEEN_SAMPLES] - in_rows) / in_rows : 0);
+	double factor = 1 + (in_rows ? unlisted * (seen[SEEN_SAMPLES] - in_rows) / in_rows : 0);
 
 	vec_for_each(placed, &finding->accesses) {
 		const struct access *row = placed->row;
 		double taken = MAX(row->seen[SEEN_TAKEN], row->seen[SEEN_WRITES]);
-		double samples = scale * MAX(alternation * row->seen[SEEN_SAMPLES],
-					     row->kind == ACCESS_RMW ? taken * pressure : taken);
+		double samples = factor * MAX(alternation * row->seen[SEEN_SAMPLES],
+					      row->kind == ACCESS_RMW ? taken * pressure : taken);
 
 		stalls.loads += row->kind == ACCESS_LOAD ? samples : 0;
 		stalls.stores += row->kind == ACCESS_STORE ? samples : 0;
@@ -88,9 +86,7 @@ static double lost_samples(const struct finding *finding, struct stalls stalls, 
 	if (updated && finding->kind != FINDING_LINE)
 		return all * transfer_ns / (transfer_ns + a->table_ns);
 
-	/* Its threads' samples that fell elsewhere are the work that there is to overlap with. */
-	double other_work = seen[SEEN_WATCHES] ? part(seen[SEEN_WATCH_TAKEN], all) : 1;
-	double overlapped = MIN(part(a->overlap_ns, transfer_ns), other_work);
+	double overlapped = MIN(part(a->overlap_ns, transfer_ns), part(stalls.elsewhere, all));
 	double reads = stalls.loads * (1 - a->load_overlap * overlapped);
 	double writes = stalls.stores * (1 - a->load_overlap * overlapped) * a->store_factor;
 	/* A store that misses holds up the stores behind it, if those keep their queue full. */
@@ -99,31 +95,32 @@ static double lost_samples(const struct finding *finding, struct stalls stalls, 
 			part(exposed, exposed + a->between_ns);
 
 	if (updated)
-		return MAX(all * (1 - overlapped) * transfer_ns / (transfer_ns + a->own_ns), behind);
+		return MAX(all * (1 - overlapped) * transfer_ns / (transfer_ns + a->own_ns),
+			   behind);
 	/* Each read that missed is followed by a write that does, though none may be sampled. */
 	behind = MAX(behind, reads * a->write_factor *
 				     part(sums[SUM_WATCH_BEHIND], seen[SEEN_WATCH_TAKEN]));
 	return reads + MAX(writes, behind);
 }
 
-/* Each timed probe that found the line taken stands for at least one transfer in its window. */
+/* A probe that found the line taken stands for at least one transfer in its window. */
 static double least_transfers(const struct cost_scale *scale, const struct finding *finding)
 {
 	const struct profile_info *info = &scale->profile->info;
-	const uint64_t *seen = finding->seen;
-	double window_ns = 2 * PROBE_NS, sampled_s = (double)info->sampled_ns / NS_PER_S;
-	double probed = (MAX(seen[SEEN_WATCH_TAKEN], seen[SEEN_NEARBY_TAKEN])) / window_ns +
-			(double)seen[SEEN_TAKEN] / (LONGEST_DELIVERY_NS + window_ns);
+	const uint64_t *seen = finding->seen, *sums = finding->sums;
+	double taken = MAX(seen[SEEN_TAKEN] + seen[SEEN_WATCH_TAKEN], seen[SEEN_NEARBY_TAKEN] / 2);
+	double per_ns = MAX(1.0 / (LONGEST_DELIVERY_NS + PROBE_NS),
+			    part(sums[SUM_RETAKEN], sums[SUM_RETIMED]) / PROBE_NS);
 	/* Every CPU that probes a line sees the same transfers. */
-	double watchers = MAX(2, scale->cpu_ns / MAX(info->sampled_ns, 1));
+	double cpu_ns = MAX(scale->cpu_ns, 2.0 * info->sampled_ns);
 
-	return sampled_s ? probed * info->period_ns / sampled_s / watchers : 0;
+	return taken < LEAST_SIGNS ? 0 : taken * info->period_ns / cpu_ns * per_ns * NS_PER_S;
 }
 
 struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
 {
 	const uint64_t *sums = finding->sums;
-	struct stalls stalls = count_stalls(finding);
+	struct stalls stalls = count_stalls(scale, finding);
 	double count = MAX(finding->seen[SEEN_SAMPLES] + sums[SUM_NEARBY_BEHIND], 1);
 	bool timed = sums[SUM_TRANSFERS] >= LEAST_TIMED;
 	bool shown = finding->kind != FINDING_LINE || finding->contention == CONTENTION_SHOWN;
@@ -149,10 +146,9 @@ struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
 /* Cycles. A load that hits the cache is reported with about this latency. */
 #define HIT_CYCLES 10
 
-struct loss hardware_loss(const struct cost_scale *scale, struct finding *finding)
+struct loss hardware_loss(const struct cost_scale *scale, const struct finding *finding)
 {
-	double sampled_s = (double)scale->profile->info.sampled_ns / NS_PER_S;
-	double cycles = 0, transfers = 0, count = 0;
+	double cycles = 0, count = 0;
 	struct loss loss;
 
 	vec_for_each(placed, &finding->accesses) {
@@ -162,10 +158,8 @@ struct loss hardware_loss(const struct cost_scale *scale, struct finding *findin
 		if (!(row->mem_class & MEM_CONTENDED) || !samples)
 			continue;
 		cycles += row->period * fdim(row->latency / samples, HIT_CYCLES);
-		transfers += row->period;
 		count += samples;
 	}
-	(void)transfers, (void)sampled_s;
 	for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
 		const struct assumptions *a = &assumed[bound];
 
@@ -173,61 +167,4 @@ struct loss hardware_loss(const struct cost_scale *scale, struct finding *findin
 				 a->latency_factor * exp(a->deviations / sqrt(MAX(count, 1)));
 	}
 	return loss;
-}
-
-/* Races in which the counter moved. Fewer say little, and so do more if many others were void. */
-#define LEAST_RACES 50
-#define MOST_VOID_RACES 0.25
-/* By how much a race may err, as a share of the pace: its window is known to within a transfer. */
-#define RACE_ERROR 0.04
-/* What an interrupt takes from the thread that runs, and so from its usual pace. */
-#define INTERRUPT_NS 5000
-
-/* A clock that is stored would pass for a counter, and a third thread would not stand still. */
-static bool is_race_of_two(const struct profile *profile, const struct finding *line)
-{
-	double all = line->seen[SEEN_SAMPLES] + line->seen[SEEN_NEARBY], adds = 0;
-	TABLE(struct { uint64_t thread; double sightings; }) threads;
-	uint32_t rivals = 0;
-
-	table_init(&threads.table, sizeof(*threads.rows), sizeof(uint64_t));
-	vec_for_each(placed, &line->accesses) {
-		const struct access *row = placed->row;
-
-		table_get(&threads, .thread = access_thread(profile, row))->sightings +=
-			access_sightings(row);
-		adds += row->kind == ACCESS_RMW ? row->seen[SEEN_SAMPLES] : 0;
-	}
-	table_for_each(id, &threads)
-		rivals += threads.rows[id].sightings >= MINOR * MINOR * all;
-	table_deinit(&threads.table);
-	return (rivals == 2 || profile->cpus.count == 2) && adds >= (1 - MINOR) * line->seen[SEEN_SAMPLES];
-}
-
-bool raced_loss(const struct cost_scale *scale, const struct finding *line, struct loss *loss)
-{
-	const uint64_t *sums = line->sums;
-	double run = sums[SUM_RACES_RUN];
-
-	if (line->kind != FINDING_LINE || run < LEAST_RACES || !sums[SUM_STEPS_ALONE] ||
-	    sums[SUM_VOID_RACES] > MOST_VOID_RACES * sums[SUM_RACES] ||
-	    (line->verdict != VERDICT_FALSE && line->verdict != VERDICT_TRUE) ||
-	    !is_race_of_two(scale->profile, line))
-		return false;
-
-	/* A counter that both add to usually has two runners. */
-	double pace = (double)sums[SUM_STEPS_TOGETHER] / sums[SUM_STEPS_ALONE] /
-		      (line->verdict == VERDICT_TRUE ? 2 : 1) *
-		      (1 + (double)INTERRUPT_NS / MAX(scale->profile->info.period_ns, 1));
-	double active = part(run, sums[SUM_RACES]);
-	double time = sums[SUM_RACE_SAMPLES] * (1 + part(sums[SUM_VOID_RACES], sums[SUM_RACES]));
-	double error = RACE_ERROR + 2 * sqrt((1 - active) / run);
-
-	/* The runner was slower alone, so it was waiting for the thread that stood still. */
-	if (pace - error > 1)
-		return false;
-	for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
-		loss->at[bound] = time * active * scale->sample *
-				  fdim(1 + ((int)bound - BOUND_LIKELY) * error, pace);
-	return true;
 }

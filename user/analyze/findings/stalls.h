@@ -24,12 +24,11 @@ struct cost_scale {
 	double transfer_ns; /* the mean over all lines; 0 if none was timed */
 };
 
-/* Each gives the loss of one line or group, and its basis. */
-struct loss timer_loss(const struct cost_scale *scale, struct finding *finding);
-struct loss hardware_loss(const struct cost_scale *scale, struct finding *finding);
+static inline double part(double some, double all)
+{
+	return all > 0 ? MIN(some / all, 1) : 0;
+}
 
-/*
- * What the races on a line measured: the loss of its two threads to all that they share. False if
- * the line is not two threads' counters, or too few races were run.
- */
-bool raced_loss(const struct cost_scale *scale, const struct finding *line, struct loss *loss);
+/* Each gives the loss of one line or group. The first also sets its basis. */
+struct loss timer_loss(const struct cost_scale *scale, struct finding *finding);
+struct loss hardware_loss(const struct cost_scale *scale, const struct finding *finding);
