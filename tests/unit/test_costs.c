@@ -70,8 +70,13 @@ static struct cost cost_of_line(struct side first, struct side second, uint64_t 
 	fill_up(&profile);
 	findings_init(&findings, &profile, &(struct findings_options){});
 	assert_int_equal(findings.counts[FINDING_LINE], 1);
-	assert_null(findings.all.items[0].cost.reason);
-	return findings.all.items[0].cost;
+
+	const struct finding *line = findings.all.items;
+
+	while (line->redundant)
+		line++;
+	assert_null(line->cost.reason);
+	return line->cost;
 }
 
 static struct side adder(uint64_t samples, double pace)
@@ -142,11 +147,11 @@ static void test_two_lines_share_what_their_threads_lose(void **state)
 	fill_up(&profile);
 	findings_init(&findings, &profile, &(struct findings_options){});
 	assert_float_equal(findings.cost.estimate, 40, 1);
-	assert_float_equal(findings.all.items[0].cost.estimate, 36, 1);
-	assert_float_equal(findings.all.items[1].cost.estimate, 4, 1);
+	assert_float_equal(findings.all.items[1].cost.estimate, 36, 1);
+	assert_float_equal(findings.all.items[2].cost.estimate, 4, 1);
 	/* The instruction that both have in common adds nothing. */
-	assert_true(findings.all.items[2].redundant);
-	assert_float_equal(findings.all.items[2].cost.estimate, findings.cost.estimate, 1e-3);
+	assert_true(findings.all.items[0].redundant);
+	assert_float_equal(findings.all.items[0].cost.estimate, findings.cost.estimate, 1e-3);
 }
 
 static void test_an_empty_report_bounds_what_it_missed(void **state)

@@ -126,8 +126,7 @@ static bool consider_line(struct finding *line, struct findings *findings,
 static int compare_findings(const void *a, const void *b)
 {
 	const struct finding *x = a, *y = b;
-	int order =
-		COMPARE(x->redundant, y->redundant) ?: COMPARE(y->cost.estimate, x->cost.estimate);
+	int order = COMPARE(y->cost.estimate, x->cost.estimate);
 
 	order = order ?: COMPARE(y->percent, x->percent) ?: COMPARE(x->kind, y->kind);
 	order = order ?: COMPARE(y->seen[SEEN_SAMPLES], x->seen[SEEN_SAMPLES]);

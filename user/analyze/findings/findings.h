@@ -7,7 +7,7 @@
 struct findings {
 	const struct profile *profile;
 	struct findings_options options;
-	finding_list all; /* costliest first, or else hottest; the redundant sites come last */
+	finding_list all; /* lines and sites together: costliest first, or else hottest */
 	size_t counts[FINDING_KIND_COUNT];
 	bool faint_lines; /* some have signs of sharing, but too few to be listed */
 	caveat_list caveats;
