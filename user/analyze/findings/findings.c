@@ -168,7 +168,12 @@ void findings_init(struct findings *findings, const struct profile *profile,
 		vec_push(&findings->all, *site);
 	vec_for_each(finding, &findings->all)
 		findings->counts[finding->kind]++;
-	price_findings(findings, &gathered);
+
+	struct run_cost run = price_findings(&findings->all, &gathered, &findings->caveats);
+
+	findings->cost = run.cost;
+	findings->missed = run.missed;
+	findings->cores = run.cores;
 	vec_sort(&findings->all, compare_findings);
 	if (!options->show_all)
 		mark_repeats(profile, &findings->all);

@@ -62,9 +62,9 @@ static bool has_latencies(const struct profile *profile)
 }
 
 /* NULL if the profile gives a basis for costs. */
-static const char *lack_of_basis(const struct pricing *pricing, const struct findings *findings)
+static const char *lack_of_basis(const struct pricing *pricing)
 {
-	const struct profile *profile = findings->profile;
+	const struct profile *profile = pricing->scale.profile;
 
 	if (!(profile->info.contents & CONTENT_COSTS))
 		return "This profile was saved without the measurements that costs need. Record it again.";
@@ -78,9 +78,9 @@ static const char *lack_of_basis(const struct pricing *pricing, const struct fin
 }
 
 /* More samples would not have shown what such a run missed. */
-static bool was_blind(const struct findings *findings)
+static bool was_blind(const caveat_list *caveats)
 {
-	vec_for_each(caveat, &findings->caveats)
+	vec_for_each(caveat, caveats)
 		if (caveat->blind && !starts_with(caveat->kind, "too-"))
 			return true;
 	return false;
@@ -223,7 +223,8 @@ static void price_site(const struct pricing *pricing, struct finding *site)
 		pricing->hardware ? 0 : site->seen[SEEN_SAMPLES] * pricing->scale.sample;
 }
 
-void price_findings(struct findings *findings, const struct gathered *gathered)
+struct run_cost price_findings(finding_list *all, const struct gathered *gathered,
+			       const caveat_list *caveats)
 {
 	const struct profile *profile = gathered->profile;
 	autofree struct loss *of_rows = xcalloc(profile->accesses.count + 1, sizeof(*of_rows));
@@ -232,29 +233,29 @@ void price_findings(struct findings *findings, const struct gathered *gathered)
 				   .hardware = gathered->hardware,
 				   .of_rows = of_rows,
 				   .counted = counted };
+	struct run_cost run = {};
 
-	findings->cores =
-		profile->info.sampled_ns ? pricing.scale.cpu_ns / profile->info.sampled_ns : 0;
-	findings->cost.reason = lack_of_basis(&pricing, findings);
-	if (findings->cost.reason) {
-		vec_for_each(finding, &findings->all)
-			finding->cost = findings->cost;
-		return;
+	run.cores = profile->info.sampled_ns ? pricing.scale.cpu_ns / profile->info.sampled_ns : 0;
+	run.cost.reason = lack_of_basis(&pricing);
+	if (run.cost.reason) {
+		vec_for_each(finding, all)
+			finding->cost = run.cost;
+		return run;
 	}
 	table_init(&pricing.threads.table, sizeof(struct thread_loss), sizeof(uint64_t));
 
-	struct loss total = price_causes(&pricing, &findings->all);
+	struct loss total = price_causes(&pricing, all);
 
 	table_deinit(&pricing.threads.table);
-	vec_for_each(finding, &findings->all)
+	vec_for_each(finding, all)
 		if (finding->redundant)
 			price_site(&pricing, finding);
-	if (!pricing.hardware && !was_blind(findings))
-		findings->missed =
-			MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.sample));
-	total.at[BOUND_HIGH] = MAX(total.at[BOUND_HIGH], findings->missed);
-	findings->cost = cost_of(&total);
-	if (!findings->cost.high)
-		findings->cost.reason =
+	if (!pricing.hardware && !was_blind(caveats))
+		run.missed = MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.sample));
+	total.at[BOUND_HIGH] = MAX(total.at[BOUND_HIGH], run.missed);
+	run.cost = cost_of(&total);
+	if (!run.cost.high)
+		run.cost.reason =
 			"Nothing was found, and this run does not show how much it could have missed.";
+	return run;
 }
