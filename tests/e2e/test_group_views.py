@@ -1,5 +1,6 @@
 """How groups, repeated lines and unsampled stores are shown, on the profiles of scenes.c."""
 import gzip
+import re
 
 import pytest
 
@@ -14,11 +15,11 @@ def words(*args):
 
 
 def test_a_group_is_one_finding_with_its_accesses_caller_evidence_and_advice(scene):
-    text = words("report", scene("locks"))
-    assert "0 100.0% true sharing 2 item_locks[], about 250 lines #0 " in text
+    text = words("report", scene("locks"), "--verbose")
+    assert re.search(r" 100.0% true sharing (2 )?item_locks\[\], about 250 lines #0 ", text)
     assert "about 250 lines: two threads share `item_locks[]`" in text
-    assert "0x0 4 load 60.0% 101,102 item_locks[] " in text
-    assert "0x0 4 rmw 40.0% 101,102 item_locks[] " in text
+    assert "0x0 4 read 60.0% 101,102 item_locks[] " in text
+    assert "0x0 4 read+write 40.0% 101,102 item_locks[] " in text
     assert f"Lock: {CALL} " in text
     assert "gone from the cache within a sampling period in 3,036 of 4,048 checks" in text
     assert "its own part of the table" in text and "#1" not in text
@@ -27,8 +28,8 @@ def test_a_group_is_one_finding_with_its_accesses_caller_evidence_and_advice(sce
 def test_few_overlaps_are_not_set_against_true_sharing(scene):
     group, = report(scene("locks"), view="report")["sites"]
     assert group["evidence"]["overlaps"] == 506
-    assert "on the same bytes" not in group["evidence"]["summary"]
-    assert "100.0% of the judged accesses are to bytes" in group["evidence"]["summary"]
+    assert "on the same bytes" not in group["evidence"]["details"]
+    assert "all accesses are to data that one thread writes" in group["evidence"]["summary"]
 
 
 def test_a_group_is_a_site_in_json(scene):
@@ -51,7 +52,7 @@ def test_a_group_without_a_name_goes_by_its_code(scene):
 
 
 def test_groups_and_lines_are_ranked_together(scene):
-    text = words("report", scene("ranked"), "--top", "2")
+    text = words("report", scene("ranked"), "-s", "percent", "--top", "2")
     assert "#0 counters: " in text and "#1 item_locks[], about 40 lines: " in text
     assert "1 more finding;" in text and "backlog" not in text
 
@@ -87,7 +88,8 @@ def test_pprof_has_a_group_under_one_label_with_its_caller(scene, tmp_path):
 def test_an_object_that_moved_is_shown_once_and_stays_whole_in_json(scene):
     moved = scene("moved")
     text = words("report", moved)
-    assert "0x7000 (struct session), and 2 more lines like it #0 " in text and "#1" not in text
+    assert "0x7000 (struct session), +2 like it #0 (struct session), and 2 more lines" in text
+    assert "#1" not in text
     assert "#2 (struct session): " in words("report", moved, "--show-all")
     assert [(line["repeat"], line["similar_lines"])
             for line in report(moved, view="report")["cachelines"]] == [
@@ -97,9 +99,9 @@ def test_an_object_that_moved_is_shown_once_and_stays_whole_in_json(scene):
 
 def test_stores_without_samples_do_not_look_harmless(scene):
     stores = scene("stores")
-    text = words("report", stores)
-    assert "0 unsampled false sharing" in text and "0x8 8 store unsampled 102 meter.out" in text
-    assert "a plain store costs more than its samples show" in text
+    text = words("report", stores, "--show-all", "--verbose")
+    assert " unsampled false sharing" in text and "0x8 8 write unsampled 102 meter.out" in text
+    assert "was seen to happen, though no sample fell on it" in text
     assert "another CPU had taken the line in 900 of 1,000 probes" in text
     line, = report(stores, view="report")["cachelines"]
     assert [span["writers"] for span in line["layout"]] == [[101], [102], []]

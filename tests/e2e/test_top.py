@@ -34,7 +34,8 @@ def test_live_from_the_first_screen_to_an_annotated_instruction(program):
         screen.wait(r"live.*\n(.*\n)*.*false sharing .*tallies")
         text = screen.press("Enter", until="Layout")
         assert "tallies.left" in text and "alignas(64)" in text and "Callers" in text
-        text = screen.press("Down", until=" 5/")
+        row = int(re.search(r" (\d+)/\d+ *\n", text)[1])
+        text = screen.press("Down", until=f" {row + 1}/")
         assert "tallies.right" in screen.selected()
         screen.wait(rf"\A(?!{re.escape(text.splitlines()[0])})")
         assert "tallies.right" in screen.selected()
@@ -98,7 +99,8 @@ def test_sort_filter_and_details(scene):
         assert "a_lock" in screen.selected()
         screen.press("r", until="Reversed")
         assert "counters" in screen.selected()
-        assert "counters" not in screen.press("/", "LOCK", "Enter", until=r"1 of 2")
+        text = screen.press("/", "LOCK", "Enter", until="1 of 2")
+        assert not re.search("sharing  .*counters", text)
         assert "true sharing: " in screen.press("Enter", until="a_lock.word")
         screen.press("End", until=r"serve  io.c:20")
         screen.press("a", until="cannot be annotated")
@@ -109,10 +111,22 @@ def test_sort_filter_and_details(scene):
 
 def test_a_group_is_in_the_first_list_and_has_a_page(scene):
     with top("-i", scene("locks"), columns=100, lines=30) as screen:
-        screen.wait(r"true sharing .* item_locks\[\], about 250 lines")
+        text = screen.wait(r"true sharing .* item_locks\[\], about 250 lines")
+        assert "[1 Findings]" in text and re.search(r"^ Sharing .*cost", text, re.M)
         text = screen.press("Enter", until="called from item_get items.c:120")
         assert len(re.findall(r"0x0 +4 .* item_locks\[\] ", text)) == 2 and "Fix: " in text
-        screen.press("q", "2", "Enter", until="Group  item_locks")
+        text = screen.press("q", "2", until=r"\[2 Instructions\]")
+        assert "Stride" not in text and "probe" not in text
+        screen.press("Enter", until="Group  item_locks")
+        leave(screen)
+
+
+@needs_root
+def test_without_findings_the_first_list_that_has_rows_opens(program, tmp_path):
+    run("record", "--profile", "-o", tmp_path / "quiet", "--", program, "work", "0.2")
+    with top("-i", tmp_path / "quiet") as screen:
+        assert "no findings of contention" in screen.wait(r"\[3 Profile\](.*\n)*.*churn")
+        screen.press("1", until="Could not tell|No contended")
         leave(screen)
 
 

@@ -134,14 +134,16 @@ static void timer_text_nests_accesses_and_shows_no_hitm(void **state)
 	autofree char *text = text_of(&profile, .fields = "+tot_hitm,mean_lcl");
 
 	assert_has(text, "bpfc2c: timer engine, 2.0 s, 4,000 samples, none dropped\n");
-	assert_has(text, "  0    75.0%  false sharing        2  0x7000     counters\n");
+	assert_has(text, "    75.0%  false sharing  ");
+	assert_has(text, "  0x7000     counters\n");
 	assert_has(
 		text,
-		"       0x0     8  rmw       37.5%  101      counters.first   step  demo.c:75\n"
-		"                                                               bump  demo.c:55 (inlined)\n"
-		"       0x8     8  rmw       37.5%  102      counters.second  (same code)\n");
+		"       0x0     8  read+write    37.5%  101      counters.first   step  demo.c:75\n"
+		"                                                                   bump  demo.c:55 (inlined)\n"
+		"       0x8     8  read+write    37.5%  102      counters.second  (same code)\n");
 	assert_has(text, "Threads: demo (101,102) of process 100, on CPUs 0,1\n");
-	assert_has(text, "3,000 samples, 2,700 handoffs, none on the same bytes");
+	assert_has(text, "caught the line changing hands between CPUs 2,700 times.");
+	assert_has(text, "accesses are to bytes that no other thread writes.");
 	assert_has(text, "Fix: ");
 	assert_null(strcasestr(text, "hitm"));
 	assert_lacks(text, "\033");
@@ -161,9 +163,10 @@ static void an_empty_report_says_how_much_it_saw(void **state)
 	profile.info.fates[FATE_UNDECODED] = 100;
 	autofree char *quiet = text_of(&profile);
 
-	assert_has(quiet, "No contended cachelines found.\n");
-	assert_has(quiet,
-		   "Of 4,000 samples, 75.0% had a data address, 22.5% touched no memory and 2.5%");
+	assert_has(quiet, "No contended cachelines found. ");
+	assert_has(
+		quiet,
+		"Of 4,000 samples, 75.0% used a known address, 2.5% an unknown one, and 22.5% no");
 }
 
 static void keys_sort_lines_before_top_cuts_them(void **state)
@@ -243,11 +246,12 @@ static void hardware_figures_add_up_as_in_perf(void **state)
 		root, "cachelines/0/accesses/1/fields",
 		"{\"tot_hitm\":0,\"tot_recs\":200,\"percent_stores_l1hit\":100,\"mean_load\":null}");
 
-	autofree char *text = text_of(&profile);
+	autofree char *text = text_of(&profile, .verbose = true);
 	autofree char *shares = text_of(&profile, .node_info = 1);
 	autofree char *cpus = text_of(&profile, .node_info = 2);
 	autofree char *stats = text_of(&profile, .stats = true);
 
+	assert_has(text, "400 of 600 samples had to fetch the line from another core's cache: ");
 	assert_has(text, "300 local HITMs (mean 100 cycles), 100 remote HITMs");
 	assert_fits(text);
 	assert_has(shares, "0{1 cpu, 75.0% HITMs} 1{1 cpu, 25.0% HITMs}");
@@ -287,7 +291,7 @@ static void double_lines_place_accesses_in_128_bytes(void **state)
 	assert_json(root, "cacheline_count", "1");
 	assert_json(root, "cachelines/0/size", "128");
 	assert_json(root, "cachelines/0/accesses/3/offset", "72");
-	assert_has(text, "0x48     8  rmw       25.0%  102      high.second");
+	assert_has(text, "0x48     8  read+write    25.0%  102      high.second");
 }
 
 static void text_shows_only_the_sites_that_no_line_explains(void **state)
@@ -300,8 +304,8 @@ static void text_shows_only_the_sites_that_no_line_explains(void **state)
 	table_id(
 		&profile.sites, .code = 2, .kind = ACCESS_RMW, .revisits = 400,
 		.seen = { [SEEN_SAMPLES] = 400, [SEEN_HANDOFFS] = 360, [SEEN_SIMULTANEOUS] = 360 });
-	scoped_json *root = json_of(&profile);
-	autofree char *text = text_of(&profile);
+	scoped_json *root = json_of(&profile, .sort = "percent");
+	autofree char *text = text_of(&profile, .sort = "percent");
 
 	assert_json(root, "sites/0/spread", "false");
 	assert_json(root, "sites/1/stride", "64");
@@ -332,6 +336,82 @@ static void callers_stand_under_their_access(void **state)
 
 	assert_has(cut, "callers of 3 samples");
 	assert_lacks(hidden, "callers");
+}
+
+static void sites_have_callers_and_text_does_not_repeat_them(void **state)
+{
+	scoped_profile profile;
+
+	build_profile(&profile, "timer");
+	profile.info.contents |= CONTENT_CALLERS;
+	build_spread_site(&profile);
+	build_false_sharing(&profile, 0x7000, "counters", 1000);
+	/* Two calls on one source line. */
+	for (uint32_t i = 0; i < 2; i++)
+		table_id(&profile.stacks,
+			 .code = build_code(&profile, 0x3010 + i, "serve /src/io.c:20"));
+	table_for_each(id, &profile.accesses)
+		profile.accesses.rows[id].stack = 1 + id % 2;
+	scoped_json *root = json_of(&profile, .sort = "percent");
+	autofree char *text = text_of(&profile, .sort = "percent", .findings.show_all = true);
+	autofree char *verbose = text_of(&profile, .verbose = true);
+
+	assert_json(root, "sites/0/spread", "false");
+	assert_json(root, "sites/0/callers/0/samples", "2000");
+	assert_json(root, "sites/1/spread", "true");
+	assert_json(root, "sites/1/callers/0/function", "\"serve\"");
+	assert_has(text, "(same code)\n            Called from: as above\n");
+	assert_has(strstr(text, "#1  data used by scatter") ?: "", "serve  io.c:20");
+	assert_has(verbose, "serve  io.c:20");
+	assert_lacks(verbose, "as above");
+}
+
+static void a_lock_is_named_for_its_busiest_function(void **state)
+{
+	scoped_profile profile;
+
+	build_profile(&profile, "timer");
+	uint32_t line = build_line(&profile, 0x7000, "a_lock");
+	uint32_t call = table_id(&profile.stacks, .code = build_code(&profile, 0x10, "get /a.c:2"));
+
+	for (uint32_t i = 0; i < 3; i++)
+		build_access(
+			&profile, .line = line, .stack = call, .tid = 101 + i % 2, .cpu = i % 2,
+			.code = build_code(&profile, i ? 0x120 : 0x220,
+					   i ? "pthread_mutex_lock /l.c:9"
+					     : "__lll_lock_wait /l.c:4"),
+			.samples = i ? 1000 : 1, .handoffs = i ? 900 : 0, .overlaps = i ? 900 : 0);
+	scoped_json *root = json_of(&profile);
+
+	assert_json(root, "cachelines/0/lock", "\"pthread_mutex_lock, called from get a.c:2\"");
+}
+
+static void a_series_of_periods_explains_each_term_once(void **state)
+{
+	unsigned int explained = 0;
+	scoped_profile quiet;
+	scoped_profile busy;
+
+	build_profile(&quiet, "timer");
+	quiet.info.fates[FATE_PRIVATE] = 4000;
+	build_two_lines(&busy);
+	for (int round = 0; round < 2; round++) {
+		autofree char *empty = text_of(&quiet, .explained = &explained, .width = 999);
+		autofree char *full = text_of(&busy, .explained = &explained, .width = 999);
+
+		assert_int_equal(!strstr(empty, "still scales badly"), round);
+		assert_int_equal(!strstr(full, "Samples is a share"), round);
+	}
+}
+
+static void json_fields_keep_the_names_of_kinds(void **state)
+{
+	scoped_profile profile;
+
+	build_two_lines(&profile);
+	scoped_json *root = json_of(&profile, .fields = "kind");
+
+	assert_json(root, "cachelines/0/accesses/0/fields/kind", "\"rmw\"");
 }
 
 static void a_share_that_the_counts_do_not_give_is_explained(void **state)
@@ -434,14 +514,15 @@ static void crowded_lines_with_long_names_still_fit(void **state)
 		     .tid = 7, .samples = 1);
 
 	autofree char *text = text_of(&profile);
-	autofree char *full = text_of(&profile, .full_symbols = true, .findings.show_all = true);
+	autofree char *full =
+		text_of(&profile, .full_symbols = true, .verbose = true, .findings.show_all = true);
 
 	assert_fits(text);
 	assert_has(text, "::record  registry.h:120\n");
-	assert_has(text, "0x38     8  store");
+	assert_has(text, "0x38     8  write");
 	assert_has(text, "(89 more accesses with");
 	assert_has(text, "container 0123456789ab");
-	assert_has(text, "18,000 between sibling");
+	assert_has(full, "18,000 between sibling");
 	assert_lacks(full, "more accesses");
 	assert_has(full, "std::shared_ptr<app::detail::ConnectionStatistics>>::record");
 }
@@ -460,6 +541,10 @@ int main(void)
 		cmocka_unit_test(double_lines_place_accesses_in_128_bytes),
 		cmocka_unit_test(text_shows_only_the_sites_that_no_line_explains),
 		cmocka_unit_test(callers_stand_under_their_access),
+		cmocka_unit_test(sites_have_callers_and_text_does_not_repeat_them),
+		cmocka_unit_test(a_lock_is_named_for_its_busiest_function),
+		cmocka_unit_test(a_series_of_periods_explains_each_term_once),
+		cmocka_unit_test(json_fields_keep_the_names_of_kinds),
 		cmocka_unit_test(a_share_that_the_counts_do_not_give_is_explained),
 		cmocka_unit_test(every_key_renders_for_every_engine),
 		cmocka_unit_test(wrong_keys_are_refused_at_both_levels),

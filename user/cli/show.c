@@ -4,12 +4,15 @@
 #include "cli/output.h"
 #include "cli/run.h"
 #include "cli/source.h"
+#include "report/text_format.h"
 
 struct show {
 	const struct options *options;
 	struct source *source;
 	struct output *output;
 	size_t shown;
+	bool periodic;
+	unsigned int explained; /* for report_options */
 	struct gate gate;
 };
 
@@ -26,6 +29,9 @@ static int show_profile(struct show *show, const struct profile *profile,
 	if (format_is(options, "text")) {
 		shape.color = wants_color(options, fileno(out));
 		fputs(follows ? "\n" : "", out);
+		shape.explained = &show->explained;
+		if (show->periodic)
+			print_period(out, &report, options->interval_ns);
 	}
 	if (format_render(options->format, out, &report) < 0 || output_commit(show->output) < 0)
 		return -1;
@@ -69,6 +75,7 @@ int show_run(const struct options *options)
 	cleanup(output_deinit) struct output output = {};
 	struct show show = { .options = options,
 			     .output = &output,
+			     .periodic = options->interval_ns && format->repeats,
 			     .gate = { .options = options } };
 
 	if (output_check_inputs(options) < 0)
@@ -79,8 +86,7 @@ int show_run(const struct options *options)
 	if (!show.source)
 		return STATUS_FAILED;
 
-	int shown =
-		options->interval_ns && format->repeats ? show_periods(&show) : show_whole(&show);
+	int shown = show.periodic ? show_periods(&show) : show_whole(&show);
 
 	return source_close(show.source, shown < 0 ? STATUS_FAILED : gate_status(&show.gate));
 }

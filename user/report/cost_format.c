@@ -8,34 +8,34 @@
 /* Keeps an end that is a round figure but for its last bits from being moved a whole step. */
 #define SLACK 1e-9
 
-static char *spell_figure(double percent, double (*to_whole)(double))
+/* In tenths if `scale` is under 10, and else whole. */
+static char *spell_figure(double percent, double scale, double (*to_whole)(double))
 {
-	double steps = percent < 10 ? 10 : 1;
+	double steps = scale < 10 ? 10 : 1;
 
 	return xasprintf("%g", to_whole(percent * steps) / steps + 0.0);
 }
 
 char *spell_cost(double percent)
 {
-	autofree char *figure = spell_figure(percent, round);
+	autofree char *figure = spell_figure(percent, percent, round);
 
 	return percent < 0.05 ? xstrdup("<0.1%") : xasprintf("%s%%", figure);
 }
 
 char *spell_cost_range(const struct cost *cost)
 {
-	autofree char *low = spell_figure(cost->low + SLACK, floor);
-	autofree char *high = spell_figure(cost->high - SLACK, ceil);
+	autofree char *low = spell_figure(cost->low + SLACK, cost->high, floor);
+	autofree char *high = spell_figure(cost->high - SLACK, cost->high, ceil);
 
 	return xasprintf("%s to %s%%", low, high);
 }
 
-static void add_cores(struct sentence *text, double cores)
+char *spell_cores(double cores)
 {
 	if (cores < 0.005)
-		sentence_add(text, ", under 0.01 cores");
-	else
-		sentence_add(text, ", %.*f cores", cores < 0.995 ? 2 : cores < 9.95, cores);
+		return xstrdup("under 0.01 cores");
+	return xasprintf("%.*f cores", cores < 0.995 ? 2 : cores < 9.95, cores);
 }
 
 char *describe_cost(const struct cost *cost, double cores)
@@ -44,15 +44,11 @@ char *describe_cost(const struct cost *cost, double cores)
 		return xstrdup("unknown");
 
 	autofree char *estimate = spell_cost(cost->estimate), *range = spell_cost_range(cost);
-	struct sentence text = {};
+	autofree char *lost = cores > 0 ? spell_cores(cores * cost->estimate / 100) : NULL;
+	bool tiny = *estimate == '<';
 
-	if (*estimate == '<')
-		sentence_add(&text, "under %s (%s)", estimate + 1, range);
-	else
-		sentence_add(&text, "about %s (%s)", estimate, range);
-	if (cores > 0)
-		add_cores(&text, cores * cost->estimate / 100);
-	return sentence_finish(&text);
+	return xasprintf("%s %s (%s)%s%s", tiny ? "under" : "about", estimate + tiny, range,
+			 lost ? ", " : "", lost ?: "");
 }
 
 /* To two digits, downwards, as it follows "at least". */

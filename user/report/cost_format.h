@@ -11,6 +11,9 @@ char *spell_cost(double percent);
 /* "8 to 17%", with the ends rounded outwards. The cost must have an estimate. */
 char *spell_cost_range(const struct cost *cost);
 
+/* "1.9 cores", "0.25 cores". */
+char *spell_cores(double cores);
+
 /*
  * "about 12% (8 to 17%), 1.9 cores", or "unknown". `cores` is how many the target kept busy; with
  * 0 they are left out. The sentence around it must say that it is an estimate.

@@ -34,6 +34,7 @@ struct report_options {
 	bool branch_history;
 	bool group;
 	bool stats;
+	bool verbose; /* text has the raw evidence too */
 	bool full_symbols;
 	bool no_source;
 	bool no_inline;
@@ -41,6 +42,7 @@ struct report_options {
 	bool compact;	     /* JSON on one line */
 	bool hide_addresses; /* for what the agent serves */
 	bool hide_source_text;
+	unsigned int *explained; /* if not NULL: the notes that earlier periods have printed */
 };
 
 struct report {
@@ -54,6 +56,9 @@ struct report {
 struct report report_create(const struct profile *profile, const struct report_options *options,
 			    struct machine *machine);
 void report_destroy(struct report *report);
+
+/* For each of findings->all, its cost with that of the lines which it stands for. Free it. */
+struct cost *costs_with_repeats(const struct findings *findings);
 
 caveat_list report_caveats(const struct report *report);
 

@@ -132,3 +132,33 @@ void print_header(FILE *out, const struct report *report)
 	print_paragraph(out, report->options, 0, STYLE_BOLD, "bpfc2c: ", text);
 	print_caveats(out, report);
 }
+
+static void add_clock_time(struct sentence *text, bool dated, uint64_t unix_ns, bool fine)
+{
+	time_t seconds = unix_ns / NS_PER_S;
+	struct tm parts = {};
+	char clock[32];
+
+	localtime_r(&seconds, &parts);
+	strftime(clock, sizeof(clock), "%F %T", &parts);
+	sentence_add(text, "%s", dated ? clock : strchr(clock, ' ') + 1);
+	if (fine)
+		sentence_add(text, ".%03u", (unsigned int)(unix_ns % NS_PER_S / NS_PER_MS));
+}
+
+void print_period(FILE *out, const struct report *report, uint64_t interval_ns)
+{
+	const struct profile_info *info = &report->profile->info;
+	bool fine = interval_ns % NS_PER_S;
+	struct sentence text = {};
+
+	sentence_add(&text, "--- ");
+	add_clock_time(&text, true, info->start_ns, fine);
+	sentence_add(&text, " to ");
+	add_clock_time(&text, false, info->start_ns + info->duration_ns, fine);
+	sentence_add(&text, " ---");
+
+	autofree char *line = sentence_finish(&text);
+
+	print_paragraph(out, report->options, 0, STYLE_BOLD, line, "");
+}

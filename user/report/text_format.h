@@ -31,6 +31,9 @@ void print_styled(FILE *out, const struct report_options *options, enum style st
 void print_header(FILE *out, const struct report *report);
 void print_caveats(FILE *out, const struct report *report);
 
+/* "--- 2026-01-31 09:30:00 to 09:30:05 ---", in local time and as finely as the interval needs. */
+void print_period(FILE *out, const struct report *report, uint64_t interval_ns);
+
 /*
  * Prints `label` in its style at column `indent`, then the text, broken at spaces to fit the
  * report's width and aligned after the label.

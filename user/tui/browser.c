@@ -40,6 +40,30 @@ bool browser_has_list(const struct browser *browser, size_t list)
 	return browser->scene.report.profile->info.contents & list_types[list]->contents;
 }
 
+/* The first that has rows. Until the user presses a key, findings that appear take its place. */
+static void choose_first_list(struct browser *browser)
+{
+	const struct scene *scene = &browser->scene;
+	size_t first = 0;
+
+	while (first < LIST_COUNT && !browser_has_list(browser, first))
+		first++;
+	browser->list = first % LIST_COUNT;
+	browser->has_chosen_list = scene->listing.summary.count;
+	for (size_t i = first; i < LIST_COUNT && !browser->has_chosen_list; i++) {
+		if (!browser_has_list(browser, i))
+			continue;
+		page_build(&browser->lists[i]);
+		if (!browser->lists[i].rows.count)
+			continue;
+		browser->list = i;
+		if (!first)
+			browser->notice =
+				"There are no findings of contention: press 1 for what that means.";
+		return;
+	}
+}
+
 int browser_show(struct browser *browser, const struct profile *profile,
 		 const struct report_options *options, struct machine *machine)
 {
@@ -53,10 +77,8 @@ int browser_show(struct browser *browser, const struct profile *profile,
 		browser->lists[i].type = list_types[i];
 		browser->lists[i].scene = &browser->scene;
 	}
-	for (size_t i = 0; i < LIST_COUNT && !browser->has_chosen_list; i++) {
-		browser->has_chosen_list = browser_has_list(browser, i);
-		browser->list = browser->has_chosen_list ? i : 0;
-	}
+	if (!browser->has_chosen_list)
+		choose_first_list(browser);
 	return 0;
 }
 
@@ -302,6 +324,7 @@ enum browser_request browser_key(struct browser *browser, int key)
 
 	struct page *page = browser_page(browser);
 
+	browser->has_chosen_list = true;
 	if (browser->typing)
 		type_key(browser, page, key);
 	else if (key == 'p' || key == 'f' || key == 'z')

@@ -179,6 +179,16 @@ static void draw_preview(const struct browser *browser, struct area *area, const
 	draw_lines(&pane, text, 0);
 }
 
+static void draw_introduction(struct area *area, const struct page *page)
+{
+	struct area pane = { area->top, area->top + (area->bottom - area->top) / 3 };
+
+	if (!page->introduction || !page->rows.count)
+		return;
+	draw_lines(&pane, page->introduction, 0);
+	area->top = pane.top + 1;
+}
+
 /* A step past the edge scrolls by one; a leap lands in the middle, among its neighbours. */
 static void scroll_to_cursor(struct page *page, size_t height)
 {
@@ -228,8 +238,10 @@ static void draw_scene(struct browser *browser, size_t lines)
 		terminal_line(--area.bottom, footer, 0, false);
 	if (lines >= LINES_FOR_BARS)
 		draw_warning(browser, &area);
-	if (lines >= LINES_FOR_PREVIEW)
+	if (lines >= LINES_FOR_PREVIEW) {
 		draw_preview(browser, &area, page);
+		draw_introduction(&area, page);
+	}
 	draw_rows(browser, &area, page);
 }
 

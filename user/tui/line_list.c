@@ -2,6 +2,7 @@
 #include "analyze/advice/advice.h"
 #include "report/cachelines/cachelines_tables.h"
 #include "report/cachelines/evidence.h"
+#include "report/cachelines/overview.h"
 #include "tui/pages.h"
 
 #define LIST_HINTS "Enter details  a annotate  s sort  / filter  Tab next view  ? help  q quit"
@@ -10,7 +11,8 @@
 static struct keys fitting_columns(const struct scene *scene)
 {
 	const struct keys *all = &scene->listing.line_columns;
-	bool tight = scene->options.width < (scene->listing.metric ? REPORT_WIDTH : 72);
+	bool crowded = scene->listing.metric || is_priced(&scene->listing);
+	bool tight = scene->options.width < (crowded ? REPORT_WIDTH : 72);
 	struct keys columns = {};
 
 	for (size_t i = 0; i < all->count; i++) {
@@ -37,11 +39,13 @@ static void build_list(struct page *page)
 	const entry_list *rows = entries_of(page);
 	size_t count = MIN(scene->options.top ?: SIZE_MAX, rows->count);
 	struct keys columns = fitting_columns(scene);
-	autofree char *no_lines = describe_no_findings(listing);
 
 	if (page->type->kind == FINDING_LINE) {
+		autofree char *summary = describe_summary(listing);
+
 		grid_add_lines(&page->grid, listing, &columns, count);
-		page_say_empty(page, no_lines);
+		page_say_empty(page, summary);
+		page->introduction = xstrdup(page->empty);
 	} else {
 		grid_add_sites(&page->grid, listing, count);
 		page_say_empty(page, blind_reason(&scene->report.findings->caveats)
@@ -88,5 +92,5 @@ static struct link_to open_finding(struct page *page, const struct row *row)
 		.preview_lines = (lines), .enter = open_finding                       \
 	}
 
-const struct page_type lines_page = FINDING_LIST("Cachelines", FINDING_LINE, 4);
-const struct page_type sites_page = FINDING_LIST("Sites", FINDING_SITE, 3);
+const struct page_type lines_page = FINDING_LIST("Findings", FINDING_LINE, 4);
+const struct page_type sites_page = FINDING_LIST("Instructions", FINDING_SITE, 3);

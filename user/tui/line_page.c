@@ -39,12 +39,14 @@ static void print_conclusion(FILE *out, const struct scene *scene, const struct 
 	autofree char *users = describe_users(entry), *evidence = describe_evidence(entry);
 	autofree char *advice = advise_finding(scene->report.profile, entry->finding);
 	autofree char *lock = describe_lock(entry);
+	autofree char *counts = scene->options.verbose ? describe_counts(entry) : NULL;
 
 	fputc('\n', out);
 	print_remark(out, &scene->options, 1, STYLE_BOLD, "Lock: ", lock);
 	print_remark(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);
 	print_remark(out, &scene->options, 1, STYLE_YELLOW, "Doubt: ", entry->finding->doubt);
 	print_remark(out, &scene->options, 1, STYLE_BOLD, "Evidence: ", evidence);
+	print_remark(out, &scene->options, 1, STYLE_BOLD, "Counts: ", counts);
 	print_remark(out, &scene->options, 1, STYLE_BOLD, "Threads: ", users);
 }
 
@@ -178,12 +180,14 @@ static void fill_finding(struct page *page, const struct report_entry *entry)
 	autofree char *summary =
 		!finding->redundant
 			? describe_finding(scene->report.profile, finding)
-			: xasprintf("one %s, on %s line%s", access_kind_name(finding->access_kind),
+			: xasprintf("one %s, on %s line%s", access_kind_words(finding->access_kind),
 				    commas(finding->line_count), plural(finding->line_count));
+	autofree char *cost = describe_finding_cost(entry);
 	struct capture capture;
 
 	print_remark(capture_start(&capture), &scene->options, 1, verdict_style(finding->verdict),
 		     label, summary);
+	print_remark(capture.out, &scene->options, 1, STYLE_BOLD, COST_LABEL, cost);
 	fputc('\n', capture.out);
 	if (is_group(finding)) {
 		page->title = xasprintf("%s%s", data, extent);
@@ -204,12 +208,19 @@ static void fill_finding(struct page *page, const struct report_entry *entry)
 	free(capture_finish(&capture));
 }
 
+static void fill_from(struct page *page, const entry_list *rows)
+{
+	vec_for_each(row, rows)
+		if (!page->rows.count && finding_key(page->scene, row) == page->subject)
+			fill_finding(page, row);
+}
+
 static void build_finding(struct page *page)
 {
 	page_say_empty(page, SUBJECT_GONE);
-	vec_for_each(row, &page->scene->listing.rows[page->type->kind])
-		if (!page->rows.count && finding_key(page->scene, row) == page->subject)
-			fill_finding(page, row);
+	/* Only there does a line's cost include that of its repeats. */
+	fill_from(page, &page->scene->listing.summary);
+	fill_from(page, &page->scene->listing.rows[page->type->kind]);
 }
 
 static void preview_code(FILE *out, const struct page *page, const struct row *row)
@@ -236,5 +247,5 @@ const struct page_type group_page = {
 	.preview_lines = 3,
 };
 
-const struct page_type site_page = { "Site", DETAIL_HINTS, .kind = FINDING_SITE,
+const struct page_type site_page = { "Instruction", DETAIL_HINTS, .kind = FINDING_SITE,
 				     .build = build_finding };

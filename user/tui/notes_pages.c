@@ -1,5 +1,5 @@
 /* The help, and the warnings. */
-#include "report/cachelines/evidence.h"
+#include "report/cachelines/overview.h"
 #include "tui/pages.h"
 
 #define NOTES_HINTS "Up and Down scroll  / search  q back"
@@ -10,10 +10,10 @@ static const struct {
 } help[] = {
 	{ NULL, "Everywhere" },
 	{ "Up Down PgUp PgDn", "move; also Space, Home and End. < and > scroll sideways" },
-	{ "Enter, Right, d", "open the row: offsets, layout, advice and callers" },
+	{ "Enter, Right, d", "open the row: cost, accesses, layout, advice and callers" },
 	{ "a", "annotate the row's code" },
 	{ "q, Esc, Left", "go back; on a list, q quits. Q and Ctrl-C always do" },
-	{ "1 2 3 4, Tab", "cachelines, sites, profile, branches; the next view" },
+	{ "1 2 3 4, Tab", "findings, instructions, profile, branches; the next view" },
 	{ "p or f, z", "pause a live run's screen; forget its samples so far" },
 	{ "w", "warnings, and how much the run could see" },
 	{ NULL, "In a list" },

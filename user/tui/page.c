@@ -68,6 +68,7 @@ void page_release(struct page *page)
 	vec_free(&page->shown);
 	grid_deinit(&page->grid);
 	free(take(page->title));
+	free(take(page->introduction));
 	free(take(page->heading));
 	free(take(page->empty));
 	page->model = NULL;

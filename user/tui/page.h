@@ -58,9 +58,10 @@ struct page {
 	/* The rest is built. */
 	bool built;
 	char *title;
-	char *heading;	  /* lines that stay above the rows */
-	char *empty;	  /* lines to show if there are no rows */
-	struct grid grid; /* of a table: one cell for each row and column */
+	char *introduction; /* lines above the heading, if the screen has room */
+	char *heading;	    /* lines that stay above the rows */
+	char *empty;	    /* lines to show if there are no rows */
+	struct grid grid;   /* of a table: one cell for each row and column */
 	VEC(struct row) rows;
 	VEC(uint32_t) shown; /* the rows that pass the filter, in order */
 	void *model;

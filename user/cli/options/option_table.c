@@ -210,6 +210,8 @@ const struct option_spec option_table[] = {
 	  .help = "never shorten a name" },
 	{ .name = "no-source", AT(report.no_source, flag), .commands = IN_SCREENS,
 	  .help = "leave out source lines" },
+	{ .name = "verbose", .letter = 'v', AT(report.verbose, flag), .commands = IN_C2C,
+	  .help = "add the counts behind each verdict, and every access's callers" },
 
 	{ .heading = "Symbols",
 	  .name = "symfs", .value = "FOLDER", AT(machine.symfs, string),

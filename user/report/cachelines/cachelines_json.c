@@ -7,6 +7,7 @@
 #include "report/cachelines/cells.h"
 #include "report/cachelines/evidence.h"
 #include "report/cachelines/layout.h"
+#include "report/cachelines/overview.h"
 #include "report/cachelines/totals.h"
 #include "report/cost_format.h"
 #include "report/envelope.h"
@@ -101,7 +102,10 @@ static void add_fields(json_t *object, const struct listing *listing,
 
 		if (!(dimension->flags & (entry->parent ? OF_ACCESSES : OF_LINES)))
 			continue;
-		if (dimension->property)
+		if (dimension->property == property_kind)
+			json_put(fields, dimension->name,
+				 json_string(access_kind_name(entry->members->row->kind)));
+		else if (dimension->property)
 			json_put(fields, dimension->name,
 				 sentence_json(dimension_text(dimension, entry)));
 		else if (value == floor(value) && value < 0x1p63)
@@ -157,6 +161,7 @@ static json_t *evidence_json(const struct report_entry *row)
 	json_t *object = json_object();
 
 	json_put(object, "summary", sentence_json(describe_evidence(row)));
+	json_put(object, "details", sentence_json(describe_counts(row)));
 	for (int i = 0; i < SEEN_COUNT; i++)
 		if (evidence_names[i])
 			json_put(object, evidence_names[i], count_json(finding->seen[i]));
@@ -192,9 +197,10 @@ static void add_place(json_t *object, const struct report *report, const struct 
 	json_put(object, "similar_lines", json_integer(finding->repeat_count));
 }
 
-static void add_site(json_t *object, const struct report_entry *row)
+static void add_site(json_t *object, const struct listing *listing, const struct report_entry *row)
 {
 	const struct finding *site = row->finding;
+	autofree uint32_t *ids = entry_access_ids(row);
 
 	json_put(object, "name", json_string(row->name) ?: json_null());
 	json_put(object, "data",
@@ -205,6 +211,7 @@ static void add_site(json_t *object, const struct report_entry *row)
 	json_put(object, "stride", known_json(site->stride));
 	json_put(object, "spread", json_boolean(!site->redundant));
 	code_json_add(object, row->report, site->code, site->ip);
+	access_callers_json(object, listing->callers, ids, row->member_count);
 }
 
 static void add_lock(json_t *object, const struct report_entry *row)
@@ -239,17 +246,19 @@ static json_t *finding_json(const struct listing *listing, const struct report_e
 	const struct profile *profile = listing->report->profile;
 	const struct finding *finding = row->finding;
 	bool is_line = finding->kind == FINDING_LINE;
+	uint32_t rank = listing_rank(listing, finding);
 	json_t *object = json_object();
 
+	json_put(object, "rank", rank == NO_RANK ? json_null() : json_integer(rank));
 	if (is_line)
 		add_place(object, listing->report, finding);
 	else
-		add_site(object, row);
+		add_site(object, listing, row);
 	json_put(object, "verdict", json_string(verdict_name(finding->verdict)));
 	json_put(object, "doubt", json_string(finding->doubt) ?: json_null());
-	cost_json_add(object, &finding->cost, listing->report->findings->cores);
+	cost_json_add(object, &row->cost, listing->report->findings->cores);
 	json_put(object, "cost_basis", cost_basis_json(&finding->basis));
-	json_put(object, "negligible", json_boolean(is_negligible(&finding->cost)));
+	json_put(object, "negligible", json_boolean(is_negligible(&row->cost)));
 	json_put(object, "samples", count_json(finding->seen[SEEN_SAMPLES]));
 	json_put(object, "percent", decimal_json(finding->percent));
 	json_put(object, "handoffs", count_json(finding->seen[SEEN_HANDOFFS]));
@@ -285,6 +294,7 @@ static json_t *run_json(const struct listing *listing)
 
 	vec_for_each(caveat, &findings->caveats)
 		json_array_append_new(warnings, json_string(caveat->text));
+	json_put(root, "summary", sentence_json(describe_summary(listing)));
 	cost_json_add(root, &findings->cost, findings->cores);
 	json_put(root, "missed_cost", measured_json(findings->missed));
 	json_put(root, "cores", measured_json(findings->cores));

@@ -8,6 +8,11 @@
 /* Without --show-all, a line shows at most this many accesses. */
 #define MOST_ACCESSES 12
 
+/* Callers are not printed again if this part of an access's samples has those printed last. */
+#define SAME_CALLERS 0.95
+
+#define CALLERS_INDENT (DETAIL_INDENT + (int)strlen("Offset  "))
+
 #define NO_COLUMN SIZE_MAX
 
 void grid_add_lines(struct grid *grid, const struct listing *listing, const struct keys *columns,
@@ -25,12 +30,12 @@ void grid_add_sites(struct grid *grid, const struct listing *listing, size_t cou
 {
 	struct keys columns;
 
-	keys_parse(&columns, NULL, "percent,verdict", dimension_names(), "");
+	keys_parse(&columns, NULL, is_priced(listing) ? "cost,percent,verdict" : "percent,verdict",
+		   dimension_names(), "");
 	for (size_t i = 0; i < columns.count; i++)
 		grid_add_title(grid, listing, &columns, i);
 	grid_column(grid, "Access", 0);
 	grid_column(grid, "Lines", GRID_RIGHT);
-	grid_column(grid, "Stride", GRID_RIGHT | GRID_OPTIONAL);
 	grid_column(grid, "Code", GRID_SHRINK);
 	for (size_t rank = 0; rank < count; rank++) {
 		const struct report_entry *row = &listing->rows[FINDING_SITE].items[rank];
@@ -39,9 +44,8 @@ void grid_add_sites(struct grid *grid, const struct listing *listing, size_t cou
 
 		for (size_t i = 0; i < columns.count; i++)
 			dimension_cell(grid, dimension_at(columns.index[i]), row);
-		grid_cell(grid, STYLE_PLAIN, "%s", access_kind_name(site->access_kind));
+		grid_cell(grid, STYLE_PLAIN, "%s", access_kind_words(site->access_kind));
 		grid_cell(grid, STYLE_PLAIN, "%s", commas(site->line_count));
-		grid_cell(grid, STYLE_PLAIN, "%s", site->stride ? commas(site->stride) : "");
 		grid_place(grid, STYLE_PLAIN, &places.items[0]);
 	}
 }
@@ -52,11 +56,13 @@ struct access_table {
 	size_t code_column; /* NO_COLUMN if the code is not shown */
 	bool code_beneath;  /* each code has lines of its own, for want of room */
 	uint64_t last_code;
+	property_values last_chains; /* of the last callers that were printed */
 };
 
 static void access_table_deinit(struct access_table *table)
 {
 	grid_deinit(&table->grid);
+	vec_free(&table->last_chains);
 }
 
 static bool shows_column(const struct access_table *table, size_t column)
@@ -94,20 +100,47 @@ static void add_code_notes(struct access_table *table, const struct report_entry
 			  plural(others));
 }
 
+/* Both lists ascend. */
+static bool are_among(const property_values *chains, const property_values *others)
+{
+	uint64_t all = 0, found = 0;
+	size_t next = 0;
+
+	vec_for_each(chain, chains) {
+		while (next < others->count && others->items[next].value < chain->value)
+			next++;
+		all += chain->samples;
+		if (next < others->count && others->items[next].value == chain->value &&
+		    others->items[next].samples)
+			found += chain->samples;
+	}
+	return found && found >= SAME_CALLERS * all;
+}
+
 static void add_callers(struct access_table *table, const struct report_entry *access)
 {
 	if (!table->listing->callers)
 		return;
 
+	const struct report_options *options = access->report->options;
+	autofree property_values chains = entry_values(access, property_call_chain);
 	autofree uint32_t *ids = entry_access_ids(access);
 	struct capture capture;
+	FILE *out = capture_start(&capture);
+	bool repeated = !options->verbose && !options->branch_history &&
+			are_among(&chains, &table->last_chains);
 
-	access_callers_text(capture_start(&capture), table->listing->callers, ids,
-			    access->member_count, DETAIL_INDENT + strlen("Offset  "));
+	if (repeated)
+		fprintf(out, "%*sCalled from: as above\n", CALLERS_INDENT, "");
+	else
+		access_callers_text(out, table->listing->callers, ids, access->member_count,
+				    CALLERS_INDENT);
 
 	autofree char *text = capture_finish(&capture);
 
 	grid_verbatim(&table->grid, text);
+	if (*text && !repeated)
+		chains = take_or(table->last_chains, chains);
 }
 
 static void add_access(struct access_table *table, const struct report_entry *access)

@@ -5,9 +5,12 @@
 
 #include "analyze/findings/identity.h"
 #include "report/cachelines/totals.h"
+#include "report/cost_format.h"
+#include "report/shorten.h"
 #include "report/text_format.h"
 
 #define MOST_CPU_RANGES 4
+#define LONGEST_TITLE 48
 
 char *describe_property(const struct report_entry *entry, property_function *property,
 			spell_function *spell, bool is_name)
@@ -50,6 +53,36 @@ char *describe_data(const struct report_entry *entry)
 	return *type && !strstr(data, type) ? xasprintf("%s (%s)", data, type) : xstrdup(data);
 }
 
+static char *whole_title(const struct report_entry *entry)
+{
+	const struct profile *profile = entry->report->profile;
+	const struct line *line = &profile->lines.rows[entry->finding->line];
+	const char *mapping = basename(profile_text(profile, line->mapping));
+	autofree char *address = spell_address(entry->report, entry->finding->address);
+
+	if (entry->name || line->data)
+		return xstrdup(entry->name ?: profile_text(profile, line->data));
+	return xasprintf("%s%s%s", *address ? address : "a line", *mapping ? " in " : "", mapping);
+}
+
+char *describe_title(const struct report_entry *entry)
+{
+	autofree char *title = whole_title(entry);
+
+	return shorten_name(title, entry->report->options->full_symbols ? SIZE_MAX : LONGEST_TITLE);
+}
+
+char *describe_cost_cell(const struct report_entry *entry)
+{
+	if (entry->cost.reason)
+		return xstrdup("unknown");
+
+	autofree char *estimate = spell_cost(entry->cost.estimate);
+	autofree char *range = spell_cost_range(&entry->cost);
+
+	return xasprintf("%s (%s)", estimate, range);
+}
+
 char *describe_extent(const struct finding *finding)
 {
 	uint32_t lines = finding->line_count, unit = 1;
@@ -64,6 +97,12 @@ char *describe_extent(const struct finding *finding)
 	while (lines / unit >= 100)
 		unit *= 10;
 	return xasprintf(", about %s lines", commas((lines + unit / 2ULL) / unit * unit));
+}
+
+char *describe_brief_extent(const struct finding *finding)
+{
+	return finding->repeat_count ? xasprintf(", +%s like it", commas(finding->repeat_count))
+				     : describe_extent(finding);
 }
 
 char *describe_tids(const struct report_entry *entry)

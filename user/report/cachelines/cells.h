@@ -10,8 +10,15 @@ char *describe_property(const struct report_entry *entry, property_function *pro
 /* For a line "counters (struct counters)", or its mapping; for an access "counters.errors". */
 char *describe_data(const struct report_entry *entry);
 
+/* A group's name, a line's data, or else where it is: "0x7f3a40 in [heap]". Long ones are cut. */
+char *describe_title(const struct report_entry *entry);
+
 /* What follows a finding's name: ", about 250 lines", ", and 3 more lines like it" or "". */
 char *describe_extent(const struct finding *finding);
+char *describe_brief_extent(const struct finding *finding); /* for a table: ", +3 like it" */
+
+/* "12% (8 to 17%)", or "unknown". */
+char *describe_cost_cell(const struct report_entry *entry);
 
 /* Stands where a share of 0.0% would pass for harmless. */
 #define UNSAMPLED "unsampled"

@@ -24,6 +24,12 @@ static double measure_percent(const struct report_entry *entry, uint32_t unused)
 	return entry->percent;
 }
 
+static double measure_cost(const struct report_entry *entry, uint32_t unused)
+{
+	(void)unused;
+	return entry->parent || entry->cost.reason ? NAN : entry->cost.estimate;
+}
+
 static double measure_seen(const struct report_entry *entry, uint32_t evidence)
 {
 	return (entry->parent ? entry->seen : entry->finding->seen)[evidence];
@@ -118,6 +124,8 @@ static const struct dimension dimensions[] = {
 	PROPERTY("dcacheline_node", "Data node", OF_LINES, memory_nodes, node_mask),
 	PROPERTY("offset_node", "Data node", OF_ACCESSES, memory_nodes, node_mask),
 
+	MEASURE("cost", "Estimated cost", OF_LINES | IS_PERCENT, measure_cost, 0,
+		.describe = describe_cost_cell),
 	MEASURE("percent", NULL, OF_BOTH | IS_PERCENT, measure_percent, 0),
 	MEASURE("samples", "Count", OF_BOTH, measure_seen, SEEN_SAMPLES),
 	MEASURE("handoffs", "Handoffs", OF_BOTH, measure_seen, SEEN_HANDOFFS),
@@ -267,7 +275,7 @@ void dimension_cell(struct grid *grid, const struct dimension *dimension,
 {
 	autofree char *text = dimension_text(dimension, entry);
 	bool is_title = dimension->property == property_field && !entry->parent;
-	autofree char *extent = is_title ? describe_extent(entry->finding) : NULL;
+	autofree char *extent = is_title ? describe_brief_extent(entry->finding) : NULL;
 
 	grid_cell(grid, dimension_style(dimension, entry), "%s%s", text, extent ?: "");
 }

@@ -21,9 +21,10 @@ struct report_entry {
 	const struct report_entry *parent; /* the line of an access; else NULL */
 	const struct placed_access *members;
 	size_t member_count;
-	uint32_t metric; /* the mask of counters that ranks lines; 0 for the timer engine */
-	uint32_t rank;	 /* its finding's place in its list */
-	char *name;	 /* of a group; the listing owns it */
+	uint32_t metric;  /* the mask of counters that ranks lines; 0 for the timer engine */
+	uint32_t rank;	  /* its finding's place in its list */
+	struct cost cost; /* of a finding; in the summary, with that of its repeats */
+	char *name;	  /* of a group; the listing owns it */
 
 	double percent; /* as the JSON field */
 	double weight;	/* what `percent` is in proportion to */

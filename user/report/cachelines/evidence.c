@@ -1,13 +1,13 @@
 #include "report/cachelines/evidence.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "analyze/findings/identity.h"
-#include "base/percent.h"
 #include "report/cachelines/cells.h"
-#include "report/cachelines/totals.h"
+#include "report/cost_format.h"
 #include "report/location.h"
 
 #define MOST_THREAD_GROUPS 4
@@ -83,19 +83,24 @@ static void add_counter(struct sentence *text, const struct report_entry *line,
 		sentence_add(text, " (mean %.0f cycles)", cycles);
 }
 
-static void add_hardware(struct sentence *text, const struct report_entry *line)
+static void add_transfers(struct sentence *text, const struct report_entry *line)
 {
 	add_counter(text, line, MEM_HITM_LOCAL, "local HITM", 1U << LATENCY_LOCAL_HITM);
 	add_counter(text, line, MEM_HITM_REMOTE, "remote HITM", 1U << LATENCY_REMOTE_HITM);
 	add_counter(text, line, MEM_PEER_LOCAL, "local peer hit", 1U << LATENCY_LOCAL_PEER);
 	add_counter(text, line, MEM_PEER_REMOTE, "remote peer hit", 1U << LATENCY_REMOTE_PEER);
 	add_counter(text, line, MEM_TRANSFER, "cache-to-cache transfer", 0);
+}
+
+static void add_hardware(struct sentence *text, const struct report_entry *line)
+{
+	add_transfers(text, line);
 	add_counter(text, line, MEM_STORES, "store", 0);
 	if (line->mem[MEM_LOCKED])
 		sentence_add(text, ", %s locked", commas(line->mem[MEM_LOCKED]));
 }
 
-char *describe_evidence(const struct report_entry *row)
+char *describe_counts(const struct report_entry *row)
 {
 	const uint64_t *seen = row->finding->seen;
 	bool counters = row->metric && !row->finding->redundant;
@@ -116,6 +121,92 @@ char *describe_evidence(const struct report_entry *row)
 		sentence_add(&text, "; %s of the judged accesses are to bytes that threads share",
 			     percentage(100 * (1 - row->finding->false_share)));
 	sentence_add(&text, ".");
+	return sentence_finish(&text);
+}
+
+/* One move may show in several ways, so the counts do not add up. */
+static uint64_t moves_seen(const struct finding *finding)
+{
+	const uint64_t *seen = finding->seen;
+	uint64_t taken = seen[SEEN_TAKEN] + seen[SEEN_NEARBY_TAKEN] + seen[SEEN_WATCH_TAKEN];
+	uint64_t gone = seen[SEEN_RECHECK_TAKEN] -
+			MIN(seen[SEEN_RECHECK_TAKEN], seen[SEEN_RECHECK_EVICTED]);
+	uint64_t probed = MAX(taken, seen[SEEN_WRITES]);
+	uint64_t sampled = MAX(seen[SEEN_HANDOFFS], is_group(finding) ? gone : 0);
+
+	return MAX(probed, sampled);
+}
+
+static void add_moves(struct sentence *text, const struct report_entry *row)
+{
+	const struct finding *finding = row->finding;
+	const char *lines = finding->line_count > 1 ? "the lines" : "the line";
+	uint64_t fetches =
+		finding_samples_in(finding, MEM_ANY_HITM | MEM_ANY_PEER | MEM_BIT(MEM_TRANSFER));
+	uint64_t moves = moves_seen(finding), samples = finding->seen[SEEN_SAMPLES];
+
+	if (fetches) {
+		struct sentence kinds = {};
+
+		add_transfers(&kinds, row);
+		sentence_add(
+			text, "%s of %s sample%s had to fetch %s from another core's cache:%s.",
+			commas(fetches), commas(samples), plural(samples), lines, kinds.text + 1);
+		free(kinds.text);
+	} else if (moves) {
+		sentence_add(text, "Sampling caught %s changing hands between CPUs %s time%s.",
+			     lines, commas(moves), plural(moves));
+	} else {
+		sentence_add(text, "Threads on different CPUs were sampled on %s.", lines);
+	}
+}
+
+char *describe_evidence(const struct report_entry *row)
+{
+	const struct finding *finding = row->finding;
+	bool apart = finding->verdict == VERDICT_FALSE;
+	double share = 100 * (apart ? finding->false_share : 1 - finding->false_share);
+	struct sentence text = {};
+
+	add_moves(&text, row);
+	if (finding->verdict != VERDICT_UNKNOWN) {
+		sentence_add(&text, " As far as the samples show, ");
+		if (share < 100)
+			sentence_add(&text, "%.0f%% of the", MIN(share, 99));
+		else
+			sentence_add(&text, "all");
+		sentence_add(&text, " accesses are to %s.",
+			     apart ? "bytes that no other thread writes"
+				   : "data that one thread writes and another uses");
+	}
+	if (finding->seen[SEEN_SIBLINGS] * 2 > finding->seen[SEEN_HANDOFFS])
+		sentence_add(
+			&text,
+			" The CPUs were mostly hardware threads of one core, which share its cache.");
+	return sentence_finish(&text);
+}
+
+char *describe_finding_cost(const struct report_entry *row)
+{
+	const struct findings *findings = row->report->findings;
+	const struct finding *finding = row->finding;
+
+	if (row->cost.reason)
+		return findings->cost.reason ? xstrdup("")
+					     : xasprintf("unknown. %s", row->cost.reason);
+
+	autofree char *cost = describe_cost(&row->cost, findings->cores);
+	autofree char *basis = describe_cost_basis(&finding->basis);
+	struct sentence text = {};
+
+	sentence_add(&text, "%s", cost);
+	if (finding->repeat_count)
+		sentence_add(&text, ", for all %s lines", commas(finding->repeat_count + 1));
+	sentence_add(&text, "%s.", is_negligible(&row->cost) ? ", which is negligible" : "");
+	if (*basis && finding->repeat_count)
+		sentence_add(&text, " On this one, %c%s", tolower(*basis), basis + 1);
+	else if (*basis)
+		sentence_add(&text, " %s", basis);
 	return sentence_finish(&text);
 }
 
@@ -144,6 +235,20 @@ property_values lock_callers(const struct report_entry *entry)
 	return callers;
 }
 
+/* The code inside the lock that has most of the samples that came from `call`. */
+static uint32_t code_called_by(const struct report_entry *entry, uint32_t call)
+{
+	autofree placed_list members = {};
+	struct report_entry part = *entry;
+
+	for (size_t i = 0; i < entry->member_count; i++)
+		if (property_lock_caller(entry, &entry->members[i]) == call)
+			vec_push(&members, entry->members[i]);
+	part.members = members.items;
+	part.member_count = members.count;
+	return busiest_code(&part);
+}
+
 char *describe_lock(const struct report_entry *entry)
 {
 	const struct report *report = entry->report;
@@ -152,7 +257,7 @@ char *describe_lock(const struct report_entry *entry)
 
 	for (size_t i = 0; i < MIN(callers.count, MOST_LOCK_CALLERS); i++) {
 		uint32_t call = callers.items[i].value;
-		autofree char *lock = code_function(report, callers.items[i].member->row->code);
+		autofree char *lock = code_function(report, code_called_by(entry, call));
 		uint32_t own = code_own_frame(report, call);
 		string_id name = report->profile->frames.rows[own].function;
 		autofree char *source = frame_source(report, own),
@@ -264,94 +369,4 @@ char *describe_users(const struct report_entry *entry)
 		sentence_add(&text, ", on CPU%s %s", plural(entry_distinct(entry, property_cpu)),
 			     cpus);
 	return sentence_finish(&text);
-}
-
-char *describe_coverage(const struct listing *listing)
-{
-	const struct profile *profile = listing->report->profile;
-	const uint64_t *fates = profile->info.fates, *totals = profile->info.totals;
-	uint64_t samples = profile_samples(profile) - fates[FATE_CODE];
-	uint64_t ranked = counters_sum(totals, listing->metric);
-	struct sentence text = {};
-
-	if (!samples)
-		return xstrdup("There were no samples.");
-
-	double each = 100.0 / samples;
-
-	sentence_add(&text, "Of %s sample%s, ", commas(samples), plural(samples));
-	if (listing->metric)
-		sentence_add(&text, "%s were loads and %s stores, with %s %s; ",
-			     commas(totals[MEM_LOADS]), commas(totals[MEM_STORES]),
-			     ranked ? commas(ranked) : "no", metric_noun(listing->metric));
-	else
-		sentence_add(&text, "%s had a data address, %s touched no memory and ",
-			     percentage(each * (fates[FATE_SHARED] + fates[FATE_PRIVATE])),
-			     percentage(each * fates[FATE_NO_ACCESS]));
-	sentence_add(&text, "%s could not be seen into.", percentage(100 * unseen_share(profile)));
-	return sentence_finish(&text);
-}
-
-/* Whether a line's share would surprise a reader who works it out from the counts. */
-static bool is_reweighted(const struct listing *listing, const struct report_entry *line)
-{
-	uint64_t all = counters_sum(listing->report->profile->info.totals, listing->metric);
-
-	return all &&
-	       fabs(line->percent - percent_of(counters_sum(line->mem, listing->metric), all)) >= 1;
-}
-
-char *describe_terms(const struct listing *listing, size_t shown)
-{
-	const struct profile *profile = listing->report->profile;
-	bool handoffs = false, probes = false, partial = false, weighted = false;
-	struct sentence text = {};
-
-	for (size_t i = 0; i < shown; i++) {
-		const struct report_entry *line = &listing->summary.items[i];
-
-		handoffs |= line->seen[SEEN_HANDOFFS] != 0;
-		probes |= line->seen[SEEN_PROBES] || line->seen[SEEN_NEARBY];
-		partial |= profile->lines.rows[line->finding->line].partial != 0;
-		weighted |= is_reweighted(listing, line);
-	}
-	if (handoffs)
-		sentence_add(&text,
-			     "A handoff is a sample soon after another CPU's on the same line. ");
-	if (probes)
-		sentence_add(&text,
-			     "A probe is a brief check on whether another CPU takes the line. ");
-	if (partial)
-		sentence_add(&text,
-			     "Counts may be partial: they start when sharing is first seen. ");
-	if (weighted)
-		sentence_add(&text,
-			     "Shares are weighted by each sample's period; counts are not. ");
-	if (text.length)
-		text.text[text.length - 1] = '\0';
-	return sentence_finish(&text);
-}
-
-/* Without its full stop. */
-static size_t first_sentence_length(const char *text)
-{
-	const char *stop = strstr(text, ". ") ?: strrchr(text, '.');
-
-	return stop && (!stop[1] || stop[1] == ' ') ? (size_t)(stop - text) : strlen(text);
-}
-
-char *describe_no_findings(const struct listing *listing)
-{
-	const char *reason = blind_reason(&listing->report->findings->caveats);
-
-	if (reason)
-		return xasprintf("Could not tell whether any cacheline is contended. %.*s.",
-				 (int)first_sentence_length(reason), reason);
-	if (listing->metric && listing->report->options->findings.display != DISPLAY_TOTAL)
-		return xasprintf("No cacheline is contended by %s. Without -d, every HITM counts.",
-				 metric_noun(listing->metric));
-	if (listing->report->findings->faint_lines)
-		return xstrdup(
-			"No contended cachelines found. Some lines passed between CPUs, but too seldom or only in turns: --show-all lists them.");
-	return xstrdup("No contended cachelines found.");
 }

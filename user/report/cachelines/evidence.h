@@ -1,10 +1,18 @@
-/* Sentences on what a cacheline report saw. The caller frees each. */
+/* Sentences on what was seen of one finding. The caller frees each. */
 #pragma once
 
 #include "report/cachelines/listing.h"
 
-/* "3,784 samples, 3,598 handoffs, none on the same bytes." */
+/* What the verdict rests on, in words that need no manual. */
 char *describe_evidence(const struct report_entry *row);
+
+/* The raw evidence: "3,784 samples, 3,598 handoffs, none on the same bytes." */
+char *describe_counts(const struct report_entry *row);
+
+/* The cost and its basis, to follow COST_LABEL; "" if the whole report has no costs. */
+char *describe_finding_cost(const struct report_entry *row);
+
+#define COST_LABEL "Estimated cost: "
 
 /* The code that called a finding's locks, busiest first. The caller frees `items`. */
 property_values lock_callers(const struct report_entry *entry);
@@ -14,12 +22,3 @@ char *describe_lock(const struct report_entry *entry);
 
 /* "worker (4101,4102) of process 4100 in cgroup /demo, on CPUs 0,1". "" if no task is known. */
 char *describe_users(const struct report_entry *entry);
-
-/* "Of 3,974 samples, 95.2% were on shared lines, ...": how much the run could see into. */
-char *describe_coverage(const struct listing *listing);
-
-/* Explains the words that the evidence of the first `shown` findings uses; may be "". */
-char *describe_terms(const struct listing *listing, size_t shown);
-
-/* What to say in place of an empty list. */
-char *describe_no_findings(const struct listing *listing);

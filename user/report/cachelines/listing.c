@@ -63,10 +63,10 @@ static void add_named(struct keys *columns, const struct listing *listing, const
 static const char *metric_columns(uint32_t metric)
 {
 	if (metric & MEM_ANY_HITM)
-		return "lcl_hitm,rmt_hitm,samples";
+		return "lcl_hitm,rmt_hitm";
 	if (metric & MEM_ANY_PEER)
-		return "lcl_peer,rmt_peer,samples";
-	return metric ? "transfers,samples" : "";
+		return "lcl_peer,rmt_peer";
+	return metric ? "transfers" : "";
 }
 
 /* The columns before the names, which come last because they are the widest. */
@@ -76,9 +76,14 @@ static void add_usual_figures(struct keys *columns, const struct listing *listin
 	bool nodes = listing->report->options->node_info;
 
 	if (level == OF_LINES) {
+		add_named(columns, listing, is_priced(listing) ? "cost" : "");
 		add_named(columns, listing, "percent,verdict");
 		add_named(columns, listing, metric_columns(listing->metric));
-		add_named(columns, listing, nodes ? "threads,dcacheline_node" : "threads");
+		/* Beside the cost, these would leave no room for names. */
+		if (!is_priced(listing))
+			add_named(columns, listing,
+				  listing->metric ? "samples,threads" : "threads");
+		add_named(columns, listing, nodes ? "dcacheline_node" : "");
 	} else {
 		add_named(columns, listing, "size,kind,percent");
 		add_named(columns, listing, listing->metric ? "samples,latency,tid" : "tid");
@@ -220,9 +225,13 @@ static void warn_of_unmeasured(const struct listing *listing)
 
 static int hottest_first(const void *left, const void *right)
 {
-	const struct report_entry *a = left, *b = right;
+	const struct finding *a = ((const struct report_entry *)left)->finding;
+	const struct finding *b = ((const struct report_entry *)right)->finding;
 
-	return COMPARE(b->percent, a->percent) ?: COMPARE(a->finding, b->finding);
+	return COMPARE(b->percent, a->percent) ?:
+	       COMPARE(a->kind, b->kind) ?:
+	       COMPARE(b->seen[SEEN_SAMPLES], a->seen[SEEN_SAMPLES]) ?:
+	       COMPARE(a->address, b->address) ?: COMPARE(a->ip, b->ip) ?: COMPARE(a, b);
 }
 
 static void number_entries(entry_list *list)
@@ -231,7 +240,37 @@ static void number_entries(entry_list *list)
 		row->rank = row - list->items;
 }
 
-static void add_finding(struct listing *listing, const struct finding *finding)
+/* By the keys of -s, or else by cost; and then by share, which is all that -d asks for. */
+static void rank_entries(entry_list *list, const struct listing *listing)
+{
+	struct keys order = {};
+
+	add_columns(&order, listing, &listing->sort, OF_LINES);
+	if (!order.count && listing->report->options->findings.display == DISPLAY_TOTAL)
+		add_named(&order, listing, "cost");
+	vec_sort(list, hottest_first);
+	sort_entries(list, &order);
+	number_entries(list);
+}
+
+static int negligible_last(const void *left, const void *right)
+{
+	const struct report_entry *a = left, *b = right;
+
+	return COMPARE(is_negligible(&a->cost), is_negligible(&b->cost))
+		       ?: COMPARE(a->rank, b->rank);
+}
+
+static void fold_negligible(struct listing *listing)
+{
+	vec_sort(&listing->summary, negligible_last);
+	number_entries(&listing->summary);
+	vec_for_each(row, &listing->summary)
+		listing->negligible += is_negligible(&row->cost);
+}
+
+static void add_finding(struct listing *listing, const struct finding *finding,
+			struct cost with_repeats)
 {
 	struct report_entry entry = {
 		.report = listing->report,
@@ -239,18 +278,20 @@ static void add_finding(struct listing *listing, const struct finding *finding)
 		.members = finding->accesses.items,
 		.member_count = finding->accesses.count,
 		.metric = listing->metric,
+		.cost = finding->cost,
 		.name = is_group(finding) ? group_name(listing->report->profile, finding) : NULL,
 	};
 
 	entry_add_up(&entry);
 	vec_push(&listing->rows[finding->kind], entry);
+	entry.cost = with_repeats;
 	if (!finding->redundant && !finding->repeats)
 		vec_push(&listing->summary, entry);
 }
 
 int listing_init(struct listing *listing, const struct report *report)
 {
-	struct keys order = {};
+	const finding_list *all = &report->findings->all;
 
 	*listing = (struct listing){ .report = report };
 	if (parse_keys(listing, report->options))
@@ -261,16 +302,26 @@ int listing_init(struct listing *listing, const struct report *report)
 	choose_columns(&listing->line_columns, listing, OF_LINES);
 	choose_columns(&listing->access_columns, listing, OF_ACCESSES);
 
-	vec_for_each(finding, &report->findings->all)
-		add_finding(listing, finding);
-	add_columns(&order, listing, &listing->sort, OF_LINES);
-	sort_entries(&listing->rows[FINDING_LINE], &order);
-	vec_sort(&listing->summary, hottest_first);
-	sort_entries(&listing->summary, &order);
-	number_entries(&listing->summary);
+	autofree struct cost *costs = costs_with_repeats(report->findings);
+
+	for (size_t i = 0; i < all->count; i++)
+		add_finding(listing, &all->items[i], costs[i]);
 	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
-		number_entries(&listing->rows[kind]);
+		rank_entries(&listing->rows[kind], listing);
+	rank_entries(&listing->summary, listing);
+	if (!report->options->findings.show_all)
+		fold_negligible(listing);
+	listing->ranks = xcalloc(all->count + 1, sizeof(*listing->ranks));
+	for (size_t i = 0; i < all->count; i++)
+		listing->ranks[i] = NO_RANK;
+	vec_for_each(row, &listing->summary)
+		listing->ranks[row->finding - all->items] = row->rank;
 	return 0;
+}
+
+uint32_t listing_rank(const struct listing *listing, const struct finding *finding)
+{
+	return listing->ranks[finding - listing->report->findings->all.items];
 }
 
 void listing_deinit(struct listing *listing)
@@ -278,6 +329,7 @@ void listing_deinit(struct listing *listing)
 	vec_for_each(site, &listing->rows[FINDING_SITE])
 		free(site->name);
 	vec_free(&listing->summary);
+	free(take(listing->ranks));
 	for (int kind = 0; kind < FINDING_KIND_COUNT; kind++)
 		vec_free(&listing->rows[kind]);
 	access_callers_destroy(take(listing->callers));

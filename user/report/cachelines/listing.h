@@ -15,11 +15,24 @@ struct listing {
 	struct keys line_columns, access_columns; /* only those that were measured */
 	entry_list rows[FINDING_KIND_COUNT];	  /* all findings, in order: --top is not applied */
 	entry_list summary; /* for people: the lines less their repeats, ranked with the groups */
+	size_t negligible;  /* how many at the summary's end text leaves out for their low cost */
+	uint32_t *ranks;    /* for listing_rank() */
 };
 
 /* Fails, with a message, only on a wrong key. Call listing_deinit() either way. */
 int listing_init(struct listing *listing, const struct report *report);
 void listing_deinit(struct listing *listing);
+
+#define NO_RANK UINT32_MAX
+
+/* A finding's place in the summary; NO_RANK for a repeat or a redundant site. */
+uint32_t listing_rank(const struct listing *listing, const struct finding *finding);
+
+/* Whether the report has costs. If so, single findings may still lack one. */
+static inline bool is_priced(const struct listing *listing)
+{
+	return !listing->report->findings->cost.reason;
+}
 
 /* Adds one of a table's columns to its grid. */
 void grid_add_title(struct grid *grid, const struct listing *listing, const struct keys *columns,

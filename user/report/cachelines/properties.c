@@ -53,6 +53,20 @@ static uint64_t source_line_of(const struct report *report, uint32_t code)
 	return (uint64_t)frame->file << 32 | frame->line;
 }
 
+static uint64_t call_chain_of(const struct profile *profile, uint32_t stack)
+{
+	uint64_t hash = 0;
+
+	for (; stack; stack = profile->stacks.rows[stack].caller) {
+		uint32_t code = profile->stacks.rows[stack].code;
+		uint32_t frame = profile->codes.rows[code].frame;
+		uint64_t link[] = { hash, frame, profile->frames.rows[frame].line ? 0 : code };
+
+		hash = hash_bytes(link, sizeof(link));
+	}
+	return hash;
+}
+
 PROPERTY(offset, member->offset)
 PROPERTY(size, known(member->size))
 PROPERTY(kind, row->kind)
@@ -70,6 +84,7 @@ PROPERTY(code, row->code)
 PROPERTY(function_name, profile->codes.rows[row->code].symbol ?: NAMELESS_CODE + row->code)
 PROPERTY(source_line, source_line_of(entry->report, row->code))
 PROPERTY(lock_caller, known(lock_caller(profile, row)))
+PROPERTY(call_chain, known(call_chain_of(profile, row->stack)))
 PROPERTY(rank, entry->rank)
 PROPERTY(address, is_group(entry->finding) ? PROPERTY_UNKNOWN : entry->finding->address)
 PROPERTY(verdict, entry->finding->verdict)
@@ -77,18 +92,23 @@ PROPERTY(mapping, known(line_of(entry)->mapping))
 PROPERTY(line_id, known(line_of(entry)->id))
 PROPERTY(memory_nodes, known(line_of(entry)->nodes))
 
+static const struct {
+	const char *name, *words;
+} access_kinds[ACCESS_RMW + 1] = {
+	{ "unknown", "unknown" },
+	[ACCESS_LOAD] = { "load", "read" },
+	[ACCESS_STORE] = { "store", "write" },
+	[ACCESS_RMW] = { "rmw", "read+write" },
+};
+
 const char *access_kind_name(uint32_t kind)
 {
-	switch (kind) {
-	case ACCESS_LOAD:
-		return "load";
-	case ACCESS_STORE:
-		return "store";
-	case ACCESS_RMW:
-		return "rmw";
-	default:
-		return "unknown";
-	}
+	return access_kinds[kind <= ACCESS_RMW ? kind : 0].name;
+}
+
+const char *access_kind_words(uint32_t kind)
+{
+	return access_kinds[kind <= ACCESS_RMW ? kind : 0].words;
 }
 
 const char *verdict_words(enum verdict verdict)
@@ -114,7 +134,7 @@ SPELL(decimal, xasprintf("%" PRIu64, value))
 SPELL(hex, xasprintf("0x%" PRIx64, value))
 SPELL(address, report->options->hide_addresses ? xstrdup("") : spell_hex(report, value))
 SPELL(string, xstrdup(profile_text(report->profile, value)))
-SPELL(kind, xstrdup(access_kind_name(value)))
+SPELL(kind, xstrdup(access_kind_words(value)))
 SPELL(verdict, xstrdup(verdict_words(value)))
 SPELL(code, code_label(report, value))
 SPELL(thread, value >= UNLISTED_THREADS ? xstrdup("others") : spell_decimal(report, value))

@@ -15,6 +15,9 @@ property_function property_comm, property_cgroup, property_dso, property_field;
 /* The id of the code that called a lock. */
 property_function property_lock_caller;
 
+/* A hash of the source lines of all callers. */
+property_function property_call_chain;
+
 /* Values that only their own spell_function understands; property_code is a code's id. */
 property_function property_code, property_function_name, property_source_line;
 
@@ -36,6 +39,9 @@ static inline uint32_t busiest_code(const struct report_entry *entry)
 
 /* "load", "store", "rmw", or "unknown". */
 const char *access_kind_name(uint32_t kind);
+
+/* "read", "write", "read+write" or "unknown": the same, for people. */
+const char *access_kind_words(uint32_t kind);
 
 /* "false sharing", where verdict_name() has a hyphen. */
 const char *verdict_words(enum verdict verdict);

@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "report/cachelines/cachelines.h"
 #include "report/cachelines/evidence.h"
+#include "report/cachelines/overview.h"
 #include "report/formats/formats.h"
 #include "report/formats/page_data.h"
 
