@@ -105,7 +105,7 @@ def test_stores_without_samples_do_not_look_harmless(scene):
     assert "another CPU had taken the line in 900 of 1,000 probes" in text
     line, = report(stores, view="report")["cachelines"]
     assert [span["writers"] for span in line["layout"]] == [[101], [102], []]
-    assert "64 bytes" in line["advice"] and line["percent"] == 0
+    assert "128 bytes" in line["advice"] and line["percent"] == 0
     assert "false sharing meter" in words("diff", scene("empty"), stores)
     run("report", stores, "--fail-on", "false-sharing", status=3)
     run("report", stores, "--fail-on", "false-sharing", "--ignore", "meter")

@@ -63,10 +63,10 @@ def facts(value, name=None):
 
 
 def without_details(value):
-    """The wording of the evidence has changed, and so has the estimate of chance."""
+    """The evidence and the advice have new words, and chance has a new estimate."""
     if isinstance(value, dict):
         return {key: without_details(member) for key, member in value.items()
-                if key not in ("summary", "chance")}
+                if key not in ("summary", "chance", "advice", "description")}
     return list(map(without_details, value)) if isinstance(value, list) else value
 
 
@@ -75,6 +75,6 @@ def test_what_was_recorded_is_reported_as_it_was(reports):
     assert_holds(facts(released), facts(current))
 
 
-def test_verdicts_advice_and_ranking_are_as_they_were(reports):
+def test_verdicts_and_ranking_are_as_they_were(reports):
     """A deliberate change to the verdict rules, the wording or the sorting narrows this test."""
     assert_holds(*map(without_details, reports))

@@ -33,7 +33,7 @@ def test_live_from_the_first_screen_to_an_annotated_instruction(program):
              binary=BPFC2C, columns=110, lines=36) as screen:
         screen.wait(r"live.*\n(.*\n)*.*false sharing .*tallies")
         text = screen.press("Enter", until="Layout")
-        assert "tallies.left" in text and "alignas(64)" in text and "Callers" in text
+        assert "tallies.left" in text and "_Alignas(128)" in text and "Callers" in text
         row = int(re.search(r" (\d+)/\d+ *\n", text)[1])
         text = screen.press("Down", until=f" {row + 1}/")
         assert "tallies.right" in screen.selected()

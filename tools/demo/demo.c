@@ -18,13 +18,13 @@
 struct traffic {
 	atomic_ulong received;
 #ifdef FIXED
-	alignas(64) atomic_ulong sent;
+	alignas(128) atomic_ulong sent;
 #else
 	atomic_ulong sent;
 #endif
 };
 
-static alignas(64) struct traffic traffic;
+static alignas(128) struct traffic traffic;
 static alignas(128) atomic_bool closing;
 
 static void *receive_packets(void *unused)

@@ -63,6 +63,7 @@ enum part_flag {
 	PART_FLOATING = 1 << 4,	  /* its start is unknown, and given as 0 */
 	PART_VOLATILE = 1 << 5,	  /* qualifiers that `type` leaves out */
 	PART_ATOMIC = 1 << 6,
+	PART_ALIGNED = 1 << 7,	/* a variable with an alignment of its own, of a line at most */
 	PART_STATICS = 1 << 8,	/* an object whose members are the static fields of a class */
 	PART_INTERNAL = 1 << 9, /* a runtime's own, such as a header: no program can pad it */
 	PART_LOCK = 1 << 10,	/* a runtime's lock, all of whose bytes are one unit */

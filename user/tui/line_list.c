@@ -71,7 +71,7 @@ static void preview_finding(FILE *out, const struct page *page, const struct row
 	}
 
 	autofree char *description = describe_finding(scene->report.profile, entry->finding);
-	autofree char *advice = advise_finding(scene->report.profile, entry->finding);
+	autofree char *advice = advise_finding(scene->report.findings, entry->finding);
 
 	print_paragraph(out, &scene->options, 1, STYLE_BOLD, "Why: ", description);
 	print_remark(out, &scene->options, 1, STYLE_GREEN, "Fix: ", advice);

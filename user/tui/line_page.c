@@ -37,7 +37,7 @@ static void print_callers(FILE *out, const struct scene *scene, const struct rep
 static void print_conclusion(FILE *out, const struct scene *scene, const struct report_entry *entry)
 {
 	autofree char *users = describe_users(entry), *evidence = describe_evidence(entry);
-	autofree char *advice = advise_finding(scene->report.profile, entry->finding);
+	autofree char *advice = advise_finding(scene->report.findings, entry->finding);
 	autofree char *lock = describe_lock(entry);
 	autofree char *counts = scene->options.verbose ? describe_counts(entry) : NULL;
 

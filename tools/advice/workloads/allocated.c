@@ -1,4 +1,5 @@
 /* Two members of one object on the heap. */
+/* Fix: split-struct */
 #define HAS_SETUP
 #include "workload.h"
 

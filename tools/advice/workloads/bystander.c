@@ -1,4 +1,5 @@
 /* One thread only reads, beside what the other writes. */
+/* Fix: split-struct */
 #include "workload.h"
 
 struct config {

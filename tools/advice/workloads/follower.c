@@ -1,4 +1,5 @@
 /* Aligning only `received` would bring `retries` onto its line. */
+/* Fix: split-struct */
 #include "workload.h"
 
 struct link {

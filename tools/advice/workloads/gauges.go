@@ -1,4 +1,5 @@
 // Two goroutines write two fields of one object.
+// Fix: split-struct
 package main
 
 import (

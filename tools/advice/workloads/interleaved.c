@@ -1,4 +1,5 @@
 /* Each thread's members alternate with the other's. */
+/* Fix: split-struct */
 #include "workload.h"
 
 struct queue {

@@ -1,4 +1,5 @@
 /* Two objects that malloc() puts on one line, if it can. */
+/* Fix: pad-struct */
 #define HAS_SETUP
 #include "workload.h"
 

@@ -1,7 +1,8 @@
 /* A counter for each thread, in an array. */
+/* Fix: pad-elements */
 #include "workload.h"
 
-long hits[2] LINE_START;
+LINE_START long hits[2];
 
 static void step(int id)
 {

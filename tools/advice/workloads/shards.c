@@ -1,4 +1,5 @@
 /* A struct for each thread, in an array. */
+/* Fix: pad-struct */
 #include "workload.h"
 
 struct shard {

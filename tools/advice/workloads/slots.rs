@@ -1,4 +1,5 @@
 //! A struct for each thread, in a static array.
+// Fix: pad-struct
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{env, thread, time::Duration};
 

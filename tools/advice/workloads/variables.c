@@ -1,14 +1,17 @@
 /* Two variables that the linker puts side by side, in either order. */
+/* Fix: pad-variables */
 #include "workload.h"
 
-long opened __attribute__((section("gauges"), aligned(16)));
-long closed __attribute__((section("gauges"), aligned(16)));
-char start[0] __attribute__((section("gauges"))) LINE_START;
+#define GAUGE __attribute__((section("gauges")))
+
+GAUGE volatile long opened;
+GAUGE _Atomic long closed;
+GAUGE char start[0] LINE_START;
 
 static void step(int id)
 {
 	if (id)
-		BUMP(closed);
+		closed++;
 	else
 		BUMP(opened);
 }

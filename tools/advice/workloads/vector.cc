@@ -1,4 +1,5 @@
 // An object for each thread, in a std::vector.
+// Fix: pad-struct
 #define HAS_SETUP
 #include <atomic>
 #include <vector>

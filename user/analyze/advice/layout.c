@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/advice/usage.h"
 #include "base/sort.h"
 
 #define MAX_LAYOUT_SIZE (2 * MAX_LINE_SIZE)
@@ -30,7 +31,7 @@ const char *span_kind_name(enum span_kind kind)
 
 const char *span_label(const struct profile *profile, const struct span *span)
 {
-	static const char *const labels[] = { NULL, "(padding)", "(unnamed)", "(unknown)" };
+	static const char *const labels[] = { NULL, "(padding)", "(no name)", "(not seen in use)" };
 
 	return labels[span->kind] ?: profile_text(profile, profile->fields.rows[span->field].name);
 }
@@ -158,7 +159,8 @@ static void count_users(struct span *span, const struct profile *profile,
 		const struct task *task = &profile->tasks.rows[access->task];
 
 		if (placed->offset >= span->offset + span->size ||
-		    access_end(finding, placed) <= span->offset)
+		    access_end(finding, placed) <= span->offset ||
+		    is_misattributed(profile, finding, placed))
 			continue;
 		if (access->kind & ACCESS_LOAD) {
 			span->reads += access->seen[SEEN_SAMPLES];

@@ -263,7 +263,9 @@ static json_t *finding_json(const struct listing *listing, const struct report_e
 	json_put(object, "percent", decimal_json(finding->percent));
 	json_put(object, "handoffs", count_json(finding->seen[SEEN_HANDOFFS]));
 	add_users(object, row);
-	json_put(object, "advice", sentence_json(advise_finding(profile, finding)));
+	json_put(object, "advice",
+		 sentence_json(advise_finding(listing->report->findings, finding)));
+	json_put(object, "fixes", fixes_json(listing->report, finding));
 	json_put(object, "evidence", evidence_json(row));
 	if (finding->redundant)
 		return object;

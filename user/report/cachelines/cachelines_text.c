@@ -40,7 +40,6 @@ static void print_finding(FILE *out, const struct listing *listing, const struct
 	const struct report_options *options = report->options;
 	autofree char *lock = describe_lock(row);
 	autofree char *users = describe_users(row), *evidence = describe_evidence(row);
-	autofree char *advice = advise_finding(report->profile, row->finding);
 	autofree char *cost = describe_finding_cost(row);
 	autofree char *counts = options->verbose ? describe_counts(row) : NULL;
 
@@ -55,7 +54,7 @@ static void print_finding(FILE *out, const struct listing *listing, const struct
 	print_remark(out, options, DETAIL_INDENT, STYLE_BOLD, "Evidence: ", evidence);
 	print_remark(out, options, DETAIL_INDENT, STYLE_BOLD, "Counts: ", counts);
 	print_remark(out, options, DETAIL_INDENT, STYLE_YELLOW, "Doubt: ", row->finding->doubt);
-	print_remark(out, options, DETAIL_INDENT, STYLE_GREEN, "Fix: ", advice);
+	fixes_text(out, report, row->finding);
 }
 
 static void print_findings(FILE *out, const struct listing *listing)

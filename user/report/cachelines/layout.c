@@ -55,7 +55,8 @@ void layout_text(FILE *out, const struct report *report, const struct finding *f
 	grid_column(&grid, "Written by", GRID_OPTIONAL);
 	grid_column(&grid, "Read by", GRID_OPTIONAL);
 	vec_for_each(span, &layout.spans)
-		add_row(&grid, profile, &layout, span);
+		if (span->kind != SPAN_UNKNOWN)
+			add_row(&grid, profile, &layout, span);
 	grid_print(out, &grid);
 	fputc('\n', out);
 }

@@ -1,4 +1,4 @@
-/* The layout of a listed line, as text and as JSON. */
+/* The layout of a listed line, and the fixes of a finding, as text and as JSON. */
 #pragma once
 
 #include <jansson.h>
@@ -14,3 +14,9 @@ void layout_text(FILE *out, const struct report *report, const struct finding *f
 
 /* A new array with one object for each span: the value of a cacheline's "layout". */
 json_t *layout_json(const struct report *report, const struct finding *finding);
+
+/* Prints "Fix:" and the ranked list, each with its declaration, indented by four columns. */
+void fixes_text(FILE *out, const struct report *report, const struct finding *finding);
+
+/* A new array with one object for each fix: the value of a finding's "fixes". */
+json_t *fixes_json(const struct report *report, const struct finding *finding);

@@ -36,6 +36,9 @@ static uint32_t part_flags(const struct route *route, int index, uint64_t line_s
 	flags |= scalar->qualifiers;
 	if (hop->member && hop->member->bitfield_bytes)
 		flags |= PART_BITFIELD;
+	if (!index && route->root.alignment > hop->type->alignment &&
+	    route->root.alignment <= line_size)
+		flags |= PART_ALIGNED;
 	if (!index && route->root.indexed)
 		flags |= PART_INDEXED;
 	for (int i = index + 1; i < route->count; i++)

@@ -45,6 +45,7 @@ static struct root read_root(struct dwarf_program *self, Dwarf_Die die)
 		.name = name ? type_pool_keep(&self->program.pool, name) : NULL,
 		.type = name ? dwarf_type_of(&self->reader, &die) : NULL,
 		.declared = dwarf_declaration(&self->reader, &die),
+		.alignment = die_number(&die, DW_AT_alignment, 0),
 	};
 
 	table_id(&self->roots, .die = die.addr, .root = root);

@@ -23,6 +23,7 @@ struct root {
 	struct type *type;
 	const char *name;
 	struct declaration declared;
+	uint64_t alignment; /* of a variable, only if the source asks for one */
 	bool by_local; /* `name` is that of a local pointer, and holds for its function alone */
 	bool indexed;  /* one of an array of them */
 };
