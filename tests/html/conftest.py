@@ -15,7 +15,12 @@ from harness import BUILD, run
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
-         "--disable-dev-shm-usage", "--window-size=1280,1000"]
+         "--disable-dev-shm-usage", "--disable-smooth-scrolling",
+         # The browser's own toolbar and window would take half of the suite's time. A page gets its
+         # size from `show`.
+         "--app=data:,", "--window-size=400,300", "--disable-site-isolation-trials",
+         "--disable-features=BackForwardCache,RenderDocument,"
+         "WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
 WIDE, NARROW, HEIGHT = 1280, 400, 800
 
 # Whether all of `e` is in the window, with nothing in front of its corners.
@@ -89,6 +94,7 @@ def driver():
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    options.add_experimental_option("perfLoggingPrefs", {"enablePage": False})
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as chrome:
         yield chrome
 
