@@ -53,8 +53,8 @@ def recorded(tmp_path_factory):
     samples = [(i, turn % 2) for i in range(COUNT) for turn in range(100 - 10 * i)]
     (folder / "perf.data").write_bytes(perf.file_form([EVENT], [
         EVENT.comm("lines"), EVENT.mmap(BASE, 0x2000, str(program)),
-        *(EVENT.sample(adds[i], 1000 * time, tid=101 + side, cpu=side, address=lines[i] + 8 * side,
-                       source=perf.LOAD_HITM, weight=200,
+        *(EVENT.sample(adds[i], 125_000 * time, tid=101 + side, cpu=side, weight=200, period=1000,
+                       address=lines[i] + 8 * side, source=perf.LOAD_HITM,
                        chain=(perf.CONTEXT_USER, adds[i], calls[i] + 5, ASCII))
           for time, (i, side) in enumerate(samples, 1))]))
     return SimpleNamespace(path=folder / "perf.data", adds=adds, calls=calls)

@@ -30,6 +30,24 @@ def terms(page, selector):
                           "part.innerText.replace('\\xa0', ' '))"))
 
 
+def test_the_page_opens_with_the_cost_and_ranks_lines_and_groups_by_theirs(show, scene):
+    result = report("-i", scene("ranked"))
+    findings = sorted((each for each in result["cachelines"] + result["sites"]
+                       if each["rank"] is not None), key=lambda each: each["rank"])
+    estimates = [each["cost"]["estimate"] for each in findings]
+    page = show("report", "-i", scene("ranked"))
+
+    assert page.texts(".summary") == [result["summary"].replace("`", "")]
+    assert page.in_view(".summary")
+    assert len(findings) == 3 and estimates == sorted(estimates, reverse=True)
+    assert names(page) == [each.get("name") or each["data"] for each in findings]
+    assert page.table("#cachelines")["Estimated cost"] == [each["cost_text"] for each in findings]
+    for text, finding in zip(page.texts(".line .cost"), findings, strict=True):
+        assert text == f"Estimated cost{finding['cost_text']}. {finding['cost_basis']['summary']}"
+    page.click(".summary a")
+    assert page.focused() == "line-0"
+
+
 def test_without_a_cost_the_page_gives_the_reason_and_no_figure(show):
     line = report("-i", OLD_PROFILE)["cachelines"][0]
     page = show("report", "-i", OLD_PROFILE)
@@ -49,6 +67,15 @@ def test_negligible_findings_are_folded_and_still_found(show, scene):
     assert names(page) == [line["data"] for line in lines if not line["negligible"]]
     page.click("#cachelines .tools button", f"Show {len(negligible)} negligible findings")
     assert names(page) == [line["data"] for line in lines]
+
+
+def test_an_empty_report_says_what_it_could_have_missed(show, scene):
+    result = report("-i", scene("empty"))
+    page = show("report", "-i", scene("empty"))
+    assert result["missed_cost"] and "%" in result["summary"]
+    assert page.texts("h1") == ["No contended cachelines found"]
+    assert ". ".join(page.texts("h1, .summary")) == result["summary"].replace("`", "")
+    assert page.in_view(".summary") and page.fits()
 
 
 def test_too_few_samples_are_no_clean_bill(show, scene):
@@ -109,9 +136,10 @@ def test_hardware_figures_and_colours_are_explained_beside_them(show, scene):
     for place in "#cachelines", "#line-0":
         meanings = terms(page, place)
         assert "modified in another CPU" in meanings["Local HITM"]
-        assert "another NUMA node" in meanings["Remote HITM"]
+        assert "another socket" in meanings["Remote HITM"]
         assert "weighted" in meanings["Share of HITMs"]
         assert "cache hits included" in meanings["Cycles, all loads"]
+    assert page.fits()
     assert "one colour for each thread" in terms(page, "#cachelines")["Bytes"]
     assert "different bytes" in terms(page, "#cachelines")["false sharing"]
 
@@ -121,6 +149,7 @@ def test_threads_beyond_the_colours_share_a_lane_and_no_colour(show, scene):
     assert page.texts(".bytes .label")[3:] == [*(f"{tid} demo" for tid in range(109, 117)),
                                                "8 other threads"]
     assert len(set(page.each(".bytes .swatch", "getComputedStyle(e).backgroundColor"))) == 9
+    assert page.texts(".bytes .span")[:3] == ["slots[0]", "[1]", "[2]"]
     assert "beyond the eight busiest" in terms(page, "#cachelines")["Bytes"]
 
 
@@ -140,3 +169,10 @@ def test_a_jump_shows_name_cost_and_fix_together(show, scene, name):
     assert name in page.texts(f"{card} h3")[0]
     assert page.in_view(f"{card} h3, {card} .cost, {card} .fix > strong") and page.fits()
     assert page.each(f"{card} .fix > :last-child", "e.getBoundingClientRect().width")[0] > 300
+
+
+def test_the_page_speaks_the_readers_words(show, scene):
+    text = show("report", "-i", scene("ranked")).one("main").text
+    assert "read+write" in text
+    assert [word for word in ("rmw", "seen into", "probe", "too cool", "Stride", "(unknown)",
+                              "null", "undefined", "NaN") if word in text] == []

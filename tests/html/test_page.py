@@ -33,11 +33,6 @@ def test_only_hardware_shows_hitms_and_latency(show, scene):
         "300 at 200 cycles", "300 at 200 cycles", "200"]
 
 
-def test_an_empty_report_says_so(show, scene):
-    text = show("report", "-i", scene("empty")).one("main").text
-    assert "No contended cachelines found" in text and "4,000 samples" in text
-
-
 def test_a_blind_report_says_why_it_could_not_tell(show, scene):
     text = show("report", "-i", scene("blind")).one("main").text
     assert text.startswith("Could not tell") and "The target had one CPU." in text
@@ -69,7 +64,7 @@ def test_an_object_that_moved_is_shown_once_with_its_whole_timeline(show, scene)
 
 def test_stores_without_samples_do_not_look_harmless(show, scene):
     page = show("report", "-i", scene("stores"), at="#line-0")
-    assert page.table("#line-0")["Share of samples"] == ["not sampled"] * 2
+    assert page.table("#line-0")["Share of samples"] == ["unsampled"] * 2
     assert page.texts("#line-0 .use") == ["writes"] * 2
     text = page.one("main").text
     assert "costs more than its samples show" in text and "NaN" not in text

@@ -319,8 +319,10 @@ json_t *summary_tree(const struct listing *listing)
 		json_t *finding = json_array_get(findings, row->rank);
 
 		groups += is_group(row->finding);
-		if (finding)
-			json_put(finding, "extent", sentence_json(describe_extent(row->finding)));
+		if (!finding)
+			continue;
+		json_put(finding, "extent", sentence_json(describe_extent(row->finding)));
+		json_put(finding, "cost_summary", sentence_json(describe_finding_cost(row)));
 	}
 	json_put(root, "group_count", count_json(groups));
 	json_put(root, "findings", findings);

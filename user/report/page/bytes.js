@@ -78,18 +78,22 @@ function shortFieldName(line, name) {
   return name;
 }
 
+const arrayOf = (name) => name.replace(/\[\d+\]$/, '');
+
+// Of an array's elements, only the first has more than its index.
 function fieldRow(line) {
   const spans = line.layout.filter((span) => span.kind === 'field' || span.kind === 'hole');
   const nameOf = (span) => (span.kind === 'field' ? span.data : 'padding');
   const common = commonStarts(spans.map((span) => shortFieldName(line, nameOf(span))));
-  return spans.length > 0 && mapRow('fields', spans.map((span) => {
+  return spans.length > 0 && mapRow('fields', spans.map((span, i) => {
     const name = nameOf(span);
-    const short = shortFieldName(line, name);
+    const short = i > 0 && arrayOf(name) === arrayOf(nameOf(spans[i - 1])) && name.slice(arrayOf(name).length)
+      || shortFieldName(line, name);
     return el('div', {
       class: span.kind === 'field' ? 'span' : 'span blank',
       style: placeAt(span.offset, span.size),
       title: [name, span.type, counted(span.size, 'byte'), sourceOf(span)].filter(Boolean).join(', '),
-    }, tightLabel(short, common.get(short)));
+    }, tightLabel(short, common.get(short) ?? 0));
   }));
 }
 

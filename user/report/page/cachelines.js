@@ -15,7 +15,7 @@ const findingType = (finding) => finding.type && !finding.data?.includes(finding
 // The band is the range and the tick the estimate, on a scale that ends at `most`.
 function costCell({ cost, cost_text: text }, most) {
   const part = (percent) => `${(100 * percent) / most}%`;
-  return [text.split(/(?<=,) /).map((words) => [el('span', { class: 'unbroken' }, words), ' ']), el('i', {
+  return [text.split(/(?<=,) | (?=\()/).map((words) => [el('span', null, words), ' ']), el('i', {
     class: 'range', style: { '--low': part(cost.low), '--estimate': part(cost.estimate), '--high': part(cost.high) },
   })];
 }
@@ -51,7 +51,7 @@ function findingColumns(report) {
     },
     numberColumn('Estimated cost', (finding) => finding.cost?.estimate, {
       kind: 'number cost', cell: (finding) => costCell(finding, most), otherwise: 'unknown',
-      help: 'The share of the target\u2019s CPU time that a cure would give back, with its likely range. '
+      help: 'The part of the target\u2019s CPU time that a fix would give back, with its likely range. '
         + 'The band shows that range, and the tick the estimate.',
     }),
     ...figureColumns(report),
@@ -110,19 +110,24 @@ function findingSections(report, charts) {
     timelineSection(charts.timeline, report.findings), details];
 }
 
-function cachelineHeadline(report) {
-  const found = [report.cacheline_count > 0 && counted(report.cacheline_count, 'contended cacheline'),
-    report.group_count > 0 && `${counted(report.group_count, 'group')} of contended lines`].filter(Boolean);
-  if (found.length) return found.join(' and ');
-  return report.caveats.some((caveat) => caveat.blind)
-    ? 'Could not tell whether any cacheline is contended' : 'No contended cachelines found';
+// Without findings, the summary's first sentence is the headline. With them, its "(#0)" is a link.
+function cachelineOpening({ summary, findings, cacheline_count: lines, group_count: groups }) {
+  if (!findings.length) {
+    const [, headline, rest] = summary.match(/^(.*?)\.(?: |$)(.*)/s);
+    return { headline, summary: rest && withCodeSpans(rest) };
+  }
+  const [, before, rank, after] = summary.match(/^(.*\()#(\d+)(\)\..*)/s) ?? [null, summary];
+  return {
+    headline: [lines > 0 && counted(lines, 'contended cacheline'),
+      groups > 0 && `${counted(groups, 'group')} of contended lines`].filter(Boolean).join(' and '),
+    summary: [withCodeSpans(before),
+      rank && [el('a', { href: `#${findingId(rank)}` }, `#${rank}`), withCodeSpans(after)]],
+  };
 }
 
 function cachelinesView(report, charts) {
-  report.findings.forEach((finding, rank) => { finding.rank = rank; });
   return {
-    headline: cachelineHeadline(report),
-    summary: report.summary,
+    ...cachelineOpening(report),
     sections: [report.findings.length > 0 && findingSections(report, charts),
       el('p', { class: 'note coverage' }, charts.coverage)],
   };

@@ -18,9 +18,9 @@ function findingName(finding) {
 
 // A store that only probes confirmed has no samples, and 0.0% would pass for harmless.
 const percentColumn = (report) => numberColumn(`Share of ${report.percent_of}`, (row) => row.percent, {
-  cell: (row) => (row.samples ? share(row.percent) : 'not sampled'),
-  help: report.totals && 'Each sample is weighted by the number of events that it stands for, '
-    + 'so shares are not in proportion to the counts.',
+  cell: (row) => (row.samples ? share(row.percent) : 'unsampled'),
+  help: report.totals ? 'Each sample is weighted by the number of events that it stands for, '
+    + 'so shares are not in proportion to the counts.' : 'This includes the time that the accesses take anyway.',
 });
 
 // The share of the samples, then what only hardware measures.
@@ -31,15 +31,16 @@ function figureColumns(report) {
       cell: (row) => [commas(row.counters[name]),
         row.latency[name] && el('span', { class: 'latency' }, ` at ${commas(row.latency[name])} cycles`)],
     });
-  const onNode = (meaning, node) => `${meaning.slice(0, -1)}, on ${node} NUMA node, and their mean latency.`;
+  const local = (meaning) => `${meaning.slice(0, -1)}, on the same socket, and their mean latency.`;
+  const remote = 'The same, from another socket, which is slower.';
   const { HITM, Peer, Transfers } = CONTENTION_MEANINGS;
   return [
     percentColumn(report),
     numberColumn('Samples', (row) => row.samples),
-    counter('Local HITM', 'hitm_local', 'HITM', onNode(HITM, 'the same')),
-    counter('Remote HITM', 'hitm_remote', 'HITM', 'The same, from another NUMA node, which is slower.'),
-    counter('Local peer', 'peer_local', 'peer', onNode(Peer, 'the same')),
-    counter('Remote peer', 'peer_remote', 'peer', 'The same, from another NUMA node, which is slower.'),
+    counter('Local HITM', 'hitm_local', 'HITM', local(HITM)),
+    counter('Remote HITM', 'hitm_remote', 'HITM', remote),
+    counter('Local peer', 'peer_local', 'peer', local(Peer)),
+    counter('Remote peer', 'peer_remote', 'peer', remote),
     counter('Transfers', 'transfers', 'transfer', Transfers),
     numberColumn('Cycles, all\u00a0loads', (row) => row.latency?.all,
       { help: 'The mean latency of all the row\u2019s loads, cache hits included.' }),
@@ -93,11 +94,9 @@ function usersText(finding) {
   ].filter(Boolean).join('; ');
 }
 
-function costRemark(finding) {
-  if (!finding.cost) return remark('Cost', `Unknown. ${finding.cost_reason}`, 'cost');
-  return remark('Cost', el('span', null, 'A cure is estimated to give back ', el('strong', null, finding.cost_text),
-    ' of the target\u2019s CPU time', finding.negligible ? ', which is negligible. ' : '. ',
-    quiet(finding.cost_basis.summary)), 'cost');
+function costRemark({ cost, cost_reason: reason, cost_text: text, cost_summary: summary }) {
+  return remark('Estimated cost', cost ? el('span', null, el('strong', null, text), summary.slice(text.length))
+    : `Unknown. ${reason}`, 'cost');
 }
 
 function fixRemark({ fixes, advice }) {

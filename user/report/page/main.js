@@ -46,7 +46,7 @@ function drawPage({ report, charts }) {
   const facts = [...factsOf(report), ...view.facts ?? []].filter(Boolean);
   const main = fill(document.querySelector('main'),
     el('h1', null, breakable(view.headline)),
-    view.summary && el('p', { class: 'summary' }, withCodeSpans(view.summary)),
+    view.summary && el('p', { class: 'summary' }, view.summary),
     el('p', { class: 'quiet' }, facts.map((fact, i) => [i > 0 && ' \u00b7 ', el('span', { class: 'unbroken' }, fact)])),
     report.caveats.map((caveat) => remark('Warning', caveat.text, 'warning')),
     view.sections, flameSection(charts.flame), report.view !== 'annotate' && annotationSection(false));

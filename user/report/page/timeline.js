@@ -84,7 +84,7 @@ function timelineSection(periods, findings) {
       bars[0].periods > 1 && el('span', null, `${bars[0].periods} periods in each bar`)),
     chart,
     el('div', { class: 'axis' }, el('span', null, clockTime(bars[0].start)),
-      el('span', null, clockTime(bars.at(-1).end))),
+      el('span', null, clockTime(bars.at(-1).end).replace(clockTime(bars[0].start).split(' ')[0], ''))),
     el('div', { class: 'legend' }, series.map((rank) => el('a', {
       href: rank === null ? '#cachelines' : `#${findingId(rank)}`,
     }, swatch(colourOf(rank)), breakable(nameOf(rank))))),
