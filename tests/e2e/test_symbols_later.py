@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import BPFC2C, BPFC2C_ASAN, needs_root, needs_two_cpus, report, run, started
+from harness import (BPFC2C, BPFC2C_ASAN, needs_root, needs_two_cpus, report, run, started,
+                     with_mount)
 from screen import screen_of
 from symbol_checks import SOURCES, build_id, shell
 
@@ -114,6 +115,28 @@ def test_line_tables_alone_have_no_types(tmp_path):
     assert f"no data names for {tmp_path}/ledger" in messages and "line-tables-only" in messages
 
 
+def test_a_file_of_the_distribution_needs_its_debug_package():
+    loop = "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done"
+    messages = run("profile", "-u", "-F", 4000, "--", "/usr/bin/dash", "-c", loop).stderr
+    line, = (line for line in messages.splitlines() if "/usr/bin/dash" in line)
+    assert "debug package" in line and build_id("/usr/bin/dash") in line
+
+
+def test_stripped_library_is_named_as_the_place_of_its_data(tmp_path):
+    """The program has its debug information, and its stubs are no reason to ask for more."""
+    shell(f"mkdir kept; gcc -O2 -g -shared -fPIC -DLIBRARY {SOURCES}/tally.c -o kept/libtally.so;"
+          f"strip -o libtally.so kept/libtally.so; gcc -O2 -g -pthread {SOURCES}/tally.c"
+          " -L. -ltally -Wl,-rpath,$PWD -o program", cwd=tmp_path)
+    data = tmp_path / "saved"
+    record(tmp_path / "program", data)
+    result = run("report", "-i", data)
+    assert result.stdout.count("[bss] of libtally.so") >= 2
+    assert result.stderr.count("libtally.so (build-id") == 1 and "/program" not in result.stderr
+    result = run("report", "-i", data, "--symfs", tmp_path / "kept")
+    assert "sent.first" in result.stdout and "received.second" in result.stdout
+    assert str(tmp_path) not in result.stderr
+
+
 @pytest.mark.parametrize("language, script", [
     ("cc", "cp {kept}/ledger ./{path}; cp {kept}/debug ./{path}.debug"),
     ("go", "cp {kept}/ledger ./{path}; cp {kept}/debug ./{path}.debug"),
@@ -155,13 +178,15 @@ def test_debuginfod(incident, tmp_path):
     cases = incident("cc"), incident("rs")
     deadline = time.monotonic() + 60
     with debuginfod(*(case.kept for case in cases)) as (enter, *there):
-        def ask(case, *options):
+        def output(*command):
             """With a new cache each time, since the client remembers what it did not find."""
             env = {"PATH": os.environ["PATH"], "DEBUGINFOD_URLS": "http://127.0.0.1:8002",
                    "DEBUGINFOD_CACHE_PATH": tempfile.mkdtemp(dir=tmp_path)}
-            result = run(*there, BPFC2C, "report", "--format", "json", "-i", case.data, *options,
-                         binary=enter, env=env)
-            return findings(json.loads(result.stdout))
+            return run(*there, *command, binary=enter, env=env).stdout
+
+        def ask(case, *options):
+            return findings(json.loads(
+                output(BPFC2C, "report", "--format", "json", "-i", case.data, *options)))
 
         for case in cases:
             # The server answers before it has indexed its folders.
@@ -169,6 +194,11 @@ def test_debuginfod(incident, tmp_path):
                 assert time.monotonic() < deadline, found
                 time.sleep(0.1)
             assert "credits" not in str(ask(case))
+
+        # Only the server can see the source.
+        listing = output(*with_mount(f"-t tmpfs none {SOURCES}"), BPFC2C, "annotate", "-i",
+                         cases[0].data, "--debuginfod", "credit")
+        assert "account->credits++" in listing and "(ledger).credits" in listing
 
 
 def test_debug_file_alone_names_the_code_and_the_globals(incident, tmp_path):
@@ -206,6 +236,12 @@ def as_released(data, output):
 def test_profile_of_the_first_release(incident, tmp_path):
     case = incident("cc")
     assert named("-i", as_released(case.data, tmp_path / "old"), "--symfs", case.kept) == case.live
+
+
+def test_first_release_cannot_prove_a_file_without_a_build_id(incident, tmp_path):
+    case = incident("go")
+    result = run("report", "-i", as_released(case.data, tmp_path / "old"), "--symfs", case.kept)
+    assert "credits" not in result.stdout and "record it again" in result.stderr
 
 
 def test_saved_names_are_never_made_worse(incident, tmp_path):

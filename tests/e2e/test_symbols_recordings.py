@@ -71,12 +71,18 @@ def test_without_build_ids_only_symfs_vouches_for_a_file_on_another_device(home)
 def recording_of(home, program, path, function):
     """Samples at the start of a function of a program that is not position-independent."""
     event, text = perf.Event(), 0x400000
-    address = int(shell(f"nm {program} | grep ' {function}$'").split()[0], 16)
+    address = int(shell(f"nm --synthetic {program} | grep ' {function}$'").split()[0], 16)
     records = [event.mmap(text, 1 << 20, str(path)),
                *(event.sample(address, time) for time in range(1, 31))]
     features = {2: perf.build_id(str(path), bytes.fromhex(build_id(program)))}
     (home / "made.data").write_bytes(perf.file_form([event], records, features))
     return home / "made.data"
+
+
+def test_samples_in_a_stub_ask_for_no_debug_information(home):
+    program = build(home / "program", "gcc -O2 -g -no-pie")
+    profile = Profile("-i", recording_of(home, program, program, "puts@plt"))
+    assert profile.share(function="puts@plt") == 1 and not profile.messages
 
 
 @pytest.mark.parametrize("path, found", [("/deep/inside", True), ("/deep/absolute", True),

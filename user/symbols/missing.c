@@ -23,8 +23,16 @@ struct tally {
 	double total;
 };
 
+/* The linker wrote it, so no debug information describes it or the slot that it reads. */
+static bool is_stub(const struct profile *profile, const struct code *code)
+{
+	return strstr(profile_text(profile, code->symbol), "@plt");
+}
+
 static enum lack lack_of_code(const struct profile *profile, const struct code *code)
 {
+	if (is_stub(profile, code))
+		return LACK_NOTHING;
 	if (!code->frame)
 		return LACK_SYMBOLS;
 	return profile->frames.rows[code->frame].file ? LACK_NOTHING : LACK_LINES;
@@ -33,9 +41,10 @@ static enum lack lack_of_code(const struct profile *profile, const struct code *
 static enum lack lack_of_data(const struct profile *profile, const struct access *access,
 			      uint32_t dso)
 {
-	bool named = profile->fields.rows[access->field].type;
+	bool named = profile->fields.rows[access->field].type ||
+		     is_stub(profile, &profile->codes.rows[access->code]);
 
-	return !named && profile->dsos.rows[dso].types == TYPES_ABSENT ? LACK_TYPES : LACK_NOTHING;
+	return !named && profile->dsos.rows[dso].types != TYPES_PRESENT ? LACK_TYPES : LACK_NOTHING;
 }
 
 static void add_code(struct tally *tally, uint32_t id, enum lack of_data, uint64_t samples)
@@ -112,14 +121,29 @@ static bool is_packaged(const char *path)
 	       starts_with(rest, "/sbin/");
 }
 
-static const char *remedy_for(const struct dso *dso, const char *path)
+static const char *how_to_build(const struct dso *dso)
 {
 	if (dso->language == LANGUAGE_GO)
-		return "build it without -s and -w in -ldflags, and do not strip it";
+		return "without -s and -w in -ldflags";
 	if (dso->language == LANGUAGE_RUST)
-		return "build it with debug = true in Cargo's [profile.release] (line-tables-only has no types), and do not strip it";
-	return is_packaged(path) ? "install the distribution's debug package for it"
-				 : "build it with -g, and do not strip it";
+		return "with debug = true in Cargo's [profile.release] (line-tables-only has no types)";
+	return "with -g";
+}
+
+/* `binary` is NULL if the file was not found. */
+static void add_remedy(struct sentence *text, const struct dso *dso, const char *path,
+		       const struct binary *binary)
+{
+	const char *link = binary ? binary->debug_files.missing : NULL;
+
+	sentence_add(text, ": give %s",
+		     binary && binary->has_code ? "" : "that very executable and ");
+	sentence_add(text, "its debug file%s%s with --symfs FOLDER%s, ", link ? " " : "",
+		     link ?: "", dso->build_id ? " or --debuginfod" : "");
+	/* In a container, one's own program is often installed in those folders too. */
+	if (is_packaged(path))
+		sentence_add(text, "install the distribution's debug package for it, ");
+	sentence_add(text, "or build it %s and keep its debug information.", how_to_build(dso));
 }
 
 static void warn_of(struct machine *machine, const struct profile *profile, uint32_t id,
@@ -140,16 +164,14 @@ static void warn_of(struct machine *machine, const struct profile *profile, uint
 	if (binary)
 		binary_find_debug_files(binary);
 
-	const char *link = binary ? binary->debug_files.missing : NULL;
-	bool needs_file = !binary || !binary->has_code;
-
 	sentence_add(&text, "no %s for %s", lacking[lack], image->path);
 	if (dso->build_id)
 		sentence_add(&text, " (build-id %s)", profile_text(profile, dso->build_id));
-	sentence_add(&text, ": give %s", needs_file ? "that very executable and " : "");
-	sentence_add(&text, "its debug file%s%s with --symfs FOLDER%s, or %s.", link ? " " : "",
-		     link ?: "", dso->build_id ? " or --debuginfod" : "",
-		     remedy_for(dso, image->path));
+	if (binary || dso->build_id || dso->fingerprint)
+		add_remedy(&text, dso, image->path, binary);
+	else
+		sentence_add(&text,
+			     ": the profile cannot tell it from another build; record it again.");
 
 	autofree char *message = sentence_finish(&text);
 

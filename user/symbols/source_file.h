@@ -26,6 +26,6 @@ enum source_match {
  */
 struct source_stamp *source_stamps(struct machine *machine, struct profile *profile, uint32_t code);
 
-/* Judges the file that binary_open_named() opened at `path`, by the `size` bytes read from it. */
+/* Judges the file that binary_open_source() opened at `path`, by the `size` bytes read from it. */
 enum source_match source_match(struct binary *binary, const struct source_stamp *stamp,
 			       const char *path, int fd, const void *bytes, size_t size);

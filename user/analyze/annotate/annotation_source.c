@@ -60,7 +60,7 @@ static int read_file(struct source_files *sources, struct source_file *file)
 {
 	struct annotation *annotation = sources->annotation;
 	const char *path = profile_text(&annotation->names, file->path);
-	autoclose int fd = binary_open_named(sources->binary, path);
+	autoclose int fd = binary_open_source(sources->binary, path);
 	int status = fd < 0 ? fd : source_text_read(&file->text, fd, sources->budget);
 
 	if (status < 0)

@@ -33,6 +33,15 @@ char *describe_property(const struct report_entry *entry, property_function *pro
 	return xasprintf("%s,%s", first, second);
 }
 
+char *describe_mapping(const struct profile *profile, const struct line *line)
+{
+	const char *mapping = profile_text(profile, line->mapping);
+	const char *file = profile_text(profile, profile->dsos.rows[line->dso].name);
+
+	return *file && !strcmp(mapping, "[bss]") ? xasprintf("[bss] of %s", file)
+						  : xstrdup(mapping);
+}
+
 char *describe_data(const struct report_entry *entry)
 {
 	const struct profile *profile = entry->report->profile;
@@ -49,7 +58,7 @@ char *describe_data(const struct report_entry *entry)
 	const char *type = profile_text(profile, line->type);
 
 	if (!*data)
-		return xstrdup(profile_text(profile, line->mapping));
+		return describe_mapping(profile, line);
 	return *type && !strstr(data, type) ? xasprintf("%s (%s)", data, type) : xstrdup(data);
 }
 
@@ -57,7 +66,8 @@ static char *whole_title(const struct report_entry *entry)
 {
 	const struct profile *profile = entry->report->profile;
 	const struct line *line = &profile->lines.rows[entry->finding->line];
-	const char *mapping = basename(profile_text(profile, line->mapping));
+	autofree char *place = describe_mapping(profile, line);
+	const char *mapping = basename(place);
 	autofree char *address = spell_address(entry->report, entry->finding->address);
 
 	if (entry->name || line->data)

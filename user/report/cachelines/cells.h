@@ -7,6 +7,9 @@
 char *describe_property(const struct report_entry *entry, property_function *property,
 			spell_function *spell, bool is_name);
 
+/* "[heap]", a path, or "[bss] of libfoo.so". */
+char *describe_mapping(const struct profile *profile, const struct line *line);
+
 /* For a line "counters (struct counters)", or its mapping; for an access "counters.errors". */
 char *describe_data(const struct report_entry *entry);
 

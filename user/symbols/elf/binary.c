@@ -270,3 +270,8 @@ int binary_open_named(struct binary *binary, const char *path)
 {
 	return search_path(binary->search, binary->origin, path);
 }
+
+int binary_open_source(struct binary *binary, const char *path)
+{
+	return search_source(binary->search, binary->origin, &binary->build_id, path);
+}

@@ -72,3 +72,6 @@ bool binary_unit(struct binary *binary, uint64_t address, Dwarf_Die *unit);
 
 /* Opens a path that this file names, with its owner's rights and root. A negative errno if not. */
 int binary_open_named(struct binary *binary, const char *path);
+
+/* Likewise for a source file, which --debuginfod may fetch. */
+int binary_open_source(struct binary *binary, const char *path);

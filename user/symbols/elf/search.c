@@ -72,8 +72,12 @@ int search_perf_cache(const struct build_id *id, const char *member)
 	return fd == -ENOTDIR ? open_regular(AT_FDCWD, entry) : fd;
 }
 
-/* The client is loaded only when asked for: it brings libcurl and some thirty other libraries. */
-static int fetch(struct search *search, const struct build_id *id, enum wanted_file wanted)
+/*
+ * Fetches the source file at `source`, or without that the wanted file. The client is loaded only
+ * when asked for: it brings libcurl and some thirty other libraries.
+ */
+static int fetch(struct search *search, const struct build_id *id, enum wanted_file wanted,
+		 const char *source)
 {
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);
 
@@ -88,9 +92,14 @@ static int fetch(struct search *search, const struct build_id *id, enum wanted_f
 	int (*find)(void *, const char *, int, char **) =
 		dlsym(library, wanted == WANT_DEBUG ? "debuginfod_find_debuginfo"
 						    : "debuginfod_find_executable");
+	int (*find_source)(void *, const char *, int, const char *, char **) =
+		dlsym(library, "debuginfod_find_source");
 	void *client = begin();
-	int fd = client ? find(client, id->hex, 0, NULL) : -ENOMEM;
+	int fd = -ENOMEM;
 
+	if (client)
+		fd = source ? find_source(client, id->hex, 0, source, NULL)
+			    : find(client, id->hex, 0, NULL);
 	end(client);
 	dlclose(library);
 	if (fd < 0 && fd != -ENOENT)
@@ -142,8 +151,21 @@ int search_file(struct search *search, const struct origin *origin, const struct
 	if (fd < 0)
 		fd = find_local_build_id(search, origin, id, wanted);
 	if (fd < 0 && id->hex[0] && search->debuginfod)
-		fd = if_build_id(fetch(search, id, wanted), id);
+		fd = if_build_id(fetch(search, id, wanted, NULL), id);
 	return MAX(fd, -1);
+}
+
+int search_source(struct search *search, const struct origin *origin, const struct build_id *id,
+		  const char *path)
+{
+	int fd = search_path(search, origin, path);
+
+	if (fd >= 0 || !search->debuginfod || !id->hex[0] || path[0] != '/')
+		return fd;
+
+	int fetched = fetch(search, id, WANT_DEBUG, path);
+
+	return fetched >= 0 ? fetched : fd;
 }
 
 static bool has_checksum(int fd, uint32_t wanted)

@@ -31,6 +31,10 @@ void search_warn(struct search *search, const char *format, ...)
 /* Opens a path under --symfs, or else under the origin. A negative errno if not. */
 int search_path(const struct search *search, const struct origin *origin, const char *path);
 
+/* Likewise for a source file of the binary with this build-id, which a server may have too. */
+int search_source(struct search *search, const struct origin *origin, const struct build_id *id,
+		  const char *path);
+
 /* Opens a member of the entry in perf's build-id cache, unchecked. A negative errno if not. */
 int search_perf_cache(const struct build_id *id, const char *member);
 
