@@ -190,3 +190,9 @@ def test_a_memory_profile_names_the_fields_beside_the_stalled_instruction(progra
     hottest = shown["instructions"][shown["hot"][0]]
     assert hottest["text"].startswith("lock add") and min(hottest["percent"]) > 90
     assert sorted(hottest["data"]) == ["tallies.left", "tallies.right"]
+
+
+@needs_two_cpus
+def test_the_column_of_handoffs_is_explained(program, three):
+    assert "A handoff is" in annotate("--engine", "timer", "--", program, "share", "2").stdout
+    assert "handoff" not in annotate("-i", three).stdout

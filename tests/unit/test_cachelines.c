@@ -366,6 +366,73 @@ static void sites_have_callers_and_text_does_not_repeat_them(void **state)
 	assert_lacks(verbose, "as above");
 }
 
+/* Nameless mutexes that lie at every offset of their lines, as those of an array do. */
+static void build_packed_locks(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	profile->info.contents |= CONTENT_CALLERS;
+	uint32_t codes[] = { build_code(profile, 0x110, "pthread_mutex_lock /l.c:9"),
+			     build_code(profile, 0x210, "pthread_mutex_unlock /u.c:4") };
+	uint32_t calls[] = {
+		table_id(&profile->stacks, .code = build_code(profile, 0x310, "get /a.c:2")),
+		table_id(&profile->stacks, .code = build_code(profile, 0x410, "put /a.c:8")),
+	};
+
+	for (uint32_t i = 0; i < 1024; i++) {
+		uint32_t lock = i / 4, unlocks = i / 2 % 2;
+		uint32_t id = build_access(
+			profile, .line = build_line(profile, 0x80000 + lock * LINE_SIZE, NULL),
+			.code = codes[unlocks], .stack = calls[i % 2 && lock % 2],
+			.offset = lock % 8 * 8, .size = 4, .tid = 101 + i % 2, .cpu = i % 2,
+			.samples = unlocks ? 4 : 6, .handoffs = 1, .overlaps = 1);
+		uint64_t *seen = profile->accesses.rows[id].seen;
+
+		seen[SEEN_MEETINGS] = seen[SEEN_COLLISIONS] = 3;
+		seen[SEEN_RECHECKS] = seen[SEEN_RECHECK_TAKEN] = 3;
+	}
+}
+
+static void a_group_is_told_by_its_code_and_each_function_has_one_tree(void **state)
+{
+	scoped_profile profile;
+
+	build_packed_locks(&profile);
+	autofree char *text = text_of(&profile);
+	autofree char *all = text_of(&profile, .findings.show_all = true, .verbose = true);
+
+	assert_has(text, "various     4  read+write    60.0%");
+	assert_lacks(text, "more accesses");
+	assert_has(text, "    The accesses in pthread_mutex_lock (60.0%):\n"
+			 "            Called from:\n"
+			 "             75.0%  get  a.c:2\n"
+			 "             25.0%  put  a.c:8\n"
+			 "\n"
+			 "    The accesses in pthread_mutex_unlock (40.0%):\n");
+	assert_has(text, "Lock: pthread_mutex_lock, called from get a.c:2 and from put a.c:8\n");
+	assert_has(all, " 0x38 ");
+	assert_lacks(all, "The accesses in");
+}
+
+static void a_line_without_a_name_goes_by_its_code(void **state)
+{
+	scoped_profile profile;
+
+	build_profile(&profile, "timer");
+	uint32_t line = build_line(&profile, 0x7000, NULL);
+
+	profile.lines.rows[line].mapping = profile_string(&profile, "[heap]");
+	for (uint32_t i = 0; i < 2; i++)
+		build_access(&profile, .line = line,
+			     .code = build_code(&profile, 16, "work /a.c:7"), .offset = 8 * i,
+			     .tid = 101 + i, .cpu = i, .samples = 1000, .handoffs = 900);
+	autofree char *text = text_of(&profile);
+	scoped_json *root = json_of(&profile, .fields = "data");
+
+	assert_has(text, "0x7000     data used by work\n");
+	assert_has(text, "#0  data used by work in [heap]: ");
+	assert_json(root, "cachelines/0/fields/data", "\"[heap]\"");
+}
+
 static void a_lock_is_named_for_its_busiest_function(void **state)
 {
 	scoped_profile profile;
@@ -542,6 +609,8 @@ int main(void)
 		cmocka_unit_test(text_shows_only_the_sites_that_no_line_explains),
 		cmocka_unit_test(callers_stand_under_their_access),
 		cmocka_unit_test(sites_have_callers_and_text_does_not_repeat_them),
+		cmocka_unit_test(a_group_is_told_by_its_code_and_each_function_has_one_tree),
+		cmocka_unit_test(a_line_without_a_name_goes_by_its_code),
 		cmocka_unit_test(a_lock_is_named_for_its_busiest_function),
 		cmocka_unit_test(a_series_of_periods_explains_each_term_once),
 		cmocka_unit_test(json_fields_keep_the_names_of_kinds),

@@ -49,6 +49,10 @@ static void print_columns(FILE *out, const struct annotation_rows *rows)
 		grid_cell(&grid, STYLE_PLAIN, "%s", percentage(share));
 	}
 	grid_print(out, &grid);
+	vec_for_each(column, &annotation->index->columns)
+		if (column->kind == COLUMN_CONTENTION && !annotation->index->contention)
+			fputs("  A handoff is a sample that came soon after another CPU's on the same cacheline.\n",
+			      out);
 }
 
 static void print_hot_lines(FILE *out, const struct annotation_rows *rows)

@@ -105,6 +105,8 @@ static void add_fields(json_t *object, const struct listing *listing,
 		if (dimension->property == property_kind)
 			json_put(fields, dimension->name,
 				 json_string(access_kind_name(entry->members->row->kind)));
+		else if (dimension->property == property_field)
+			json_put(fields, dimension->name, sentence_json(describe_data(entry)));
 		else if (dimension->property)
 			json_put(fields, dimension->name,
 				 sentence_json(dimension_text(dimension, entry)));

@@ -4,12 +4,17 @@
 
 #include "base/capture.h"
 #include "report/grid.h"
+#include "report/shorten.h"
 
 /* Without --show-all, a line shows at most this many accesses. */
 #define MOST_ACCESSES 12
 
 /* Callers are not printed again if this part of an access's samples has those printed last. */
 #define SAME_CALLERS 0.95
+
+/* A group shows the callers of this many functions, if they have a tenth of the busiest's samples.
+ */
+#define MOST_CALLED_FUNCTIONS 3
 
 #define CALLERS_INDENT (DETAIL_INDENT + (int)strlen("Offset  "))
 
@@ -55,6 +60,7 @@ struct access_table {
 	struct grid grid;
 	size_t code_column; /* NO_COLUMN if the code is not shown */
 	bool code_beneath;  /* each code has lines of its own, for want of room */
+	bool with_callers;  /* beneath each access */
 	uint64_t last_code;
 	property_values last_chains; /* of the last callers that were printed */
 };
@@ -119,9 +125,6 @@ static bool are_among(const property_values *chains, const property_values *othe
 
 static void add_callers(struct access_table *table, const struct report_entry *access)
 {
-	if (!table->listing->callers)
-		return;
-
 	const struct report_options *options = access->report->options;
 	autofree property_values chains = entry_values(access, property_call_chain);
 	autofree uint32_t *ids = entry_access_ids(access);
@@ -156,11 +159,12 @@ static void add_access(struct access_table *table, const struct report_entry *ac
 	}
 	if (table->code_column != NO_COLUMN)
 		add_code_notes(table, access, &places);
-	add_callers(table, access);
+	if (table->with_callers)
+		add_callers(table, access);
 }
 
 static void fill_access_table(struct access_table *table, const struct listing *listing,
-			      const entry_list *rows, bool code_beneath)
+			      const entry_list *rows, bool code_beneath, bool with_callers)
 {
 	const struct keys *columns = &listing->access_columns;
 
@@ -169,6 +173,7 @@ static void fill_access_table(struct access_table *table, const struct listing *
 		.grid = { .options = listing->report->options, .indent = DETAIL_INDENT },
 		.code_column = NO_COLUMN,
 		.code_beneath = code_beneath,
+		.with_callers = with_callers && listing->callers,
 	};
 	for (size_t i = 0; i < columns->count; i++) {
 		if (dimension_at(columns->index[i])->property == property_code)
@@ -225,23 +230,70 @@ static uint64_t keep_hottest(entry_list *rows)
 	return removed;
 }
 
+/* Says why the rows of a group do not add up to its share. */
+static void print_uncounted(FILE *out, const struct report_entry *line)
+{
+	uint64_t all = line->finding->seen[SEEN_SAMPLES], counted = line->seen[SEEN_SAMPLES];
+
+	if (is_group(line->finding) && counted < all - all / 10)
+		fprintf(out,
+			"%*s(%s more sample%s of this code, on lines that have no rows here)\n",
+			DETAIL_INDENT, "", commas(all - counted), plural(all - counted));
+}
+
+static void print_callers_by_function(FILE *out, const struct listing *listing,
+				      const struct report_entry *group)
+{
+	autofree property_values functions = entry_values_by_samples(group, property_function_name);
+
+	for (size_t i = 0; i < MIN(functions.count, MOST_CALLED_FUNCTIONS); i++) {
+		if (functions.items[i].samples < functions.items[0].samples / 10)
+			break;
+
+		autofree placed_list members = {};
+		struct report_entry part = entry_part(group, property_function_name,
+						      functions.items[i].value, &members);
+		autofree uint32_t *ids = entry_access_ids(&part);
+		struct capture capture;
+
+		access_callers_text(capture_start(&capture), listing->callers, ids,
+				    part.member_count, CALLERS_INDENT);
+
+		autofree char *callers = capture_finish(&capture);
+		autofree char *whole = code_function(group->report, busiest_code(&part));
+		autofree char *function = shorten_name(
+			whole, group->report->options->full_symbols ? SIZE_MAX : REPORT_WIDTH / 2);
+
+		if (*callers)
+			fprintf(out, "\n%*sThe accesses in %s (%s):\n%s", DETAIL_INDENT, "",
+				function, percentage(part.percent), callers);
+	}
+}
+
 void print_access_table(FILE *out, const struct listing *listing, const struct report_entry *line)
 {
-	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, line);
-	cleanup(access_table_deinit) struct access_table table;
 	const struct report_options *options = listing->report->options;
+	bool all = options->findings.show_all;
+	/* The many accesses of a group mostly have the same callers. */
+	bool by_function = is_group(line->finding) && !options->verbose && !options->branch_history;
+	cleanup(access_list_free) struct access_list accesses =
+		listing_fewer_accesses(listing, line, all ? SIZE_MAX : MOST_ACCESSES);
+	cleanup(access_table_deinit) struct access_table table;
 	size_t count = accesses.rows.count;
-	uint64_t hidden_samples = options->findings.show_all ? 0 : keep_hottest(&accesses.rows);
+	uint64_t hidden_samples = all ? 0 : keep_hottest(&accesses.rows);
 	size_t hidden = count - accesses.rows.count;
 
-	fill_access_table(&table, listing, &accesses.rows, false);
+	fill_access_table(&table, listing, &accesses.rows, false, !by_function);
 	if (table.code_column != NO_COLUMN && !grid_fits(&table.grid)) {
 		access_table_deinit(&table);
-		fill_access_table(&table, listing, &accesses.rows, true);
+		fill_access_table(&table, listing, &accesses.rows, true, !by_function);
 	}
 	grid_print(out, &table.grid);
 	if (hidden)
 		fprintf(out, "%*s(%s more access%s with %s sample%s; --show-all lists them)\n",
 			DETAIL_INDENT, "", commas(hidden), hidden == 1 ? "" : "es",
 			commas(hidden_samples), plural(hidden_samples));
+	print_uncounted(out, line);
+	if (by_function)
+		print_callers_by_function(out, listing, line);
 }

@@ -62,24 +62,29 @@ char *describe_data(const struct report_entry *entry)
 	return *type && !strstr(data, type) ? xasprintf("%s (%s)", data, type) : xstrdup(data);
 }
 
-static char *whole_title(const struct report_entry *entry)
+static const struct line *nameless_line(const struct report_entry *entry)
 {
-	const struct profile *profile = entry->report->profile;
-	const struct line *line = &profile->lines.rows[entry->finding->line];
-	autofree char *place = describe_mapping(profile, line);
-	const char *mapping = basename(place);
-	autofree char *address = spell_address(entry->report, entry->finding->address);
+	const struct line *line = &entry->report->profile->lines.rows[entry->finding->line];
 
-	if (entry->name || line->data)
-		return xstrdup(entry->name ?: profile_text(profile, line->data));
-	return xasprintf("%s%s%s", *address ? address : "a line", *mapping ? " in " : "", mapping);
+	return entry->parent || entry->name || line->data ? NULL : line;
+}
+
+char *describe_data_cell(const struct report_entry *entry)
+{
+	return nameless_line(entry) ? finding_data_name(entry->report->profile, entry->finding)
+				    : describe_data(entry);
 }
 
 char *describe_title(const struct report_entry *entry)
 {
-	autofree char *title = whole_title(entry);
+	const struct report *report = entry->report;
+	const struct line *line = nameless_line(entry);
+	autofree char *name = finding_data_name(report->profile, entry->finding);
+	autofree char *title =
+		shorten_name(name, report->options->full_symbols ? SIZE_MAX : LONGEST_TITLE);
+	autofree char *mapping = line ? describe_mapping(report->profile, line) : xstrdup("");
 
-	return shorten_name(title, entry->report->options->full_symbols ? SIZE_MAX : LONGEST_TITLE);
+	return xasprintf("%s%s%s", title, *mapping ? " in " : "", basename(mapping));
 }
 
 char *describe_cost_cell(const struct report_entry *entry)
@@ -113,6 +118,13 @@ char *describe_brief_extent(const struct finding *finding)
 {
 	return finding->repeat_count ? xasprintf(", +%s like it", commas(finding->repeat_count))
 				     : describe_extent(finding);
+}
+
+char *describe_offset(const struct report_entry *entry)
+{
+	if (entry_distinct(entry, property_offset) > 2)
+		return xstrdup("various");
+	return describe_property(entry, property_offset, spell_hex, false);
 }
 
 char *describe_tids(const struct report_entry *entry)

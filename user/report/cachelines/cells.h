@@ -13,12 +13,19 @@ char *describe_mapping(const struct profile *profile, const struct line *line);
 /* For a line "counters (struct counters)", or its mapping; for an access "counters.errors". */
 char *describe_data(const struct report_entry *entry);
 
-/* A group's name, a line's data, or else where it is: "0x7f3a40 in [heap]". Long ones are cut. */
+/* The same, but a line without a name is "data used by serve". */
+char *describe_data_cell(const struct report_entry *entry);
+
+/* What a sentence calls a finding: "counters", or "data used by serve in [heap]". Long ones are
+ * cut. */
 char *describe_title(const struct report_entry *entry);
 
 /* What follows a finding's name: ", about 250 lines", ", and 3 more lines like it" or "". */
 char *describe_extent(const struct finding *finding);
 char *describe_brief_extent(const struct finding *finding); /* for a table: ", +3 like it" */
+
+/* "0x8"; for an access of a group, also "0x8,0x28" or "various". */
+char *describe_offset(const struct report_entry *entry);
 
 /* "12% (8 to 17%)", or "unknown". */
 char *describe_cost_cell(const struct report_entry *entry);

@@ -117,6 +117,40 @@ struct property_value entry_busiest(const struct report_entry *entry, property_f
 	return busiest;
 }
 
+static int busiest_first(const void *left, const void *right)
+{
+	const struct property_value *a = left, *b = right;
+
+	return COMPARE(b->samples, a->samples) ?: COMPARE(a->value, b->value);
+}
+
+property_values entry_values_by_samples(const struct report_entry *entry,
+					property_function *property)
+{
+	property_values values = entry_values(entry, property);
+
+	vec_sort(&values, busiest_first);
+	return values;
+}
+
+struct report_entry entry_part(const struct report_entry *entry, property_function *property,
+			       uint64_t value, placed_list *members)
+{
+	for (size_t i = 0; i < entry->member_count; i++)
+		if (property(entry, &entry->members[i]) == value)
+			vec_push(members, entry->members[i]);
+
+	struct report_entry part = { .report = entry->report,
+				     .finding = entry->finding,
+				     .parent = entry,
+				     .members = members->items,
+				     .member_count = members->count,
+				     .metric = entry->metric };
+
+	entry_add_up(&part);
+	return part;
+}
+
 size_t entry_distinct(const struct report_entry *entry, property_function *property)
 {
 	autofree property_values values = entry_values(entry, property);

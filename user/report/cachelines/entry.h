@@ -63,4 +63,12 @@ property_values entry_values(const struct report_entry *entry, property_function
 /* The known value with most samples. Without one, PROPERTY_UNKNOWN and the first member. */
 struct property_value entry_busiest(const struct report_entry *entry, property_function *property);
 
+/* As entry_values(), but with the value that has most samples first. */
+property_values entry_values_by_samples(const struct report_entry *entry,
+					property_function *property);
+
+/* The part of an entry whose members have this value. They are put in `members`. */
+struct report_entry entry_part(const struct report_entry *entry, property_function *property,
+			       uint64_t value, placed_list *members);
+
 size_t entry_distinct(const struct report_entry *entry, property_function *property);

@@ -210,13 +210,6 @@ char *describe_finding_cost(const struct report_entry *row)
 	return sentence_finish(&text);
 }
 
-static int busiest_first(const void *left, const void *right)
-{
-	const struct property_value *a = left, *b = right;
-
-	return COMPARE(b->samples, a->samples) ?: COMPARE(a->value, b->value);
-}
-
 static uint64_t property_lock_taker(const struct report_entry *entry,
 				    const struct placed_access *member)
 {
@@ -227,45 +220,43 @@ static uint64_t property_lock_taker(const struct report_entry *entry,
 
 property_values lock_callers(const struct report_entry *entry)
 {
-	property_values callers = entry_values(entry, property_lock_taker);
+	property_values callers = entry_values_by_samples(entry, property_lock_taker);
 
-	if (!callers.count)
-		callers = entry_values(entry, property_lock_caller);
-	vec_sort(&callers, busiest_first);
-	return callers;
+	return callers.count ? callers : entry_values_by_samples(entry, property_lock_caller);
 }
 
-/* The code inside the lock that has most of the samples that came from `call`. */
-static uint32_t code_called_by(const struct report_entry *entry, uint32_t call)
+/* The function inside the lock that has most of the samples that came from `call`. */
+static char *lock_called_by(const struct report_entry *entry, uint32_t call)
 {
 	autofree placed_list members = {};
-	struct report_entry part = *entry;
+	struct report_entry part = entry_part(entry, property_lock_caller, call, &members);
 
-	for (size_t i = 0; i < entry->member_count; i++)
-		if (property_lock_caller(entry, &entry->members[i]) == call)
-			vec_push(&members, entry->members[i]);
-	part.members = members.items;
-	part.member_count = members.count;
-	return busiest_code(&part);
+	return code_function(entry->report, busiest_code(&part));
 }
 
 char *describe_lock(const struct report_entry *entry)
 {
 	const struct report *report = entry->report;
 	autofree property_values callers = lock_callers(entry);
+	autofree char *last_lock = NULL;
 	struct sentence text = {};
 
 	for (size_t i = 0; i < MIN(callers.count, MOST_LOCK_CALLERS); i++) {
 		uint32_t call = callers.items[i].value;
-		autofree char *lock = code_function(report, code_called_by(entry, call));
+		autofree char *lock = lock_called_by(entry, call);
 		uint32_t own = code_own_frame(report, call);
 		string_id name = report->profile->frames.rows[own].function;
 		autofree char *source = frame_source(report, own),
 			      *label = code_label(report, call);
 
-		sentence_add(&text, "%s%s, called from %s%s%s", i ? "; " : "", lock,
+		if (i && !strcmp(lock, last_lock))
+			sentence_add(&text, " and from ");
+		else
+			sentence_add(&text, "%s%s, called from ", i ? "; " : "", lock);
+		sentence_add(&text, "%s%s%s",
 			     name && *source ? profile_text(report->profile, name) : label,
 			     *source ? " " : "", source);
+		lock = take_or(last_lock, lock);
 	}
 	if (callers.count > MOST_LOCK_CALLERS)
 		sentence_add(&text, "; and %s more", commas(callers.count - MOST_LOCK_CALLERS));

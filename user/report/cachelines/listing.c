@@ -338,15 +338,19 @@ void listing_deinit(struct listing *listing)
 struct grouping {
 	const struct report_entry *line;
 	const struct keys *keys;
+	bool any_offset; /* in a group, data without a name is not told apart by its offset */
 };
 
-static int by_plain_field(const struct profile *profile, const struct placed_access *a,
+static int by_plain_field(const struct grouping *grouping, const struct placed_access *a,
 			  const struct placed_access *b)
 {
+	const struct profile *profile = grouping->line->report->profile;
 	autofree char *first = plain_field_name(profile, a->row);
 	autofree char *second = plain_field_name(profile, b->row);
 
-	return strcmp(first, second) ?: *first ? 0 : COMPARE(a->offset, b->offset);
+	return strcmp(first, second)
+		       ?: *first || grouping->any_offset ? 0
+							 : COMPARE(a->offset, b->offset);
 }
 
 static int by_group(const void *a, const void *b, void *context)
@@ -363,11 +367,11 @@ static int by_group(const void *a, const void *b, void *context)
 		    !(folds && (property == property_offset || property == property_field)))
 			return COMPARE(first, second);
 	}
-	return folds ? by_plain_field(grouping->line->report->profile, a, b) : 0;
+	return folds ? by_plain_field(grouping, a, b) : 0;
 }
 
-/* By offset, then hottest first, unless -s names a property of accesses. */
-static struct keys access_order(const struct listing *listing)
+/* By offset if `by_offset`, then hottest first, unless -s names a property of accesses. */
+static struct keys access_order(const struct listing *listing, bool by_offset)
 {
 	struct keys asked = {}, order = {};
 	bool by_property = false;
@@ -375,18 +379,19 @@ static struct keys access_order(const struct listing *listing)
 	add_columns(&asked, listing, &listing->sort, OF_ACCESSES);
 	for (size_t i = 0; i < asked.count; i++)
 		by_property |= dimension_at(asked.index[i])->property != NULL;
-	if (!by_property)
+	if (by_offset && !by_property)
 		keys_add(&order, dimension_index("offset"));
 	add_columns(&order, listing, &asked, OF_ACCESSES);
-	add_named(&order, listing, "offset,percent,samples");
+	add_named(&order, listing, by_offset ? "offset,percent,samples" : "percent,samples");
 	return order;
 }
 
-struct access_list listing_accesses(const struct listing *listing, const struct report_entry *line)
+static struct access_list coalesce(const struct listing *listing, const struct report_entry *line,
+				   bool any_offset)
 {
 	struct access_list list = { .members = xcalloc(line->member_count, sizeof(*list.members)) };
-	struct grouping grouping = { line, &listing->coalesce };
-	struct keys order = access_order(listing);
+	struct grouping grouping = { line, &listing->coalesce, any_offset };
+	struct keys order = access_order(listing, !any_offset);
 	struct report_entry *row = NULL;
 
 	for (size_t i = 0; i < line->member_count; i++)
@@ -407,6 +412,22 @@ struct access_list listing_accesses(const struct listing *listing, const struct 
 		entry_add_up(access);
 	sort_entries(&list.rows, &order);
 	return list;
+}
+
+struct access_list listing_accesses(const struct listing *listing, const struct report_entry *line)
+{
+	return coalesce(listing, line, false);
+}
+
+struct access_list listing_fewer_accesses(const struct listing *listing,
+					  const struct report_entry *line, size_t wanted)
+{
+	struct access_list list = coalesce(listing, line, false);
+
+	if (list.rows.count <= wanted || !is_group(line->finding))
+		return list;
+	access_list_free(&list);
+	return coalesce(listing, line, true);
 }
 
 void access_list_free(struct access_list *list)

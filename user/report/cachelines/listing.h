@@ -46,4 +46,9 @@ struct access_list {
 
 /* `line` must outlive the list. */
 struct access_list listing_accesses(const struct listing *listing, const struct report_entry *line);
+
+/* The same, but if a group has more rows than `wanted`, its nameless offsets are joined. */
+struct access_list listing_fewer_accesses(const struct listing *listing,
+					  const struct report_entry *line, size_t wanted);
+
 void access_list_free(struct access_list *list);
