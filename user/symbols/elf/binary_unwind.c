@@ -14,6 +14,11 @@ struct block_rules {
 	struct unwind_rule items[(QUERY_BYTES - sizeof(size_t)) / sizeof(struct unwind_rule)];
 };
 
+struct kept_rules {
+	uint64_t serial, address;
+	struct block_rules rules;
+};
+
 static Dwarf_CFI *binary_cfi(struct binary *binary)
 {
 	if (!binary->has_cfi)
@@ -113,14 +118,26 @@ static void add_chunk(struct block_rules *rules, struct binary *binary, uint64_t
 	}
 }
 
-static size_t answer_rules(const struct query *query, void *answer)
+static void add_block(struct block_rules *rules, struct binary *binary, uint64_t address)
 {
-	struct block_rules *rules = answer;
-
 	for (uint64_t into = 0; into < UNWIND_BLOCK_SIZE &&
 				rules->count + UNWIND_CHUNK_SIZE <= ARRAY_SIZE(rules->items);
 	     into += UNWIND_CHUNK_SIZE)
-		add_chunk(rules, query->file.binary, query->address + into);
+		add_chunk(rules, binary, address + into);
+}
+
+/* An answer that came too late is asked for again, and must not be as slow the second time. */
+static size_t answer_rules(const struct query *query, void *answer)
+{
+	static struct kept_rules answered;
+	struct block_rules *rules = answer;
+
+	if (answered.serial == query->file.serial && answered.address == query->address) {
+		*rules = answered.rules;
+	} else {
+		add_block(rules, query->file.binary, query->address);
+		answered = (struct kept_rules){ query->file.serial, query->address, *rules };
+	}
 	return (char *)(rules->items + rules->count) - (char *)rules;
 }
 
@@ -147,10 +164,7 @@ static bool copy_chunk(struct rule_list *rules, const struct block_rules *block,
 enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 				      struct rule_list *rules)
 {
-	static struct {
-		uint64_t serial, address;
-		struct block_rules rules;
-	} last;
+	static struct kept_rules last;
 	struct query query = { answer_rules, binary_for_query(binary), .address = address,
 			       .urgent = true };
 	uint64_t into = address - last.address;
