@@ -8,6 +8,22 @@ from guest import Guest
 
 def pytest_addoption(parser):
     parser.addoption("--kernel", action="append", help="6.1 or 6.12; the default is both")
+    parser.addoption("--quick", action="store_true",
+                     help="run a test that is marked one_kernel on that kernel alone")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "one_kernel(version): the kernel that is enough for --quick")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_spare(item):
+        mark = item.get_closest_marker("one_kernel")
+        return mark and item.callspec.params["guest"] != mark.args[0]
+
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=list(filter(is_spare, items)))
+        items[:] = [item for item in items if not is_spare(item)]
 
 
 def pytest_generate_tests(metafunc):

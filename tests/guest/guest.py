@@ -22,6 +22,7 @@ class Guest:
         self.qemu = None
         self.port = None
         self.pmu = None
+        self.addresses = {}
 
     def boot(self, controllers="+pids"):
         """Like systemd, it switches on a cgroup controller: events on cgroups need one."""
@@ -39,13 +40,14 @@ class Guest:
                 "-kernel", FOLDER / self.kernel / "vmlinux", "-initrd", self.initramfs,
                 "-append", "console=ttyS0 quiet panic=-1 oops=panic mitigations=off nowatchdog "
                            "no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 "
-                           + self.arguments,
+                           # QEMU would translate each program anew at each new address.
+                           "norandmaps maxcpus=1 " + self.arguments,
                 "-serial", f"file:{self.console}",
                 "-chardev", f"socket,id=port,fd={theirs.fileno()}", "-serial", "chardev:port",
             ], pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
             ours.settimeout(TIMEOUT_S)
             self.port = ours.makefile("rwb")
-        self.pmu = None
+        self.pmu, self.addresses = None, {}
         assert self.port.readline() == b"ready\n", self.console.read_text()
         self.run(f"printf '{controllers}' >/sys/fs/cgroup/cgroup.subtree_control")
 
@@ -80,6 +82,13 @@ class Guest:
         result = self.run(f"bpfc2c {view} --format json {arguments}")
         return json.loads(result.stdout) | {"stderr": result.stderr}
 
+    def address_of(self, symbol):
+        """Emulation takes seconds to list all of the kernel's symbols."""
+        if symbol not in self.addresses:
+            line = self.run(f"grep -m1 -Fw {symbol} /proc/kallsyms").stdout
+            self.addresses[symbol] = int(line.split()[0], 16)
+        return self.addresses[symbol]
+
     def use_pmu(self, model, **parameters):
         """Load the simulated PMU (see module/), or with None leave the guest without one."""
         wanted = model and " ".join(
@@ -87,7 +96,7 @@ class Guest:
         if wanted == self.pmu and self.qemu:
             return
         # Events that are being torn down hold the module for a moment.
-        self.run("while [ -e /dev/simpmu ] && ! rmmod simpmu; do sleep 0.1; done")
+        self.run("[ ! -e /dev/simpmu ] || eventually 'rmmod simpmu'")
         self.pmu = None
         if wanted:
             self.run(f"insmod /{self.kernel}/simpmu.ko {wanted}")

@@ -71,6 +71,7 @@ def test_pairs_and_paths(guest):
 
 
 @pytest.mark.parametrize("model, depth", [("alder", 32), ("zen3", 16)])
+@pytest.mark.one_kernel("6.12")
 def test_pairs_on_a_hybrid_and_with_brs(guest, model, depth):
     guest.use_pmu(model, branches=depth)
     samples = stacks(depth)
@@ -78,6 +79,7 @@ def test_pairs_on_a_hybrid_and_with_brs(guest, model, depth):
     assert reported_pairs(report) == scripted_pairs(samples)
 
 
+@pytest.mark.one_kernel("6.12")
 def test_filter_on_zen4(guest):
     guest.use_pmu("zen4", branches=16)
     samples = stacks(16)
@@ -85,6 +87,7 @@ def test_filter_on_zen4(guest):
     assert reported_pairs(report) == scripted_pairs(samples, lambda b: b.kind == script.CALL)
 
 
+@pytest.mark.one_kernel("6.12")
 def test_corrupt_stacks_are_skipped(guest):
     guest.use_pmu("skylake")
     good = stacks(32)
@@ -97,6 +100,7 @@ def test_corrupt_stacks_are_skipped(guest):
     assert reported_pairs(report) == scripted_pairs(good)
 
 
+@pytest.mark.one_kernel("6.12")
 def test_paths_that_collide_stay_apart(guest):
     """With more paths than rows, nearly all are compared with one that differs in its last word."""
     guest.use_pmu("skylake")
@@ -126,6 +130,7 @@ def test_the_path_to_a_contended_access(guest):
 
 
 @pytest.mark.parametrize("model", [None, "skylake"])
+@pytest.mark.one_kernel("6.12")
 def test_no_branch_records(guest, model):
     guest.use_pmu(model, branches=0)
     result = guest.run("bpfc2c branches -- true", status=1)

@@ -6,14 +6,18 @@ from script import Sample, play
 
 
 def kernel_code(guest, function):
-    return int(guest.run(f"grep -w {function} /proc/kallsyms").stdout.split()[0], 16) + 16
+    return guest.address_of(function) + 16
 
 
 def test_a_stack_is_unwound_without_frame_pointers(guest):
     guest.use_pmu(None)
     # Emulation is slow enough for the rules of a program's start to use up the loader's allowance.
-    stacks = guest.run("""nest & trap "kill $!" EXIT
-        bpfc2c profile -g -u --no-inline --format folded -p $! --duration 1""").stdout
+    for seconds in 1, 8, 64:
+        stacks = guest.run(f"""nest & trap "kill $!" EXIT
+            bpfc2c profile -g -u -F 100 --no-inline --format folded -p $! --duration {seconds}
+            """).stdout
+        if ";main;outer;inner " in stacks:
+            break
     assert ";main;outer;inner " in stacks, stacks
     assert ";main;inner " not in stacks, stacks
 
@@ -32,6 +36,7 @@ def test_kernel_callers_are_those_of_the_access(guest, model):
     assert report["cut_stacks"] >= 20
 
 
+@pytest.mark.one_kernel("6.12")
 def test_callers_of_a_precise_event(guest):
     guest.use_pmu("skylake")
     command = play(guest, [Sample(0, 30, kernel_code(guest, "vfs_write"))])

@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.one_kernel("6.12")
+
 ROOT = "/sys/fs/cgroup"
 OWN = f"{ROOT}$(cut -d: -f3 /proc/self/cgroup)"
 
@@ -19,7 +21,7 @@ def inside(guest):
         for at in . outer; do echo +cpu +cpuset +memory +pids >$at/cgroup.subtree_control; done""")
     yield run
     guest.run(f"""cd {ROOT}; echo 1 >outer/cgroup.kill
-        until rmdir outer/inner; do sleep 0.1; done; rmdir outer
+        eventually 'rmdir outer/inner'; rmdir outer
         echo -cpu -cpuset -memory >cgroup.subtree_control""")
 
 
@@ -39,21 +41,21 @@ def rows(result, key):
 
 def test_limited_processes_briefer_than_a_period_are_sampled(inside):
     result = inside({"inner/memory.max": "536870912"}, """
-        bpfc2c profile -u --format json -F 20 -s comm --duration 1.5 -- \
-            sh -c 'while :; do awk "BEGIN { while (i++ < 1000); }"; done'""")
+        bpfc2c profile -u --format json -F 20 -s comm -- \
+            sh -c 'for _ in $(seq 80); do awk "BEGIN { while (i++ < 1000); }"; done'""")
     assert "awk" in rows(result, "comm") and "bpfc2c" not in rows(result, "comm")
 
 
 def test_neighbour_of_a_limited_command_is_left_out(inside):
     result = inside({"inner/memory.max": "536870912"}, """spin first &
-        bpfc2c profile -u --format json --duration 0.5 -- spin second""")
+        bpfc2c profile -u --format json -- spin second 300""")
     assert rows(result, "function") & {"spin_first", "spin_second"} == {"spin_second"}
 
 
 def test_child_is_followed_out_of_a_limited_cgroup(inside):
     result = inside({"inner/memory.max": "536870912"}, f"""
-        bpfc2c profile -u --format json --duration 1 -- \
-            sh -c '(echo 0 >{ROOT}/cgroup.procs; exec spin first); true'""")
+        bpfc2c profile -u --format json -- \
+            sh -c '(echo 0 >{ROOT}/cgroup.procs; exec spin first 1000); true'""")
     assert "spin_first" in rows(result, "function")
 
 

@@ -28,6 +28,7 @@ def test_doctor_tries_the_pmu(guest, model, faults, engine, memory, branches):
     assert all(check["remedy"] for check in checks.values() if check["status"] != "ok")
 
 
+@pytest.mark.one_kernel("6.1")
 def test_debians_paranoid_level(guest, sysctl):
     guest.use_pmu("skylake")
     sysctl("perf_event_paranoid", 3)
@@ -43,6 +44,7 @@ def test_debians_paranoid_level(guest, sysctl):
         "engine"] == "pebs"
 
 
+@pytest.mark.one_kernel("6.12")
 def test_hidden_kernel_addresses(guest, sysctl):
     guest.use_pmu(None)
     assert doctor(guest)[1]["kernel-symbols"]["status"] == "ok"

@@ -1,11 +1,14 @@
 """A host with gaps in its CPU numbers, isolated CPUs, and more CPUs than the target uses."""
 import json
+import re
 
 import pytest
 
 from guest import Guest
 from script import Sample, play
 from test_memory import INTEL, TOTALS, lines_of, subset
+
+pytestmark = pytest.mark.one_kernel("6.1")
 
 
 @pytest.fixture(scope="module")
@@ -34,70 +37,84 @@ def test_cpus_past_a_gap_are_counted(large):
 
 
 def test_a_busy_cpu_borrows_the_rows_of_idle_ones(large):
-    """A CPU stops naming threads at half of its 180 rows, and each burst takes 50."""
+    """A CPU stops naming threads at half of its 180 rows, and each burst takes 50.
+
+    Between bursts, bpfc2c lowers that CPU's count to a sixth of the rows in use. So all five bursts
+    fit, whether or not the maps are drained meanwhile.
+    """
     burst = play(large, [Sample(1, 1, f"main+{i}") for i in range(50)])
-    report = large.report(
-        "-e cycles -s tid --map-entries 1080 -- "
-        f"sh -c 'for _ in $(seq 20); do {burst} 3 7; sleep 0.08; done'", view="profile")
-    assert report["samples"]["code"] == 1000
-    assert sum(row["self"] for row in report["rows"] if not row["tid"]) < 100
+    report = large.report(f"""-e cycles -s tid --map-entries 1080 -- sh -ec '
+        for _ in 1 2 3 4 5; do {burst} 3 7; await-poll $PPID; await-poll $PPID; done'""",
+                          view="profile")
+    assert report["samples"]["code"] == 250
+    assert sum(row["self"] for row in report["rows"] if row["tid"]) == 250
 
 
-def interrupts(guest, arguments, seconds=1):
-    """Each CPU's timer interrupts while bpfc2c samples, and its report."""
-    lines = guest.run(f"""
-        bpfc2c {arguments} -u --format json -o report -- sh -c '
-            head -1 /proc/interrupts
-            grep LOC: /proc/interrupts; sleep {seconds}; grep LOC: /proc/interrupts'
-        cat report""").stdout.split("\n", 3)
-    counts = zip(lines[0].split(), lines[1].split()[1:], lines[2].split()[1:])
-    return ({int(cpu[3:]): int(after) - int(before) for cpu, before, after in counts},
-            json.loads(lines[3]))
+# bpfc2c may close a file while ls is at work.
+COUNT_EVENTS = "ls -l /proc/$PPID/fd 2>/dev/null | grep -c perf_event"
 
 
-def caveats(report):
-    return {caveat["kind"]: caveat for caveat in report["caveats"]}
+def while_sampling(guest, arguments, script):
+    """What the script prints while bpfc2c samples, and the caveats of the report."""
+    guest.put("/tmp/meanwhile", script.encode())
+    output = guest.run(f"bpfc2c {arguments} -u --format json -o report -- sh -e meanwhile").stdout
+    caveats = json.loads(guest.run("cat report").stdout)["caveats"]
+    return output, {caveat["kind"]: caveat for caveat in caveats}
+
+
+def timed_cpus(guest, arguments, wanted):
+    """Checks which CPUs have a sampling timer. Gives the count of events, and the caveats.
+
+    A timer is not listed while its handler runs, so this looks until it has seen all it expects.
+    """
+    seen = " && ".join(f"grep -qx {cpu} timed" for cpu in wanted)
+    output, caveats = while_sampling(guest, arguments, f"""
+        look() {{
+            awk '/^cpu: / {{ cpu = $2 }} /perf_swevent_hrtimer/ {{ print cpu }}' \\
+                /proc/timer_list >>timed
+        }}
+        rm -f timed
+        for try in $(seq 100); do look; if [ $try -ge 3 ] && {seen}; then break; fi; done
+        {COUNT_EVENTS}
+        cat timed""")
+    events, *cpus = map(int, output.split())
+    assert set(cpus) == wanted
+    return events, caveats
 
 
 def test_whole_host_leaves_isolated_cpus_alone(large):
-    ticks, report = interrupts(large, "profile -a")
-    assert max(ticks[cpu] for cpu in (4, 5, 6)) < 50 < ticks[7]
-    caveat = caveats(report)["isolated-cpus"]
-    assert "(4-6)" in caveat["text"] and not caveat["blind"]
-
-
-def test_isolated_cpus_get_no_ring_and_no_event(large):
-    """Each CPU that is sampled has one of both."""
-    result = large.run("""bpfc2c profile -a -u -o /dev/null -- sh -c 'ls -l /proc/$PPID/fd'""")
-    assert result.stdout.count("perf_event") == 2 * len({0, 3, 7})
+    """Each CPU that is sampled has one event for that, and one for its ring."""
+    events, caveats = timed_cpus(large, "profile -a -F 100", {0, 3, 7})
+    assert events == 2 * 3
+    assert "(4-6)" in caveats["isolated-cpus"]["text"] and not caveats["isolated-cpus"]["blind"]
 
 
 def test_isolated_cpu_is_sampled_when_it_is_named(large):
-    ticks, report = interrupts(large, "profile -C 0,4", seconds=0.5)
-    assert ticks[4] > 50 > ticks[6] and "isolated-cpus" not in caveats(report)
-    report = large.report("-u --duration 0.5 -- taskset 10 spin first", view="profile")
+    assert "isolated-cpus" not in timed_cpus(large, "profile -C 0,4 -F 100", {0, 4})[1]
+    report = large.report("-u -- taskset 10 spin first 300", view="profile")
     assert report["rows"][0]["function"] == "spin_first"
 
 
 def test_no_event_restarts_the_tick_of_a_busy_nohz_full_cpu(large):
-    pid = large.run("taskset 20 spin first & echo $!").stdout
-    try:
-        ticks, report = interrupts(large, "profile -C 0 -e page-faults,cycles")
-    finally:
-        large.run(f"kill {pid}")
-    assert ticks[5] < 50 and "fixed-period" in caveats(report)
+    """An event with a frequency would keep the tick going for as long as it is open."""
+    stopped = "grep -A99 '^cpu: 5' /proc/timer_list | grep -m1 tick_stopped | grep -q ': 1'"
+    _, caveats = while_sampling(large, "profile -C 0 -e page-faults,cycles", f"""
+        taskset 20 spin first & trap "kill $!" EXIT
+        eventually "grep -qx spin /proc/$!/comm"
+        for _ in 1 2 3 4 5; do sleep 0.1; eventually "{stopped}"; done""")
+    assert "fixed-period" in caveats
 
 
 def test_whole_cpu_events_reach_only_the_isolated_cpu_of_their_target(large):
     """On Linux 6.1, IBS knows no tasks or cgroups. Later its events are bound to the cgroup."""
     large.use_pmu("zen4")
     try:
-        result = large.run("""taskset 10 bpfc2c -u --engine ibs -o /dev/null -- \
-            sh -c 'ls -l /proc/$PPID/fd'""")
+        result = large.run(
+            f"taskset 10 bpfc2c -u --engine ibs -o /dev/null -- sh -c '{COUNT_EVENTS}'")
     finally:
         large.use_pmu("skylake")
     cpus = {0, 3, 4, 7} if large.kernel == "6.1" else {0, 3, 4, 5, 6, 7}
-    assert result.stdout.count("perf_event") == 2 * len(cpus)
+    assert int(result.stdout) == 2 * len(cpus)
 
 
 def test_command_keeps_its_affinity_in_a_new_cpuset(large):
@@ -118,10 +135,22 @@ def all_eight(large):
 @pytest.mark.parametrize("pattern, verdicts", [
     ("false", ["false-sharing"]), ("true", ["true-sharing"]), ("padded", [])])
 def test_eight_threads_get_the_right_verdict(large, all_eight, pattern, verdicts):
-    """Under emulation the time that a read takes means nothing, and must not mislead."""
-    report = large.report(f"-u --engine timer -F 200 -- {all_eight} sharers {pattern} 2000")
-    assert report["samples"]["shared"] + report["samples"]["private"] > 200
-    found = report["cachelines"] + [site for site in report["sites"] if site["spread"]]
-    assert [finding["verdict"] for finding in found] == verdicts
-    for line in found:
-        assert {cpu for access in line["accesses"] for cpu in access["cpus"]} == set(range(8))
+    """Under emulation the time that a read takes means nothing, and must not mislead.
+
+    No run may give a wrong verdict. But threads contend only while the host runs several of the
+    emulated CPUs at once, so a run may give none.
+    """
+    at_a_time = []
+    for _ in range(3):
+        report = large.report(f"-u --engine timer -F 200 -- {all_eight} sharers {pattern} 400")
+        assert report["samples"]["shared"] + report["samples"]["private"] > 200
+        found = report["cachelines"] + [site for site in report["sites"] if site["spread"]]
+        given = [finding["verdict"] for finding in found]
+        if given == verdicts:
+            for line in found:
+                assert {cpu for each in line["accesses"] for cpu in each["cpus"]} == set(range(8))
+            return
+        assert verdicts and given in ([], ["unknown"])
+        at_a_time.append(float(re.search(r"at a time: (\S+)", report["stderr"])[1]))
+    assert min(at_a_time) < 1.25, f"no verdict, though {at_a_time} threads ran at a time"
+    pytest.skip(f"the host is too busy: it ran only {at_a_time} emulated CPUs at a time")

@@ -67,7 +67,9 @@ def check_script(report, no_access=0):
     assert accesses_of(apart) == APART
 
 
-@pytest.mark.parametrize("model, target", [("skylake", ""), ("sapphire", ""), ("alder", "-a")])
+@pytest.mark.parametrize("model, target", [
+    ("skylake", ""), pytest.param("sapphire", "", marks=pytest.mark.one_kernel("6.12")),
+    pytest.param("alder", "-a", marks=pytest.mark.one_kernel("6.12"))])
 def test_intel(guest, model, target):
     guest.use_pmu(model)
     report = guest.report(f"{target} -- {play(guest, INTEL)}")
@@ -102,6 +104,7 @@ def test_amd_running_process_and_user_only(guest):
     check_script(report, no_access=500)
 
 
+@pytest.mark.one_kernel("6.12")
 def test_zen3_has_transfers_but_no_hitm(guest):
     guest.use_pmu("zen3", branches=16)
     report = guest.report("-- " + play(guest, [
@@ -112,12 +115,14 @@ def test_zen3_has_transfers_but_no_hitm(guest):
     assert lines_of(report)["apart"]["verdict"] == "false-sharing"
 
 
+@pytest.mark.one_kernel("6.12")
 def test_one_cpu_and_a_latency_threshold(guest):
     guest.use_pmu("skylake")
     report = guest.report(f"-C 1 -l 100 -- {play(guest, INTEL)}")
     assert subset(report["totals"], ["loads", "stores"]) == dict(loads=60, stores=70)
 
 
+@pytest.mark.one_kernel("6.1")
 def test_a_host_whose_cgroups_take_no_events(guest):
     """A command then gets inherited events of its own, and IBS on 6.1 a filter by pid."""
     bare = Guest(guest.kernel)
@@ -133,6 +138,7 @@ def test_a_host_whose_cgroups_take_no_events(guest):
         bare.power_off()
 
 
+@pytest.mark.one_kernel("6.1")
 def test_amd_where_perf_events_are_in_cgroup_version_1(guest):
     """BPF cannot test for such a cgroup, so IBS on 6.1 gets a filter by pid."""
     old = Guest(guest.kernel)
@@ -154,6 +160,7 @@ def test_precise_cycles_on_amd(guest):
     assert "-u or -k" in guest.run("bpfc2c profile -e cycles:up -- true", status=1).stderr
 
 
+@pytest.mark.one_kernel("6.12")
 def test_perf_c2c_agrees(guest):
     guest.use_pmu("skylake")
     command = play(guest, INTEL)
@@ -180,6 +187,7 @@ def test_perf_c2c_agrees(guest):
 
 @pytest.mark.parametrize("fault, reason", [
     ("no_address", "no addresses"), ("unscheduled", "never gets a counter")])
+@pytest.mark.one_kernel("6.12")
 def test_auto_falls_back(guest, fault, reason):
     guest.use_pmu("skylake", **{fault: 1})
     report = guest.report("-- true")
@@ -188,11 +196,13 @@ def test_auto_falls_back(guest, fault, reason):
     assert reason in guest.run("bpfc2c --engine pebs -- true", status=1).stderr
 
 
+@pytest.mark.one_kernel("6.12")
 def test_the_other_vendors_engine_is_refused(guest):
     guest.use_pmu("skylake")
     assert "--engine pebs" in guest.run("bpfc2c --engine ibs -- true", status=1).stderr
 
 
+@pytest.mark.one_kernel("6.12")
 def test_full_maps_leave_totals_exact(guest):
     guest.use_pmu("skylake")
     many = [Sample(0, 2, "read_left", 0x10000000 + 64 * line, script.LOCAL_HITM, 50)
@@ -204,6 +214,7 @@ def test_full_maps_leave_totals_exact(guest):
     assert sum(line["samples"] for line in report["cachelines"]) == 300 - samples["dropped"]
 
 
+@pytest.mark.one_kernel("6.12")
 def test_slow_handlers_drop_samples_and_say_so(guest, sysctl):
     """Emulation makes every handler slower than the 2.5 microseconds that the kernel allows."""
     guest.use_pmu("skylake")
@@ -214,6 +225,7 @@ def test_slow_handlers_drop_samples_and_say_so(guest, sysctl):
     assert report["stderr"].count("perf_cpu_time_max_percent") == 1
 
 
+@pytest.mark.one_kernel("6.12")
 def test_a_limit_that_the_kernel_has_lowered(guest, sysctl):
     """The first script makes it throttle events and refuse our default rate."""
     sysctl("perf_cpu_time_max_percent", 25)
@@ -226,13 +238,15 @@ def test_a_limit_that_the_kernel_has_lowered(guest, sysctl):
     assert subset(report["totals"], TOTALS) == TOTALS
 
 
+@pytest.mark.one_kernel("6.12")
 def test_the_timer_keeps_under_a_lowered_limit(guest, sysctl):
     sysctl("perf_cpu_time_max_percent", 25)
     sysctl("perf_event_max_sample_rate", 500)
-    assert guest.report("--engine timer --duration 0.3 -- spin")["samples"]["total"] > 0
+    assert guest.report("--engine timer -- spin first 100")["samples"]["total"] > 0
     assert "lower -F" in guest.run("bpfc2c --engine timer -F 999 -- true", status=1).stderr
 
 
+@pytest.mark.one_kernel("6.12")
 def test_any_hardware_event_is_paced_but_no_software_one(guest, sysctl):
     guest.use_pmu("skylake")
     sysctl("perf_cpu_time_max_percent", 5)
@@ -245,27 +259,34 @@ def test_any_hardware_event_is_paced_but_no_software_one(guest, sysctl):
     assert report["samples"]["total"] and not report["samples"]["dropped"]
 
 
+@pytest.mark.one_kernel("6.1")
 def test_a_counter_that_another_user_takes(guest):
-    """A CPU runs one IBS event at a time, and a pinned one comes first."""
+    """A CPU runs one IBS event at a time, and a pinned one comes first.
+
+    perf holds the counter for longer than it took to start.
+    """
+    guest.put("/tmp/rival", b"""export start=$(date +%s)
+        perf record -q -o rival.data --no-buildid --no-bpf-event -a -e ibs_op//D \
+            sh -c 'sleep $(($(date +%s) - start + 1))'""")
     guest.use_pmu("zen4")
-    assert "counter" not in guest.report("-a -- sleep 0.5")["stderr"]
-    report = guest.report(
-        "-a -- perf record -q -o rival --no-buildid --no-bpf-event -a -e ibs_op//D sleep 2")
-    assert report["stderr"].count("had a counter for only") == 1
+    assert "counter" not in guest.report("-a -u -- sleep 0.5")["stderr"]
+    assert guest.report("-a -u -- sh -e rival")["stderr"].count("had a counter for only") == 1
 
 
+@pytest.mark.one_kernel("6.12")
 def test_samples_outlive_their_cpu(guest):
     guest.use_pmu("skylake")
     try:
         report = guest.report("-- " + undrained(
             f"{play(guest, INTEL)}; echo 0 >/sys/devices/system/cpu/cpu1/online;"
-            " kill -CONT $PPID; sleep 1"))
+            ' kill -CONT $PPID; eventually "grep -q changed /tmp/stderr"'))
     finally:
         guest.run("echo 1 >/sys/devices/system/cpu/cpu1/online")
     check_script(report)
     assert report["stderr"].count("the CPUs have changed") == 1
 
 
+@pytest.mark.one_kernel("6.12")
 def test_throttled_loads_behind_a_leader_resume(guest, sysctl):
     """On Linux 6.12 a tick ends the throttling of a group's leader only."""
     guest.use_pmu("sapphire")

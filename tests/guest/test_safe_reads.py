@@ -33,6 +33,6 @@ def test_a_user_sample_takes_nothing_from_kernel_memory(guest):
 
 def test_kernel_mode_reads_user_memory_without_the_vmalloc_lock(guest):
     guest.run(f"echo 0 | tee {PARAMETERS}/*_reads")
-    guest.report("-g --duration 0.7 -- dd if=/dev/zero of=/dev/null bs=4k")
-    assert parameter(guest, "kernel_mode_reads") > 50
+    guest.report(f"""-g -- eventually 'dd if=/dev/zero of=/dev/null bs=4k count=20000 2>/dev/null
+        [ $(cat {PARAMETERS}/kernel_mode_reads) -gt 500 ]'""")
     assert parameter(guest, "locking_reads") == 0

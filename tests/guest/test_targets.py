@@ -3,21 +3,34 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.one_kernel("6.12")
 
-# For each test, since a test that is run again gets a new guest.
+# On a whole host bpfc2c also samples itself, and emulation is slow to decode all of that code.
+SPARSELY = "-u -F 100"
+
+
+@pytest.fixture(autouse=True)
+def no_pmu(guest):
+    guest.use_pmu(None)
+
+
 @pytest.fixture
 def spinners(guest):
-    """spin_first runs on CPU 0 in the cgroup /first, and spin_second on CPU 1. Gives their pids."""
-    guest.use_pmu(None)
-    pids = guest.run("""
+    """spin_first is on CPU 0 in the cgroup /first, and spin_second on CPU 1.
+
+    Gives the second's pid, and a command that wakes both until each has run for 200 ms.
+    """
+    pid = guest.run("""
         mkdir /sys/fs/cgroup/first
-        taskset 1 spin first & echo $! | tee /sys/fs/cgroup/first/cgroup.procs
-        taskset 2 spin second & echo $!""").stdout.split()
-    yield pids
-    if guest.qemu:
-        guest.run(f"""
-            kill {' '.join(pids)}
-            until rmdir /sys/fs/cgroup/first; do sleep 0.1; done""")
+        mkfifo wake_first wake_second rested
+        taskset 1 spin first 200 wake_first rested & echo $! >/sys/fs/cgroup/first/cgroup.procs
+        taskset 2 spin second 200 wake_second rested & echo $!
+        eventually '[ $(pidof spin | wc -w) = 2 ]'""").stdout.strip()
+    yield pid, "sh -c 'echo >wake_first; echo >wake_second; head -n2 rested >/dev/null'"
+    guest.run("""
+        kill $(pidof spin)
+        rm wake_first wake_second rested
+        eventually 'rmdir /sys/fs/cgroup/first'""")
 
 
 def functions(report):
@@ -25,75 +38,81 @@ def functions(report):
 
 
 @pytest.mark.parametrize("target, wanted", [
-    ("", {"spin_first", "spin_second"}),
+    ("-a", {"spin_first", "spin_second"}),
     ("-C 1", {"spin_second"}),
     ("-G first", {"spin_first"}),
-    ("-p {1}", {"spin_second"}),
+    ("-p {}", {"spin_second"}),
 ])
 def test_target(guest, spinners, target, wanted):
-    report = guest.report(f"{target.format(*spinners)} -u --duration 0.5", view="profile")
-    assert functions(report) == wanted
+    pid, wake = spinners
+    assert functions(guest.report(f"{target.format(pid)} {SPARSELY} -- {wake}",
+                                  view="profile")) == wanted
 
 
-def test_whole_host_cachelines(guest, spinners):
-    report = guest.report("-a -u --duration 0.5")
+def test_whole_host_cachelines(guest):
+    report = guest.report(f"-a {SPARSELY} -- spin first 500")
     samples = report["samples"]
     assert report["engine"] == "timer" and report["totals"] is None
     assert samples["shared"] + samples["private"] > 0
     assert samples.pop("total") == sum(samples.values())
 
 
-def test_a_cpu_goes_offline_and_comes_back(guest, spinners):
-    """Each step waits for two more reports, so the last of them lies wholly within that step."""
-    guest.put("/tmp/hotplug", f"""
-        reports() {{ wc -l <reports; }}
-        settle() {{
-            n=$(($(reports) + 2))
-            until [ $(reports) -ge $n ]; do sleep 0.2; done
-            echo $n
-        }}
-        settle
-        echo 0 >/sys/devices/system/cpu/cpu1/online
-        settle
-        echo 1 >/sys/devices/system/cpu/cpu1/online
-        taskset -p 2 {spinners[1]} >/dev/null
-        settle >/dev/null
-        settle""".encode())
-    result = guest.run("""
-        bpfc2c profile -a -u --format json --interval 400ms -- sh -c 'sh -e hotplug >steps' >reports
-        cat steps reports""")
-    lines = result.stdout.splitlines()
-    for step in lines[:3]:
-        assert functions(json.loads(lines[2 + int(step)])) == {"spin_first", "spin_second"}
-    assert result.stderr.count("the CPUs have changed") == 2
+HOTPLUG = """
+    switch() { echo $1 >/sys/devices/system/cpu/cpu1/online; }
+    trap 'switch 1; kill -CONT $PPID' EXIT
+    noticed() {
+        eventually "grep -c 'CPUs have changed' /tmp/stderr | grep -qx $1"
+        await-poll $PPID
+    }
+    spin_on() { taskset -c $1 spin first 200 & echo $! >>pids; wait $!; }
+    : >pids"""
 
 
-def test_a_cpu_that_is_back_before_it_was_missed(guest, spinners):
-    result = guest.run(f"""
-        bpfc2c profile -a -u --format json --interval 1s -- sh -ec '
-            kill -STOP $PPID
-            echo 0 >/sys/devices/system/cpu/cpu1/online
-            echo 1 >/sys/devices/system/cpu/cpu1/online
-            taskset -p 2 {spinners[1]} >/dev/null
-            kill -CONT $PPID
-            until [ $(wc -l <reports) -ge 3 ]; do sleep 0.2; done' >reports
-        sed -n 3p reports""")
-    assert functions(json.loads(result.stdout)) == {"spin_first", "spin_second"}
-    assert result.stderr.count("the CPUs have changed") == 1
+def check_hotplug(guest, script, changes):
+    """Each process that the script starts with spin_on must be sampled, and have its names."""
+    guest.put("/tmp/hotplug", (HOTPLUG + script).encode())
+    report = guest.report(f"-a {SPARSELY} -s pid,sym -- sh -e hotplug", view="profile")
+    assert {row["pid"] for row in report["rows"] if row["function"] == "spin_first"} == set(
+        map(int, guest.run("cat pids").stdout.split()))
+    assert report["stderr"].count("the CPUs have changed") == changes
 
 
-def test_a_thread_moves_between_cpus_while_others_start(guest, spinners):
+def test_a_cpu_goes_offline_and_comes_back(guest):
+    check_hotplug(guest, """
+        spin_on 1
+        switch 0; noticed 1
+        spin_on 0
+        switch 1; noticed 2
+        spin_on 0; spin_on 1""", changes=2)
+
+
+def test_a_cpu_that_is_back_before_it_was_missed(guest):
+    check_hotplug(guest, """
+        kill -STOP $PPID
+        switch 0; switch 1
+        kill -CONT $PPID; noticed 1
+        spin_on 0; spin_on 1""", changes=1)
+
+
+def test_a_thread_moves_between_cpus_while_others_start(guest):
     """With -C it has an event on each CPU, and neither is a duplicate of the other."""
-    report = json.loads(guest.run("""churn & trap "kill $!" EXIT
-        bpfc2c profile -u --format json -p $! -C 0,1 --duration 1.5""").stdout)
+    report = json.loads(guest.run("""churn >>rounds & trap "kill $!" EXIT
+        bpfc2c profile -u --format json -p $! -C 0,1 -- \
+            sh -c ': >rounds; eventually "grep -q xxxxxxxx rounds"'""").stdout)
     assert functions(report) == {"spin_first", "spin_second"}
 
 
-def test_another_pid_namespace_is_not_taken_for_ours(guest, spinners):
-    """Each spinner is pid 2 in its own namespace, and the two have their code at one address."""
-    report = json.loads(guest.run("""
-        unshare -pf sh -c 'spin second & until [ -e done ]; do sleep 0.1; done' &
-        unshare -pf --mount-proc sh -c 'spin first &
-            bpfc2c profile -a -u --format json --duration 1; touch done'
-        wait; rm done""").stdout)
+def test_another_pid_namespace_is_not_taken_for_ours(guest):
+    """Each spinner is pid 2 in its own namespace, and the two have their code at one address.
+
+    With no target, bpfc2c samples the whole host.
+    """
+    for seconds in 1, 10:
+        report = json.loads(guest.run(f"""
+            unshare -pf sh -c 'spin second & until [ -e done ]; do sleep 0.1; done' &
+            unshare -pf --mount-proc sh -c 'spin first &
+                bpfc2c profile {SPARSELY} --format json --duration {seconds}; touch done'
+            wait; rm done""").stdout)
+        if functions(report):
+            break
     assert functions(report) == {"spin_first"}

@@ -13,15 +13,15 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "../module/fakedev.h"
+#include "stopwatch.h"
 
 #define PAGE 4096
 #define TURNS 6
-#define TURN_NS 40000000
+#define TURN_MS 40
 /* A sample that waits for its recipe loads nothing, and under emulation the wait is long. */
-#define POINTER_NS 1500000000
+#define POINTER_MS 1500
 
 /*
  * Each loop starts right after an access that never runs. It turns by an indirect jump, so nothing
@@ -39,18 +39,10 @@ LOOP(lure_probe, "", "lock incq (%rdi)", "");
 LOOP(lure_trace, "xchg %rdi, %rbp", "mov (%rbp), %rax; mov (%rax), %rax", "mov %rdi, %rbp");
 LOOP(lure_stack, "xchg %rdi, %rsp", "nop", "mov %rdi, %rsp");
 
-static long cpu_ns(void)
+static void spin(void (*loop)(void *, long), void *address, long ms)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-static void spin(void (*loop)(void *, long), void *address, long ns)
-{
-	for (long end = cpu_ns() + ns; cpu_ns() < end;)
-		loop(address, 100000);
+	for (struct stopwatch watch = {}; stopwatch_ms(&watch) < ms;)
+		loop(address, 20000);
 }
 
 static char *map(void *at, int fd)
@@ -69,7 +61,7 @@ static int follow_pointer(uintptr_t address)
 	static uintptr_t own = FAKEDEV_SECRET;
 
 	map((void *)(FAKEDEV_SECRET & -PAGE), -1);
-	spin(lure_trace, address ? (void *)address : &own, POINTER_NS);
+	spin(lure_trace, address ? (void *)address : &own, POINTER_MS);
 	return 0;
 }
 
@@ -96,9 +88,9 @@ int main(int argc, char **argv)
 	}
 	for (int turn = 0; turn < TURNS; turn++) {
 		map(page, -1);
-		spin(loop, address, TURN_NS);
+		spin(loop, address, TURN_MS);
 		map(page, device);
-		spin(loop, address, TURN_NS);
+		spin(loop, address, TURN_MS);
 		read += ioctl(device, 0, page) != 0;
 	}
 	fprintf(stderr, "read %d\n", read);

@@ -1,4 +1,7 @@
-/* One thread moves between a function on each CPU, while another never stops starting threads. */
+/*
+ * One thread moves between a function on each CPU, and prints an x after each round. Another never
+ * stops starting threads.
+ */
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -49,10 +52,11 @@ int main(void)
 
 	if (pthread_create(&starter, NULL, start_threads, NULL))
 		return 1;
-	for (;;) {
+	do {
 		move_to(0);
 		spin_first();
 		move_to(1);
 		spin_second();
-	}
+	} while (write(STDOUT_FILENO, "x", 1) == 1);
+	return 1;
 }

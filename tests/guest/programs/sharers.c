@@ -1,5 +1,6 @@
 /*
- * `sharers PATTERN MILLISECONDS`: a thread on each allowed CPU, up to eight, adds to counters.
+ * `sharers PATTERN MILLISECONDS`: a thread on each allowed CPU, up to eight, adds to counters,
+ * until each has run for that long. Prints how many of them the host ran at a time, on average.
  *
  *   false   its own counter, on a line with the others'
  *   true    one counter for all
@@ -8,13 +9,17 @@
  */
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "stopwatch.h"
 
 #define MOST_THREADS 8
 #define ROWS 64
+#define BATCH 2048
 
 struct row {
 	long counters[MOST_THREADS];
@@ -22,6 +27,8 @@ struct row {
 
 static struct row table[ROWS], own_tables[MOST_THREADS][ROWS];
 static const char *pattern;
+static long wanted_ms;
+static sem_t finished;
 
 static long *choose(intptr_t thread, int turn)
 {
@@ -44,14 +51,23 @@ static void add_one(long *counter) /* NOLINT(readability-non-const-parameter) */
 			 : "memory", "cc");
 }
 
+static void add_many(long *const *counters)
+{
+	for (unsigned int turn = 0; turn < BATCH; turn++)
+		add_one(counters[turn % (2 * ROWS)]);
+}
+
 static void *work(void *thread)
 {
 	long *counters[2 * ROWS];
 
 	for (int turn = 0; turn < 2 * ROWS; turn++)
 		counters[turn] = choose((intptr_t)thread, turn);
-	for (unsigned int turn = 0;; turn++)
-		add_one(counters[turn % (2 * ROWS)]);
+	for (struct stopwatch watch = {}; stopwatch_ms(&watch) < wanted_ms;)
+		add_many(counters);
+	sem_post(&finished);
+	for (;;)
+		add_many(counters);
 	return NULL;
 }
 
@@ -65,6 +81,8 @@ int main(int argc, char **argv)
 	if (argc != 3 || sched_getaffinity(0, sizeof(allowed), &allowed))
 		return 2;
 	pattern = argv[1];
+	wanted_ms = atol(argv[2]);
+	sem_init(&finished, 0, 0);
 	pthread_attr_init(&attributes);
 	for (int cpu = 0; cpu < CPU_SETSIZE && count < MOST_THREADS; cpu++) {
 		if (!CPU_ISSET(cpu, &allowed))
@@ -75,6 +93,11 @@ int main(int argc, char **argv)
 		if (pthread_create(&thread, &attributes, work, (void *)count++))
 			return 1;
 	}
-	usleep(1000 * atoi(argv[2]));
+
+	long start_ms = now_ms();
+
+	for (intptr_t i = 0; i < count; i++)
+		sem_wait(&finished);
+	fprintf(stderr, "at a time: %.2f\n", (double)count * wanted_ms / (now_ms() - start_ms));
 	return 0;
 }
