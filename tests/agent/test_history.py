@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from agents import agent, demo, eventually
+from agents import PLANTED, agent, demo, eventually
 from harness import needs_root, needs_two_cpus, report, run, started, user_lines
 
 pytestmark = [needs_root, needs_two_cpus]
@@ -40,7 +40,7 @@ def test_kill_9_at_any_moment_leaves_only_whole_intervals(tmp_path):
                 time.sleep(moments.uniform(0, 0.05))
             assert len(saved(tmp_path)) >= finished
         with agent(target, "--history", tmp_path) as served:
-            served.wait_for_reports()
+            eventually(lambda: served.metric(PLANTED))
             served.stop()
     assert sorted(tmp_path.iterdir()) == saved(tmp_path)
     assert {path.stat().st_mode & 0o777 for path in saved(tmp_path)} == {0o600}
@@ -64,6 +64,7 @@ def fill(path):
 def test_full_disk_is_said_once_and_saving_resumes(small_disk):
     folder = small_disk / "history"
     with demo() as target, agent(target, "--history", folder) as served:
+        eventually(lambda: served.metric(PLANTED))
         served.wait_for_reports(2)
         fill(small_disk / "filler")
         eventually(lambda: served.metric("history_failures_total") >= 2)

@@ -75,7 +75,7 @@ def test_slow_and_oversized_requests_hold_up_nothing():
                 assert request(served.port, "/metrics", headers={"A": "a" * 100000})[0] == 431
             served.wait_for_reports(3)
             assert served.page("/healthz") == b"ok\n"
-        assert served.metric(PLANTED) > 0
+        eventually(lambda: served.metric(PLANTED))
         served.stop()
 
 
@@ -108,7 +108,8 @@ def test_budget_is_kept_by_sampling_in_bursts():
         served.wait_for_reports(3)
         assert served.metric("overhead_budget_ratio") == 0.001
         assert 0 < served.metric("sampled_seconds") < served.metric("observed_seconds") / 2
-        assert served.metric("cost_seconds") > 0 and served.metric(PLANTED) > 0
+        assert served.metric("cost_seconds") > 0
+        eventually(lambda: served.metric(PLANTED))
 
 
 def test_huge_debug_information_falls_back_to_symbols(tmp_path):
@@ -118,9 +119,9 @@ def test_huge_debug_information_falls_back_to_symbols(tmp_path):
                    cwd=tmp_path)
     with demo(program) as target, agent(target, "--memory-limit", "32M") as served:
         served.wait_for_reports(3)
-        assert served.metric("symbol_fallbacks_total") > 0
-        assert served.metric('contended_samples_total{verdict="false-sharing",data="traffic",'
-                             'function="send_packets"') > 0
+        eventually(lambda: served.metric("symbol_fallbacks_total"))
+        eventually(lambda: served.metric('contended_samples_total{verdict="false-sharing",'
+                                         'data="traffic",function="send_packets"'))
         assert served.stop().count(f"the debug information of {program} is not used") == 1
 
 

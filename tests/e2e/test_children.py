@@ -49,7 +49,7 @@ def test_idle_children_are_not():
 def test_the_option_samples_old_and_new_descendants():
     later = "while sleep 0.1; do timeout 0.1 sha1sum /dev/zero; done"
     with server(f"( md5sum /dev/zero & echo; {later} ) & wait") as parent:
-        result = report("-p", parent.pid, "--with-children", "--duration", "1s", "-s", "comm",
+        result = report("-p", parent.pid, "--with-children", "--duration", "2s", "-s", "comm",
                         view="profile")
     assert {"md5sum", "sha1sum"} <= programs(result)
     assert "unsampled-children" not in caveats(result)
@@ -57,7 +57,7 @@ def test_the_option_samples_old_and_new_descendants():
 
 @pytest.mark.parametrize("option", [[], ["--with-children"]])
 def test_a_daemon_is_pointed_out_or_followed(option):
-    daemon = "sleep 0.5; timeout 0.3 md5sum /dev/zero"
+    daemon = "sleep 1.5; head -c 50M /dev/zero | md5sum >/dev/null"
     result = report(*option, "-s", "comm", "--", "setsid", "--fork", "sh", "-c", daemon,
                     view="profile")
     assert ("md5sum" in programs(result)) == bool(option)

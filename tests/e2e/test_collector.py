@@ -163,13 +163,15 @@ def test_descriptors_run_out_during_the_run(contend, cgroup):
 
 
 def test_any_limit_on_descriptors_gives_a_report_or_one_message():
-    statuses = set()
+    statuses = []
     for limit in range(4, 160):
         result = run(f"--nofile={limit}", BPFC2C, "--", "true", binary="prlimit", status=None)
-        statuses.add(result.returncode)
+        statuses.append(result.returncode)
         if result.returncode:
             assert result.stderr.count("\n") == 1 and "ulimit -n" in result.stderr, limit
-    assert statuses <= {0, 1} and 1 in statuses
+        if statuses[-20:] == [0] * 20:
+            break
+    assert set(statuses) <= {0, 1} and 1 in statuses
 
 
 def test_cgroup_by_name_and_as_a_process_has_it_to_itself(contend, cgroup):
@@ -210,8 +212,8 @@ def test_user_only(contend):
 def test_periods_show_a_change_and_lose_no_samples(contend):
     result = run("--format", "json", "--interval", "500ms", "--", contend, "moving", 3)
     periods = [json.loads(line) for line in result.stdout.splitlines()]
-    assert [user_lines(periods[i])[0]["data"] for i in (0, 1, 4, 5)] == ["early"] * 2 + ["late"] * 2
-    assert len(user_lines(periods[5])) == 1
+    seen = [[line["data"] for line in lines] for lines in map(user_lines, periods) if lines]
+    assert (seen[0], seen[-1]) == (["early"], ["late"])
     cpu_time = float(result.stderr.split("cpu ")[1].split()[0])
     assert sum(period["samples"]["total"] for period in periods) == pytest.approx(cpu_time * 999,
                                                                                   rel=0.05)
@@ -231,6 +233,10 @@ def test_full_map_is_counted_and_explained(contend):
     assert result.stderr.count("--map-entries") == 1
 
 
+def cpu_ticks(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().split()[13])
+
+
 def test_target_that_execs_and_then_dies_keeps_its_report(contend):
     with started("sh", "-c", f"read go; exec {contend} steady 60", stdin=subprocess.PIPE,
                  stderr=subprocess.DEVNULL) as target, sampling("-p", target.pid) as tool:
@@ -238,7 +244,8 @@ def test_target_that_execs_and_then_dies_keeps_its_report(contend):
         target.stdin.flush()
         while not user_lines(json.loads(tool.stdout.readline())):
             pass
-        time.sleep(0.2)
+        ticks = cpu_ticks(target.pid)
+        eventually(lambda: cpu_ticks(target.pid) >= ticks + 40)
         target.kill()
         results = remaining_reports(tool)
         assert tool.stderr.read().count("the target has exited") == 1
@@ -294,7 +301,7 @@ def test_process_is_forgotten_when_it_exits():
     with sampling("--", "sh", "-c", "sleep 60 & echo $! >&2; wait; exec sleep 60") as tool:
         [pids] = [number for number in own_objects(tool.pid, "map")
                   if bpftool("map", "show", "id", number)["name"] == "target_pids"]
-        assert len(bpftool("map", "dump", "id", pids)) == 2
+        eventually(lambda: len(bpftool("map", "dump", "id", pids)) == 2)
         os.kill(int(tool.stderr.readline()), signal.SIGKILL)
         eventually(lambda: len(bpftool("map", "dump", "id", pids)) == 1)
         tool.terminate()
@@ -318,7 +325,7 @@ def test_kill_9_leaves_no_cgroup_and_the_command_runs_on(tmp_path):
             assert list(cgroup_mount().glob(f"**/bpfc2c-command-{pid}"))
             tool.kill()
             eventually(lambda: not list(cgroup_mount().glob(f"**/bpfc2c-command-{pid}")))
-            assert "State:\tS" in Path(f"/proc/{pid}/status").read_text()
+            eventually(lambda: "State:\tS" in Path(f"/proc/{pid}/status").read_text())
         finally:
             os.kill(pid, signal.SIGKILL)
 

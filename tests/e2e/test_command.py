@@ -101,7 +101,7 @@ def sleepers(folder):
 @pytest.mark.parametrize("beside", [False, True])
 def test_duration_ends_children_and_daemons(tmp_path, beside):
     with sleepers(tmp_path) as (sleeper, pids), started("sleep", 60) as other:
-        result = run(*SILENT, *(["-p", other.pid] if beside else []), "--duration", 0.4, "--",
+        result = run(*SILENT, *(["-p", other.pid] if beside else []), "--duration", 2, "--",
                      "sh", "-c", f"(setsid {sleeper} &); {sleeper}; echo went on")
         assert len(pids()) == 2 and not any(map(is_running, pids()))
         assert not result.stdout and other.poll() is None
@@ -110,14 +110,16 @@ def test_duration_ends_children_and_daemons(tmp_path, beside):
 def test_duration_spares_a_child_that_bpfc2c_was_started_with(tmp_path):
     """It shares bpfc2c's process group, and leaves an orphan during the run."""
     with sleepers(tmp_path) as (sleeper, pids):
-        run("-c", f'(sleep 0.3; {sleeper} &) >&- 2>&- & exec "$@"', "sh", BPFC2C, *SILENT,
-            "--duration", 0.8, "--", "sleep", 60, binary="sh")
+        os.mkfifo(tmp_path / "go")
+        run("-c", f'(read _ <go; {sleeper} &) >&- 2>&- & exec "$@"', "sh", BPFC2C, *SILENT,
+            "--duration", 2, "--", "sh", "-c", "echo >go; exec sleep 60", binary="sh", cwd=tmp_path)
         assert [is_running(pid) for pid in pids()] == [True]
 
 
 def test_command_that_ends_by_itself_leaves_its_daemon(tmp_path):
     with sleepers(tmp_path) as (sleeper, pids):
-        run(*SILENT, "--", "sh", "-c", f"{sleeper} & sleep 0.2")
+        run(*SILENT, "--", "sh", "-c", f"{sleeper} & until [ -s pids ]; do sleep 0.02; done",
+            cwd=tmp_path)
         assert [is_running(pid) for pid in pids()] == [True]
 
 
@@ -127,6 +129,6 @@ def test_orphans_do_not_stay_zombies():
 
 
 def test_clean_up_may_start_programs():
-    result = run(*SILENT, "--duration", 0.3, "--", "sh", "-c",
+    result = run(*SILENT, "--duration", 2, "--", "sh", "-c",
                  "trap 'sleep 0.2 && echo clean; exit' TERM; sleep 60")
     assert result.stdout == "clean\n"

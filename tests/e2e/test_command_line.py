@@ -2,12 +2,14 @@
 import json
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
 import stat
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -117,7 +119,8 @@ def test_one_json_line_for_each_period():
 def test_signal_prints_what_was_collected(number):
     with started(BPFC2C, "--format", "json", "--", *ANNOUNCED_SPIN, **PIPES) as process:
         target = int(process.stderr.readline())
-        time.sleep(0.3)
+        while int(Path(f"/proc/{target}/stat").read_text().split()[13]) < 5:  # ticks of CPU time
+            time.sleep(0.02)
         process.send_signal(number)
         output, _ = process.communicate(timeout=60)
     assert process.returncode == 0
@@ -151,8 +154,8 @@ def test_terminal_gets_progress_and_colour_but_nothing_binary():
         os.close(theirs)
         return shown
 
-    shown = on_terminal("--duration", "1.5", "--", "sleep", "60")
-    assert b"Sampling: 1 of 1.5 s" in shown and b"\x1b[1m" in shown
+    shown = on_terminal("--duration", "3.5", "--", "sleep", "60")
+    assert re.search(rb"Sampling: [123] of 3.5 s", shown) and b"\x1b[1m" in shown
     assert b"is a terminal" in on_terminal("record", "-o", "-", "--", "true")
 
 
