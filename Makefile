@@ -31,18 +31,21 @@ LIBRARY_SOURCES := $(filter-out user/cli/main.c,$(SOURCES))
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
 
 # A folder's rules.mk may add targets, headers to GENERATED, sources under $(BUILD)/gen to
-# GENERATED_SOURCES, and targets to TEST_SUITES.
+# GENERATED_SOURCES, and what the tests need to TEST_FILES. A suite goes in PARALLEL_SUITES if it
+# passes on a busy machine, and otherwise in TEST_SUITES.
 GENERATED := $(if $(BPF_OBJECTS),$(BUILD)/gen/sampler.skel.h)
 GENERATED_SOURCES :=
+TEST_FILES :=
+PARALLEL_SUITES :=
 TEST_SUITES :=
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all install test lint clean help
+.PHONY: all install test check lint clean help
 
 # These goals clean, or start a make of their own, so no other goal may build beside them.
-SOLO_GOALS := clean demo test test-guest bench check-package
+SOLO_GOALS := clean demo test check test-guest bench check-package
 ifneq ($(and $(word 2,$(MAKECMDGOALS)),$(filter $(SOLO_GOALS),$(MAKECMDGOALS))),)
 .NOTPARALLEL:
 endif
@@ -92,8 +95,13 @@ install: all ## install under $(DESTDIR)$(PREFIX)
 
 test: ## install what the tests need, and run them (root)
 	@tools/install-packages tools/packages/build.txt tools/packages/test*.txt
-	@$(SUBMAKE) all unit-programs
-	@status=0; for suite in $(TEST_SUITES); do $(MAKE) -s $$suite || status=1; done; exit $$status
+	@$(SUBMAKE) -s --output-sync $(BESIDE_BUILD) all $(TEST_FILES)
+	@status=0; $(SUBMAKE) -s -k --output-sync $(PARALLEL_SUITES) || status=1; \
+		for suite in $(TEST_SUITES); do $(MAKE) -s $$suite || status=1; done; exit $$status
+
+check: ## the same, with the linters beside the build (root)
+	@tools/install-packages tools/packages/build.txt tools/packages/lint.txt tools/packages/test*.txt
+	@$(MAKE) --no-print-directory test BESIDE_BUILD=lint
 
 lint: $(GENERATED) ## run the linters, on FILES or on everything
 	@TIDY_FLAGS='-std=gnu11 $(subst ',,$(ALL_CPPFLAGS)) -Itests' TIDY_BPF_FLAGS='$(subst \,,$(BPF_CFLAGS))' \

@@ -2,6 +2,7 @@
 
 TEST_SUITES += test-agent
 PROMETHEUS := $(BUILD)/prometheus
+TEST_FILES += $(PROMETHEUS)/usr/bin/promtool
 
 .PHONY: test-agent
 

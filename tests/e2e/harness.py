@@ -16,9 +16,9 @@ PROGRAMS = Path(__file__).with_name("programs")
 RECORDINGS = ROOT.parent / "shared" / "recordings"
 KERNEL = 1 << 63
 
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="sampling needs root")
-needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2,
-                                    reason="contention needs two CPUs")
+needs_root = pytest.mark.needs_root
+needs_two_cpus = pytest.mark.needs_two_cpus
+any_load = pytest.mark.any_load
 needs_recordings = pytest.mark.skipif(not RECORDINGS.is_dir(),
                                       reason="the real recordings are not beside the checkout")
 

@@ -1,9 +1,20 @@
-TEST_SUITES += test-e2e
+PARALLEL_SUITES += test-e2e-busy
+TEST_SUITES += test-e2e-idle
+E2E = BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/e2e $(PYTEST_ARGS)
+NEEDS_IDLE_CPUS := needs_two_cpus or needs_root and not any_load
 
-.PHONY: test-e2e
+.PHONY: test-e2e test-e2e-busy test-e2e-idle
 
-test-e2e: $(BUILD)/bpfc2c $(BUILD)/asan/bpfc2c $(BUILD)/html/scenes ## run the end-to-end tests on this kernel (root)
-	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/e2e
+test-e2e test-e2e-busy test-e2e-idle: all $(BUILD)/asan/bpfc2c $(BUILD)/html/scenes
+
+test-e2e: ## run the end-to-end tests on this kernel (root)
+	@$(E2E)
+
+test-e2e-busy:
+	@$(E2E) -m 'not ($(NEEDS_IDLE_CPUS))'
+
+test-e2e-idle:
+	@$(E2E) -m '$(NEEDS_IDLE_CPUS)'
 
 TEST_SUITES += test-cases
 

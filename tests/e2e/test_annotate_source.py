@@ -5,10 +5,11 @@ import subprocess
 
 import pytest
 
-from harness import BPFC2C, BPFC2C_ASAN, PROGRAMS, compile_program, needs_root, report, run
+from harness import (BPFC2C, BPFC2C_ASAN, PROGRAMS, any_load, compile_program, needs_root, report,
+                     run)
 from screen import screen_of
 
-pytestmark = needs_root
+pytestmark = [needs_root, any_load]
 ORIGINAL = (PROGRAMS / "annotated.c").read_text()
 EDITED = ORIGINAL.replace("the slow line", "the edit line")
 HOUR = 3600

@@ -5,11 +5,11 @@ import resource
 
 import pytest
 
-from harness import compile_program, needs_root, run
+from harness import any_load, compile_program, needs_root, run
 from symbol_checks import (SOURCES, Profile, build, build_id, build_library, marked, shell,
                            split_debug)
 
-pytestmark = needs_root
+pytestmark = [needs_root, any_load]
 
 
 @pytest.mark.parametrize("compiler", [

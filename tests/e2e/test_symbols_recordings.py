@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
-from harness import BPFC2C, ROOT, compile_program, needs_root, report, run
+from harness import BPFC2C, ROOT, any_load, compile_program, needs_root, report, run
 from symbol_checks import Profile, build, build_id, shell
 
 sys.path.append(str(ROOT / "tools" / "bench"))
 import perfwriter as perf  # noqa: E402
 
-pytestmark = needs_root
+pytestmark = [needs_root, any_load]
 
 
 @pytest.fixture(name="home")

@@ -8,7 +8,9 @@ GUEST_HEADERS_6.12 := linux-headers-6.12-cloud-amd64
 GUEST_MODULES := simpmu.ko fakedev.ko retranslate.ko
 GUEST_TOOLS := /usr/bin/perf /usr/bin/setpriv
 GUEST_PROGRAMS := $(patsubst tests/guest/%.c,$(GUEST)/%,$(wildcard tests/guest/programs/*.c))
-TEST_SUITES += test-guest
+TEST_FILES += $(GUEST)/initramfs
+# They take longest, so they start first.
+PARALLEL_SUITES := $(GUEST_KERNELS:%=test-guest-%) $(PARALLEL_SUITES)
 
 .PHONY: test-guest test-guest-all $(GUEST_KERNELS:%=test-guest-%)
 
@@ -42,13 +44,16 @@ $(GUEST)/initramfs-systemd: $(GUEST)/initramfs tests/guest/add-systemd tools/pac
 	@$(MAKE) -s install PREFIX=/usr DESTDIR=$(abspath $@.root)
 	$(Q)tests/guest/add-systemd $@ $< $@.root
 
-test-guest-6.1: $(GUEST)/initramfs-systemd
-
+# As a prerequisite, systemd's image would send this suite to the back of make's queue.
 $(GUEST_KERNELS:%=test-guest-%): test-guest-%: $(GUEST)/initramfs
-	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/guest --kernel $* $(PYTEST_ARGS)
+	@[ $* != 6.1 ] || $(MAKE) -s $(GUEST)/initramfs-systemd
+	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/guest --kernel $* \
+		$(GUEST_ARGS) $(PYTEST_ARGS)
+
+test test-guest: export GUEST_ARGS := --quick
 
 test-guest: ## run the tests in QEMU, on Debian's 6.1 and 6.12 kernels; some need only one
-	@$(SUBMAKE) test-guest-all PYTEST_ARGS="--quick $$PYTEST_ARGS"
+	@$(SUBMAKE) test-guest-all
 
 test-guest-all: ## run all of them on both kernels
 	@$(SUBMAKE) -k --output-sync $(GUEST_KERNELS:%=test-guest-%)

@@ -1,6 +1,7 @@
 # The HTML report, in headless Chromium. `scenes` writes the saved profiles that the tests show.
 
-TEST_SUITES += test-html
+TEST_FILES += $(BUILD)/html/scenes
+PARALLEL_SUITES += test-html
 
 .PHONY: test-html bench-page
 

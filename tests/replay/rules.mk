@@ -1,6 +1,8 @@
 # Traces of real runs, and the tool that makes them: docs/internals/replay.md.
 
-TEST_SUITES += test-replay test-corpus
+TEST_FILES += $(BUILD)/replay
+PARALLEL_SUITES += test-corpus
+TEST_SUITES += test-replay
 CORPUS = PYTHONPATH=tools $(PYTHON) -B -m replay.corpus
 
 .PHONY: test-replay test-corpus corpus corpus-programs corpus-discard

@@ -2,7 +2,8 @@
 
 UNIT_PROGRAMS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
-TEST_SUITES += test-unit
+TEST_FILES += unit-programs
+PARALLEL_SUITES += test-unit
 
 .PHONY: unit-programs test-unit
 

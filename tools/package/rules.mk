@@ -22,7 +22,7 @@ $(PACKAGE_FILES): $(PACKAGE)/%: tools/package/%.in $(PACKAGE)/describe
 	$(call say,GEN,$@)
 	$(Q)$(PACKAGE)/describe < $< > $@
 
-all test-e2e: $(PACKAGE_FILES)
+all: $(PACKAGE_FILES)
 install: install-support
 
 install-support: $(PACKAGE_FILES)

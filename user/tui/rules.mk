@@ -1,8 +1,6 @@
-# The tests and the benchmark of `bpfc2c top` show the made-up profiles of tests/html/scenes.c.
+# The benchmark of `bpfc2c top` shows the made-up profiles of tests/html/scenes.c.
 
 .PHONY: bench-top
-
-test-e2e: $(BUILD)/html/scenes
 
 bench-top: $(BUILD)/bpfc2c $(BUILD)/html/scenes ## time the keys of `top` with 10,000 lines
 	@tools/bench/top-keys $(BUILD)
