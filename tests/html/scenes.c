@@ -1,4 +1,5 @@
 /* scenes NAME FILE: saves a made-up profile, for the tests and the benchmark of the HTML report. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -292,6 +293,54 @@ static void scene_branches(struct profile *profile)
 	}
 }
 
+/* Two threads write the first two of a heap object's `count` members. The last is declared oddly.
+ */
+static void add_declared(struct profile *profile, uint64_t address, const char *name,
+			 uint32_t count)
+{
+	struct declared_record record = { .size = 8UL * count,
+					  .alignment = 8,
+					  .name = profile_string(profile, name) };
+	uint32_t line = build_line(profile, address, name);
+	uint32_t code = build_code(profile, 0x1112, "step /src/demo.c:75");
+	string_id names[2];
+
+	for (uint64_t i = 0; i < count; i++) {
+		autofree char *member = xasprintf("member_%" PRIu64, i);
+		autofree char *source =
+			xasprintf("%s %s", i + 1 < count ? "long" : LONG_TYPE HOSTILE, member);
+		string_id id = profile_string(profile, member);
+
+		record.last = table_id(&profile->members, 8 * i, 8, 8, 0, id,
+				       profile_string(profile, source), .previous = record.last);
+		if (i < ARRAY_SIZE(names))
+			names[i] = id;
+	}
+
+	uint32_t object = table_id(&profile->parts, .size = record.size, .kind = PART_OBJECT,
+				   .flags = PART_RECORD, .type = record.name,
+				   .record = table_intern(&profile->records.table, &record));
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++) {
+		uint32_t id = build_access(profile, .line = line, .code = code, .offset = 8 * i,
+					   .tid = 101 + i, .cpu = i, .samples = 2000 - count,
+					   .handoffs = 1800);
+		uint32_t part = table_id(&profile->parts, .start = 8L * i, 8, object,
+					 .kind = PART_MEMBER, .name = names[i]);
+
+		profile->accesses.rows[id].field =
+			table_id(&profile->fields, line, 8 * i, 8, names[i], .language = LANGUAGE_C,
+				 .part = part);
+	}
+}
+
+static void scene_declared(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	add_declared(profile, 0x5000, "small", 3);
+	add_declared(profile, 0x6000, "large", 60);
+}
+
 /* Too little to judge by. */
 static void scene_brief(struct profile *profile)
 {
@@ -378,6 +427,7 @@ static const struct {
 	{ "branches", scene_branches },
 	{ "brief", scene_brief },
 	{ "warned", scene_warned },
+	{ "declared", scene_declared },
 };
 
 int main(int argc, char **argv)

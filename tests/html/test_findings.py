@@ -171,6 +171,20 @@ def test_a_jump_shows_name_cost_and_fix_together(show, scene, name):
     assert page.each(f"{card} .fix > :last-child", "e.getBoundingClientRect().width")[0] > 300
 
 
+def test_fixes_come_in_order_with_their_declarations_as_text(show, scene):
+    small, large = (line["fixes"] for line in report("-i", scene("declared"))["cachelines"])
+    page = show("report", "-i", scene("declared"), at="#line-0")
+    assert len(small) > 1 and "<img" in small[0]["declaration"]
+    assert page.texts("#line-0 .fix li > span") == [fix["text"].replace("`", "") for fix in small]
+    assert page.texts("pre") == [small[0]["declaration"]] and not page.all("main img")
+    assert page.in_view("#line-0 h3, #line-0 .cost, #line-0 pre") and page.fits()
+    assert page.each("pre", "e.scrollWidth > e.clientWidth") == [False]
+    assert page.each("pre", BROKEN_WORDS) == [[]]
+
+    page.click("#line-1 .fix summary", "The declaration")
+    assert page.texts("#line-1 pre") == [large[0]["declaration"]]
+
+
 def test_the_page_speaks_the_readers_words(show, scene):
     text = show("report", "-i", scene("ranked")).one("main").text
     assert "read+write" in text

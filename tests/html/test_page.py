@@ -17,7 +17,7 @@ def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scen
     assert {"first", "second"} <= set(page.texts("#line-0 .span"))
     for rank, line in enumerate(report("-i", scene("timer"))["cachelines"]):
         fix, = page.texts(f"#line-{rank} .fix")
-        assert line["advice"].replace("`", "") in fix
+        assert line["fixes"][0]["text"].replace("`", "") in fix
 
     colours = page.each("#line-0 .byte", BACKGROUND)
     assert len(colours) == 64

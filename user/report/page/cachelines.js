@@ -54,7 +54,7 @@ function findingColumns(report) {
       help: 'The part of the target\u2019s CPU time that a fix would give back, with its likely range. '
         + 'The band shows that range, and the tick the estimate.',
     }),
-    ...figureColumns(report),
+    ...figureColumns(report, 'This includes the time that the accesses take anyway.'),
     numberColumn('Threads', (finding) => finding.tids.length || null),
     {
       title: 'Bytes', value: (finding) => finding.layout && finding.accesses[0]?.offset, cell: byteStrip,

@@ -1,6 +1,8 @@
 // The card of one finding, a line or a group of lines: what it costs, its fix, and what was seen.
 
 const ACCESSES_PER_PAGE = 12;
+// A longer declaration would push the rest of the card out of sight.
+const MOST_UNFOLDED_LINES = 20;
 const KIND_WORDS = { load: 'read', store: 'write', rmw: 'read+write' };
 
 // A line's id starts with the name of the file that holds it.
@@ -17,14 +19,14 @@ function findingName(finding) {
 }
 
 // A store that only probes confirmed has no samples, and 0.0% would pass for harmless.
-const percentColumn = (report) => numberColumn(`Share of ${report.percent_of}`, (row) => row.percent, {
+const percentColumn = (report, help) => numberColumn(`Share\u00a0of ${report.percent_of}`, (row) => row.percent, {
   cell: (row) => (row.samples ? share(row.percent) : 'unsampled'),
   help: report.totals ? 'Each sample is weighted by the number of events that it stands for, '
-    + 'so shares are not in proportion to the counts.' : 'This includes the time that the accesses take anyway.',
+    + 'so shares are not in proportion to the counts.' : help,
 });
 
 // The share of the samples, then what only hardware measures.
-function figureColumns(report) {
+function figureColumns(report, shareHelp = null) {
   const counter = (title, name, of, help) => numberColumn(title,
     (row) => (report.percent_of.includes(of) ? row.counters?.[name] : null), {
       help,
@@ -35,7 +37,7 @@ function figureColumns(report) {
   const remote = 'The same, from another socket, which is slower.';
   const { HITM, Peer, Transfers } = CONTENTION_MEANINGS;
   return [
-    percentColumn(report),
+    percentColumn(report, shareHelp),
     numberColumn('Samples', (row) => row.samples),
     counter('Local HITM', 'hitm_local', 'HITM', local(HITM)),
     counter('Remote HITM', 'hitm_remote', 'HITM', remote),
@@ -99,11 +101,18 @@ function costRemark({ cost, cost_reason: reason, cost_text: text, cost_summary: 
     : `Unknown. ${reason}`, 'cost');
 }
 
-function fixRemark({ fixes, advice }) {
-  if (!fixes?.length) return remark('Fix', advice, 'fix');
-  const body = (fix) => [withCodeSpans(fix.text), fix.declaration && el('pre', null, fix.declaration)];
-  return remark('Fix', fixes.length === 1 ? el('div', null, body(fixes[0]))
-    : el('ol', null, fixes.map((fix) => el('li', null, body(fix)))), 'fix');
+// `key` names it in the URL, if it is folded.
+function declarationBlock(key, source) {
+  const lines = source.trimEnd().split('\n').length;
+  const block = () => el('pre', null, breakable(source));
+  return lines > MOST_UNFOLDED_LINES ? disclosure(key, `The declaration, ${lines} lines`, block) : block();
+}
+
+function fixRemark({ rank, fixes }) {
+  const body = ({ text, declaration }, i) =>
+    [withCodeSpans(text), declaration && declarationBlock(`d${rank}.${i}`, declaration)];
+  return remark('Fix', fixes.length === 1 ? el('div', null, fixes.map(body))
+    : el('ol', null, fixes.map((fix, i) => el('li', null, body(fix, i)))), 'fix');
 }
 
 function lockRemark(finding) {
