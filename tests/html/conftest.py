@@ -28,6 +28,15 @@ IN_VIEW = """[...e.getClientRects()].length > 0 && [...e.getClientRects()].every
     [[box.left + 4, box.top + 4], [box.right - 4, box.bottom - 4]].every(
         ([x, y]) => e.contains(document.elementFromPoint(x, y))))"""
 
+# Scrolls to an element and gives its middle, unless something is in front of that.
+POINT_AT = """
+    const e = [...document.querySelectorAll(arguments[0])]
+        .find(e => e.textContent.includes(arguments[1]));
+    if (!e) return null;
+    e.scrollIntoView({block: 'center', inline: 'center'});
+    const box = e.getClientRects()[0], x = box.x + box.width / 2, y = box.y + box.height / 2;
+    return e.contains(document.elementFromPoint(x, y)) ? {x, y} : null"""
+
 
 class Page:
     def __init__(self, driver):
@@ -44,11 +53,11 @@ class Page:
 
     def click(self, selector, text=""):
         """Click the first element that matches and holds `text`, as a pointer would."""
-        self.driver.execute_script(
-            "const e = [...document.querySelectorAll(arguments[0])]"
-            "    .find(e => e.textContent.includes(arguments[1]));"
-            "e.scrollIntoView({block: 'center', inline: 'center'});"
-            "return e", selector, text).click()
+        point = self.driver.execute_script(POINT_AT, selector, text)
+        assert point, f"no {selector} with {text!r} can be clicked"
+        for event in "mousePressed", "mouseReleased":
+            self.driver.execute_cdp_cmd("Input.dispatchMouseEvent",
+                                        {"type": event, "button": "left", "clickCount": 1, **point})
 
     def in_view(self, selector):
         return set(self.each(selector, IN_VIEW)) == {True}
@@ -73,6 +82,10 @@ class Page:
 
     def texts(self, selector):
         return self.each(selector, "e.textContent")
+
+    def text(self, selector):
+        """What the reader sees of the first element that matches."""
+        return self.each(selector, "e.innerText")[0]
 
     def table(self, selector):
         """The cells of a table, by column title."""

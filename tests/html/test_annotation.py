@@ -1,4 +1,6 @@
 """The annotation on the page, from live samples of a real program."""
+import functools
+
 import pytest
 from selenium.webdriver.common.keys import Keys
 
@@ -15,18 +17,19 @@ def program(tmp_path_factory):
     return compile_program("annotated.c", tmp_path_factory.mktemp("annotated") / "annotated")
 
 
-@pytest.fixture
-def record(program, tmp_path):
-    def save(events):
-        path = tmp_path / "saved"
-        run("record", "--profile", "-e", ",".join(events), "-o", path, "--", program, "work", 0.4)
+@pytest.fixture(scope="module")
+def record(program):
+    @functools.cache
+    def save(count):
+        path, events = program.with_name(f"saved-{count}"), ",".join(EVENTS[:count])
+        run("record", "--profile", "-e", events, "-o", path, "--", program, "work", 0.4)
         return path
     return save
 
 
 @pytest.mark.parametrize("count", [1, 2, 8])
 def test_each_event_has_an_aligned_column_with_the_figures_of_json(show, record, count):
-    arguments = ("churn", "-i", record(EVENTS[:count]))
+    arguments = ("churn", "-i", record(count))
     annotation, = report(*arguments, view="annotate")["annotations"]
     page = show("annotate", *arguments)
 
@@ -40,11 +43,11 @@ def test_each_event_has_an_aligned_column_with_the_figures_of_json(show, record,
     assert any(row[min(count, 2) - 1] for row in rows)
     edges = page.each(".annotation .last-event", "Math.round(e.getBoundingClientRect().right)")
     assert len(set(edges)) == 1
-    assert "/* the slow line */" in page.one(".annotation").text
+    assert "/* the slow line */" in page.text(".annotation")
 
 
 def test_the_profile_page_leads_to_hot_lines_and_jump_targets_by_keyboard(show, record):
-    saved = record(EVENTS[:1])
+    saved = record(1)
     annotation, = report("churn", "-i", saved, view="annotate")["annotations"]
     addresses = [instruction["address"] for instruction in annotation["instructions"]]
     page = show("profile", "-i", saved)

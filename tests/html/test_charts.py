@@ -48,7 +48,7 @@ def test_hundreds_of_periods_make_bars_that_can_be_pointed_at(show, scene):
     page = show("report", "-i", scene("long-run"))
     widths = page.each(".period", "e.getBoundingClientRect().width")
     assert 40 <= len(widths) <= 160 and min(widths[:-1]) >= 4 and page.fits()
-    assert "periods in each bar" in page.one("#timeline").text
+    assert "periods in each bar" in page.text("#timeline")
     periods = page.each(".period", "e.ariaLabel")
     middles = [periods[len(periods) * eighth // 8] for eighth in (1, 3, 5, 7)]
     assert [("counters" in each, "item_locks" in each) for each in middles] == [
@@ -58,7 +58,7 @@ def test_hundreds_of_periods_make_bars_that_can_be_pointed_at(show, scene):
 def test_branches_are_counted_as_branches_and_labelled_by_what_differs(show, scene):
     page = show("branches", "-i", scene("branches"))
     assert page.each(".flame button", "e.title")[0] == "all: 1,000 branches, 100.0%"
-    assert "sample" not in page.one("#flame").text
+    assert "sample" not in page.text("#flame")
     cut = "e.scrollWidth > e.clientWidth"
     assert page.each(".flame .common", cut) == [True] * 5
     assert not any(page.each(".flame .common + .own", cut))

@@ -76,7 +76,7 @@ def test_every_finding_leads_to_its_instruction_and_its_caller(show, recorded, d
     page.click("#line-4 summary", "Callers")
     page.click("#line-4 details a", "serve_4")
     assert chosen(page) == recorded.calls[4] and page.fits()
-    assert f"the code of {2 * COUNT} functions" in page.one("#annotation").text
+    assert f"the code of {2 * COUNT} functions" in page.text("#annotation")
 
     driver.refresh()
     page.wait_until(lambda: page.in_view(".listing .chosen .code"))
@@ -103,16 +103,16 @@ def test_a_row_of_the_profile_leads_to_its_source_line(show, recorded):
 def test_code_that_is_not_there_is_no_link_and_says_why(show, scene):
     page = show("report", "-i", scene("timer"))
     assert page.all("#line-0 tbody a") == []
-    assert "step is not shown: demo cannot be read" in page.one("#line-0 .no-code").text
+    assert "step is not shown: demo cannot be read" in page.text("#line-0 .no-code")
     page.click(".flame button", "bump")
-    assert "--symfs" in page.one(".excerpt").text
+    assert "--symfs" in page.text(".excerpt")
 
 
 def test_a_broken_stack_ends_with_the_reason(show, recorded):
     page = show("report", "-i", recorded.path, "-g")
     page.click("#line-0 summary", "Callers")
     assert page.texts("#line-0 details[open] .frames > div") == ["serve_0 lines.c:10"]
-    assert "without a frame pointer" in page.one("#line-0 details[open]").text
+    assert "without a frame pointer" in page.text("#line-0 details[open]")
     assert f"{ASCII:x}"[:12] not in page.driver.page_source
 
 

@@ -99,7 +99,7 @@ def test_the_filter_finds_whatever_a_finding_holds(show, scene):
                            ("main update_28", [28])]:
         page.filter(text)
         assert names(page) == [f"table_{number}" for number in expected], text
-        assert ("Nothing matches." in page.one("#cachelines").text) == (not expected)
+        assert ("Nothing matches." in page.text("#cachelines")) == (not expected)
 
     page = show("report", "-i", scene("ranked"))
     for text in "lock.c:93", "item_locks[7]", "0x80148":
@@ -111,14 +111,14 @@ def test_a_group_has_its_callers(show, scene):
     page = show("report", "-i", scene("phases"), "-g")
     page.filter("item_locks")
     page.click(".line summary", "Callers")
-    assert "item_get items.c:120" in page.one(".line details").text
+    assert "item_get items.c:120" in page.text(".line details")
 
 
 def test_the_hottest_accesses_are_in_view_and_the_filter_adds_its_own(show, scene):
     accesses = report("-i", scene("crowded"))["cachelines"][0]["accesses"]
     page = show("report", "-i", scene("crowded"))
     shown = page.table("#line-0")["Samples"]
-    assert len(shown) == 12 < len(accesses) and "The hottest 12 of 32" in page.one("#line-0").text
+    assert len(shown) == 12 < len(accesses) and "The hottest 12 of 32" in page.text("#line-0")
     for figure in "percent", "samples":
         assert f"{max(accesses, key=lambda each: each[figure])['samples']:,}" in shown
 
@@ -156,7 +156,7 @@ def test_threads_beyond_the_colours_share_a_lane_and_no_colour(show, scene):
 def test_an_access_has_its_branch_history_and_long_names_wrap_between_words(show, scene):
     page = show("report", "-i", scene("crowded"), "--branch-history")
     page.click("#line-0 summary", "Branch history")
-    assert "dispatch serve.c:31 \u2192 storage::" in page.one("#line-0 details").text
+    assert "dispatch serve.c:31 \u2192 storage::" in page.text("#line-0 details")
     assert sum(page.each("h3, .name, .remark", BROKEN_WORDS), []) == []
     assert page.fits()
 
@@ -186,7 +186,7 @@ def test_fixes_come_in_order_with_their_declarations_as_text(show, scene):
 
 
 def test_the_page_speaks_the_readers_words(show, scene):
-    text = show("report", "-i", scene("ranked")).one("main").text
+    text = show("report", "-i", scene("ranked")).text("main")
     assert "read+write" in text
     assert [word for word in ("rmw", "seen into", "probe", "too cool", "Stride", "(unknown)",
                               "null", "undefined", "NaN") if word in text] == []

@@ -12,7 +12,7 @@ BACKGROUND = "getComputedStyle(e).backgroundImage"
 
 def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scene):
     page = show("report", "-i", scene("timer"))
-    assert page.one("h1").text == "2 contended cachelines"
+    assert page.text("h1") == "2 contended cachelines"
     assert page.texts(".line .verdict") == ["false sharing", "true sharing"]
     assert {"first", "second"} <= set(page.texts("#line-0 .span"))
     for rank, line in enumerate(report("-i", scene("timer"))["cachelines"]):
@@ -27,30 +27,30 @@ def test_a_line_is_drawn_byte_by_byte_with_its_fields_verdict_and_fix(show, scen
 
 
 def test_only_hardware_shows_hitms_and_latency(show, scene):
-    assert "HITM" not in show("report", "-i", scene("timer")).one("main").text
+    assert "HITM" not in show("report", "-i", scene("timer")).text("main")
     lines = show("report", "-i", scene("hardware")).table("#cachelines")
     assert lines["Local HITM"] + lines["Remote HITM"] + lines["Cycles, all loads"] == [
         "300 at 200 cycles", "300 at 200 cycles", "200"]
 
 
 def test_a_blind_report_says_why_it_could_not_tell(show, scene):
-    text = show("report", "-i", scene("blind")).one("main").text
+    text = show("report", "-i", scene("blind")).text("main")
     assert text.startswith("Could not tell") and "The target had one CPU." in text
 
 
 def test_a_group_is_ranked_with_the_lines_and_has_a_card(show, scene):
     page = show("report", "-i", scene("ranked"))
-    assert page.one("h1").text == "2 contended cachelines and 1 group of contended lines"
+    assert page.text("h1") == "2 contended cachelines and 1 group of contended lines"
     assert page.table("#cachelines")["Data"] == [
         "counters", "item_locks[], about 40 lines", "backlog"]
     assert page.table("#line-1")["Data"] == ["item_locks[]"] * 2
-    assert "pthread_mutex_lock, called from item_get items.c:120" in page.one("#line-1").text
+    assert "pthread_mutex_lock, called from item_get items.c:120" in page.text("#line-1")
     assert page.all("#line-1 .byte") == []
 
 
 def test_a_group_alone_is_a_finding(show, scene):
     page = show("report", "-i", scene("spread"))
-    assert page.one("h1").text == "1 group of contended lines"
+    assert page.text("h1") == "1 group of contended lines"
     assert page.texts(".line h3") == ["#0 data used by scatter, about 64 lines"]
     assert page.texts(".line .verdict") == ["false sharing"]
 
@@ -66,8 +66,9 @@ def test_stores_without_samples_do_not_look_harmless(show, scene):
     page = show("report", "-i", scene("stores"), at="#line-0")
     assert page.table("#line-0")["Share of samples"] == ["unsampled"] * 2
     assert page.texts("#line-0 .use") == ["writes"] * 2
-    text = page.one("main").text
-    assert "costs more than its samples show" in text and "NaN" not in text
+    text = page.text("main")
+    assert "though no sample fell on it" in text and "NaN" not in text
+    assert page.table("#cachelines")["Estimated cost"][0].startswith("about ")
 
 
 def test_the_page_makes_no_request(show, scene, driver):
@@ -126,7 +127,7 @@ def test_the_timeline_shows_the_hot_line_change(show, scene):
     assert ["counters" in period for period in periods] == [True, True, False, False]
     assert page.each(".period i", "e.style.height") == ["100%", "100%", "60%", "60%"]
     page.all(".period")[0].send_keys(Keys.END)
-    assert page.one("#timeline .readout").text.endswith("09:30:01.5 UTC: #1 a_lock, 600 samples")
+    assert page.text("#timeline .readout").endswith("09:30:01.5 UTC: #1 a_lock, 600 samples")
     assert show("report", "-i", scene("hardware")).all("#timeline") == []
 
 
@@ -165,9 +166,9 @@ def test_the_theme_follows_the_system_until_it_is_chosen(show, scene, driver):
 
 def test_ten_thousand_lines_are_paged_and_all_can_be_found(show, scene):
     page = show("report", "-i", scene("large"), "--show-all")
-    assert page.one("h1").text == "10,000 contended cachelines"
+    assert page.text("h1") == "10,000 contended cachelines"
     assert len(page.all(".line")) == 20
-    page.one("#cachelines .tools button").click()
+    page.click("#cachelines .tools button", "Show more")
     assert len(page.all(".line")) == 40
-    page.press("/", "_9999")
+    page.filter("_9999")
     assert page.table("#cachelines")["Data"] == ["shard_9999"]

@@ -138,6 +138,8 @@ function findingCard(report, finding, marks) {
         finding.data && finding.layout && [finding.address, ' ', baseName(finding.mapping ?? '')])),
     costRemark(finding), remark('Doubt', finding.doubt), fixRemark(finding),
     finding.layout && byteMap(finding), accessTable(report, finding, marks),
+    finding.accesses.some((access) => !access.samples)
+      && el('p', { class: 'note' }, 'An unsampled write was seen to happen, though no sample fell on it.'),
     lockRemark(finding), remark('Threads', usersText(finding)), remark('Evidence', finding.evidence.summary),
     missingCodeRemark(finding));
 }
