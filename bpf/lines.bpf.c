@@ -203,6 +203,12 @@ __noinline int add_probe_sums(const struct sample *sample, struct sighting *sigh
 	}
 	sums[SUM_NEARBY_BEHIND] = sample->storing && seen & SEEN(NEARBY_TAKEN);
 	sums[SUM_WATCH_BEHIND] = sample->storing && seen & SEEN(WATCH_TAKEN);
+
+	bool on_store = seen & SEEN(SAMPLES) && sighting->touch.kind == ACCESS_STORE;
+
+	sums[SUM_FENCED] = on_store && !sample->store_spacing;
+	if (on_store || sums[SUM_NEARBY_BEHIND] || sums[SUM_WATCH_BEHIND])
+		sums[SUM_STORE_SPACING] = sample->store_spacing;
 	return 0;
 }
 
@@ -340,4 +346,12 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 	if (by_timer && !touch->nearby && place->readable)
 		watch_line(sample, sighting);
 	return count_row(sample, sighting, seen);
+}
+
+__noinline int last_line_was_taken(const struct sample *sample)
+{
+	__u32 level = sample && sample->late;
+	const struct sighting *sighting = bpf_map_lookup_elem(&sightings, &level);
+
+	return sighting && was_taken(&sighting->observation);
 }

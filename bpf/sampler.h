@@ -105,6 +105,9 @@ struct touch {
 /* Counts an access in its line's rows, and gives its fate. A nearby store has none. */
 int count_touch(const struct sample *sample, const struct touch *touch);
 
+/* Whether its probe found the line taken, after a count_touch() that gave FATE_SHARED. */
+int last_line_was_taken(const struct sample *sample);
+
 /* With settings.exporting: tells tools/replay that the CPU was sampled. */
 int export_sample(const struct sample *sample);
 

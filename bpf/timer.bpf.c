@@ -223,6 +223,7 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 	int fate = recipe->fate;
 
 	miss->lost = 0;
+	miss->sample.store_spacing = recipe->store_spacing;
 	for (__u32 i = 0; i < RECIPE_STEPS && i < recipe->step_count; i++)
 		run_step(miss, &recipe->step[i], i);
 	/* An evicted recipe's memory can be reused at once. */
@@ -237,7 +238,8 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 			fate = joint_fate(fate, count_access(miss, &recipe->access[i], false));
 
 	/* What is private without an access is a push, a pop, a call or a return. */
-	bool storing = fate == FATE_PRIVATE &&
+	bool storing = (fate == FATE_PRIVATE ||
+			(fate == FATE_SHARED && !last_line_was_taken(&miss->sample))) &&
 		       (!recipe->access_count || recipe->access[0].kind & ACCESS_STORE);
 	__u32 first = bpf_get_prandom_u32();
 
@@ -249,7 +251,8 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 
 		if (index < recipe->nearby_count && !miss->sample.late &&
 		    is_in_place(&miss->sample, &recipe->nearby[index]) &&
-		    count_access(miss, &recipe->nearby[index].access, true) == FATE_SHARED)
+		    count_access(miss, &recipe->nearby[index].access, true) == FATE_SHARED &&
+		    last_line_was_taken(&miss->sample))
 			miss->sample.storing = false;
 	}
 	miss->sample.storing = storing;

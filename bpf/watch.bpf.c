@@ -145,6 +145,7 @@ __noinline int take_up(struct watch *watch, const struct sample *sample, bool fr
 	watch->sample.generation = sample->generation;
 	watch->sample.origin.time = sample->origin.time;
 	watch->sample.storing = sample->storing;
+	watch->sample.store_spacing = sample->store_spacing;
 	return true;
 }
 

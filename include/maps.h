@@ -80,9 +80,10 @@ struct sample {
 	__u16 cpu;
 	__u16 event;
 	__u8 generation;
-	bool late;    /* it is being counted after the fact, so its memory cannot be read */
-	bool storing; /* it stalled on a store to a line that is not shared */
-	__u8 unused[5];
+	bool late;	    /* it is being counted after the fact, so its memory cannot be read */
+	bool storing;	    /* it stalled on a store to a line that no other CPU had taken */
+	__u8 store_spacing; /* of its recipe */
+	__u8 unused[4];
 };
 
 /* Every key holds the CPU, so that a row has one writer. */
@@ -205,7 +206,7 @@ struct exported {
 _Static_assert(sizeof(struct settings) == 32, "settings");
 _Static_assert(sizeof(struct sample) == 96, "sample");
 _Static_assert(sizeof(struct access_key) == 56, "access_key");
-_Static_assert(sizeof(struct access_value) == 232, "access_value");
+_Static_assert(sizeof(struct access_value) == 240, "access_value");
 _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 72, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");

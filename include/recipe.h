@@ -62,7 +62,9 @@ struct recipe {
 	__u8 fate;  /* of a sample, if there are no accesses */
 	__s8 blame; /* the instruction that stalled, from the sampled IP */
 	__u8 step_count, access_count, nearby_count;
-	__u8 caller; /* the value that holds the return address of a lock's code; or 0 */
+	__u8 caller;	    /* the value that holds the return address of a lock's code; or 0 */
+	__u8 store_spacing; /* instructions from one store to the next; 0 if it waits for all stores
+			     */
 	struct recipe_access access[RECIPE_ACCESSES];
 	struct recipe_nearby nearby[RECIPE_NEARBY];
 	struct recipe_step step[RECIPE_STEPS];

@@ -81,6 +81,8 @@ enum cost_sum {
 	/* Probes that found the line taken, from samples that had stalled on some other store. */
 	SUM_NEARBY_BEHIND,
 	SUM_WATCH_BEHIND,
+	SUM_STORE_SPACING, /* of the recipes of those samples, and of those on a plain store */
+	SUM_FENCED, /* samples on a plain store that were in fact on the fence or atomic after it */
 	/* See bpf/race.bpf.c. The other sums leave out the void races. */
 	SUM_VOID_RACES,
 	SUM_RACES,

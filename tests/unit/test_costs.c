@@ -5,6 +5,7 @@
 
 #include "analyze/findings/findings.h"
 #include "base/clock.h"
+#include "collect/host/store_queue.h"
 #include "unit/builder.h"
 
 #define ALL_SAMPLES 4000
@@ -15,8 +16,9 @@
 struct side {
 	enum access_kind kind;
 	uint64_t samples, meetings, taken;
-	uint64_t behind; /* its other samples, which stalled on its own stores */
-	double pace;	 /* of the rival's counter, against its pace alone; 0: it is no counter */
+	uint64_t behind;  /* its other samples, which stalled on its own stores */
+	double pace;	  /* of the rival's counter, against its pace alone; 0: it is no counter */
+	uint64_t spacing; /* instructions from one store to the next; 0: a fence follows */
 };
 
 static void add_side(struct profile *profile, uint32_t line, uint32_t thread, struct side side,
@@ -38,6 +40,8 @@ static void add_side(struct profile *profile, uint32_t line, uint32_t thread, st
 	row->sums[SUM_TRANSFERS] = row->sums[SUM_RETIMED] = row->sums[SUM_RETAKEN] = probes;
 	row->sums[SUM_TRANSFER_NS] = probes * transfer_ns;
 	row->sums[SUM_NEARBY_BEHIND] = side.behind;
+	row->sums[SUM_FENCED] = side.kind == ACCESS_STORE && !side.spacing ? side.samples : 0;
+	row->sums[SUM_STORE_SPACING] = side.spacing * (side.behind + side.samples);
 	if (!side.pace)
 		return;
 	row->sums[SUM_RACES] = row->sums[SUM_RACES_RUN] = 500;
@@ -60,12 +64,21 @@ static void fill_up(struct profile *profile)
 	profile->info.fates[FATE_NO_ACCESS] = ALL_SAMPLES - profile_samples(profile);
 }
 
-static struct cost cost_of_line(struct side first, struct side second, uint64_t transfer_ns)
+struct host {
+	uint32_t store_queue, cycle_ps;
+	bool merges;
+};
+
+static struct cost cost_on(struct host host, struct side first, struct side second,
+			   uint64_t transfer_ns)
 {
 	cleanup(profile_deinit) struct profile profile;
 	cleanup(findings_deinit) struct findings findings;
 
 	build_profile(&profile, "timer");
+	profile.info.store_queue = host.store_queue;
+	profile.info.stores_merge = host.merges;
+	profile.info.cycle_ps = host.cycle_ps;
 	add_line(&profile, "meter", first, second, transfer_ns);
 	fill_up(&profile);
 	findings_init(&findings, &profile, &(struct findings_options){});
@@ -79,9 +92,14 @@ static struct cost cost_of_line(struct side first, struct side second, uint64_t 
 	return line->cost;
 }
 
+static struct cost cost_of_line(struct side first, struct side second, uint64_t transfer_ns)
+{
+	return cost_on((struct host){ 48, 300, false }, first, second, transfer_ns);
+}
+
 static struct side adder(uint64_t samples, double pace)
 {
-	return (struct side){ ACCESS_RMW, samples, samples / 2, samples, 0, pace };
+	return (struct side){ ACCESS_RMW, samples, samples / 2, samples, .pace = pace };
 }
 
 static void test_only_the_added_time_counts(void **state)
@@ -113,14 +131,14 @@ static void test_a_rival_that_waits_for_the_sampled_thread_is_no_race(void **sta
 
 static void test_a_stored_clock_is_no_race(void **state)
 {
-	struct side stamp = { ACCESS_STORE, 400, 200, 400, 0, 1 };
+	struct side stamp = { ACCESS_STORE, 400, 200, 400, .pace = 1 };
 
 	assert_true(cost_of_line(stamp, stamp, FAR_NS).low > 10);
 }
 
 static void test_stores_cost_what_waits_behind_them(void **state)
 {
-	struct side busy = { .kind = ACCESS_STORE, .behind = 1000 },
+	struct side busy = { .kind = ACCESS_STORE, .behind = 1000, .spacing = 18 },
 		    idle = { .kind = ACCESS_STORE };
 	struct cost hidden = cost_of_line(idle, idle, FAR_NS);
 
@@ -128,10 +146,56 @@ static void test_stores_cost_what_waits_behind_them(void **state)
 	assert_true(is_negligible(&hidden));
 }
 
+static void test_a_long_queue_hides_sparse_stores_but_not_dense_ones(void **state)
+{
+	struct host roomy = { 112, 480, true };
+	struct side sparse = { .kind = ACCESS_STORE, .behind = 1000, .spacing = 18 },
+		    dense = { .kind = ACCESS_STORE, .behind = 1000, .spacing = 3 };
+
+	assert_true(cost_on(roomy, sparse, sparse, FAR_NS).estimate < 1);
+	assert_true(cost_on(roomy, dense, dense, FAR_NS).low > 25);
+}
+
+static void test_stores_that_merge_cost_nothing_unless_fenced(void **state)
+{
+	struct host merging = { 56, 300, true }, strict = { 56, 300, false };
+	struct side tight = { ACCESS_STORE, 1200, 600, 1200, .spacing = 3 },
+		    fenced = { ACCESS_STORE, 1200, 600, 1200, .spacing = 0 };
+
+	assert_true(cost_on(merging, tight, tight, FAR_NS).high < 1);
+	assert_true(cost_on(strict, tight, tight, FAR_NS).low > 25);
+	assert_true(cost_on(merging, fenced, fenced, FAR_NS).low > 25);
+}
+
+static struct store_timings timings_of(unsigned int size, uint64_t same_line)
+{
+	struct store_timings timings = { .same_line = same_line };
+
+	for (unsigned int step = 0; step <= STORE_QUEUE_STEPS; step++)
+		timings.apart[step] = (step * STORE_QUEUE_STEP > size ? 460 : 320) + step * 7 % 20;
+	return timings;
+}
+
+static void test_the_store_queue_is_where_two_misses_stop_overlapping(void **state)
+{
+	for (unsigned int size = 32; size <= 160; size += STORE_QUEUE_STEP) {
+		struct store_timings merging = timings_of(size, 340),
+				     strict = timings_of(size, 470);
+
+		assert_int_equal(store_queue_of(&merging).size, size);
+		assert_true(store_queue_of(&merging).merges && !store_queue_of(&strict).merges);
+	}
+
+	struct store_timings flat = timings_of(MOST_TIMED_STORES, 320);
+
+	assert_int_equal(store_queue_of(&flat).size, 0);
+	assert_int_equal(store_queue_of(&(struct store_timings){}).size, 0);
+}
+
 static void test_a_rare_reader_does_not_make_an_atomic_costly(void **state)
 {
-	struct side writer = { ACCESS_RMW, 1500, 30, 0, 0, 0 };
-	struct side reader = { ACCESS_LOAD, 30, 30, 30, 0, 0 };
+	struct side writer = { ACCESS_RMW, 1500, 30, .taken = 0 };
+	struct side reader = { ACCESS_LOAD, 30, 30, .taken = 30 };
 
 	assert_true(cost_of_line(writer, reader, FAR_NS).high < 7);
 }
@@ -209,7 +273,8 @@ static struct side random_side(uint64_t *seed)
 
 	return (struct side){ 1 + random_below(seed, 3),       samples,
 			      random_below(seed, samples + 1), random_below(seed, samples + 1),
-			      random_below(seed, 400),	       random_below(seed, 12) / 8.0 };
+			      random_below(seed, 400),	       random_below(seed, 12) / 8.0,
+			      random_below(seed, 20) };
 }
 
 static bool is_range(struct cost cost)
@@ -255,6 +320,9 @@ int main(void)
 		cmocka_unit_test(test_a_rival_that_waits_for_the_sampled_thread_is_no_race),
 		cmocka_unit_test(test_a_stored_clock_is_no_race),
 		cmocka_unit_test(test_stores_cost_what_waits_behind_them),
+		cmocka_unit_test(test_a_long_queue_hides_sparse_stores_but_not_dense_ones),
+		cmocka_unit_test(test_stores_that_merge_cost_nothing_unless_fenced),
+		cmocka_unit_test(test_the_store_queue_is_where_two_misses_stop_overlapping),
 		cmocka_unit_test(test_a_rare_reader_does_not_make_an_atomic_costly),
 		cmocka_unit_test(test_two_lines_share_what_their_threads_lose),
 		cmocka_unit_test(test_an_empty_report_bounds_what_it_missed),

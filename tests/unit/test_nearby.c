@@ -31,6 +31,15 @@ static void store_of_the_outer_loop_is_nearby(void **state)
 	assert_int_equal(update.nearby[0].access.kind, ACCESS_RMW);
 }
 
+static void stores_are_spaced_along_the_loop(void **state)
+{
+	assert_int_equal(ASSEMBLE("1: mov [rdi], rax; 9: dec ecx; jnz 1b; ret").store_spacing, 3);
+	assert_in_range(
+		ASSEMBLE("1: mov [rdi], rax; 9: .fill 18, 1, 0x90; jnz 1b; ret").store_spacing, 18,
+		22);
+	assert_int_equal(ASSEMBLE("1: mov [rdi], rax; mfence; 9: jnz 1b; ret").store_spacing, 0);
+}
+
 static void store_that_can_be_missed_is_not_nearby(void **state)
 {
 	assert_int_equal(NESTED("", "jc 3f; mov [rdi], rax; 3:").nearby_count, 0);
@@ -97,6 +106,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(store_of_the_outer_loop_is_nearby),
+		cmocka_unit_test(stores_are_spaced_along_the_loop),
 		cmocka_unit_test(store_that_can_be_missed_is_not_nearby),
 		cmocka_unit_test(nearby_address_must_follow_from_the_sample),
 		cmocka_unit_test(call_keeps_only_saved_registers),

@@ -58,6 +58,17 @@ bool processor_is_virtual(void);
 /* Whether its memory samples never say that another cache held the line modified. */
 bool processor_lacks_hitm(void);
 
+#define MOST_TIMED_STORES 192
+
+/*
+ * Times two accesses that miss the cache, with some stores between them, in nanoseconds. The first
+ * is a load, or with `same_line` the first of those stores. 0 if the processor cannot show it.
+ */
+uint64_t processor_time_misses(unsigned int stores, bool same_line);
+
+/* Times a cycle of the clock, in picoseconds. */
+uint32_t processor_time_cycle(void);
+
 /* For a system call that seccomp made a signal of: an argument up to the third, and the result. */
 long trap_argument(const ucontext_t *context, int index);
 void trap_return(ucontext_t *context, long result);

@@ -6,6 +6,8 @@
 #define MOST_SKID 3
 /* In bytes. The largest in glibc, pthread_mutex_trylock(), has about 1,500. */
 #define LARGEST_LOCK_FUNCTION 2048
+#define SPACING_INSTRUCTIONS 128
+#define USUAL_STORE_SPACING 10
 
 static bool add_access(struct recipe *recipe, const struct block *block, int index, int operand)
 {
@@ -83,6 +85,25 @@ static int pending_store(const struct block *block, int fence)
 	return -1;
 }
 
+/* Along the likely path, on which a branch is taken only if it closes a loop. */
+static uint8_t store_spacing(const struct code_bytes *window, uint64_t ip)
+{
+	/* A path that soon leaves the window says little, so the count starts as in usual code. */
+	unsigned int count = USUAL_STORE_SPACING, stores = 1;
+
+	for (struct instruction next;
+	     count < SPACING_INSTRUCTIONS && instruction_decode(&next, window, ip); count++) {
+		bool jumps =
+			next.flow == FLOW_JUMP || (next.flow == FLOW_BRANCH && next.target <= ip);
+
+		if (next.flow == FLOW_RETURN)
+			break;
+		stores += instruction_writes_to(&next) || next.operation == OPERATION_PUSH;
+		ip = jumps ? next.target : ip + next.length;
+	}
+	return (count + stores / 2) / stores;
+}
+
 void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 		  const struct boundaries *boundaries, uint64_t ip, bool fell_in)
 {
@@ -102,6 +123,7 @@ void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 		store = -1;
 	}
 	recipe->blame = block.at[slow].address - ip;
+	recipe->store_spacing = block.at[slow].drains_stores ? 0 : store_spacing(window, ip);
 	recipe->fate = block.at[slow].uses_stack ? FATE_PRIVATE : FATE_NO_ACCESS;
 	if (first < 0)
 		return;

@@ -12,6 +12,7 @@
 #include "collect/host/descriptors.h"
 #include "collect/host/features.h"
 #include "collect/host/priority.h"
+#include "collect/host/store_queue.h"
 #include "collect/host/topology.h"
 #include "collect/meter.h"
 #include "collect/sampler/callers.h"
@@ -45,6 +46,7 @@ struct collector {
 	struct callers callers;
 	struct priority priority;
 	struct meter meter;
+	struct store_timings store_timings;
 	struct budget budget; /* its share is 0 if there is no limit */
 	struct profile profile;
 	uint64_t samples, dropped; /* drained so far */
@@ -225,6 +227,17 @@ static void follow_cpus(struct collector *c)
 	events_follow_cpus(&c->events, &change);
 }
 
+static void measure_store_queue(struct collector *c)
+{
+	store_timings_add(&c->store_timings);
+
+	struct store_queue queue = store_queue_of(&c->store_timings);
+
+	c->profile.info.store_queue = queue.size;
+	c->profile.info.stores_merge = queue.merges;
+	c->profile.info.cycle_ps = c->store_timings.cycle_ps;
+}
+
 static int drain(struct collector *c)
 {
 	uint64_t previous = c->last_drain;
@@ -244,6 +257,8 @@ static int drain(struct collector *c)
 	if (drain_generation(&c->loader, &c->plan, &c->processes, generation, &c->profile,
 			     &counters))
 		return -1;
+	if (c->profile.info.contents & CONTENT_COSTS)
+		measure_store_queue(c);
 	c->foreign_time |= counters.foreign != 0;
 	c->samples += counted_samples(&counters);
 	c->dropped += counters.fates[FATE_DROPPED];

@@ -7,24 +7,32 @@
 
 /* What differs between processors and programs, and cannot be measured from an interrupt. */
 static const struct assumptions {
-	double transfer_ns;  /* where none was timed */
-	double own_ns;	     /* what a read-modify-write takes anyway, for each transfer */
-	double table_ns;     /* likewise in a group, where a CPU often finds its own line again */
-	double overlap_ns;   /* of a transfer, in which the CPU gets on with later instructions */
-	double load_overlap; /* the share of loads that such instructions do not wait for */
-	double between_ns;   /* of useful work between the transfers of a loop that is all stores */
-	double store_factor; /* a store's wait spreads to the instructions around it */
-	double write_factor; /* the time to win a line back, against the time to read it */
-	double deviations;   /* of the count of samples */
-	double cycles_per_ns;  /* hardware gives latencies in cycles */
+	double transfer_ns;    /* where none was timed */
+	double cycles_per_ns;  /* likewise */
+	double own_cycles;     /* what a read-modify-write takes anyway, for each transfer */
+	double table_ns;       /* likewise in a group, where a CPU often finds its own line again */
+	double overlap_cycles; /* of a transfer, in which the CPU gets on with later instructions */
+	double load_overlap;   /* the share of loads that such instructions do not wait for */
+	double store_queue;    /* entries, where it was not measured */
+	double largest_queue;  /* a busy hardware thread beside ours takes half of a large one */
+	double instruction_cycles; /* in a loop that does not stall */
+	double deviations;	   /* of the count of samples */
 	double latency_factor; /* misses overlap; but stores have no latency, and PEBS skips loads
 				*/
 } assumed[BOUND_COUNT] = {
-	[BOUND_LOW] = { 20, 25, 55, 25, 1, 120, 1.2, 1.2, -1.5, 4, 0.25 },
-	[BOUND_LIKELY] = { 60, 10, 35, 18, 0.25, 70, 1.4, 1.7, 0, 3, 1 },
-	[BOUND_HIGH] = { 150, 5, 20, 5, 0, 55, 1.6, 1.8, 1.5, 2, 4 },
+	[BOUND_LOW] = { 20, 4, 80, 60, 80, 1, 112, INFINITY, 0.48, -1.5, 0.25 },
+	[BOUND_LIKELY] = { 60, 3, 33, 35, 58, 0.25, 64, INFINITY, 0.39, 0, 1 },
+	[BOUND_HIGH] = { 150, 2, 16, 20, 16, 0, 48, 56, 0.32, 1.5, 4 },
 };
 
+/* What the host takes, in nanoseconds. */
+struct host_times {
+	double transfer, cycle;
+	double filling; /* the store queue, with one store in each instruction */
+};
+
+/* The time to win a line back for a write, against the time to read it. */
+#define WRITE_FACTOR 1.55
 /* Fewer timed transfers than this give no mean. */
 #define LEAST_TIMED 4
 /* The time to deliver an interrupt, in which a line can be taken too, at most. */
@@ -68,39 +76,78 @@ static struct stalls count_stalls(const struct cost_scale *scale, const struct f
 		double taken = MAX(row->seen[SEEN_TAKEN], row->seen[SEEN_WRITES]);
 		double samples = factor * MAX(alternation * row->seen[SEEN_SAMPLES],
 					      row->kind == ACCESS_RMW ? taken * pressure : taken);
+		/* A store with a fence waits for its line as an atomic does. */
+		double updates = row->kind == ACCESS_RMW ? samples
+							 : samples * part(row->sums[SUM_FENCED],
+									  row->seen[SEEN_SAMPLES]);
 
 		stalls.loads += row->kind == ACCESS_LOAD ? samples : 0;
-		stalls.stores += row->kind == ACCESS_STORE ? samples : 0;
-		stalls.updates += row->kind == ACCESS_RMW ? samples : 0;
+		stalls.stores += row->kind == ACCESS_STORE ? samples - updates : 0;
+		stalls.updates += updates;
 	}
+	/* Where stores to one line merge, only stores to other lines can fill the queue. */
+	if (scale->profile->info.stores_merge)
+		stalls.stores =
+			MIN(stalls.stores, sums[SUM_NEARBY_BEHIND] + sums[SUM_WATCH_BEHIND]);
 	return stalls;
 }
 
-static double lost_samples(const struct finding *finding, struct stalls stalls, double transfer_ns,
-			   const struct assumptions *a)
+/* The part of a store's miss in which its CPU stands still, since later stores have filled the
+ * queue. */
+static double exposure_of(const struct finding *finding, struct host_times host)
+{
+	const uint64_t *sums = finding->sums;
+	double count = sums[SUM_NEARBY_BEHIND] + sums[SUM_WATCH_BEHIND];
+
+	vec_for_each(placed, &finding->accesses)
+		count += placed->row->kind == ACCESS_STORE
+				 ? placed->row->seen[SEEN_SAMPLES] - placed->row->sums[SUM_FENCED]
+				 : 0;
+	return 1 - part(host.filling * sums[SUM_STORE_SPACING] / MAX(count, 1),
+			WRITE_FACTOR * host.transfer);
+}
+
+static double lost_samples(const struct finding *finding, struct stalls stalls,
+			   struct host_times host, const struct assumptions *a)
 {
 	const uint64_t *seen = finding->seen, *sums = finding->sums;
 	double all = stalls.loads + stalls.stores + stalls.updates;
 	bool updated = stalls.updates > MINOR * all;
 
 	if (updated && finding->kind != FINDING_LINE)
-		return all * transfer_ns / (transfer_ns + a->table_ns);
+		return all * host.transfer / (host.transfer + a->table_ns);
 
-	double overlapped = MIN(part(a->overlap_ns, transfer_ns), part(stalls.elsewhere, all));
+	double overlapped = MIN(part(a->overlap_cycles * host.cycle, host.transfer),
+				part(stalls.elsewhere, all));
+	double exposure = exposure_of(finding, host);
 	double reads = stalls.loads * (1 - a->load_overlap * overlapped);
-	double writes = stalls.stores * (1 - a->load_overlap * overlapped) * a->store_factor;
-	/* A store that misses holds up the stores behind it, if those keep their queue full. */
-	double exposed = fdim(transfer_ns, a->overlap_ns);
-	double behind = sums[SUM_NEARBY_BEHIND] * pressure_of(sums) *
-			part(exposed, exposed + a->between_ns);
+	/* Code whose stores keep missing loses that part of its time, and loses it on some store.
+	 */
+	double behind =
+		pressure_of(sums) * MIN(exposure * (stalls.stores + seen[SEEN_NEARBY_TAKEN]),
+					stalls.stores + sums[SUM_NEARBY_BEHIND]);
 
 	if (updated)
-		return MAX(all * (1 - overlapped) * transfer_ns / (transfer_ns + a->own_ns),
+		return MAX(all * (1 - overlapped) * host.transfer /
+				   (host.transfer + a->own_cycles * host.cycle),
 			   behind);
 	/* Each read that missed is followed by a write that does, though none may be sampled. */
-	behind = MAX(behind, reads * a->write_factor *
+	behind = MAX(behind, reads * WRITE_FACTOR * exposure *
 				     part(sums[SUM_WATCH_BEHIND], seen[SEEN_WATCH_TAKEN]));
-	return reads + MAX(writes, behind);
+	return reads + MAX(stalls.stores * exposure, behind);
+}
+
+static struct host_times times_of(const struct cost_scale *scale, const struct finding *finding,
+				  const struct assumptions *a)
+{
+	const struct profile_info *info = &scale->profile->info;
+	double cycle = info->cycle_ps / 1e3 ?: 1 / a->cycles_per_ns;
+
+	return (struct host_times){
+		.transfer = finding->basis.transfer_ns ?: scale->transfer_ns ?: a->transfer_ns,
+		.cycle = cycle,
+		.filling = MIN(info->store_queue ?: a->store_queue, a->largest_queue) * a->instruction_cycles * cycle,
+	};
 }
 
 /* A probe that found the line taken stands for at least one transfer in its window. */
@@ -133,8 +180,7 @@ struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
 	};
 	for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
 		const struct assumptions *a = &assumed[bound];
-		double transfer_ns = finding->basis.transfer_ns ?: scale->transfer_ns ?: a->transfer_ns;
-		double samples = lost_samples(finding, stalls, transfer_ns, a);
+		double samples = lost_samples(finding, stalls, times_of(scale, finding, a), a);
 
 		samples = fdim(samples * (1 + a->deviations / sqrt(count)) + a->deviations, 0);
 		/* Where threads may take turns, anything up to that is possible. */
