@@ -24,6 +24,7 @@ $(addprefix $(GUEST)/%/module/,$(GUEST_MODULES)): $(GUEST)/%/vmlinux $(wildcard 
 	@mkdir -p $(@D) && cp -p tests/guest/module/* $(@D)
 	$(Q)env -i PATH="$$PATH" make -s -C $(GUEST)/$*/headers M=$(abspath $(@D)) \
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	@touch $(@D)/*.ko
 
 # Scripts name addresses in these programs, so they are not position-independent.
 $(GUEST)/programs/%: tests/guest/programs/%.c $(wildcard tests/guest/*/*.h)
