@@ -182,7 +182,7 @@ static void test_every_kind_of_change(void **state)
 	assert_diff_says("Change Cost before Cost after Verdict Data "
 			 "worse 2% (1.6 to 2.4%) 8% (6.4 to 9.6%) false sharing growing "
 			 "appeared, worse - 2% (1.6 to 2.4%) false sharing new "
-			 "within the noise 10% (8 to 12%) 11% (8.9 to 14%) false sharing steady "
+			 "within the noise 10% (8 to 12%) 11% (8 to 14%) false sharing steady "
 			 "vanished, better 10% (8 to 12%) - false sharing fixed "
 			 "better 10% (8 to 12%) 2% (1.6 to 2.4%) false sharing shrinking");
 	/* Without costs, the shares tell the same. */

@@ -32,8 +32,6 @@ struct profile_info {
 	uint64_t sampled_ns;  /* the part of the duration in which sampling was on */
 	uint64_t period_ns;   /* between two samples on a busy CPU; 0 if unknown */
 	uint64_t cpu_time_ns; /* that the target used while sampling was on; 0 if not measured */
-	/* Of the host, as collect/host/store_queue.h measures them; 0 if unknown. */
-	uint32_t store_queue, stores_merge, cycle_ps;
 	uint64_t fates[FATE_COUNT];
 	uint64_t totals[MEM_COUNTER_COUNT];
 	uint64_t branches, mispredicted;
@@ -42,6 +40,8 @@ struct profile_info {
 	uint64_t unplaced;   /* branches, paths and callers of counted samples that found no room */
 	uint64_t cut_stacks; /* samples whose outer callers could not be found */
 	uint64_t lost;	     /* samples that never reached us, so they have no fate */
+	/* Of the host, as collect/host/store_queue.h measures them; 0 if unknown. */
+	uint32_t store_queue, stores_merge, cycle_ps;
 };
 
 /* Something that the run did not look at. Reports show it beside the findings. */
