@@ -121,6 +121,14 @@ def test_a_group_is_in_the_first_list_and_has_a_page(scene):
         leave(screen)
 
 
+def test_locks_at_every_offset_leave_room_for_their_name_and_their_caller(scene):
+    with top("-i", scene("nameless-locks")) as screen:
+        screen.wait(r"%\) +true sharing +locks taken by item_get, about 250 lines")
+        text = screen.press("Enter", until="called from item_get")
+        assert len(re.findall(r"^ various +4 ", text, re.M)) == 2
+        leave(screen)
+
+
 @needs_root
 def test_without_findings_the_first_list_that_has_rows_opens(program, tmp_path):
     run("record", "--profile", "-o", tmp_path / "quiet", "--", program, "work", "0.2")

@@ -69,9 +69,10 @@ static void add_locks(struct profile *profile, const char *array, uint32_t count
 		autofree char *field = array ? xasprintf("%s[%u]", array, lock) : NULL;
 		uint32_t id = build_access(
 			profile, .line = build_line(profile, 0x80000 + lock * LINE_SIZE, array),
-			.code = codes[writes], .stack = call, .size = 4,
-			.kind = writes ? ACCESS_RMW : ACCESS_LOAD, .tid = 101 + i % 2, .cpu = i % 2,
-			.field = field, .samples = samples, .handoffs = 1, .overlaps = writes);
+			.code = codes[writes], .stack = call, .offset = array ? 0 : lock % 8 * 8,
+			.size = 4, .kind = writes ? ACCESS_RMW : ACCESS_LOAD, .tid = 101 + i % 2,
+			.cpu = i % 2, .field = field, .samples = samples, .handoffs = 1,
+			.overlaps = writes);
 		uint64_t *seen = profile->accesses.rows[id].seen;
 
 		seen[SEEN_MEETINGS] = seen[SEEN_COLLISIONS] = 3;

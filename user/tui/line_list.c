@@ -16,8 +16,10 @@ static struct keys fitting_columns(const struct scene *scene)
 	struct keys columns = {};
 
 	for (size_t i = 0; i < all->count; i++) {
-		bool spare = all->index[i] == dimension_index("dcacheline") ||
-			     all->index[i] == dimension_index("samples");
+		bool spare =
+			all->index[i] == dimension_index("dcacheline") ||
+			all->index[i] == dimension_index("samples") ||
+			(all->index[i] == dimension_index("percent") && is_priced(&scene->listing));
 
 		if (!tight || !spare || scene->options.fields)
 			keys_add(&columns, all->index[i]);

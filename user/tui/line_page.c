@@ -78,8 +78,9 @@ static void add_access(struct page *page, struct grid *grid, const struct report
 	const struct keys *columns = &scene->listing.access_columns;
 	uint32_t code = busiest_code(access);
 	autofree char *field = describe_data(access);
-	uint64_t where = *field && is_group(access->finding) ? hash_bytes(field, strlen(field))
-							     : access->members->offset;
+	bool by_name = is_group(access->finding) &&
+		       (*field || entry_distinct(access, property_offset) > 1);
+	uint64_t where = by_name ? hash_bytes(field, strlen(field)) : access->members->offset;
 	uint64_t key = key_mix(code_key(scene, code), where << 2 | access->members->row->kind);
 
 	for (size_t i = 0; i < columns->count; i++) {
@@ -100,7 +101,8 @@ static void add_access(struct page *page, struct grid *grid, const struct report
 static void add_accesses(struct page *page, const struct report_entry *line)
 {
 	const struct listing *listing = &page->scene->listing;
-	cleanup(access_list_free) struct access_list accesses = listing_accesses(listing, line);
+	cleanup(access_list_free) struct access_list accesses =
+		listing_fewer_accesses(listing, line);
 	cleanup(grid_deinit) struct grid grid = { .options = &page->scene->options, .indent = 1 };
 	size_t titles = page->rows.count;
 

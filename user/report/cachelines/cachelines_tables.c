@@ -6,9 +6,6 @@
 #include "report/grid.h"
 #include "report/shorten.h"
 
-/* Without --show-all, a line shows at most this many accesses. */
-#define MOST_ACCESSES 12
-
 /* Callers are not printed again if this part of an access's samples has those printed last. */
 #define SAME_CALLERS 0.95
 
@@ -273,14 +270,13 @@ static void print_callers_by_function(FILE *out, const struct listing *listing,
 void print_access_table(FILE *out, const struct listing *listing, const struct report_entry *line)
 {
 	const struct report_options *options = listing->report->options;
-	bool all = options->findings.show_all;
 	/* The many accesses of a group mostly have the same callers. */
 	bool by_function = is_group(line->finding) && !options->verbose && !options->branch_history;
 	cleanup(access_list_free) struct access_list accesses =
-		listing_fewer_accesses(listing, line, all ? SIZE_MAX : MOST_ACCESSES);
+		listing_fewer_accesses(listing, line);
 	cleanup(access_table_deinit) struct access_table table;
 	size_t count = accesses.rows.count;
-	uint64_t hidden_samples = all ? 0 : keep_hottest(&accesses.rows);
+	uint64_t hidden_samples = options->findings.show_all ? 0 : keep_hottest(&accesses.rows);
 	size_t hidden = count - accesses.rows.count;
 
 	fill_access_table(&table, listing, &accesses.rows, false, !by_function);

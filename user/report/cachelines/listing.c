@@ -420,11 +420,12 @@ struct access_list listing_accesses(const struct listing *listing, const struct 
 }
 
 struct access_list listing_fewer_accesses(const struct listing *listing,
-					  const struct report_entry *line, size_t wanted)
+					  const struct report_entry *line)
 {
 	struct access_list list = coalesce(listing, line, false);
 
-	if (list.rows.count <= wanted || !is_group(line->finding))
+	if (list.rows.count <= MOST_ACCESSES || !is_group(line->finding) ||
+	    listing->report->options->findings.show_all)
 		return list;
 	access_list_free(&list);
 	return coalesce(listing, line, true);

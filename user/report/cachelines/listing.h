@@ -47,8 +47,11 @@ struct access_list {
 /* `line` must outlive the list. */
 struct access_list listing_accesses(const struct listing *listing, const struct report_entry *line);
 
-/* The same, but if a group has more rows than `wanted`, its nameless offsets are joined. */
+/* Without --show-all, text shows at most this many accesses of a finding. */
+#define MOST_ACCESSES 12
+
+/* For people: if a group has more accesses than that, its nameless offsets are joined. */
 struct access_list listing_fewer_accesses(const struct listing *listing,
-					  const struct report_entry *line, size_t wanted);
+					  const struct report_entry *line);
 
 void access_list_free(struct access_list *list);
