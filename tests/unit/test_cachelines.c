@@ -413,6 +413,22 @@ static void a_group_is_told_by_its_code_and_each_function_has_one_tree(void **st
 	assert_lacks(all, "The accesses in");
 }
 
+static void a_group_accounts_for_the_samples_that_have_no_rows(void **state)
+{
+	scoped_profile profile;
+
+	build_profile(&profile, "timer");
+	uint32_t site = build_spread_site(&profile);
+	autofree char *whole = text_of(&profile);
+
+	profile.sites.rows[site].seen[SEEN_SAMPLES] += 128;
+	profile.info.fates[FATE_PRIVATE] += 128;
+	autofree char *half = text_of(&profile);
+
+	assert_lacks(whole, "in the same code");
+	assert_has(half, "(and 50.0% in the same code, on lines not yet seen to be shared)");
+}
+
 static void a_line_without_a_name_goes_by_its_code(void **state)
 {
 	scoped_profile profile;
@@ -610,6 +626,7 @@ int main(void)
 		cmocka_unit_test(callers_stand_under_their_access),
 		cmocka_unit_test(sites_have_callers_and_text_does_not_repeat_them),
 		cmocka_unit_test(a_group_is_told_by_its_code_and_each_function_has_one_tree),
+		cmocka_unit_test(a_group_accounts_for_the_samples_that_have_no_rows),
 		cmocka_unit_test(a_line_without_a_name_goes_by_its_code),
 		cmocka_unit_test(a_lock_is_named_for_its_busiest_function),
 		cmocka_unit_test(a_series_of_periods_explains_each_term_once),

@@ -233,9 +233,8 @@ static void print_uncounted(FILE *out, const struct report_entry *line)
 	uint64_t all = line->finding->seen[SEEN_SAMPLES], counted = line->seen[SEEN_SAMPLES];
 
 	if (is_group(line->finding) && counted < all - all / 10)
-		fprintf(out,
-			"%*s(%s more sample%s of this code, on lines that have no rows here)\n",
-			DETAIL_INDENT, "", commas(all - counted), plural(all - counted));
+		fprintf(out, "%*s(and %s in the same code, on lines not yet seen to be shared)\n",
+			DETAIL_INDENT, "", percentage(line->percent * (all - counted) / all));
 }
 
 static void print_callers_by_function(FILE *out, const struct listing *listing,
