@@ -48,10 +48,33 @@ static void scene_timer(struct profile *profile)
 	}
 }
 
+static void scene_nameless(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	uint32_t line = build_line(profile, 0x5000, NULL);
+	uint32_t code = build_code(profile, 0x1112, "step /src/demo.c:75");
+
+	for (uint32_t i = 0; i < 2; i++)
+		build_access(profile, .line = line, .code = code, .offset = 8 * i, .tid = 101 + i,
+			     .cpu = i, .samples = 1000, .handoffs = 900);
+}
+
 static void scene_spread(struct profile *profile)
 {
 	build_profile(profile, "timer");
 	build_spread_site(profile);
+}
+
+/* Most of the group's samples are on lines that have no rows. */
+static void scene_spread_wider(struct profile *profile)
+{
+	build_profile(profile, "timer");
+	uint32_t site = build_spread_site(profile);
+
+	profile->sites.rows[site].seen[SEEN_SAMPLES] += 200;
+	profile->sites.rows[site].seen[SEEN_HANDOFFS] += 100;
+	profile->sites.rows[site].seen[SEEN_SIMULTANEOUS] += 100;
+	profile->info.fates[FATE_PRIVATE] += 200;
 }
 
 /* Both threads take each of `count` mutexes. Mostly `busiest` stalls: 0 is a load, 1 an rmw. */
@@ -429,6 +452,8 @@ static const struct {
 	{ "brief", scene_brief },
 	{ "warned", scene_warned },
 	{ "declared", scene_declared },
+	{ "nameless", scene_nameless },
+	{ "spread-wider", scene_spread_wider },
 };
 
 int main(int argc, char **argv)

@@ -55,6 +55,20 @@ def test_a_group_alone_is_a_finding(show, scene):
     assert page.texts(".line .verdict") == ["false sharing"]
 
 
+def test_a_group_says_why_its_rows_do_not_add_up(show, scene):
+    page = show("report", "-i", scene("spread-wider"))
+    assert page.table("#cachelines")["Samples"] == ["328"]
+    assert page.table("#line-0")["Samples"] == ["64", "64"]
+    assert "200 more samples of this code" in page.text("#line-0")
+
+
+def test_a_line_without_a_name_is_called_as_in_the_opening_sentence(show, scene):
+    page = show("report", "-i", scene("nameless"))
+    name, = page.texts("#cachelines tbody a")
+    assert name.startswith("data used by ") and f" on {name} (#0)." in page.text(".summary")
+    assert "0x5000" in page.text("#line-0 .title")
+
+
 def test_an_object_that_moved_is_shown_once_with_its_whole_timeline(show, scene):
     page = show("report", "-i", scene("moved"))
     assert page.texts(".line h3") == ["#0 (struct session), and 2 more lines like it"]

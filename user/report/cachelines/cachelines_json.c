@@ -324,6 +324,7 @@ json_t *summary_tree(const struct listing *listing)
 		if (!finding)
 			continue;
 		json_object_del(finding, "advice"); /* which only repeats the fixes */
+		json_put(finding, "title", sentence_json(describe_title(row)));
 		json_put(finding, "extent", sentence_json(describe_extent(row->finding)));
 		json_put(finding, "cost_summary", sentence_json(describe_finding_cost(row)));
 	}

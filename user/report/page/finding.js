@@ -5,18 +5,13 @@ const ACCESSES_PER_PAGE = 12;
 const MOST_UNFOLDED_LINES = 20;
 const KIND_WORDS = { load: 'read', store: 'write', rmw: 'read+write' };
 
-// A line's id starts with the name of the file that holds it.
-const mappingName = ({ mapping, id }) => (mapping === '[bss]' && id ? `[bss] of ${id.split(':')[0]}` : baseName(mapping));
-
 const findingId = (rank) => `line-${rank}`;
 const verdictWords = (verdict) => verdict.replace('-', ' ');
 const verdictBadge = (finding) => el('span', { class: `verdict ${finding.verdict}` },
   verdictWords(finding.verdict));
 
-function findingName(finding) {
-  return finding.name ?? finding.data ?? [finding.address ?? 'a line', finding.mapping && mappingName(finding)]
-    .filter(Boolean).join(' in ');
-}
+// Only `title` is cut short. It calls a line without a name by its code.
+const findingName = (finding) => finding.name ?? finding.data ?? finding.title;
 
 // A store that only probes confirmed has no samples, and 0.0% would pass for harmless.
 const percentColumn = (report, help) => numberColumn(`Share\u00a0of ${report.percent_of}`, (row) => row.percent, {
@@ -72,7 +67,8 @@ function accessTable(report, finding, marks) {
     heat: (access) => Math.max(access.percent / finding.percent || 0, access.samples / finding.samples || 0),
     marked: (access) => found.has(access),
     columns: [
-      numberColumn('Offset', (access) => access.offset, { ascending: true, cell: (a) => hex(a.offset) }),
+      numberColumn('Offset', (access) => access.offset,
+        { ascending: true, cell: (a) => hex(a.offset), otherwise: 'various' }),
       numberColumn('Size', (access) => access.size),
       { title: 'Access', value: (access) => KIND_WORDS[access.kind], kind: 'figure' },
       ...figureColumns(report),
@@ -85,6 +81,15 @@ function accessTable(report, finding, marks) {
       }),
     ],
   }).element;
+}
+
+// Why the accesses may not add up to their finding.
+function accessNotes({ accesses, samples, layout }) {
+  const rest = accesses.reduce((left, access) => left - access.samples, samples);
+  return [
+    accesses.some((access) => !access.samples) && 'An unsampled write was seen to happen, though no sample fell on it.',
+    !layout && rest > samples / 10 && `${counted(rest, 'more sample')} of this code fell on lines that have no rows here.`,
+  ].filter(Boolean);
 }
 
 function usersText(finding) {
@@ -135,11 +140,10 @@ function findingCard(report, finding, marks) {
       el('h3', null, quiet(`#${finding.rank} `), breakable(findingName(finding)), quiet(finding.extent)),
       verdictBadge(finding), withCodeSpans(finding.description ?? ''),
       el('span', { class: 'quiet mono where' },
-        finding.data && finding.layout && [finding.address, ' ', baseName(finding.mapping ?? '')])),
+        finding.layout && [finding.address, ' ', finding.data && baseName(finding.mapping ?? '')])),
     costRemark(finding), remark('Doubt', finding.doubt), fixRemark(finding),
     finding.layout && byteMap(finding), accessTable(report, finding, marks),
-    finding.accesses.some((access) => !access.samples)
-      && el('p', { class: 'note' }, 'An unsampled write was seen to happen, though no sample fell on it.'),
+    accessNotes(finding).map((note) => el('p', { class: 'note' }, note)),
     lockRemark(finding), remark('Threads', usersText(finding)), remark('Evidence', finding.evidence.summary),
     missingCodeRemark(finding));
 }
