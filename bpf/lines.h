@@ -52,3 +52,7 @@ int watch_line(const struct sample *sample, const struct sighting *sighting);
 
 /* For each timer sample of user code, after its own accesses: looks at one watched line. */
 int visit_watch(const struct sample *sample);
+
+/* For a sample of kernel code: counts a futex() call against its word's line, if that is watched.
+ */
+int count_futex(const struct sample *sample, __u64 word);

@@ -206,16 +206,34 @@ __noinline int is_in_place(const struct sample *sample, const struct recipe_near
 	       code == nearby->code;
 }
 
-/* Where no callers are walked, this still tells the user what led into the kernel. */
-static __always_inline __u64 system_call_site(const struct sample *sample)
+/* The user's registers, if the sample is in a system call; else NULL. */
+static __always_inline const volatile bpf_user_pt_regs_t *
+system_call_of(const struct sample *sample)
 {
-	if (settings.callers || sample->late || !is_kernel_address(sample->ip))
-		return 0;
+	if (sample->late || !is_kernel_address(sample->ip))
+		return NULL;
 
 	struct task_struct *task = bpf_get_current_task_btf();
 	const volatile bpf_user_pt_regs_t *regs = (void *)bpf_task_pt_regs(task);
 
-	return task->mm && regs_in_system_call(regs) ? regs->REGS_IP : 0;
+	return task->mm && regs_in_system_call(regs) ? regs : NULL;
+}
+
+/* Where no callers are walked, this still tells the user what led into the kernel. */
+static __always_inline __u64 system_call_site(const struct sample *sample)
+{
+	const volatile bpf_user_pt_regs_t *regs = settings.callers ? NULL : system_call_of(sample);
+
+	return regs ? regs->REGS_IP : 0;
+}
+
+static __always_inline void look_for_futex(const struct sample *sample)
+{
+	const volatile bpf_user_pt_regs_t *regs = system_call_of(sample);
+	__u64 word = regs ? regs_futex(regs) : 0;
+
+	if (word)
+		count_futex(sample, word);
 }
 
 static __always_inline int count_accesses(struct miss *miss, const struct recipe *recipe)
@@ -274,6 +292,9 @@ static __always_inline void count_sample(struct miss *miss, const struct recipe 
 		fate = recipe ? count_accesses(miss, recipe) : FATE_UNDECODED;
 	if (lines && !sample->late && !is_kernel_address(sample->ip))
 		visit_watch(sample);
+	/* On a shared line of the kernel's, the sample already has its cost. */
+	if (lines && fate != FATE_SHARED)
+		look_for_futex(sample);
 	sample_end(sample, fate);
 }
 

@@ -127,7 +127,19 @@ __noinline int end_visit(struct watch *watch)
 	return 0;
 }
 
-/* Makes the watch count as this sample's. False, and the watch ends, if its line has gone. */
+/* Makes the watch count as this sample's. */
+static __always_inline void renew(struct watch *watch, const struct sample *sample, bool fresh)
+{
+	/* The number of a stack lasts for one generation only. */
+	if (watch->sample.generation != sample->generation || !fresh)
+		watch->sample.stack = 0;
+	watch->sample.generation = sample->generation;
+	watch->sample.origin.time = sample->origin.time;
+	watch->sample.storing = sample->storing;
+	watch->sample.store_spacing = sample->store_spacing;
+}
+
+/* Renews it before a probe. False, and the watch ends, if its line has gone. */
 __noinline int take_up(struct watch *watch, const struct sample *sample, bool fresh)
 {
 	struct line_place place = {};
@@ -139,13 +151,7 @@ __noinline int take_up(struct watch *watch, const struct sample *sample, bool fr
 		watch->patience = 0;
 		return false;
 	}
-	/* The number of a stack lasts for one generation only. */
-	if (watch->sample.generation != sample->generation || !fresh)
-		watch->sample.stack = 0;
-	watch->sample.generation = sample->generation;
-	watch->sample.origin.time = sample->origin.time;
-	watch->sample.storing = sample->storing;
-	watch->sample.store_spacing = sample->store_spacing;
+	renew(watch, sample, fresh);
 	return true;
 }
 
@@ -209,4 +215,22 @@ __noinline int visit_watch(const struct sample *sample)
 	list->tid = sample->tid;
 	probe_watch(list, sample);
 	return list->visited % RACE_EVERY ? 0 : race_watch(list, sample);
+}
+
+__noinline int count_futex(const struct sample *sample, __u64 word)
+{
+	struct watch_list *list = own_list();
+
+	for (__u32 i = 0; list && sample && i < WATCHES; i++) {
+		struct watch *watch = &list->watches[i];
+
+		if (!watch->patience || watch->sample.address_space != sample->address_space ||
+		    (watch->sighting.touch.address ^ word) >= LINE_SIZE)
+			continue;
+		renew(watch, sample, false);
+		begin_visit(watch, AT_WATCH);
+		watch->sighting.sums[SUM_FUTEX] = 1;
+		return count_row(&watch->sample, &watch->sighting, 0);
+	}
+	return 0;
 }

@@ -206,7 +206,7 @@ struct exported {
 _Static_assert(sizeof(struct settings) == 32, "settings");
 _Static_assert(sizeof(struct sample) == 96, "sample");
 _Static_assert(sizeof(struct access_key) == 56, "access_key");
-_Static_assert(sizeof(struct access_value) == 240, "access_value");
+_Static_assert(sizeof(struct access_value) == 248, "access_value");
 _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 72, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");

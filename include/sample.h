@@ -83,6 +83,8 @@ enum cost_sum {
 	SUM_WATCH_BEHIND,
 	SUM_STORE_SPACING, /* of the recipes of those samples, and of those on a plain store */
 	SUM_FENCED, /* samples on a plain store that were in fact on the fence or atomic after it */
+	SUM_FUTEX,  /* samples in the kernel, which slept on a word of the line or woke its sleepers
+		     */
 	/* See bpf/race.bpf.c. The other sums leave out the void races. */
 	SUM_VOID_RACES,
 	SUM_RACES,

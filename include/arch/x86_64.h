@@ -78,6 +78,9 @@ struct thread_struct {
 #define regs_in_kernel(regs) (!((regs)->cs & 3))
 #define regs_in_64_bit_user_code(regs) ((__u16)(regs)->cs == 0x33)
 #define regs_in_system_call(regs) ((__s64)(regs)->orig_rax >= 0)
+/* The word that a call of futex() sleeps on or wakes; 0 in any other call. */
+#define regs_futex(regs) \
+	((regs)->orig_rax == 202 && regs_in_64_bit_user_code(regs) ? (regs)->rdi : 0)
 #define regs_flag_state(regs) flag_state((regs)->eflags)
 
 static inline bool is_kernel_address(__u64 address)

@@ -218,6 +218,35 @@ static void test_two_lines_share_what_their_threads_lose(void **state)
 	assert_float_equal(findings.all.items[0].cost.estimate, findings.cost.estimate, 1e-3);
 }
 
+static double cost_with_sleepers(uint32_t second_offset, uint64_t futex)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(findings_deinit) struct findings findings;
+
+	build_profile(&profile, "timer");
+	add_line(&profile, "lock", adder(200, 0), adder(200, 0), FAR_NS);
+
+	struct access *first = &profile.accesses.rows[1], *second = first + 1;
+
+	second->offset = second_offset;
+	first->changed = byte_mask(second_offset, 8);
+	first->sums[SUM_FUTEX] = futex;
+	if (!second_offset) {
+		first->seen[SEEN_OWN_WRITES] = second->seen[SEEN_OWN_WRITES] = 200;
+		profile.lines.rows[first->line].watched = first->changed;
+	}
+	fill_up(&profile);
+	findings_init(&findings, &profile, &(struct findings_options){});
+	return findings.cost.estimate;
+}
+
+static void test_a_shared_lock_costs_its_time_in_the_kernel(void **state)
+{
+	assert_float_equal(cost_with_sleepers(0, ALL_SAMPLES / 2), cost_with_sleepers(0, 0) + 50,
+			   0.1);
+	assert_float_equal(cost_with_sleepers(8, ALL_SAMPLES / 2), cost_with_sleepers(8, 0), 0.1);
+}
+
 static void test_an_empty_report_bounds_what_it_missed(void **state)
 {
 	cleanup(profile_deinit) struct profile profile;
@@ -320,6 +349,7 @@ int main(void)
 		cmocka_unit_test(test_a_rival_that_waits_for_the_sampled_thread_is_no_race),
 		cmocka_unit_test(test_a_stored_clock_is_no_race),
 		cmocka_unit_test(test_stores_cost_what_waits_behind_them),
+		cmocka_unit_test(test_a_shared_lock_costs_its_time_in_the_kernel),
 		cmocka_unit_test(test_a_long_queue_hides_sparse_stores_but_not_dense_ones),
 		cmocka_unit_test(test_stores_that_merge_cost_nothing_unless_fenced),
 		cmocka_unit_test(test_the_store_queue_is_where_two_misses_stop_overlapping),

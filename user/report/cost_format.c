@@ -71,6 +71,9 @@ char *describe_cost_basis(const struct cost_basis *basis)
 	if (basis->stalled > 0)
 		sentence_add(&text, "These accesses take %s of the CPU time.",
 			     percentage(basis->stalled));
+	if (basis->futex > 0)
+		sentence_add(&text, "%sPutting threads to sleep on it and waking them takes %s.",
+			     text.length ? " " : "", percentage(basis->futex));
 	if (basis->transfers > 0) {
 		sentence_add(&text, "%sThe data moves between CPUs at least ",
 			     text.length ? " " : "");
@@ -101,8 +104,9 @@ void cost_json_add(json_t *object, const struct cost *cost, double cores)
 
 json_t *cost_basis_json(const struct cost_basis *basis)
 {
-	return json_pack("{so so so so}", "stalled_percent", measured_json(basis->stalled),
-			 "transfers_per_s", measured_json(basis->transfers), "transfer_ns",
+	return json_pack("{so so so so so}", "stalled_percent", measured_json(basis->stalled),
+			 "futex_percent", measured_json(basis->futex), "transfers_per_s",
+			 measured_json(basis->transfers), "transfer_ns",
 			 measured_json(basis->transfer_ns), "summary",
 			 sentence_json(describe_cost_basis(basis)));
 }

@@ -29,5 +29,5 @@ json_t *cost_json(const struct cost *cost);
 /* Adds "cost", "cost_reason", and describe_cost() as "cost_text". */
 void cost_json_add(json_t *object, const struct cost *cost, double cores);
 
-/* {"stalled_percent", "transfers_per_s", "transfer_ns", "summary"}, each null if not measured. */
+/* Its members and a "summary", each null if not measured. */
 json_t *cost_basis_json(const struct cost_basis *basis);

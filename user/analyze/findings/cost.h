@@ -11,8 +11,9 @@ struct cost {
 
 /* What an estimate rests on. A member is 0 if it was not measured. */
 struct cost_basis {
-	double stalled;	    /* percent of the CPU time that was sampled on the accesses */
-	double transfers;   /* how often a second its lines change hands, at least */
+	double stalled;	  /* percent of the CPU time that was sampled on the accesses */
+	double futex;	  /* ...and in the kernel, where threads sleep on its locks and are woken */
+	double transfers; /* how often a second its lines change hands, at least */
 	double transfer_ns; /* how long one such move took */
 };
 

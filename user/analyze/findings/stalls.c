@@ -16,13 +16,14 @@ static const struct assumptions {
 	double store_queue;    /* entries, where it was not measured */
 	double largest_queue;  /* a busy hardware thread beside ours takes half of a large one */
 	double instruction_cycles; /* in a loop that does not stall */
-	double deviations;	   /* of the count of samples */
+	double futex_share; /* of the time in futex(): some threads wait for work, not for a lock */
+	double deviations;  /* of the count of samples */
 	double latency_factor; /* misses overlap; but stores have no latency, and PEBS skips loads
 				*/
 } assumed[BOUND_COUNT] = {
-	[BOUND_LOW] = { 20, 4, 80, 60, 80, 1, 112, INFINITY, 0.48, -1.5, 0.25 },
-	[BOUND_LIKELY] = { 60, 3, 33, 35, 58, 0.25, 64, INFINITY, 0.39, 0, 1 },
-	[BOUND_HIGH] = { 150, 2, 16, 20, 16, 0, 48, 56, 0.32, 1.5, 4 },
+	[BOUND_LOW] = { 20, 4, 80, 60, 80, 1, 112, INFINITY, 0.48, 0.5, -1.5, 0.25 },
+	[BOUND_LIKELY] = { 60, 3, 33, 35, 58, 0.25, 64, INFINITY, 0.39, 1, 0, 1 },
+	[BOUND_HIGH] = { 150, 2, 16, 20, 16, 0, 48, 56, 0.32, 1, 1.5, 4 },
 };
 
 /* What the host takes, in nanoseconds. */
@@ -171,16 +172,20 @@ struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
 	double count = MAX(finding->seen[SEEN_SAMPLES] + sums[SUM_NEARBY_BEHIND], 1);
 	bool timed = sums[SUM_TRANSFERS] >= LEAST_TIMED;
 	bool shown = finding->kind != FINDING_LINE || finding->contention == CONTENTION_SHOWN;
+	/* Padding does not spare a lock its sleepers. */
+	double futex = finding->verdict == VERDICT_FALSE ? 0 : sums[SUM_FUTEX];
 	struct loss loss;
 
 	finding->basis = (struct cost_basis){
 		.stalled = finding->seen[SEEN_SAMPLES] * scale->sample,
+		.futex = futex * scale->sample,
 		.transfers = least_transfers(scale, finding),
 		.transfer_ns = timed ? (double)sums[SUM_TRANSFER_NS] / sums[SUM_TRANSFERS] : 0,
 	};
 	for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
 		const struct assumptions *a = &assumed[bound];
-		double samples = lost_samples(finding, stalls, times_of(scale, finding, a), a);
+		double samples = lost_samples(finding, stalls, times_of(scale, finding, a), a) +
+				 futex * a->futex_share;
 
 		samples = fdim(samples * (1 + a->deviations / sqrt(count)) + a->deviations, 0);
 		/* Where threads may take turns, anything up to that is possible. */

@@ -2,7 +2,7 @@
 import java.util.ArrayDeque;
 
 public class Queues {
-    static final int LENGTH = 256, TURNS = 300_000_000;
+    static final int LENGTH = 256, TURNS = 600_000_000;
 
     static void rotate(ArrayDeque<Object> queue) {
         for (int turn = 0; turn < TURNS; turn++)
