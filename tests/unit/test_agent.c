@@ -37,6 +37,9 @@ static void labels_leave_out_what_a_restart_changes(void **state)
 	expect_label("shards[31].slot2[4]", "/", "data=\"shards[].slot2[]\"");
 	expect_label("table+0x4f8", "/", "data=\"table\"");
 	expect_label(NULL, "/", "data=\"[private]\"");
+	expect_label("(Pool<std::__cxx11::basic_string<char, std::char_traits<char>, "
+		     "std::allocator<char> > >).hits",
+		     "/", "data=\"(Pool<std::__cxx11::basic_string<..> >).hits\"");
 	expect_label(NULL, "/system.slice/docker-4f1c09aa7be2d3c5.scope",
 		     "\"/system.slice/docker-*.scope\"");
 	expect_label(NULL, "/kubepods/pod0b5d7e1c-3f4a-4c1e-9a77-5d2f6c8e9b10/ab34cd56ef78",

@@ -11,7 +11,7 @@
 #define HEX_DIGITS DIGITS "abcdef"
 /* The short form of a container's id. */
 #define LEAST_ID_LENGTH 12
-#define LONGEST_FUNCTION 80
+#define LONGEST_NAME 80
 
 char *label_escape(const char *text)
 {
@@ -35,6 +35,14 @@ char *label_escape(const char *text)
 	return escaped;
 }
 
+/* A C++ type loses template arguments, rather than the field that follows them. */
+static char *short_data(const char *name, bool ranges)
+{
+	autofree char *plain = without_position(name, ranges);
+
+	return shorten_name(plain, LONGEST_NAME);
+}
+
 /* One array is one series. */
 static char *data_label(const struct profile *profile, const struct access *access)
 {
@@ -42,7 +50,7 @@ static char *data_label(const struct profile *profile, const struct access *acce
 	const char *field = names_of_access(profile, access).field;
 
 	if (*field || line->data)
-		return without_position(*field ? field : profile_text(profile, line->data), false);
+		return short_data(*field ? field : profile_text(profile, line->data), false);
 	if (line->space == SPACE_PRIVATE)
 		return xstrdup("[private]");
 	return xstrdup(line->space == SPACE_SHARED ? "[shared]" : "[kernel]");
@@ -54,7 +62,7 @@ static char *short_function(const char *name)
 	autofree char *steady = text_without_addresses(name);
 	autofree char *bare = bare_function_name(steady);
 
-	return shorten_name(bare, LONGEST_FUNCTION);
+	return shorten_name(bare, LONGEST_NAME);
 }
 
 static char *function_label(const struct profile *profile, const struct access *access)
@@ -147,7 +155,7 @@ static char *finding_label(const struct profile *profile, const struct finding *
 	const char *function = function_in_name(name);
 
 	if (!function)
-		return without_position(name, true);
+		return short_data(name, true);
 
 	autofree char *shortened = short_function(function);
 
