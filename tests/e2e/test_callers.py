@@ -1,9 +1,12 @@
-"""-g live: stacks that BPF unwinds, through libraries that have no frame pointers."""
+"""-g through libraries that have no frame pointers: live, and in the stacks that perf copied."""
+import re
+import subprocess
 from collections import Counter
 
 import pytest
 
-from harness import compile_program, needs_root, needs_two_cpus, report, run, user_lines
+from harness import (BPFC2C_ASAN, compile_program, needs_root, needs_two_cpus, report, run,
+                     user_lines)
 
 pytestmark = needs_root
 
@@ -100,3 +103,35 @@ def test_max_stack_limits_what_is_recorded(program, tmp_path):
     saved = tmp_path / "saved"
     run("record", "--profile", "-g", "--max-stack", 3, "-o", saved, "--", program, "sort", 300)
     assert max(map(len, stacks("-i", saved))) == 3
+
+
+def copied_stacks(folder, size, *command):
+    subprocess.run(["perf", "record", "-q", "--no-bpf-event", "--no-buildid-cache", "-e",
+                    "cpu-clock", "-c", "500000", "--call-graph", f"dwarf,{size}", "-o",
+                    folder / "perf.data", "--", *map(str, command)], check=True)
+    return folder / "perf.data"
+
+
+@pytest.mark.parametrize("flags, least", [("-O2", 0.9), (f"-O0 {NO_TABLES}", 0.1)])
+def test_copied_stacks_are_unwound(flags, least, tmp_path):
+    """Without tables, a stack is cut wherever `compare` has no frame."""
+    program = compile_program("callers.c", tmp_path / "callers", f"gcc {flags}")
+    counts = stacks("-i", copied_stacks(tmp_path, 32768, program, "sort", 200))
+    assert_no_invented_caller(counts)
+    sorting = Counter({stack: count for stack, count in counts.items() if "compare" in stack})
+    assert share(sorting, lambda stack: stack.count("descend") == 4 and "main" in stack) > least
+
+
+def test_copied_stack_goes_on_from_the_kernels(program, tmp_path):
+    counts = stacks("-i", copied_stacks(tmp_path, 4096, program, "read", 200))
+    assert_no_invented_caller(counts)
+    wanted = re.compile(";main;drain;.*(sys|vfs)_read")
+    assert share(counts, lambda stack: wanted.search(";".join(stack))) > 0.5
+
+
+def test_copy_that_is_too_short_is_counted(program, tmp_path):
+    data = copied_stacks(tmp_path, 8192, program, "sort", 200)
+    result = report("-g", "-i", data, view="profile", binary=BPFC2C_ASAN)
+    assert result["cut_stacks"] > result["samples"]["total"] / 2
+    assert "dwarf,65528" in str(result["caveats"])
+    assert_no_invented_caller(stacks("-i", data))

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from harness import BPFC2C, ROOT, any_load, compile_program, needs_root, report, run
-from symbol_checks import Profile, build, build_id, shell
+from harness import BPFC2C, BPFC2C_ASAN, ROOT, any_load, compile_program, needs_root, report, run
+from symbol_checks import SOURCES, Profile, build, build_id, shell
 
 sys.path.append(str(ROOT / "tools" / "bench"))
 import perfwriter as perf  # noqa: E402
@@ -66,6 +66,42 @@ def test_without_build_ids_only_symfs_vouches_for_a_file_on_another_device(home)
     elsewhere = "--mount", "sh", "-ec", script, "sh", BPFC2C, "profile", "-i", data
     assert "vouched" not in run(*elsewhere, binary="unshare").stdout
     assert "vouched" in run(*elsewhere, "--symfs", "/", binary="unshare").stdout
+
+
+def check_jit_line(profile):
+    assert profile.share(function="hot loop", file="/app/loop.js", line=7) >= 0.7, profile.rows
+
+
+def test_jitdump_of_the_same_run_gives_names_and_lines(home, monkeypatch):
+    monkeypatch.chdir(home)
+    program = compile_program("symbols/jitdump.c", home / "program")
+    data = record(home, "--", program)
+    dump, = home.glob("jit-*.dump")
+    check_jit_line(Profile("-i", data, binary=BPFC2C_ASAN))
+
+    shell(f"mkdir kept; mv {dump} kept; cp kept/* .")
+    profile = Profile("-i", data)
+    profile.check_unnamed("[jit]")
+    assert profile.messages.count(str(dump)) == 1
+    check_jit_line(Profile("-i", data, "--symfs", home / "kept"))
+    check_jit_line(Profile("--", program))
+
+
+@pytest.mark.parametrize("compiler, packer", [("gcc -gdwarf-4", "dwp"),
+                                              ("clang -gdwarf-5", "llvm-dwp")])
+def test_package_of_split_dwarf(home, compiler, packer):
+    """The hot unit comes second, so none of its parts starts a section."""
+    shell(f"{compiler} -O2 -gsplit-dwarf -c {SOURCES}/work.c {SOURCES}/main.c; mkdir kept;"
+          f"gcc main.o work.o -o program; {packer} main.dwo work.dwo -o program.dwp;"
+          f"{packer} main.dwo -o other.dwp; rm *.dwo", cwd=home)
+    data = record(home, "--", home / "program")
+    Profile("-i", data, binary=BPFC2C_ASAN).check_chain()
+
+    shell("mv program.dwp kept; mv other.dwp program.dwp", cwd=home)
+    profile = Profile("-i", data)
+    assert "program.dwp" in profile.messages and not profile.share(function="spin")
+    (home / "program.dwp").unlink()
+    Profile("-i", data, "--symfs", home / "kept").check_chain()
 
 
 def recording_of(home, program, path, function):

@@ -1,4 +1,5 @@
-/* The lists of names that we parse ourselves: JIT maps, kallsyms and Go's table of functions. */
+/* The lists of names that we parse ourselves: JIT maps and dumps, kallsyms and Go's table. */
+#include "symbols/code/jitdump.h"
 #include "symbols/code/jitmap.h"
 #include "symbols/elf/gotable.h"
 #include "symbols/machine/kallsyms.h"
@@ -7,17 +8,19 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void as_jit_map(FILE *file)
+static void as_jit_list(FILE *file, struct reader bytes)
 {
 	struct jit_symbol symbols[QUESTIONS] = {};
 
 	for (int i = 0; i < QUESTIONS; i++)
 		symbols[i].address = 1ULL << 5 * i;
-	jitmap_resolve(file, symbols, QUESTIONS);
+	if (!jitdump_resolve(bytes, symbols, QUESTIONS))
+		jitmap_resolve(file, symbols, QUESTIONS);
 	for (int i = 0; i < QUESTIONS; i++) {
 		if (symbols[i].name && symbols[i].start > symbols[i].address)
 			abort();
 		free(symbols[i].name);
+		free(symbols[i].file);
 	}
 }
 
@@ -54,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!file)
 		return 0;
-	as_jit_map(file);
+	as_jit_list(file, reader_of(data, size));
 	rewind(file);
 	as_kallsyms(file);
 	as_go_table(reader_of(data, size));

@@ -281,6 +281,10 @@ int main(void)
 		BUILD("g++ -O2 -g " SOURCES "data.cc" CXX_PROBE),
 		BUILD("clang++ -O2 -g " SOURCES "data.cc" CXX_PROBE),
 		BUILD("clang++ -O0 -g " SOURCES "data.cc" CXX_PROBE),
+		BUILD("clang -O2 -g -c -D_GNU_SOURCE -gsplit-dwarf " SOURCES
+		      "probe.c -o $OUT-1.o && "
+		      "clang -O2 -g -c -gsplit-dwarf " SOURCES "data.c -o $OUT-2.o && "
+		      "clang $OUT-?.o -o $OUT && llvm-dwp $OUT-?.dwo -o $OUT.dwp && rm $OUT-?.dwo"),
 		BUILD(RUSTC("data.rs")),
 		BUILD("GOCACHE=$OUT.cache /usr/bin/go build -o $OUT " SOURCES "data.go"),
 		BUILD("clang -fuse-ld=lld" FOLDED PROBE),

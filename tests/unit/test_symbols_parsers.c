@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "symbols/code/demangle.h"
+#include "symbols/code/jitdump.h"
 #include "symbols/code/jitmap.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf/intervals.h"
@@ -135,6 +136,91 @@ static const char *kernel_name(const struct kallsyms *kallsyms, uint64_t address
 	return kallsyms_find(kallsyms, address, &symbol, module) ? symbol.name : "";
 }
 
+struct dump {
+	uint64_t words[256];
+	size_t count;
+};
+
+#define TEXT(letter) ((uint64_t)(letter)) /* a string of one letter, padded to a word */
+#define RECORD(dump, kind, ...)                                   \
+	add_record(dump, kind, (const uint64_t[]){ __VA_ARGS__ }, \
+		   sizeof((const uint64_t[]){ __VA_ARGS__ }))
+#define LOAD(dump, address, size, number, name) \
+	RECORD(dump, 0, 0, 0, address, size, number, TEXT(name))
+/* A path of seven letters fills its word. */
+#define LINE(address, line, letter) address, line, TEXT(letter) * 0x01010101010101
+
+static void add_record(struct dump *dump, uint32_t kind, const uint64_t *body, size_t size)
+{
+	dump->words[dump->count] = kind | (size + 16) << 32;
+	memcpy(&dump->words[dump->count + 2], body, size);
+	dump->count += 2 + size / sizeof(*body);
+}
+
+/* "name@file:line" for each address. */
+static char *resolve_dump(const struct dump *dump, size_t size)
+{
+	static const uint64_t addresses[] = { 0x1000, 0x1050, 0x1100, 0x2000,
+					      0x2080, 0x3000, 0x4000, 0x5050 };
+	struct jit_symbol symbols[ARRAY_SIZE(addresses)] = {};
+	autofree void *bytes = memcpy(xcalloc(size + 1, 1), dump->words, size);
+	char *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
+		symbols[i].address = addresses[i];
+	jitdump_resolve(reader_of(bytes, size), symbols, ARRAY_SIZE(symbols));
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+		autofree char *name = symbols[i].name, *file = symbols[i].file;
+
+		fprintf(out, "%s", name ?: "-");
+		if (file)
+			fprintf(out, "@%c:%u", file[0], symbols[i].line);
+		fputc(' ', out);
+	}
+	fclose(out);
+	return text;
+}
+
+static void jit_dumps_with_either_kind_of_line_address(void **state)
+{
+	for (uint64_t bias = 0; bias <= 64; bias += 64) {
+		struct dump dump = { { 0x14a695444, 40 }, 5 };
+
+		RECORD(&dump, 2, 0x1000, 2, LINE(0x1000 + bias, 3, 'x'),
+		       LINE(0x1050 + bias, 4, 'y'));
+		RECORD(&dump, 4, 0);
+		LOAD(&dump, 0x1000, 0x100, 1, 'a');
+		/* Compiled again in the same place, and then partly replaced. */
+		RECORD(&dump, 2, 0x2000, 1, LINE(0x2000 + bias, 5, 'x'));
+		LOAD(&dump, 0x2000, 0x100, 2, 'b');
+		RECORD(&dump, 2, 0x2000, 1, LINE(0x2000 + bias, 6, 'x'));
+		LOAD(&dump, 0x2000, 0x100, 3, 'b');
+		LOAD(&dump, 0x2080, 0x100, 4, 'c');
+		/* A line outside the code, and a path that is not text. */
+		RECORD(&dump, 2, 0x3000, 2, LINE(0x3000 + bias, 7, 'x'), LINE(0x9000, 8, 'x'));
+		LOAD(&dump, 0x3000, 0x100, 5, 'd');
+		RECORD(&dump, 2, 0x4000, 1, LINE(0x4000 + bias, 9, '\3'));
+		LOAD(&dump, 0x4000, 0x100, 6, 'e');
+		RECORD(&dump, 1, 0, 0, 0x1000, 0x5000, 0x100, 1);
+
+		size_t size = dump.count * sizeof(uint64_t);
+		autofree char *whole = resolve_dump(&dump, size),
+			      *cut = resolve_dump(&dump, size - 1);
+
+		assert_string_equal(whole, "a@x:3 a@y:4 - b - d e a@y:4 ");
+		assert_string_equal(cut, "a@x:3 a@y:4 - b - d e - ");
+		for (size_t at = 0; at < size; at++) {
+			struct dump damaged = dump;
+
+			((uint8_t *)damaged.words)[at] ^= 0xff;
+			free(resolve_dump(&damaged, size));
+			free(resolve_dump(&dump, at));
+		}
+	}
+}
+
 static void kernel_symbols(void **state)
 {
 	autofclose FILE *file =
@@ -227,6 +313,7 @@ int main(void)
 		cmocka_unit_test(maps_lines),
 		cmocka_unit_test(jit_maps_as_runtimes_write_them),
 		cmocka_unit_test(overlapping_jit_entries_must_agree),
+		cmocka_unit_test(jit_dumps_with_either_kind_of_line_address),
 		cmocka_unit_test(kernel_symbols),
 		cmocka_unit_test(hidden_kernel_symbols_name_nothing),
 		cmocka_unit_test(demangling),

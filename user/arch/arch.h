@@ -24,6 +24,10 @@ struct arch {
 	uint8_t call_pushes;	 /* the bytes by which a call lowers the stack pointer */
 	uint8_t call_reach;	 /* from a call's first byte to its last, at most */
 	uint32_t got_relocation; /* the type that puts a variable's address in the GOT */
+	uint8_t stub_size;	 /* of an entry in a PLT */
+	struct {
+		uint8_t ip, sp, fp;
+	} perf_registers; /* their bits in a perf event's mask of registers */
 
 	/* An unknown architecture has none of these. The first two serve instruction.h. */
 	bool (*decode)(struct instruction *out, const void *bytes, size_t size, uint64_t address);

@@ -1,5 +1,6 @@
 #include "perfdata/chains.h"
 
+#include "perfdata/stack_copy.h"
 #include "profile/storage/validate.h"
 
 /* Followed by a cookie, not by addresses. Newer than the oldest headers that we build with. */
@@ -14,13 +15,6 @@ static void add_caller(struct call_addresses *callers, uint64_t address)
 {
 	if (callers->count < MAX_CHAIN_DEPTH)
 		callers->addresses[callers->count++] = address;
-}
-
-static bool is_user_code(struct threads *threads, const struct placed_sample *sample,
-			 uint64_t address)
-{
-	return !is_kernel_address(threads->host->arch, address) &&
-	       threads_page(threads, sample->thread, address)->is_executable;
 }
 
 /*
@@ -55,7 +49,8 @@ static bool read_callchain(struct call_addresses *callers, struct threads *threa
 		if (is_start) {
 			if (in_kernel != sampled_kernel)
 				add_caller(callers, address);
-		} else if (in_kernel || is_user_code(threads, sample, address - 1)) {
+		} else if (in_kernel ||
+			   threads_is_user_code(threads, sample->thread, address - 1)) {
 			add_caller(callers, address - 1);
 		} else {
 			return false;
@@ -70,6 +65,21 @@ static void count_broken_stack(struct profile *profile)
 		profile_add_caveat(
 			profile, "broken-stacks", false,
 			"Some call stacks led to an address that holds no code, and are cut there. That happens at a function without a frame pointer: build with -fno-omit-frame-pointer, or record with `--call-graph lbr`.");
+}
+
+static void unwind_copy(struct call_addresses *callers, struct stack_walk *walk)
+{
+	struct profile *profile = walk->threads->profile;
+
+	if (is_kernel_address(walk->threads->host->arch, walk->sample->fields.ip))
+		add_caller(callers, walk->ip);
+	while (callers->count < MAX_CHAIN_DEPTH && stack_walk_next(walk))
+		add_caller(callers, walk->ip);
+	profile->info.cut_stacks += walk->state >= STACK_CUT;
+	if (walk->state == STACK_TOO_DEEP && !take_or(walk->threads->has_short_copy, true))
+		profile_add_caveat(
+			profile, "broken-stacks", false,
+			"Some call stacks were deeper than the part that perf copied, and lack their outer callers. Record with a larger copy, up to `--call-graph dwarf,65528`.");
 }
 
 static size_t branch_count(const struct file_sample *fields)
@@ -100,11 +110,19 @@ uint32_t chains_stack(struct threads *threads, const struct placed_sample *sampl
 	struct profile *profile = threads->profile;
 	struct perf_branch_entry entry;
 	struct call_addresses callers;
+	struct stack_walk walk;
 	uint32_t stack = 0;
+	/* Some recordings have a copy for other uses, beside the user's callers. */
+	bool copied = sample->attr->exclude_callchain_user && !calls &&
+		      sample->attr->sample_type & PERF_SAMPLE_STACK_USER &&
+		      profile->codes.count < MAX_FILE_ROWS &&
+		      stack_walk_begin(&walk, threads, sample);
 
 	callers.count = 0;
-	if (!read_callchain(&callers, threads, sample, calls))
+	if (!read_callchain(&callers, threads, sample, calls || copied))
 		count_broken_stack(profile);
+	if (copied)
+		unwind_copy(&callers, &walk);
 	/* A call stack from the hardware has no entry for the user function that entered the
 	 * kernel. */
 	if (calls && is_kernel_address(threads->host->arch, fields->ip) &&

@@ -148,8 +148,9 @@ static void warn_of_unused(const struct file_reading *reading, unsigned int want
 	if (reading->has_trace)
 		warning("%s also holds a hardware trace, which is not used. `perf inject --itrace` makes samples of it.",
 			name);
-	if (wanted & CONTENT_CALLERS && reading->agg.fields_seen & PERF_SAMPLE_STACK_USER)
-		warning("%s holds copies of user stacks, which are not unwound, so it shows no callers in user code. Record with `--call-graph fp` or `--call-graph lbr`.",
+	if (wanted & CONTENT_CALLERS && reading->agg.fields_seen & PERF_SAMPLE_STACK_USER &&
+	    !reading->recording.host->arch->unwind_rule)
+		warning("%s holds copies of user stacks, which are not unwound for its architecture, so it shows no callers in user code. Record with `--call-graph fp` or `--call-graph lbr`.",
 			name);
 }
 

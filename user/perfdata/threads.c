@@ -42,6 +42,8 @@ void threads_init(struct threads *threads, struct machine *machine, struct profi
 	table_init(&threads->all.table, sizeof(struct file_thread),
 		   offsetof(struct file_thread, process));
 	table_init(&threads->cgroups.table, sizeof(struct cgroup), offsetof(struct cgroup, path));
+	table_init(&threads->rules.table, sizeof(struct cached_rule),
+		   offsetof(struct cached_rule, rule));
 	process_of(threads, KERNEL_PID);
 }
 
@@ -50,6 +52,7 @@ void threads_deinit(struct threads *threads)
 	table_deinit(&threads->processes.table);
 	table_deinit(&threads->all.table);
 	table_deinit(&threads->cgroups.table);
+	table_deinit(&threads->rules.table);
 	free(threads->pages);
 	free(threads->codes);
 }

@@ -55,18 +55,28 @@ struct cached_code {
 	uint32_t code;
 };
 
+/* What unwinding needs to know of an address. */
+struct cached_rule {
+	uint32_t code;
+	/* End of key. */
+	struct unwind_rule rule; /* its entry is counted from the address */
+	bool ends_call;		 /* it may be the last byte of a call */
+	int64_t callee;		 /* from the address, if that call is direct; or 0 */
+};
+
 struct threads {
 	struct machine *machine;
 	struct profile *profile;
 	const struct recorded_host *host;
 	uint32_t clock;
-	bool has_mappings;
+	bool has_mappings, has_short_copy;
 	TABLE(struct file_process) processes;
 	TABLE(struct file_thread) all;
 	uint32_t recent[RECENT_THREADS]; /* rows of `all`, by the low bits of the tid */
 	TABLE(struct cgroup) cgroups;
 	struct cached_page *pages;
 	struct cached_code *codes;
+	TABLE(struct cached_rule) rules;
 };
 
 void threads_init(struct threads *threads, struct machine *machine, struct profile *profile,
@@ -97,6 +107,13 @@ threads_owner(const struct threads *threads, const struct file_thread *thread, u
 /* Holds until the next call. */
 const struct cached_page *threads_page(struct threads *threads, const struct file_thread *thread,
 				       uint64_t address);
+
+static inline bool threads_is_user_code(struct threads *threads, const struct file_thread *thread,
+					uint64_t address)
+{
+	return !is_kernel_address(threads->host->arch, address) &&
+	       threads_page(threads, thread, address)->is_executable;
+}
 
 /* The code row of an address, as things are mapped now. */
 uint32_t threads_code(struct threads *threads, const struct file_thread *thread, uint64_t ip);

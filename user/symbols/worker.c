@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "profile/storage/file.h"
-#include "symbols/code/codes.h"
+#include "symbols/code/jit_files.h"
 #include "symbols/data/names.h"
 #include "symbols/sandbox/sandbox.h"
 
@@ -62,7 +62,7 @@ static struct image *image_in_use(const struct worker *worker)
 	return NULL;
 }
 
-/* Where the file says, or else beside it. */
+/* Where the file says, or else beside it, or directly under --symfs. libdw checks its ids. */
 static int open_split_file(const struct image *image, const char *path)
 {
 	int directory = basename(image->path) - image->path;
@@ -70,15 +70,18 @@ static int open_split_file(const struct image *image, const char *path)
 	autofree char *named = xasprintf("%.*s%s", relative ? directory : 0, image->path,
 					 relative ? path + strlen(LIBDW_DIRECTORY) : path);
 	autofree char *beside = xasprintf("%.*s%s", directory, image->path, basename(path));
+	const char *symfs = image->owner->search->symfs;
 	autoclose int fd = binary_open_named(image->binary, named);
 	struct elf_summary file;
 
 	if (fd < 0)
 		fd = binary_open_named(image->binary, beside);
+	if (fd < 0 && symfs)
+		fd = origin_open_in(&image->origin, symfs, basename(path));
 	return elf_summarize(fd, &file) && file.has_split_dwarf ? take_fd(fd) : -1;
 }
 
-/* Whatever it asks for, the worker gets only the kernel's types, a JIT map or split DWARF. */
+/* Whatever it asks for, the worker gets only the kernel's types, a JIT's list or split DWARF. */
 static int open_for_worker(const struct worker *worker, const char *path)
 {
 	const struct image *image = image_in_use(worker);
@@ -87,7 +90,7 @@ static int open_for_worker(const struct worker *worker, const char *path)
 		return open(KERNEL_BTF, O_RDONLY | O_CLOEXEC);
 	if (!image)
 		return -1;
-	return image->kind == DSO_JIT ? open_jit_map(image) : open_split_file(image, path);
+	return image->kind == DSO_JIT ? jit_files_open(image, path) : open_split_file(image, path);
 }
 
 /* False once the worker has ended. */
@@ -98,8 +101,10 @@ static bool serve_request(struct worker *worker)
 
 	if (size <= 0)
 		return size < 0 && (errno == EINTR || errno == EAGAIN);
-	if (request.kind == REQUEST_OPEN) {
-		autoclose int fd = open_for_worker(worker, request.text);
+	if (request.kind == REQUEST_OPEN || request.kind == REQUEST_SCRATCH) {
+		autoclose int fd = request.kind == REQUEST_OPEN
+					   ? open_for_worker(worker, request.text)
+					   : memfd_create("scratch", MFD_CLOEXEC);
 
 		packet_send(worker->sandbox.socket, "", 1, (int[]){ fd, -1 });
 	} else if (worker->warnings++ < MAX_WARNINGS) {

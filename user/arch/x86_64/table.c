@@ -23,6 +23,8 @@ const struct arch arch_x86_64 = {
 	.call_pushes = WORD_SIZE,
 	.call_reach = 7,
 	.got_relocation = R_X86_64_GLOB_DAT,
+	.stub_size = PLT_STUB_SIZE,
+	.perf_registers = { .ip = 8, .sp = 7, .fp = 6 },
 	.decode = x86_64_decode,
 	.format = x86_64_format,
 	.unwind_rule = x86_64_unwind_rule,

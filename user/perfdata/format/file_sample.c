@@ -53,18 +53,25 @@ static void read_branches(struct file_sample *sample, struct reader *body, uint6
 		sample->branches.left = 0;
 }
 
-static void skip_registers(struct reader *body, uint64_t mask)
+/* Those of a 32-bit process are left out. */
+static struct reader read_registers(struct reader *body, uint64_t mask)
 {
-	if (read_u64(body) != PERF_SAMPLE_REGS_ABI_NONE)
-		read_array(body, __builtin_popcountll(mask), WORD);
+	uint64_t abi = read_u64(body);
+	struct reader values = read_items(
+		body, abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : __builtin_popcountll(mask), WORD);
+
+	return abi == PERF_SAMPLE_REGS_ABI_64 ? values : (struct reader){};
 }
 
-static void skip_user_stack(struct reader *body)
+/* The room for it is fixed, and is followed by how much of that was filled. */
+static struct reader read_user_stack(struct reader *body)
 {
-	uint64_t size = read_u64(body);
+	uint64_t room = read_u64(body);
+	struct reader stack = read_items(body, room, 1);
+	uint64_t filled = read_if(body, room);
 
-	read_bytes(body, size);
-	read_if(body, size);
+	stack.left = MIN(stack.left, filled);
+	return stack;
 }
 
 static void read_fixed_fields(struct file_sample *sample, const struct perf_event_attr *attr,
@@ -100,6 +107,7 @@ static void read_varying_fields(struct file_sample *sample, const struct perf_ev
 	sample->counts = (struct reader){};
 	sample->callchain = (struct reader){};
 	sample->branches = (struct reader){};
+	sample->user_registers = sample->user_stack = (struct reader){};
 	sample->has_bad_branches = false;
 	if (type & PERF_SAMPLE_READ)
 		read_counts(sample, body, attr->read_format);
@@ -110,15 +118,15 @@ static void read_varying_fields(struct file_sample *sample, const struct perf_ev
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		read_branches(sample, body, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)
-		skip_registers(body, attr->sample_regs_user);
+		sample->user_registers = read_registers(body, attr->sample_regs_user);
 	if (type & PERF_SAMPLE_STACK_USER)
-		skip_user_stack(body);
+		sample->user_stack = read_user_stack(body);
 	/* Either form of the weight has the access's latency in its low half. */
 	sample->latency = read_if(body, type & PERF_SAMPLE_WEIGHT_TYPE);
 	sample->data_src = read_if(body, type & PERF_SAMPLE_DATA_SRC);
 	read_if(body, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		skip_registers(body, attr->sample_regs_intr);
+		read_registers(body, attr->sample_regs_intr);
 	sample->physical = read_if(body, type & PERF_SAMPLE_PHYS_ADDR);
 	sample->cgroup = read_if(body, type & PERF_SAMPLE_CGROUP);
 }

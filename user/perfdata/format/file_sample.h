@@ -20,8 +20,10 @@ struct file_sample {
 	/* PERF_SAMPLE_READ: entries that each begin with a value and an id. */
 	struct reader counts;
 	size_t count_size, count_id_at;
-	struct reader callchain; /* addresses and PERF_CONTEXT_* */
-	struct reader branches;	 /* struct perf_branch_entry, newest first */
+	struct reader callchain;      /* addresses and PERF_CONTEXT_* */
+	struct reader branches;	      /* struct perf_branch_entry, newest first */
+	struct reader user_registers; /* a word for each bit of the event's mask */
+	struct reader user_stack;     /* from the stack pointer up */
 };
 
 /* False if the record does not even hold the fields up to the period. */

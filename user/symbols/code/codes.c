@@ -2,7 +2,7 @@
 
 #include "symbols/code/demangle.h"
 #include "symbols/code/inlines.h"
-#include "symbols/code/jitmap.h"
+#include "symbols/code/jit_files.h"
 #include "symbols/sandbox/sandbox.h"
 
 /* Unnamed codes of one dso, by offset. */
@@ -32,47 +32,24 @@ static void set_symbol(struct profile *profile, struct code *code, const char *n
 	code->frame = table_id(&profile->frames, .function = code->symbol);
 }
 
-/* Anyone can write to /tmp, so a map counts only if it belongs to the process's user, or to root.
- */
-int open_jit_map(const struct image *image)
+static void name_jit_code(const struct batch *batch)
 {
-	struct search *search = image->owner->search;
-	autofree char *path = xasprintf("/tmp/perf-%d.map", image->origin.inner_pid);
-	autoclose int fd = search_path(search, &image->origin, path);
-	struct stat file;
-
-	if (fd < 0 || fstat(fd, &file)) {
-		search_warn(
-			search,
-			"JIT code has no names without /tmp/perf-PID.map. Have the runtime write it: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, jcmd PID Compiler.perfmap, DOTNET_PerfMapEnabled=1.");
-		return -1;
-	}
-	if (image->origin.has_user && file.st_uid && file.st_uid != image->origin.uid) {
-		search_warn(search, "%s is not used: it belongs to another user than the process.",
-			    path);
-		return -1;
-	}
-	return take_fd(fd);
-}
-
-static void name_from_jit_map(const struct batch *batch)
-{
-	sandbox_note_parsing(batch->image);
-
-	int fd = sandbox_open("the JIT map");
-	autofclose FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	autofree struct jit_symbol *symbols = xcalloc(batch->count, sizeof(*symbols));
+	struct profile *profile = batch->profile;
 
-	if (!file)
-		return;
 	for (size_t i = 0; i < batch->count; i++)
 		symbols[i].address = batch->codes[i]->offset;
-	jitmap_resolve(file, symbols, batch->count);
+	jit_files_resolve(batch->image, symbols, batch->count);
 	for (size_t i = 0; i < batch->count; i++) {
-		if (symbols[i].name)
-			set_symbol(batch->profile, batch->codes[i], symbols[i].name,
-				   symbols[i].address - symbols[i].start);
-		free(symbols[i].name);
+		autofree char *name = symbols[i].name, *file = symbols[i].file;
+		struct code *code = batch->codes[i];
+
+		if (name)
+			set_symbol(profile, code, name, symbols[i].address - symbols[i].start);
+		if (file)
+			code->frame = table_id(&profile->frames, .function = code->symbol,
+					       .file = profile_string(profile, file),
+					       .line = symbols[i].line);
 	}
 }
 
@@ -131,7 +108,7 @@ static void name_batch(const struct batch *batch)
 		name_from_file(batch, binary);
 	} else if (batch->image && batch->image->kind == DSO_JIT &&
 		   batch->image->depth == READ_EVERYTHING) {
-		name_from_jit_map(batch);
+		name_jit_code(batch);
 	}
 	if (batch->profile->dsos.rows[batch->dso].kind == DSO_KERNEL)
 		name_from_kallsyms(batch);

@@ -11,9 +11,6 @@ static inline bool code_is_named(const struct code *code)
 	return code->frame;
 }
 
-/* For the main process: opens the map that names a process's JIT code. Negative if none does. */
-int open_jit_map(const struct image *image);
-
 /* Names the codes, from files that are open already and from JIT maps. */
 void name_codes(struct machine *machine, struct profile *profile);
 

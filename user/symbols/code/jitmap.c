@@ -6,8 +6,6 @@
 
 #include "base/alloc.h"
 #include "base/diag.h"
-#include "base/sort.h"
-#include "base/table.h"
 #include "base/text.h"
 
 #define MAX_LINE 4096 /* a longer name is cut */
@@ -60,51 +58,12 @@ static bool parse_entry(struct entry *entry)
 	return entry->name[0] && entry->start + entry->size > entry->start;
 }
 
-static size_t count_below(const struct jit_symbol *symbols, size_t count, uint64_t address)
+static void answer(FILE *file, const struct jit_claim *claim, struct jit_symbol *symbol)
 {
-	return partition_point(i, count, symbols[i].address < address);
-}
-
-/* What the entries that cover an address say of it. */
-struct jit_cover {
-	uint64_t position; /* of the last one's line, plus 1; 0 if there is none */
-	uint64_t name;	   /* a hash */
-	bool disputed;
-};
-
-static void add_claim(struct jit_cover *claim, const struct jit_cover *other)
-{
-	if (!other->position)
-		return;
-	claim->disputed |= other->disputed || (claim->position && claim->name != other->name);
-	claim->position = MAX(claim->position, other->position);
-	claim->name = other->name;
-}
-
-/*
- * `tree` is a segment tree over the questions, so that an entry that covers many of them costs a
- * logarithm. A node holds the claims that cover all of its range.
- */
-static void mark(struct jit_cover *tree, size_t low, size_t high, const struct jit_cover *claim)
-{
-	for (; low < high; low /= 2, high /= 2) {
-		if (low % 2)
-			add_claim(&tree[low++], claim);
-		if (high % 2)
-			add_claim(&tree[--high], claim);
-	}
-}
-
-static void answer(FILE *file, const struct jit_cover *tree, size_t leaf, struct jit_symbol *symbol)
-{
-	struct jit_cover all = {};
 	struct entry entry;
 
-	for (size_t node = leaf; node; node /= 2)
-		add_claim(&all, &tree[node]);
-	if (all.position && !all.disputed && !fseeko(file, all.position - 1, SEEK_SET) &&
-	    read_line(file, entry.line, MAX_LINE) && parse_entry(&entry) &&
-	    symbol->address - entry.start < entry.size) {
+	if (!fseeko(file, claim->position - 1, SEEK_SET) && read_line(file, entry.line, MAX_LINE) &&
+	    parse_entry(&entry) && symbol->address - entry.start < entry.size) {
 		symbol->start = entry.start;
 		symbol->name = xstrdup(entry.name);
 	}
@@ -120,9 +79,11 @@ static bool is_too_large(FILE *file)
 
 void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 {
-	autofree struct jit_cover *tree = xcalloc(2 * count, sizeof(*tree));
+	cleanup(jit_cover_deinit) struct jit_cover cover;
+	struct jit_claim claim;
 	struct entry entry;
 
+	jit_cover_init(&cover, symbols, count);
 	/* Later entries may overlap earlier ones, so the start of a map would give wrong names. */
 	if (is_too_large(file)) {
 		warning_once(
@@ -133,10 +94,8 @@ void jitmap_resolve(FILE *file, struct jit_symbol *symbols, size_t count)
 	for (uint64_t at = 0, size; (size = read_line(file, entry.line, MAX_FILE_BYTES - at));
 	     at += size)
 		if (parse_entry(&entry))
-			mark(tree, count + count_below(symbols, count, entry.start),
-			     count + count_below(symbols, count, entry.start + entry.size),
-			     &(struct jit_cover){
-				     at + 1, .name = hash_bytes(entry.name, strlen(entry.name)) });
+			jit_cover_add(&cover, at, entry.start, entry.size, entry.name);
 	for (size_t i = 0; i < count; i++)
-		answer(file, tree, count + i, &symbols[i]);
+		if (jit_cover_find(&cover, i, &claim))
+			answer(file, &claim, &symbols[i]);
 }

@@ -1,14 +1,9 @@
 /* /tmp/perf-PID.map, a runtime's list of its compiled code: "START SIZE NAME" lines, in hex. */
 #pragma once
 
-#include <stdint.h>
 #include <stdio.h>
 
-struct jit_symbol {
-	uint64_t address; /* the question */
-	uint64_t start;
-	char *name; /* NULL if it is not known; the caller frees it */
-};
+#include "symbols/code/jit_cover.h"
 
 /*
  * Answers the questions, which are sorted by address, in one pass and without keeping the file in

@@ -49,6 +49,9 @@ enum query_status binary_unwind_rules(struct binary *binary, uint64_t address,
 enum query_status binary_unwind_rule(struct binary *binary, uint64_t address,
 				     struct unwind_rule *rule);
 
+/* The rule that binary_unwind_rules() gives for `address`, however long that takes. */
+struct unwind_rule binary_await_unwind_rule(struct binary *binary, uint64_t address);
+
 /* The file that was mapped. Sections are copied into memory as they are asked for. */
 Elf *binary_elf(struct binary *binary);
 
@@ -69,6 +72,9 @@ Dwarf *binary_dwarf(struct binary *binary);
 
 /* The compilation unit whose code holds `address`: the split one, if it is split. */
 bool binary_unit(struct binary *binary, uint64_t address, Dwarf_Die *unit);
+
+/* The top entry of one of its units: the split one, if it is split. False if that is missing. */
+bool binary_full_unit(struct binary *binary, Dwarf_CU *cu, Dwarf_Die *unit);
 
 /* Opens a path that this file names, with its owner's rights and root. A negative errno if not. */
 int binary_open_named(struct binary *binary, const char *path);

@@ -6,6 +6,7 @@
 
 #include "base/sort.h"
 #include "symbols/elf/binary_private.h"
+#include "symbols/elf/dwarf_package.h"
 #include "symbols/sandbox/sandbox.h"
 
 /* libdw's own mark for "looked for, and missing". Without it, any file of that name opens. */
@@ -48,6 +49,8 @@ void binary_drop_names(struct binary *binary)
 	elf_end(names->own);
 	elf_end(names->separate);
 	elf_end(names->shared);
+	elf_end(names->package);
+	table_deinit(&names->unpacked.table);
 	vec_for_each(section, &names->decompressed)
 		free(*section);
 	vec_free(&names->decompressed);
@@ -205,20 +208,26 @@ static void release_pages(Elf *elf)
 		madvise(start, size, MADV_DONTNEED);
 }
 
-static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
+static bool decompress_all(struct binary_names *names, Elf *elf)
 {
 	bool whole = true;
 
-	if (binary->names.code_only)
-		hide_unless_for_code(elf);
 	errno = 0;
 	for (Elf_Scn *section = NULL; whole && (section = elf_nextscn(elf, section));)
-		whole = decompress(&binary->names, elf, section);
+		whole = decompress(names, elf, section);
 	/* The parent reports it, and does not try this file again. */
 	if (!whole && errno == ENOMEM)
 		_exit(EXIT_FAILURE);
 	release_pages(elf);
+	return whole;
+}
 
+static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
+{
+	if (binary->names.code_only)
+		hide_unless_for_code(elf);
+
+	bool whole = decompress_all(&binary->names, elf);
 	Dwarf *dwarf = whole ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 
 	if (!dwarf)
@@ -255,6 +264,55 @@ Dwarf *binary_dwarf(struct binary *binary)
 	return binary->names.dwarf;
 }
 
+static Elf *package_of(struct binary *binary)
+{
+	struct binary_names *names = &binary->names;
+
+	if (take_or(names->has_package, true))
+		return names->package;
+
+	autofree char *path = xasprintf("%s.dwp", binary->path);
+	autoclose int fd = sandbox_open(path);
+	cleanup(elf_end_indirect) Elf *elf = elf_open(fd, ELF_C_READ_MMAP);
+
+	table_init(&names->unpacked.table, sizeof(Dwarf_CU *), sizeof(Dwarf_CU *));
+	if (elf && !elf_cntl(elf, ELF_C_FDREAD) && decompress_all(names, elf))
+		names->package = take(elf);
+	return names->package;
+}
+
+/* libdw looks for a unit's .dwo file only once. If the package has the unit, it finds that. */
+static void offer_from_package(struct binary *binary, Dwarf_CU *skeleton, uint64_t id)
+{
+	Elf *package = package_of(binary);
+	uint32_t known = binary->names.unpacked.count;
+	size_t size;
+
+	if (!package || table_intern(&binary->names.unpacked.table, &skeleton) <= known)
+		return;
+
+	autofree void *dwo = dwarf_package_extract(package, id, &size);
+
+	if (dwo)
+		sandbox_offer_file(dwo, size);
+}
+
+bool binary_full_unit(struct binary *binary, Dwarf_CU *cu, Dwarf_Die *unit)
+{
+	uint8_t type;
+	uint64_t id;
+
+	if (!binary_open_names(binary) ||
+	    dwarf_cu_info(cu, NULL, &type, unit, NULL, &id, NULL, NULL))
+		return false;
+	if (type == DW_UT_skeleton) {
+		offer_from_package(binary, cu, id);
+		dwarf_cu_info(cu, NULL, NULL, NULL, unit, NULL, NULL, NULL);
+		sandbox_offer_file(NULL, 0);
+	}
+	return unit->addr;
+}
+
 static void report_missing_split(struct binary *binary, Dwarf_Die *skeleton)
 {
 	Dwarf_Attribute attribute;
@@ -265,22 +323,19 @@ static void report_missing_split(struct binary *binary, Dwarf_Die *skeleton)
 	binary->debug_files.incomplete = true;
 	search_warn(
 		binary->search,
-		"%s lacks inlined functions and data names: %s is missing or from another build. Put it back where it was built.",
-		binary->path, name ?: "a .dwo file");
+		"%s lacks inlined functions and data names: %s is missing or from another build. Put it back where it was built, or put %s.dwp beside the program.",
+		binary->path, name ?: "a .dwo file", basename(binary->path));
 }
 
 bool binary_unit_and_skeleton(struct binary *binary, uint64_t address, Dwarf_Die *unit,
 			      Dwarf_Die *skeleton)
 {
-	Dwarf_Die split;
-	uint8_t type;
-
-	if (!binary_dwarf(binary) || !units_find(&binary->names.units, address, skeleton) ||
-	    dwarf_cu_info(skeleton->cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
+	if (!binary_dwarf(binary) || !units_find(&binary->names.units, address, skeleton))
 		return false;
-	*unit = type == DW_UT_skeleton && split.addr ? split : *skeleton;
-	if (type == DW_UT_skeleton && !split.addr)
+	if (!binary_full_unit(binary, skeleton->cu, unit)) {
 		report_missing_split(binary, skeleton);
+		*unit = *skeleton;
+	}
 	return true;
 }
 

@@ -18,13 +18,14 @@ enum binary_depth {
 
 /* What names things. It is opened at first use, mapped, and can be dropped at any time. */
 struct binary_names {
-	Elf *own, *separate, *shared;
-	bool has_symbols, has_dwarf;
+	Elf *own, *separate, *shared, *package;
+	bool has_symbols, has_dwarf, has_package;
 	bool code_only; /* set before first use, it leaves out what only describes variables */
 	struct symtab symbols;
 	Dwarf *dwarf, *shared_dwarf;
 	struct units units;
 	VEC(void *) decompressed;
+	TABLE(Dwarf_CU *) unpacked; /* the skeletons that were looked up in the package */
 };
 
 struct bounds {

@@ -200,3 +200,22 @@ enum query_status binary_unwind_rule(struct binary *binary, uint64_t address,
 
 	return binary->arch == arch_host() ? query_run(&query, rule, sizeof(*rule)) : QUERY_FAILED;
 }
+
+static size_t answer_full_rule(const struct query *query, void *answer)
+{
+	struct function function = {};
+
+	in_function(query->file.binary, &function, query->address, true);
+	file_rule(query->file.binary, &function, query->address, query->address, answer);
+	return sizeof(struct unwind_rule);
+}
+
+struct unwind_rule binary_await_unwind_rule(struct binary *binary, uint64_t address)
+{
+	struct query query = { answer_full_rule, binary_for_query(binary), .address = address };
+	struct unwind_rule rule = { .kind = UNWIND_UNKNOWN };
+
+	if (binary->arch->unwind_rule)
+		query_run(&query, &rule, sizeof(rule));
+	return rule;
+}

@@ -142,6 +142,7 @@ void image_release(struct image *image)
 	DL_DELETE2(image->owner->all, image, previous, next);
 	image_set_file(image, -1);
 	origin_deinit(&image->origin);
+	free(image->dump.path);
 	free(image->path);
 	free(image->name);
 	free(image);

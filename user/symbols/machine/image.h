@@ -13,6 +13,12 @@ struct image_key {
 	uint64_t names;		/* a hash of the path and the build-id */
 };
 
+/* The jitdump file that a process announced, by mapping it as code. */
+struct jit_dump_file {
+	char *path; /* or NULL */
+	uint64_t inode;
+};
+
 struct image {
 	struct image_key key;
 	struct images *owner;
@@ -26,6 +32,7 @@ struct image {
 	uint64_t generation;
 	uint64_t code_size; /* of its latest executable mapping */
 	struct origin origin;
+	struct jit_dump_file dump; /* for JIT code */
 
 	bool mapped_here; /* by a process of a live run */
 	bool captured;	  /* `status` is that of the very file that was mapped */

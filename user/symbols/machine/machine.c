@@ -1,6 +1,7 @@
 /* The history of each process's mappings. rows.c turns addresses into rows. */
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
@@ -42,6 +43,7 @@ static void process_destroy(struct machine *machine, struct process *process)
 		space_release(version->space);
 	vec_free(&process->versions);
 	origin_deinit(&process->origin);
+	free(process->dump.path);
 	free(process);
 }
 
@@ -166,6 +168,15 @@ static bool is_file(const struct mapping *mapping)
 	       !starts_with(path, "/anon_hugepage") && !starts_with(path, "/SYSV");
 }
 
+static void note_jit_dump(struct process *process, const struct mapping *mapping)
+{
+	if (fnmatch("*/jit-[0-9]*.dump", mapping->path, 0))
+		return;
+	free(process->dump.path);
+	process->dump = (struct jit_dump_file){ xstrdup(mapping->path), mapping->inode };
+	process->dump_address_space = present(process)->address_space;
+}
+
 static struct image *image_for(struct process_change *change, const struct mapping *mapping)
 {
 	struct machine *machine = change->machine;
@@ -189,8 +200,10 @@ static struct image *image_for(struct process_change *change, const struct mappi
 	}
 	image = image_get(&machine->images, mapping, DSO_FILE);
 	image->mapped_here = machine->live;
-	if (runs)
+	if (runs) {
 		image->code_size = mapping->end - mapping->start;
+		note_jit_dump(change->process, mapping);
+	}
 	if (runs && machine->live && !image->captured)
 		image_capture(image, mapping, change->scanned ? 0 : change->time,
 			      change_proc_fd(change), &change->process->origin);

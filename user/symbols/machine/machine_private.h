@@ -18,6 +18,8 @@ struct process {
 	bool exited;
 	uint64_t exit_time;
 	struct origin origin; /* as last seen, or as inherited */
+	struct jit_dump_file dump;
+	uint64_t dump_address_space;
 	UT_hash_handle hh;
 };
 

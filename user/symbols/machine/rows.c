@@ -92,6 +92,9 @@ static uint32_t jit_dso(struct machine *machine, struct profile *profile, struct
 		image->origin.inner_pid = image->origin.inner_pid ?: (pid_t)process->pid;
 		image->mapped_here = machine->live;
 	}
+	if (!image->dump.path && process->dump_address_space == code.inode)
+		image->dump =
+			(struct jit_dump_file){ xstrdup(process->dump.path), process->dump.inode };
 
 	uint32_t dso = dso_of(machine, profile, image);
 

@@ -27,7 +27,7 @@
 
 /* Set only in a worker. The signal handler can be given no argument. */
 static bool inside;
-static int parent_socket = -1;
+static int parent_socket = -1, offered_fd = -1;
 static const void *volatile *parsing_note;
 
 union rights {
@@ -88,14 +88,33 @@ static void forward_warning(enum diag_level level, const char *message, void *co
 	send_request(REQUEST_WARNING, message);
 }
 
-int sandbox_open(const char *path)
+static int request_file(enum request_kind kind, const char *path)
 {
 	int fds[PACKET_FDS];
 	char byte;
 
-	if (!send_request(REQUEST_OPEN, path) || !packet_receive(parent_socket, &byte, 1, fds))
+	if (!send_request(kind, path) || !packet_receive(parent_socket, &byte, 1, fds))
 		return -ENOENT;
 	return fds[0] < 0 ? -ENOENT : fds[0];
+}
+
+int sandbox_open(const char *path)
+{
+	return request_file(REQUEST_OPEN, path);
+}
+
+void sandbox_offer_file(const void *bytes, size_t size)
+{
+	close_indirect(&offered_fd);
+	offered_fd = bytes ? request_file(REQUEST_SCRATCH, "") : -1;
+	if (offered_fd < 0)
+		return;
+	/* A file in memory would escape the worker's limit, so as much is reserved and left unused.
+	 */
+	if (mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+		 -1, 0) == MAP_FAILED ||
+	    write(offered_fd, bytes, size) != (ssize_t)size)
+		_exit(EXIT_FAILURE);
 }
 
 bool sandbox_inside(void)
@@ -125,7 +144,7 @@ static void handle_trap(int signal, siginfo_t *info, void *context)
 
 	(void)signal;
 	if (info->si_syscall == SYS_openat)
-		trap_return(context, sandbox_open(path));
+		trap_return(context, offered_fd >= 0 ? take_fd(offered_fd) : sandbox_open(path));
 	else if (path[0] ||
 		 syscall(SYS_fstat, trap_argument(context, 0), trap_argument(context, 2)))
 		trap_return(context, -ENOENT);

@@ -29,7 +29,8 @@ struct sandbox_grant {
 struct request {
 	enum request_kind {
 		REQUEST_WARNING,
-		REQUEST_OPEN, /* the reply is one byte, and a descriptor if the parent agrees */
+		REQUEST_OPEN,	 /* the reply is one byte, and a descriptor if the parent agrees */
+		REQUEST_SCRATCH, /* likewise, for a new file in memory */
 	} kind;
 	char text[PATH_MAX];
 };
@@ -49,6 +50,9 @@ void sandbox_note_parsing(const void *subject);
 
 /* Asks the parent to open a file. A negative errno if it does not, or if this is no worker. */
 int sandbox_open(const char *path);
+
+/* The next file that a library opens has these bytes, whatever its path. NULL withdraws that. */
+void sandbox_offer_file(const void *bytes, size_t size);
 
 /* Never waits. It passes `fds` up to the first negative one. */
 bool packet_send(int socket, const void *bytes, size_t size, const int fds[PACKET_FDS]);

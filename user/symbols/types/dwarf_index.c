@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/sort.h"
+#include "symbols/elf/binary.h"
 
 #define MAX_NESTING 64
 
@@ -239,23 +240,22 @@ static int compare_variables(const void *left, const void *right)
 
 static void read_all_units(struct dwarf_index *index)
 {
-	Dwarf_Die unit, split;
 	Dwarf_CU *cu = NULL;
-	uint8_t kind;
+	Dwarf_Die unit;
 
 	if (index->complete)
 		return;
 	index->complete = true;
-	while (!dwarf_get_units(index->dwarf, cu, &cu, NULL, &kind, &unit, &split))
-		if (kind == DW_UT_skeleton ? split.cu : unit.cu)
-			read_unit(index, kind == DW_UT_skeleton ? &split : &unit);
+	while (!dwarf_get_units(binary_dwarf(index->binary), cu, &cu, NULL, NULL, NULL, NULL))
+		if (binary_full_unit(index->binary, cu, &unit))
+			read_unit(index, &unit);
 	vec_sort(&index->variables, compare_variables);
 	vec_sort(&index->thread_variables, compare_variables);
 }
 
-void dwarf_index_init(struct dwarf_index *index, Dwarf *dwarf)
+void dwarf_index_init(struct dwarf_index *index, struct binary *binary)
 {
-	*index = (struct dwarf_index){ .dwarf = dwarf };
+	*index = (struct dwarf_index){ .binary = binary };
 	table_init(&index->units.table, sizeof(Dwarf_CU *), sizeof(Dwarf_CU *));
 	table_init(&index->scopes.table, sizeof(struct scope_row), sizeof(void *));
 	table_init(&index->functions.table, sizeof(struct keyed_die), sizeof(uint64_t));

@@ -7,6 +7,8 @@
 #include "base/vec.h"
 #include "profile/data.h"
 
+struct binary;
+
 struct indexed_variable {
 	uint64_t address;
 	uint64_t piece_offset, piece_size; /* a size of 0 is all of it */
@@ -17,7 +19,7 @@ typedef VEC(struct indexed_variable) variable_list;
 
 /* Units are read as they are needed; only a search by address or name reads them all. */
 struct dwarf_index {
-	Dwarf *dwarf;
+	struct binary *binary;
 	bool complete;
 	TABLE(Dwarf_CU *) units;
 	TABLE(struct scope_row {
@@ -34,7 +36,7 @@ struct dwarf_index {
 	variable_list variables, thread_variables;
 };
 
-void dwarf_index_init(struct dwarf_index *index, Dwarf *dwarf);
+void dwarf_index_init(struct dwarf_index *index, struct binary *binary);
 void dwarf_index_deinit(struct dwarf_index *index);
 
 /* The variable that starts last at or before `address`, or before an offset in the TLS block. */

@@ -231,9 +231,8 @@ struct program *dwarf_program_create(struct binary *binary, bool kernel)
 		.result = dwarf_result,
 		.destroy = dwarf_destroy,
 	};
-	Dwarf *dwarf = binary_dwarf(binary);
 
-	if (!dwarf)
+	if (!binary_dwarf(binary))
 		return NULL;
 
 	struct dwarf_program *self = xcalloc(1, sizeof(*self));
@@ -242,7 +241,7 @@ struct program *dwarf_program_create(struct binary *binary, bool kernel)
 					.binary = binary,
 					.kernel = kernel };
 	type_pool_init(&self->program.pool);
-	dwarf_reader_init(&self->reader, dwarf, &self->program.pool);
+	dwarf_reader_init(&self->reader, binary, &self->program.pool);
 	table_init(&self->links.table, sizeof(struct got_entry), sizeof(uint64_t));
 	table_init(&self->roots.table, sizeof(struct known_root), sizeof(void *));
 	return &self->program;

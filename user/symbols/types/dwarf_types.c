@@ -7,10 +7,10 @@
 
 #define MAX_DIMENSIONS 16
 
-void dwarf_reader_init(struct dwarf_reader *reader, Dwarf *dwarf, struct type_pool *pool)
+void dwarf_reader_init(struct dwarf_reader *reader, struct binary *binary, struct type_pool *pool)
 {
 	*reader = (struct dwarf_reader){ .pool = pool };
-	dwarf_index_init(&reader->index, dwarf);
+	dwarf_index_init(&reader->index, binary);
 	table_init(&reader->sources.table, sizeof(struct type_source), sizeof(void *));
 }
 

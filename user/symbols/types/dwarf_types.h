@@ -15,7 +15,7 @@ struct dwarf_reader {
 	int depth;
 };
 
-void dwarf_reader_init(struct dwarf_reader *reader, Dwarf *dwarf, struct type_pool *pool);
+void dwarf_reader_init(struct dwarf_reader *reader, struct binary *binary, struct type_pool *pool);
 void dwarf_reader_deinit(struct dwarf_reader *reader);
 
 /* The type that the entry itself describes; NULL for void. */
