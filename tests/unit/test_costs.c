@@ -292,6 +292,7 @@ static void test_hardware_costs_need_latencies_and_time(void **state)
 {
 	/* 4 million loads that wait 300 cycles more than a hit, in 4 s at about 3 GHz. */
 	assert_float_equal(hardware_cost(310, NS_PER_MS).estimate, 10, 0.1);
+	assert_true(hardware_cost(31000, NS_PER_MS).low < 25); /* ten times all of the time */
 	assert_non_null(hardware_cost(0, NS_PER_MS).reason);
 	assert_non_null(hardware_cost(310, 0).reason);
 }

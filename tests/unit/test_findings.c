@@ -469,6 +469,36 @@ static enum verdict verdict_of_first_line(uint32_t lines)
 	return findings.all.items[0].verdict;
 }
 
+/* Four padded objects, each used by both threads, with the counts of a run of goroutines. */
+static size_t findings_on_four_objects(uint64_t simultaneous)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(findings_deinit) struct findings findings;
+
+	build_profile(&profile, "timer");
+	for (uint32_t i = 0; i < 8; i++) {
+		uint32_t line =
+			i % 2 ? profile.lines.count : build_line(&profile, 0x1000 + 128 * i, NULL);
+		uint32_t id = build_access(&profile, .line = line, .tid = 101 + i % 2, .cpu = i % 2,
+					   .code = build_code(&profile, 0x40, "finish /a.go:19"),
+					   .samples = 400);
+		uint64_t *seen = profile.accesses.rows[id].seen;
+
+		seen[SEEN_SIMULTANEOUS] = simultaneous;
+		seen[SEEN_MEETINGS] = seen[SEEN_COLLISIONS] = 20 + simultaneous;
+		seen[SEEN_PROBES] = seen[SEEN_TIMED] = seen[SEEN_WATCHES] = 400;
+		seen[SEEN_TAKEN] = seen[SEEN_WATCH_TAKEN] = 110;
+	}
+	findings_init(&findings, &profile, &(struct findings_options){});
+	return findings.all.count;
+}
+
+static void objects_that_move_with_their_tasks_are_no_group(void **state)
+{
+	assert_int_equal(findings_on_four_objects(0), 0);
+	assert_int_not_equal(findings_on_four_objects(100), 0);
+}
+
 static void a_neighbours_prefetches_are_not_true_sharing(void **state)
 {
 	assert_int_equal(verdict_of_first_line(1), VERDICT_TRUE);
@@ -479,6 +509,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_neighbours_prefetches_are_not_true_sharing),
+		cmocka_unit_test(objects_that_move_with_their_tasks_are_no_group),
 		TEST(false_true_mixed_and_quiet),
 		TEST(one_writer_among_readers),
 		TEST(tasks_are_judged_not_threads),

@@ -92,8 +92,7 @@ static double idle_share(double samples, struct scale scale)
 }
 
 /* Each sample is simultaneous unless every other CPU was elsewhere in its period. */
-static double chance_of(const struct profile *profile, struct scale scale,
-			const struct finding *finding)
+double chance_of(const struct profile *profile, struct scale scale, const struct finding *finding)
 {
 	double all_elsewhere = 0, chance = 0; /* a logarithm, as hundreds of CPUs would underflow */
 	user_table cpus;
@@ -134,12 +133,10 @@ static bool watches_confirm(struct scale scale, const uint64_t *seen, double pro
 	       is_beyond_chance(scale, seen[SEEN_WATCH_TAKEN], seen[SEEN_WATCHES], chance);
 }
 
-static bool avoid_each_other(const struct finding *finding)
+static bool avoid_each_other(const uint64_t *seen, double chance)
 {
-	double simultaneous = finding->seen[SEEN_SIMULTANEOUS];
-
-	return simultaneous < LEAST_SIMULTANEOUS * finding->chance &&
-	       surprise_below(simultaneous, finding->chance) >= SUPPORTING_SURPRISE;
+	return seen[SEEN_SIMULTANEOUS] < LEAST_SIMULTANEOUS * chance &&
+	       surprise_below(seen[SEEN_SIMULTANEOUS], chance) >= SUPPORTING_SURPRISE;
 }
 
 /* Whether the line was written while a thread that was sampled on it stood still. */
@@ -151,7 +148,7 @@ static bool probes_show_writes(struct scale scale, const struct finding *finding
 	/* The first write may be what made us count the line at all, so it proves nothing. */
 	if (is_beyond_chance(scale, seen[SEEN_WRITES] - 1.0, probes - 1, WRITE_CHANCE))
 		return true;
-	if (!has_second_user(seen, avoid_each_other(finding)))
+	if (!has_second_user(seen, avoid_each_other(seen, finding->chance)))
 		return false;
 	return is_beyond_chance(scale, seen[SEEN_TAKEN], seen[SEEN_TIMED], chance) ||
 	       /* A burst is lost in a long run's average, but its probes find it taken in a row. */
@@ -214,7 +211,7 @@ static enum contention contention_by_handoffs(struct scale scale, const struct f
 		return CONTENTION_NONE;
 
 	if (!probes_saw_turns(seen))
-		return avoid_each_other(finding) ? CONTENTION_NONE : CONTENTION_SHOWN;
+		return avoid_each_other(seen, finding->chance) ? CONTENTION_NONE : CONTENTION_SHOWN;
 	return simultaneous >= LEAST_SIMULTANEOUS * finding->chance &&
 			       is_beyond_chance(scale, share * simultaneous, scale.periods,
 						LEAST_USE)
@@ -244,7 +241,8 @@ bool group_is_contended(struct scale scale, const struct group_evidence *group)
 	const uint64_t *seen = group->seen;
 	double rechecks = seen[SEEN_RECHECKS];
 
-	if (has_second_user(seen, false) && watches_confirm(scale, seen, group->probes))
+	if (has_second_user(seen, avoid_each_other(seen, group->chance)) &&
+	    watches_confirm(scale, seen, group->probes))
 		return true;
 	if (group->lines < MANY_LINES)
 		return false;

@@ -31,6 +31,10 @@ struct group_evidence {
 	double all_lines;     /* with those that its instructions use unseen; an estimate */
 	/* Its instructions' totals, on whichever lines. */
 	double samples, probes, handoffs, revisits;
+	double chance; /* the sum of its lines' */
 };
 
 bool group_is_contended(struct scale scale, const struct group_evidence *group);
+
+/* As in struct finding, from a line's accesses. */
+double chance_of(const struct profile *profile, struct scale scale, const struct finding *finding);

@@ -44,6 +44,12 @@ static void add_line(struct finding *group, struct group_evidence *evidence,
 		vec_push(&group->accesses, *placed);
 		written |= placed->row->seen[SEEN_WRITES] != 0;
 	}
+
+	struct finding alone = { .accesses = { .items = group->accesses.items +
+							group->accesses.count - line->count,
+					       .count = line->count } };
+
+	evidence->chance += chance_of(gathered->profile, gathered->scale, &alone);
 	evidence->lines++;
 	evidence->written_lines += written;
 }

@@ -95,9 +95,10 @@ static void add_loss(struct loss *sum, const struct loss *loss, double factor)
 static struct cost cost_of(const struct loss *loss)
 {
 	double estimate = MIN(loss->at[BOUND_LIKELY], 100);
+	/* More than all of the time shows that the misses overlapped, at the low end too. */
+	double low = estimate * part(loss->at[BOUND_LOW], loss->at[BOUND_LIKELY]);
 
-	return (struct cost){ estimate, MIN(loss->at[BOUND_LOW], estimate),
-			      MIN(MAX(loss->at[BOUND_HIGH], estimate), 100), NULL };
+	return (struct cost){ estimate, low, MIN(MAX(loss->at[BOUND_HIGH], estimate), 100), NULL };
 }
 
 static double weight_of(const struct pricing *pricing, const struct access *row)
