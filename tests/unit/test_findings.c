@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analyze/findings/contention.h"
+#include "analyze/findings/judge.h"
 #include "base/clock.h"
 #include "thresholds.h"
 #include "unit/builder.h"
@@ -505,11 +506,44 @@ static void a_neighbours_prefetches_are_not_true_sharing(void **state)
 	assert_int_equal(verdict_of_first_line(2), VERDICT_UNKNOWN);
 }
 
+/* Thread 1 is sampled on a store, which is only probed for thread 2. */
+static size_t threads_on_a_store(uint64_t changes)
+{
+	struct profile profile;
+	struct finding line = { .size = LINE_SIZE, .seen[SEEN_NEARBY] = 500 };
+
+	build_profile(&profile, "timer");
+	line.line = build_line(&profile, 0x1000, NULL);
+	build_access(&profile, .line = line.line, .tid = 1, .samples = 400);
+	build_access(&profile, .line = line.line, .tid = 2, .cpu = 1);
+
+	struct access *rows = profile.accesses.rows;
+
+	rows[1].seen[SEEN_PROBES] = 400;
+	rows[1].seen[SEEN_WRITES] = rows[1].seen[SEEN_OWN_WRITES] = changes;
+	rows[2].seen[SEEN_NEARBY] = rows[2].seen[SEEN_NEARBY_TAKEN] = 500;
+	for (int i = 1; i <= 2; i++)
+		vec_push(&line.accesses, ((struct placed_access){ .row = &rows[i], .size = 8 }));
+
+	size_t count = judge(&profile, &line) ? line.accesses.count : 0;
+
+	vec_free(&line.accesses);
+	profile_deinit(&profile);
+	return count;
+}
+
+static void a_store_that_one_thread_never_reaches_is_not_shared(void **state)
+{
+	assert_int_equal(threads_on_a_store(0), 0);
+	assert_int_equal(threads_on_a_store(30), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_neighbours_prefetches_are_not_true_sharing),
 		cmocka_unit_test(objects_that_move_with_their_tasks_are_no_group),
+		cmocka_unit_test(a_store_that_one_thread_never_reaches_is_not_shared),
 		TEST(false_true_mixed_and_quiet),
 		TEST(one_writer_among_readers),
 		TEST(tasks_are_judged_not_threads),

@@ -51,6 +51,9 @@ static void store_that_can_be_missed_is_not_nearby(void **state)
 		NESTED("", "jc 3f; mov [rdi], rax; jmp 4f; 3: mov [rsi], rax; 4:").nearby_count, 0);
 	assert_int_equal(ASSEMBLE("1: nop; 9: jc 1b; mov [rdi], rax; jmp 1b").nearby_count, 0);
 	assert_int_equal(ASSEMBLE("mov [rdi], rax;" INNER "ret").nearby_count, 0);
+	/* The sample's loop never ends, or only to start another that may not. */
+	assert_int_equal(ASSEMBLE("mov [rdi], rax; 1: nop; 9: jmp 1b").nearby_count, 0);
+	assert_int_equal(ASSEMBLE(INNER "1: mov [rdi], rax; jmp 1b").nearby_count, 0);
 	/* The jump comes from further off than is decoded. */
 	assert_int_equal(
 		ASSEMBLE("1: mov [rdi], rax; 3:" INNER "jc 1b; .fill 2000, 1, 0x90; jmp 3b")

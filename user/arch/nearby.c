@@ -72,6 +72,7 @@ static bool find_loops(struct search *s)
 static bool mark_way(struct search *s, uint32_t store, bool ahead)
 {
 	autofree vertex_list stack = {};
+	bool reached = false; /* an endless loop misses the store without leaving the code */
 
 	memset(s->on_the_way, 0, s->region->graph.vertices.count);
 	s->on_the_way[store] = true;
@@ -80,6 +81,7 @@ static bool mark_way(struct search *s, uint32_t store, bool ahead)
 		uint32_t id = stack.items[--stack.count];
 		const struct vertex *vertex = vertex_at(s, id);
 
+		reached |= id == store;
 		if (s->on_the_way[id])
 			continue;
 		s->on_the_way[id] = true;
@@ -93,7 +95,7 @@ static bool mark_way(struct search *s, uint32_t store, bool ahead)
 			vec_push(&stack, *next);
 		}
 	}
-	return true;
+	return reached;
 }
 
 /* Heads are numbered from the outside in. */
@@ -178,7 +180,8 @@ static void try_store(struct search *s, uint32_t store, struct recipe *recipe)
 	/* One that ran before the sample's loops began may have done so long ago. */
 	bool recent = !s->loops[s->sampled] || s->loops[s->sampled] & s->loops[store];
 
-	if (!ahead && !(recent && mark_way(s, store, false)))
+	/* And a later loop is another phase of the program, or another thread's whole work. */
+	if (ahead ? !recent && s->loops[store] : !(recent && mark_way(s, store, false)))
 		return;
 	for (int most = BLOCK_BEFORE; most >= 0; most -= BLOCK_BEFORE) {
 		cleanup(block_deinit) struct block block;

@@ -4,6 +4,7 @@
 
 #include "analyze/findings/chance.h"
 #include "analyze/findings/locks.h"
+#include "analyze/findings/skipped_stores.h"
 #include "thresholds.h"
 
 #define MOST_BYTES (2 * MAX_LINE_SIZE)
@@ -459,6 +460,9 @@ bool judge(const struct profile *profile, struct finding *finding)
 	table_init(&usage.threads.table, sizeof(struct thread_usage), sizeof(uint64_t));
 	table_init(&usage.shares.table, sizeof(struct thread_share),
 		   offsetof(struct thread_share, uses));
+
+	bool skipped = drop_skipped_stores(finding);
+
 	keep_confirmed(profile, finding, true);
 	vec_for_each(placed, &finding->accesses)
 		add_access(&usage, placed);
@@ -474,6 +478,9 @@ bool judge(const struct profile *profile, struct finding *finding)
 	vec_for_each(placed, &finding->accesses)
 		placed->bystander =
 			usage.ranges.rows[range_of(&usage, placed)].role == BYTES_BYSTANDER;
+	/* Then it was only the probes that took the line from its one user. */
+	if (skipped && usage.threads.count < 2 && !usage.writes_seen)
+		usage.written = 0;
 	table_deinit(&usage.ranges.table);
 	table_deinit(&usage.threads.table);
 	table_deinit(&usage.shares.table);
