@@ -300,6 +300,34 @@ static void an_element_for_each_thread_is_padded(void **state)
 	expect_fixes(*state, "pad-elements allocate-aligned local-copy");
 }
 
+/* Each thread writes its own row of `long m[2][2]`, or its own column. */
+static const struct fix *advise_on_matrix(struct scene *scene, bool by_rows)
+{
+	uint32_t whole = add_part(scene, (struct part){ .size = 32, .kind = PART_VARIABLE }, "m",
+				  "long[2][2]");
+
+	for (int i = 0; i < 4; i++) {
+		struct part row = { .start = i & 2 ? 16 : 0, 16, whole, PART_ELEMENT };
+		struct part cell = {
+			.start = 8L * i, 8, add_part(scene, row, "m", "long[2]"), PART_ELEMENT
+		};
+
+		use(scene, add_part(scene, cell, "m", "long"), 8 * i, ACCESS_RMW,
+		    1 + (by_rows ? i / 2 : i % 2));
+	}
+	return expect_fixes(scene, by_rows ? "pad-elements" : "pad-elements local-copy");
+}
+
+static void a_row_for_each_thread_is_padded_whole(void **state)
+{
+	assert_int_equal(advise_on_matrix(*state, true)->size_before, 16);
+}
+
+static void a_column_for_each_thread_gets_one_fix(void **state)
+{
+	assert_int_equal(advise_on_matrix(*state, false)->size_before, 8);
+}
+
 static void alternate_elements_become_blocks(void **state)
 {
 	struct scene *scene = *state;
@@ -467,6 +495,35 @@ static void a_librarys_struct_is_never_rearranged(void **state)
 	expect_fixes(scene, "library");
 }
 
+static void the_object_moves_and_not_the_count_of_its_shared_pointer(void **state)
+{
+	struct scene *scene = *state;
+	struct part block = { .size = 16, .kind = PART_OBJECT };
+	uint32_t count =
+		add_part(scene, block, "(std::_Sp_counted_base<2>)", "std::_Sp_counted_base<2>");
+	uint32_t s =
+		add_struct(scene, (struct part){ .start = 16, 24, .kind = PART_OBJECT }, longs);
+
+	scene->language = LANGUAGE_CXX;
+	use_member(scene, count, "_M_use_count", 8, ACCESS_RMW, 1);
+	use_member(scene, s, "a", 16, ACCESS_LOAD, 2);
+	assert_says(expect_fixes(scene, "pad-struct allocate-aligned"), "each `struct s`");
+}
+
+static void the_inside_of_an_arc_is_never_wrapped(void **state)
+{
+	struct scene *scene = *state;
+	struct part block = { .size = 40, .kind = PART_OBJECT };
+	uint32_t arc = add_part(scene, block, "(ArcInner<s>)", "alloc::sync::ArcInner<s>");
+	uint32_t s =
+		add_struct(scene, (struct part){ .start = 16, 24, .kind = PART_OBJECT }, longs);
+
+	scene->language = LANGUAGE_RUST;
+	use_member(scene, arc, "strong", 0, ACCESS_RMW, 1);
+	use_member(scene, s, "a", 16, ACCESS_LOAD, 2);
+	assert_says(expect_fixes(scene, "align-payload"), "change `Arc<T>` to `Arc<Padded<T>>`");
+}
+
 static void true_sharing_goes_by_what_the_bytes_are_for(void **state)
 {
 	static const char *const cases[][4] = {
@@ -480,7 +537,8 @@ static void true_sharing_goes_by_what_the_bytes_are_for(void **state)
 		{ "strong", "usize", "<alloc::sync::Arc<Mutex<u8>> as Clone>::clone /a.rs:1",
 		  "reference-count" },
 		{ "tail", "size_t", "push /a.c:1", "queue" },
-		{ "mutex", "int", "_int_malloc /a.c:1", "allocator" },
+		{ "main_arena", "int", "_int_malloc /a.c:1", "allocator" },
+		{ "calls", "long", "counting_malloc /a.c:1", "counter" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -492,7 +550,7 @@ static void true_sharing_goes_by_what_the_bytes_are_for(void **state)
 		      add_part(scene, (struct part){ .start = 0, 8, .kind = PART_VARIABLE },
 			       cases[i][0], cases[i][1]),
 		      0, VERDICT_TRUE);
-		assert_says(expect_fixes(scene, cases[i][3]), "Padding will not help");
+		assert_says(expect_fixes(scene, cases[i][3]), "will not help");
 		end((void **)&scene);
 	}
 }
@@ -509,7 +567,21 @@ static void a_writer_for_each_index_shows_a_queue(void **state)
 	expect_fixes(scene, "one-writer");
 	use_member(scene, s, "b", 8, ACCESS_STORE, 2);
 	use_member(scene, s, "b", 8, ACCESS_LOAD, 1);
-	expect_fixes(scene, "queue");
+	assert_says(expect_fixes(scene, "queue"), "Keep its indexes 128 bytes apart");
+}
+
+static void the_lock_of_a_channel_is_a_queue_that_cannot_be_padded(void **state)
+{
+	struct scene *scene = *state;
+	struct part part = { .size = 8, .kind = PART_OBJECT, .flags = PART_RECORD };
+
+	scene->language = LANGUAGE_GO;
+	scene->code = build_code(&scene->profile, 0x10, "runtime.lock2 /a.go:1");
+	scene->stack =
+		table_id(&scene->profile.stacks,
+			 .code = build_code(&scene->profile, 0x20, "runtime.chansend /b.go:1"));
+	share(scene, add_part(scene, part, "(runtime.mutex)", "runtime.mutex"), 0, VERDICT_TRUE);
+	assert_null(strstr(expect_fixes(scene, "queue")->text, "apart"));
 }
 
 static uint32_t add_kernel_code(struct scene *scene, uint64_t offset, const char *name)
@@ -551,6 +623,8 @@ int main(void)
 		SCENE(probes_tell_apart_the_fields_of_tasks_that_move),
 		SCENE(halves_of_an_array_start_on_lines),
 		SCENE(an_element_for_each_thread_is_padded),
+		SCENE(a_row_for_each_thread_is_padded_whole),
+		SCENE(a_column_for_each_thread_gets_one_fix),
 		SCENE(alternate_elements_become_blocks),
 		SCENE(a_counter_moves_and_not_the_table_beside_it),
 		SCENE(on_many_lines_the_written_member_moves),
@@ -561,8 +635,11 @@ int main(void)
 		SCENE(nameless_data_gets_a_distance),
 		SCENE(a_librarys_lock_is_wrapped_and_not_edited),
 		SCENE(a_librarys_struct_is_never_rearranged),
+		SCENE(the_object_moves_and_not_the_count_of_its_shared_pointer),
+		SCENE(the_inside_of_an_arc_is_never_wrapped),
 		SCENE(true_sharing_goes_by_what_the_bytes_are_for),
 		SCENE(a_writer_for_each_index_shows_a_queue),
+		SCENE(the_lock_of_a_channel_is_a_queue_that_cannot_be_padded),
 		SCENE(kernel_code_is_marked_with_its_system_call),
 	};
 

@@ -76,7 +76,7 @@ def pad_elements(source: str, fix: Json) -> str:
 
 def align_payload(source: str, fix: Json) -> str:
     holder = re.findall(r"to `(\w+)<Padded<T>>`", fix["text"])[0]
-    source = replace(rf"\b{holder}<(.*)>", rf"{holder}<Padded<\1>>", source)
+    source = replace(rf"(?<=: ){holder}<(.*)>", rf"{holder}<Padded<\1>>", source)
     source = replace(rf"\b{holder}::new\((\(.*?\))\)", rf"{holder}::new(Padded(\1))", source)
     return source + str(fix["declaration"])
 

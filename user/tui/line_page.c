@@ -34,6 +34,20 @@ static void print_callers(FILE *out, const struct scene *scene, const struct rep
 		fputs(" None were collected; -g collects them.\n", out);
 }
 
+static void print_declarations(FILE *out, const struct scene *scene, const struct finding *finding)
+{
+	struct capture capture;
+
+	declarations_text(capture_start(&capture), &scene->report, finding, 1);
+
+	autofree char *source = capture_finish(&capture);
+
+	if (!*source)
+		return;
+	print_section(out, scene, "Declarations for the fix");
+	fputs(source + 1, out);
+}
+
 static void print_conclusion(FILE *out, const struct scene *scene, const struct report_entry *entry)
 {
 	autofree char *users = describe_users(entry), *evidence = describe_evidence(entry);
@@ -206,6 +220,7 @@ static void fill_finding(struct page *page, const struct report_entry *entry)
 	}
 	print_conclusion(capture.out, scene, entry);
 	print_callers(capture.out, scene, entry);
+	print_declarations(capture.out, scene, finding);
 	page_add_lines(page, &capture, busiest_code(entry));
 	free(capture_finish(&capture));
 }

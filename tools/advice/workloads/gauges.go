@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -23,6 +24,7 @@ func main() {
 	shared := new(gauges)
 	for _, step := range []func(){shared.read, shared.write} {
 		go func(step func()) {
+			runtime.LockOSThread()
 			for {
 				step()
 			}

@@ -4,15 +4,17 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 )
 
-var totals [3]atomic.Int64
+var totals [2]atomic.Int64
 
 func main() {
 	for i := range totals {
 		go func(id int) {
+			runtime.LockOSThread()
 			for {
 				totals[id].Add(1)
 			}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -20,9 +21,10 @@ func (p *progress) finish() {
 }
 
 func main() {
-	all := make([]progress, 4)
+	all := make([]progress, 2)
 	for i := range all {
 		go func(own *progress) {
+			runtime.LockOSThread()
 			for {
 				own.finish()
 			}

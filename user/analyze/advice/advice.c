@@ -152,8 +152,11 @@ static void introduce(struct fix *fix, const struct advice *advice, const struct
 		sentence_add(&text, "Or, in the kernel's source, ");
 	} else if (is_for_true_sharing(fix->kind) && usage->finding->verdict != VERDICT_FALSE &&
 		   (first || !is_for_true_sharing(fix[-1].kind))) {
-		sentence_add(&text, first ? "Padding will not help, since the threads share "
-					  : "The threads will still share ");
+		if (first)
+			sentence_add(&text, "Padding %swill not help, since the threads share ",
+				     fix->kind == FIX_QUEUE ? "alone " : "");
+		else
+			sentence_add(&text, "The threads will still share ");
 		say_shared(&text, usage);
 		sentence_add(&text, ". ");
 	}

@@ -55,19 +55,33 @@ static const char *which_line(const struct finding *finding, const char *one)
 	return finding->kind == FINDING_LINE ? one : "each line";
 }
 
+/* Part of a library's lock can be read while the rest is written. */
+static bool is_only_read(const struct usage *usage, const struct use *use)
+{
+	const struct field *fields = usage->profile->fields.rows;
+
+	vec_for_each(other, &usage->uses)
+		if (other->written && use->field &&
+		    fields[other->field].name == fields[use->field].name)
+			return false;
+	return !is_library_use(use);
+}
+
 static void describe_false(struct sentence *text, const struct usage *usage)
 {
-	const struct profile *profile = usage->profile;
 	const struct use *only_read = NULL;
 
 	vec_for_each(use, &usage->uses)
-		if (!use->written && (!only_read || use->weight > only_read->weight))
+		if (!use->written && (!only_read || use->weight > only_read->weight) &&
+		    is_only_read(usage, use))
 			only_read = use;
 	sentence_add(text, " %s different %s %s", only_read ? "use" : "write", neighbours_of(usage),
 		     which_line(usage->finding, "one line"));
-	if (only_read && only_read->field && usage->finding->kind == FINDING_LINE)
-		sentence_add(text, ", where `%s` is only read",
-			     profile_text(profile, profile->fields.rows[only_read->field].name));
+	if (only_read && only_read->field && usage->finding->kind == FINDING_LINE) {
+		autofree char *name = quote_use(usage, only_read);
+
+		sentence_add(text, ", where %s is only read", name);
+	}
 }
 
 /* A plain store waits in the store buffer, so the timer finds the thread stalled elsewhere. */

@@ -54,12 +54,20 @@ void declare_instance(struct sentence *source, const struct profile *profile,
 	const char *name = profile_text(profile, record->name);
 
 	if (strpbrk(name, "<["))
-		sentence_add(source, "// This is %s. Keep your own type parameters.\n", name);
+		sentence_add(
+			source,
+			"// Keep your own type parameters: this has the types of one instance.\n");
 }
 
-void declare_users(struct sentence *source, const struct fix *fix, const struct member_group *group)
+void declare_users(struct sentence *source, const struct fix *fix, const struct member_group *group,
+		   const struct arranged_member *member)
 {
-	if (group->users && fix->groups.count > 1)
+	const struct arranged_member *first = group->members.items;
+
+	for (size_t i = group->members.count; i--;)
+		if (group->members.items[i].used)
+			first = &group->members.items[i];
+	if (member == first && group->users && fix->groups.count > 1)
 		sentence_add(source, "    // %s\n", group->users);
 }
 

@@ -45,9 +45,9 @@ void declare_name(struct sentence *source, const struct profile *profile,
 void declare_instance(struct sentence *source, const struct profile *profile,
 		      const struct declared_record *record);
 
-/* Adds a comment line that says who uses the group, if that is known. */
-void declare_users(struct sentence *source, const struct fix *fix,
-		   const struct member_group *group);
+/* Before the first of a group's members in use, adds a comment line that says who uses them. */
+void declare_users(struct sentence *source, const struct fix *fix, const struct member_group *group,
+		   const struct arranged_member *member);
 
 static inline const struct declared_record *fix_record(const struct profile *profile,
 						       const struct fix *fix)

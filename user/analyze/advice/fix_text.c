@@ -7,6 +7,8 @@
 #include "arch/sum.h"
 
 #define MAX_LISTED_NAMES 3
+/* A longer name is given without its type arguments. */
+#define LONGEST_SUBJECT 48
 
 typedef VEC(char *) name_list;
 
@@ -50,8 +52,7 @@ static void say_list(struct sentence *text, name_list *names, size_t most)
 	vec_free(names);
 }
 
-/* A library's lock is one unit, so a name stops short of its private fields. */
-static char *quote_use(const struct usage *usage, const struct use *use)
+char *quote_use(const struct usage *usage, const struct use *use)
 {
 	const struct profile *profile = usage->profile;
 	const struct field *field = &profile->fields.rows[use->field];
@@ -130,8 +131,13 @@ static void say_subject(struct writer *writer, const char *otherwise)
 		say(writer, "%s", otherwise);
 		return;
 	}
+
+	autofree char *name = strlen(fix->subject) > LONGEST_SUBJECT
+				      ? without_arguments(fix->subject)
+				      : xstrdup(fix->subject);
+
 	say(writer, "%s`%s`",
-	    changes_struct(fix->kind) && !writer->part->type ? "the type of " : "", fix->subject);
+	    changes_struct(fix->kind) && !writer->part->type ? "the type of " : "", name);
 	say_place(&writer->text, fix->file, fix->file_line);
 }
 
@@ -381,6 +387,20 @@ static void say_library(struct writer *writer)
 		say(writer, "use it less often.");
 }
 
+static void say_queue(struct writer *writer)
+{
+	size_t indexes = 0;
+
+	vec_for_each(use, &writer->usage->uses)
+		indexes += use->contested && !is_library_use(use);
+	say(writer,
+	    "Move items through the queue in batches, so that each index is written once for a batch.");
+	if (indexes > 1)
+		say(writer,
+		    " Keep its indexes %u bytes apart, and have each side read the other's only when the queue seems full or empty.",
+		    APART);
+}
+
 static void say_kernel(struct writer *writer)
 {
 	const struct finding *finding = writer->usage->finding;
@@ -422,8 +442,7 @@ static const struct {
 	[FIX_BARRIER] = { .text = "Each thread writes a barrier as it arrives, so do more work between barriers." },
 	[FIX_READ_WRITE_LOCK] = { .text = "Even readers write a read-write lock. Do more under each hold of it, or publish a snapshot that never changes, which readers use without a lock." },
 	[FIX_LOCK] = { .text = "Take the lock less often, or split it so that threads take different ones." },
-	[FIX_QUEUE] = { .text = "Move items through the queue in batches, so that each index is written once for a batch. Keep its two indexes " APART_TEXT
-				" bytes apart, and have each side read the other's only when the queue seems full or empty." },
+	[FIX_QUEUE] = { .write = say_queue },
 	[FIX_LOCK_TABLE] = { .text = "A lock's line moves whenever another CPU takes it, even if nobody waits, so more locks will not help. Give each thread its own part of the table, or lock less often." },
 	[FIX_TABLE] = { .text = "Give each thread its own part of this data, batch the updates, or write less often." },
 	[FIX_ONE_WRITER] = { .text = "One thread writes it and others read it. Write it less often, such as once for a batch or only when it changes, or read it less often." },

@@ -21,13 +21,13 @@ static void declare_members(struct sentence *source, const struct profile *profi
 			    const struct fix *fix, const char *keyword, uint32_t first)
 {
 	vec_for_each(group, &fix->groups) {
-		declare_users(source, fix, group);
 		vec_for_each(member, &group->members) {
 			const struct declared_member *row = &member->row;
 			uint32_t alignment = row->flags & MEMBER_ALIGNED ? row->alignment : 0;
 
 			if (row->flags & MEMBER_BASE)
 				continue;
+			declare_users(source, fix, group, member);
 			alignment = member->parted ? APART : MAX(alignment, first);
 			declare_member(source, profile, row, alignment, keyword);
 			first = 0;

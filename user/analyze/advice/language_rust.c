@@ -34,8 +34,7 @@ static void declare_struct(struct sentence *source, const struct profile *profil
 		vec_for_each(member, &group->members) {
 			if (member->parted)
 				sentence_add(source, "    _gap%d: " GAP_TYPE ",\n", ++gaps);
-			if (member == group->members.items)
-				declare_users(source, fix, group);
+			declare_users(source, fix, group, member);
 			sentence_add(source, "    %s,\n",
 				     profile_text(profile, member->row.declaration));
 		}

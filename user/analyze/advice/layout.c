@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analyze/advice/usage.h"
 #include "base/sort.h"
 
 #define MAX_LAYOUT_SIZE (2 * MAX_LINE_SIZE)
@@ -159,8 +158,7 @@ static void count_users(struct span *span, const struct profile *profile,
 		const struct task *task = &profile->tasks.rows[access->task];
 
 		if (placed->offset >= span->offset + span->size ||
-		    access_end(finding, placed) <= span->offset ||
-		    is_misattributed(profile, finding, placed))
+		    access_end(finding, placed) <= span->offset)
 			continue;
 		if (access->kind & ACCESS_LOAD) {
 			span->reads += access->seen[SEEN_SAMPLES];

@@ -112,6 +112,16 @@ static bool is_library_type(const struct profile *profile, const struct part *pa
 					      : has_library_package(profile, type, code));
 }
 
+/* Such as std::_Sp_counted_base, which no program names. */
+static bool is_reserved_type(const struct profile *profile, const struct part *part)
+{
+	autofree char *type = without_arguments(profile_text(profile, part->type));
+	const char *last = strrchr(type, ':');
+
+	/* The program's std::atomic may be known only as its base. */
+	return is_library_name(type) && last && last[1] == '_' && !strstr(last, "atomic");
+}
+
 static bool is_library_variable(const struct profile *profile, const struct part *part,
 				uint32_t field)
 {
@@ -164,7 +174,8 @@ level_list field_levels(const struct profile *profile, uint32_t field, uint32_t 
 				continue;
 		} else if (part->kind == PART_VARIABLE
 				   ? is_library_variable(profile, part, field)
-				   : part->flags & PART_RECORD && (!own || in_library)) {
+				   : is_reserved_type(profile, part) ||
+					     (part->flags & PART_RECORD && (!own || in_library))) {
 			continue;
 		}
 		level->owner = own ? OWNER_DECLARES : OWNER_CHOOSES;

@@ -112,6 +112,27 @@ static void pad_variable(struct planner *planner, const struct use *use)
 	vec_push(&fix->parts, use->levels.items[0].id);
 }
 
+/* A lock or shared pointer keeps its own word beside the data, which can be aligned instead. */
+static bool align_payload(struct planner *planner, const struct use *use)
+{
+	const struct dialect *dialect = dialect_of(planner->profile, use);
+
+	for (size_t level = use->levels.count; level--;) {
+		const char *generic = profile_text(planner->profile, part_at(use, level)->type);
+		autofree char *type = without_arguments(generic);
+
+		for (size_t i = 0; i < ARRAY_SIZE(dialect->holders) && dialect->holders[i]; i++) {
+			if (strstr(type, dialect->holders[i]) && strcmp(type, generic) != 0 &&
+			    (owner_at(use, level) != OWNER_LIBRARY ||
+			     (level && owner_at(use, level - 1) == OWNER_CHOOSES))) {
+				add(planner, FIX_ALIGN_PAYLOAD, use, level);
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
 /* Gives a use's whole variable or object lines of its own, if the author can. */
 static bool isolate(struct planner *planner, const struct use *use, const struct use *other)
 {
@@ -129,7 +150,7 @@ static bool isolate(struct planner *planner, const struct use *use, const struct
 	}
 	if (use->contested && is_library_use(use))
 		return false;
-	if (!pad_own_struct(planner, use, 0, !alike))
+	if (!pad_own_struct(planner, use, 0, !alike) && !align_payload(planner, use))
 		add(planner, FIX_PAD_OBJECTS, use, 0)->fenced |= !alike;
 	return true;
 }
@@ -256,26 +277,6 @@ static void split_struct(struct planner *planner, struct conflict conflict)
 	vec_push(&usage->conflicts, conflict);
 }
 
-/* A lock or shared pointer keeps its own word beside the data, which can be aligned instead. */
-static void align_payload(struct planner *planner, const struct use *use)
-{
-	const struct dialect *dialect = dialect_of(planner->profile, use);
-
-	for (size_t level = use->levels.count; level--;) {
-		const char *generic = profile_text(planner->profile, part_at(use, level)->type);
-		autofree char *type = without_arguments(generic);
-
-		for (size_t i = 0; i < ARRAY_SIZE(dialect->holders) && dialect->holders[i]; i++) {
-			if (strstr(type, dialect->holders[i]) && strcmp(type, generic) != 0 &&
-			    (owner_at(use, level) != OWNER_LIBRARY ||
-			     (level && owner_at(use, level - 1) == OWNER_CHOOSES))) {
-				add(planner, FIX_ALIGN_PAYLOAD, use, level);
-				return;
-			}
-		}
-	}
-}
-
 static void separate_members(struct planner *planner, const struct use *a, const struct use *b,
 			     size_t level)
 {
@@ -355,7 +356,7 @@ static void separate_pairs(struct planner *planner)
 			planner->end++;
 		for (const struct use *a = planner->first; a < planner->end; a++) {
 			planner->weight = a->still;
-			if (a->written && a->still > least)
+			if (a->written && !a->sole_user && a->still > least)
 				align_payload(planner, a);
 			for (const struct use *b = a + 1; b < planner->end; b++)
 				if ((a->written || a->weight >= least) &&
@@ -465,9 +466,36 @@ static bool is_for_arrays(enum fix_kind kind)
 	       kind == FIX_USE_BLOCKS;
 }
 
+/* Padding the elements of a row pads the row as well. */
+static bool is_covered_by(const struct profile *profile, const struct fix *fix,
+			  const struct fix *other)
+{
+	const struct part *part = fix_part(profile, other), *whole = fix_part(profile, fix);
+
+	if (fix->kind != FIX_PAD_ELEMENTS ||
+	    (other->kind != FIX_PAD_ELEMENTS && other->kind != FIX_PAD_STRUCT))
+		return false;
+	while (part->outer && part->kind == PART_ELEMENT) {
+		part = &profile->parts.rows[part->outer];
+		if (part->type == whole->type && part->name == whole->name)
+			return true;
+	}
+	return false;
+}
+
 /* Lines of one array can suggest different changes, as each has few samples. The strongest wins. */
 static void keep_strongest(struct advice *advice, const struct planner *planner)
 {
+	for (size_t i = advice->fixes.count; i--;) {
+		struct fix *fix = &advice->fixes.items[i];
+		bool covered = false;
+
+		vec_for_each(other, &advice->fixes)
+			covered |= other != fix && other->weight >= LEAST_WEIGHT * fix->weight &&
+				   is_covered_by(planner->profile, fix, other);
+		if (covered)
+			advice_remove(advice, fix);
+	}
 	vec_sort(&advice->fixes, compare_fixes);
 	for (size_t i = advice->fixes.count; i-- > 1;) {
 		struct fix *fix = &advice->fixes.items[i];

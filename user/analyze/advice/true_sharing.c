@@ -91,13 +91,21 @@ static enum fix_kind purpose_of(const struct usage *usage, const struct use *use
 {
 	const struct profile *profile = usage->profile;
 	bool group = is_group(usage->finding);
-	enum fix_kind kind = is_lock_code(profile, use->code) ? FIX_LOCK : FIX_COUNTER;
+	bool in_lock = is_lock_code(profile, use->code);
+	bool own = use->levels.count && !is_library_use(use);
+	enum fix_kind kind = in_lock ? FIX_LOCK : FIX_COUNTER;
 
-	for (size_t i = ARRAY_SIZE(purposes); i--;)
-		if ((data_has(profile, use, purposes[i].data) ||
-		     code_has(profile, use->code, purposes[i].code)) &&
-		    (kind != FIX_LOCK || i + 1 < ARRAY_SIZE(purposes)))
+	for (size_t i = ARRAY_SIZE(purposes); i--;) {
+		/* A library's lock serves what calls it, such as a channel or the allocator. */
+		bool by_code = code_has(profile, use->code, purposes[i].code) ||
+			       (!own && code_has(profile, use->caller, purposes[i].code));
+
+		if ((in_lock && i + 1 == ARRAY_SIZE(purposes)) ||
+		    (own && purposes[i].kind == FIX_ALLOCATOR))
+			continue;
+		if (by_code || data_has(profile, use, purposes[i].data))
 			kind = purposes[i].kind;
+	}
 	if (kind != FIX_COUNTER)
 		return kind == FIX_LOCK && group ? FIX_LOCK_TABLE : kind;
 	if (is_library_use(use))

@@ -80,26 +80,6 @@ static void add_access(struct use *use, const struct usage *usage,
 	use->contested |= !!(finding->contested & bytes);
 }
 
-bool is_misattributed(const struct profile *profile, const struct finding *finding,
-		      const struct placed_access *placed)
-{
-	const struct placed_access *first = placed, *all = finding->accesses.items;
-	bool sampled = false;
-
-	if (placed->row->seen[SEEN_SAMPLES] || finding->kind != FINDING_LINE)
-		return false;
-	while (first > all && first[-1].offset == placed->offset)
-		first--;
-	for (; first < all + finding->accesses.count && first->offset == placed->offset; first++) {
-		if (!first->row->seen[SEEN_SAMPLES] || !(first->row->kind & ACCESS_STORE))
-			continue;
-		if (access_thread(profile, first->row) == access_thread(profile, placed->row))
-			return false;
-		sampled |= first->row->code == placed->row->code;
-	}
-	return sampled;
-}
-
 static void add_accesses(struct usage *usage)
 {
 	TABLE(struct known_use) known;
@@ -108,8 +88,6 @@ static void add_accesses(struct usage *usage)
 	vec_for_each(placed, &usage->finding->accesses) {
 		struct known_use key = key_of(usage->profile, placed);
 
-		if (is_misattributed(usage->profile, usage->finding, placed))
-			continue;
 		key.index = usage->uses.count;
 
 		struct known_use *row = table_row(&known.table, table_intern(&known.table, &key));
@@ -120,6 +98,7 @@ static void add_accesses(struct usage *usage)
 		if (!use->code || access_sightings(placed->row) > row->busiest) {
 			row->busiest = access_sightings(placed->row);
 			use->code = placed->row->code;
+			use->caller = usage->profile->stacks.rows[placed->row->stack].code;
 		}
 	}
 	table_deinit(&known.table);
@@ -226,6 +205,9 @@ void usage_init(struct usage *usage, const struct profile *profile, const struct
 	vec_for_each(use, &usage->uses) {
 		find_sole_users(use);
 		use->levels = field_levels(profile, use->field, use->code, in_library);
+		/* Its writer may be a bystander, while its readers are after these very bytes. */
+		use->contested |= use->sole_writer && !use->sole_user && finding->verdict &&
+				  use->bystanding < use->weight / 2;
 		if (finding->verdict == VERDICT_FALSE || !use->written)
 			use->contested = false;
 		if (!use->written)

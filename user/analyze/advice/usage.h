@@ -17,12 +17,12 @@ struct use {
 	VEC(struct user) users; /* none if only probes saw it change */
 	/* The thread that makes nearly all its writes, or accesses; 0 if there is no one such. */
 	uint64_t sole_writer, sole_user;
-	uint32_t code;	   /* the busiest instruction */
-	double weight;	   /* how often it was seen */
-	double bystanding; /* ...by accesses whose bytes nobody else was after */
-	double still;	   /* ...and that nobody writes */
-	uint64_t changed;  /* the bytes of its line that changed while its user stood still */
-	bool written;	   /* here, or in a group on any of its lines */
+	uint32_t code, caller; /* the busiest instruction, and what called it if that is known */
+	double weight;	       /* how often it was seen */
+	double bystanding;     /* ...by accesses whose bytes nobody else was after */
+	double still;	       /* ...and that nobody writes */
+	uint64_t changed;      /* the bytes of its line that changed while its user stood still */
+	bool written;	       /* here, or in a group on any of its lines */
 	bool contested;
 };
 
@@ -57,13 +57,6 @@ static inline uint32_t offset_in_finding(const struct usage *usage, const struct
 {
 	return use->position % usage->finding->size + use->offset;
 }
-
-/*
- * The stores near a sample are credited to its thread, which may never take their branch. This is
- * such a row, of an instruction that was sampled, but only in other threads.
- */
-bool is_misattributed(const struct profile *profile, const struct finding *finding,
-		      const struct placed_access *placed);
 
 /* Whether the field itself is private to a library. */
 static inline bool is_library_use(const struct use *use)

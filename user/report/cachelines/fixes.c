@@ -8,14 +8,15 @@
 
 #define INDENT 4
 #define LABEL "Fix: "
-/* Of a longer declaration, text shows only the lines around its comments and at its ends. */
+/* Of a longer declaration, text shows only the lines around its changes and at its ends. */
 #define MAX_WHOLE_LINES 40
 #define CONTEXT 3
 
 static bool is_near_change(char *const *lines, size_t count, size_t index)
 {
 	for (size_t i = index - MIN(index, CONTEXT); i <= index + CONTEXT; i++)
-		if (!i || i + 1 >= count || strstr(lines[i], "//"))
+		if (!i || i + 1 >= count || strstr(lines[i], "//") ||
+		    strstr(lines[i], APART_TEXT) || strstr(lines[i], "_gap"))
 			return true;
 	return false;
 }
@@ -60,6 +61,17 @@ void fixes_text(FILE *out, const struct report *report, const struct finding *fi
 		if (fix->declaration)
 			print_declaration(out, fix->declaration, INDENT + strlen(label));
 	}
+}
+
+void declarations_text(FILE *out, const struct report *report, const struct finding *finding,
+		       int indent)
+{
+	cleanup(advice_deinit) struct advice advice;
+
+	advice_init(&advice, report->findings, finding);
+	vec_for_each(fix, &advice.fixes)
+		if (fix->declaration)
+			print_declaration(out, fix->declaration, indent);
 }
 
 static json_t *text_json(const char *text)

@@ -18,5 +18,9 @@ json_t *layout_json(const struct report *report, const struct finding *finding);
 /* Prints "Fix:" and the ranked list, each with its declaration, indented by four columns. */
 void fixes_text(FILE *out, const struct report *report, const struct finding *finding);
 
+/* Prints only the declarations, each after an empty line. */
+void declarations_text(FILE *out, const struct report *report, const struct finding *finding,
+		       int indent);
+
 /* A new array with one object for each fix: the value of a finding's "fixes". */
 json_t *fixes_json(const struct report *report, const struct finding *finding);
