@@ -11,4 +11,4 @@ check-advice: $(BUILD)/bpfc2c ## apply the printed advice to workloads, and see 
 test-advice: $(BUILD)/bpfc2c
 	@tools/install-packages tools/packages/test-naming.txt
 	@$(ADVICE) demo.c follower.c neighbours.c scalars.c shards.c variables.c varied.c \
-		account.cc vector.cc crew.rs slots.rs gauges.go workers.go
+		account.cc vector.cc crew.rs slots.rs gauges.go totals.go

@@ -4,7 +4,6 @@ package main
 
 import (
 	"os"
-	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -21,10 +20,9 @@ func (p *progress) finish() {
 }
 
 func main() {
-	all := make([]progress, 2)
+	all := make([]progress, 4)
 	for i := range all {
 		go func(own *progress) {
-			runtime.LockOSThread()
 			for {
 				own.finish()
 			}
