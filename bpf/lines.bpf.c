@@ -1,6 +1,8 @@
 /* Cachelines, for every engine: identity, handoffs, admission, and the rows that count them. */
 #include "lines.h"
 
+#include "runtime.h"
+
 /* An access this far above the stack pointer, or in the red zone, is to the thread's own frames. */
 #define NEAR_STACK 4096
 
@@ -136,6 +138,7 @@ static __always_inline void fill_key(struct access_key *key, const struct sample
 		.offset = touch->address % LINE_SIZE,
 		.size = touch->size,
 		.kind = touch->kind,
+		.epoch = place->epoch,
 	};
 }
 
@@ -246,6 +249,7 @@ __noinline int count_row(const struct sample *sample, struct sighting *sighting,
 #pragma unroll
 	for (__u32 i = 0; i < SUM_COUNT; i++)
 		row->sums[i] += sighting->sums[i];
+	add_routines(&row->routines, (struct routines){ sighting->routine, sighting->routine });
 	if (!(seen & SEEN(SAMPLES))) {
 		row->watched |= sighting->observation.changed;
 		return FATE_SHARED;
@@ -343,6 +347,8 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 			export_observation(sample, sighting, seen, sample->tid);
 		return FATE_PRIVATE;
 	}
+	place->epoch = any_runtime ? take_snapshot(sample, touch) : 0;
+	sighting->routine = any_runtime ? read_routine(sample) : 0;
 	if (by_timer && !touch->nearby && place->readable)
 		watch_line(sample, sighting);
 	return count_row(sample, sighting, seen);

@@ -5,6 +5,7 @@
 
 struct line_place {
 	__u64 object, position;
+	__u16 epoch; /* as in struct access_key; set only for a line that gets rows */
 	__u8 space;
 	bool readable; /* a probe can do no harm */
 };
@@ -14,6 +15,7 @@ struct sighting {
 	struct touch touch;
 	struct line_place place;
 	struct observation observation;
+	__u32 routine;	       /* the id of its goroutine; 0 if none is known */
 	__u32 sums[SUM_COUNT]; /* count_row() adds the probe's, and counts them all */
 };
 

@@ -1,5 +1,5 @@
 /* The start and the end of every sample: whose it is, and what became of it. */
-#include "sampler.h"
+#include "runtime.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -181,6 +181,8 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	/* Plain loads: the helpers for these two take a tenth of a memory sample's time. */
 	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;
 	__builtin_memcpy(sample->origin.comm, __builtin_assume_aligned(task->comm, 8), COMM_SIZE);
+	if (any_runtime)
+		sample->epoch = read_epoch(sample);
 	state->facts.last_sample = sample->origin.time;
 	if (settings.exporting)
 		export_sample(sample);

@@ -147,7 +147,8 @@ __noinline int take_up(struct watch *watch, const struct sample *sample, bool fr
 	if (!watch || !sample)
 		return false;
 	if (!find_place(sample, watch->sighting.touch.address, &place) || !place.readable ||
-	    !same_place(&place, &watch->sighting.place)) {
+	    !same_place(&place, &watch->sighting.place) ||
+	    (watch->sighting.place.epoch && watch->sighting.place.epoch != sample->epoch)) {
 		watch->patience = 0;
 		return false;
 	}

@@ -83,7 +83,8 @@ struct sample {
 	bool late;	    /* it is being counted after the fact, so its memory cannot be read */
 	bool storing;	    /* it stalled on a store to a line that no other CPU had taken */
 	__u8 store_spacing; /* of its recipe */
-	__u8 unused[4];
+	__u8 unused[2];
+	__u16 epoch; /* of its process's heap: see runtime_maps.h */
 };
 
 /* Every key holds the CPU, so that a row has one writer. */
@@ -96,13 +97,14 @@ struct access_key {
 	__u32 mem_class;
 	__u16 cpu;
 	__u8 space, offset, size, kind;
-	__u16 unused;
+	__u16 epoch; /* the sample's, for a line in a heap whose objects move; else 0 */
 };
 
 struct access_value {
 	struct row_origin origin;
 	__u64 address;
 	__u64 physical; /* 0 if unknown */
+	struct routines routines;
 	__u64 period, latency;
 	__u64 changed; /* the bytes that its probes saw change */
 	__u64 watched; /* and those that watches did */
@@ -206,7 +208,7 @@ struct exported {
 _Static_assert(sizeof(struct settings) == 32, "settings");
 _Static_assert(sizeof(struct sample) == 96, "sample");
 _Static_assert(sizeof(struct access_key) == 56, "access_key");
-_Static_assert(sizeof(struct access_value) == 248, "access_value");
+_Static_assert(sizeof(struct access_value) == 256, "access_value");
 _Static_assert(sizeof(struct site_key) == 24, "site_key");
 _Static_assert(sizeof(struct site_value) == 72, "site_value");
 _Static_assert(sizeof(struct hit_key) == 32, "hit_key");

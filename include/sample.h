@@ -99,6 +99,25 @@ enum cost_sum {
 
 #define STEP_SCALE 64
 
+/* Of a set of goroutines' ids, the least and their OR, which are equal only for a set of one. */
+struct routines {
+	__u32 least, bits;
+};
+
+static inline void add_routines(struct routines *set, struct routines more)
+{
+	set->bits |= more.bits;
+	/* Less one, so that the 0 of an empty set is the greatest. */
+	if (more.least - 1 < set->least - 1)
+		set->least = more.least;
+}
+
+/* 0 unless the set has just one. */
+static inline __u32 sole_routine(struct routines set)
+{
+	return set.least == set.bits ? set.least : 0;
+}
+
 /* One bit for each byte of a line that an access covers; `offset` is below MAX_LINE_SIZE. */
 static inline __u64 byte_mask(__u32 offset, __u32 size)
 {

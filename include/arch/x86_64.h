@@ -74,6 +74,7 @@ struct thread_struct {
 #define REGS_IP rip
 #define REGS_SP rsp
 #define REGS_FP rbp
+#define REGS_ROUTINE r14 /* where Go keeps its running goroutine */
 
 #define regs_in_kernel(regs) (!((regs)->cs & 3))
 #define regs_in_64_bit_user_code(regs) ((__u16)(regs)->cs == 0x33)

@@ -144,18 +144,31 @@ bool may_be_lock_function(const struct boundaries *function)
 	return function->has_atomic && function->size <= LARGEST_LOCK_FUNCTION;
 }
 
-void recipe_add_caller(struct recipe *recipe, const struct arch *arch,
-		       const struct unwind_rule *rule)
+static void load_caller(struct recipe *recipe, uint8_t base, int32_t displacement)
 {
-	if ((rule->kind != UNWIND_STACK && rule->kind != UNWIND_FRAME) ||
-	    rule->offset < WORD_SIZE || recipe->step_count == RECIPE_STEPS)
+	if (recipe->step_count == RECIPE_STEPS)
 		return;
 	recipe->caller = FIRST_STEP_VALUE + recipe->step_count;
 	recipe->step[recipe->step_count++] = (struct recipe_step){
-		.base = rule->kind == UNWIND_STACK ? arch->stack_register : arch->frame_register,
+		.base = base,
 		.index = REGISTER_NONE,
-		.displacement = rule->offset - WORD_SIZE,
+		.displacement = displacement,
 		.size = WORD_SIZE,
 		.load = true,
 	};
+}
+
+void recipe_add_caller(struct recipe *recipe, const struct arch *arch,
+		       const struct unwind_rule *rule)
+{
+	if ((rule->kind == UNWIND_STACK || rule->kind == UNWIND_FRAME) && rule->offset >= WORD_SIZE)
+		load_caller(recipe,
+			    rule->kind == UNWIND_STACK ? arch->stack_register
+						       : arch->frame_register,
+			    rule->offset - WORD_SIZE);
+}
+
+void recipe_add_method(struct recipe *recipe, const struct arch *arch, int32_t slot)
+{
+	load_caller(recipe, arch->frame_register, slot);
 }

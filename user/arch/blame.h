@@ -18,3 +18,6 @@ bool may_be_lock_function(const struct boundaries *function);
 /* Has the recipe read the return address, if the unwind rule at its IP says where that is. */
 void recipe_add_caller(struct recipe *recipe, const struct arch *arch,
 		       const struct unwind_rule *rule);
+
+/* For an interpreter's code: gives as the caller the word at `slot` from the frame pointer. */
+void recipe_add_method(struct recipe *recipe, const struct arch *arch, int32_t slot);

@@ -42,6 +42,7 @@ struct collector {
 	struct plan plan;
 	struct events events;
 	struct processes processes;
+	struct runtimes runtimes;
 	struct recipes recipes;
 	struct callers callers;
 	struct priority priority;
@@ -125,8 +126,9 @@ static int prepare(struct collector *c, const struct collect_options *options)
 		return -1;
 	/* Loading takes long enough for a server to fork again. */
 	target_add_children(&c->target);
+	runtimes_init(&c->runtimes, &c->loader, c->machine, c->plan.contents & CONTENT_CACHELINES);
 	if (processes_init(&c->processes, &c->target, online, c->machine, c->loader.bpf) ||
-	    recipes_init(&c->recipes, &c->loader, &c->processes) ||
+	    recipes_init(&c->recipes, &c->loader, &c->processes, &c->runtimes) ||
 	    callers_init(&c->callers, &c->loader, &c->processes) ||
 	    events_open(&c->events, &c->plan.events, &c->target, online))
 		return -1;
@@ -165,6 +167,7 @@ void collector_destroy(struct collector *c)
 	events_close(&c->events);
 	callers_deinit(&c->callers);
 	recipes_deinit(&c->recipes);
+	runtimes_deinit(&c->runtimes);
 	processes_deinit(&c->processes);
 	meter_deinit(&c->meter);
 	plan_deinit(&c->plan);
@@ -251,11 +254,12 @@ static int drain(struct collector *c)
 
 	processes_update(&c->processes);
 	recipes_serve(&c->recipes);
+	runtimes_serve(&c->runtimes);
 	meter_retire(&c->meter, &c->loader, generation);
 	confinement_count(&c->confinement, &c->loader, generation);
 	unsampled_read(&c->unsampled);
-	if (drain_generation(&c->loader, &c->plan, &c->processes, generation, &c->profile,
-			     &counters))
+	if (drain_generation(&c->loader, &c->plan, &c->processes, &c->runtimes, generation,
+			     &c->profile, &counters))
 		return -1;
 	if (c->profile.info.contents & CONTENT_COSTS)
 		measure_store_queue(c);
@@ -273,6 +277,7 @@ static int drain(struct collector *c)
 	c->processes.some_cpus_unwatched = cpulist_count(&c->spared.cpus);
 	processes_review(&c->processes);
 	machine_forget(c->machine, previous);
+	runtimes_review(&c->runtimes, &c->profile);
 	follow_cpus(c);
 	events_unthrottle(&c->events);
 	descriptors_check(&c->profile);
@@ -338,6 +343,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		processes_update(&c->processes);
 		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);
+		runtimes_serve(&c->runtimes);
 		child_reap(&c->target.child);
 		strays_review(&c->processes, &c->events, &c->cpus.online);
 		events_rest(&c->events);
@@ -406,6 +412,7 @@ int collector_take(struct collector *c, struct profile *profile)
 	reserve_release(&c->reserve);
 	taken->info.duration_ns = c->last_drain - c->period_start;
 	add_caveats(c);
+	runtimes_finish(&c->runtimes, taken);
 	if (!take_or(c->foreign_time, false))
 		taken->info.cpu_time_ns = cpu_time - MIN(c->cpu_time, cpu_time);
 	c->cpu_time = cpu_time;

@@ -54,7 +54,7 @@ enum synchronization {
 
 /* One instruction, however many processes ran it. */
 struct code {
-	uint64_t offset; /* in the dso's file; the address itself where there is no file */
+	uint64_t offset; /* in the dso's file; else the address itself, or a runtime's own key */
 	uint32_t dso;
 	uint32_t kernel; /* 1 if it ran in the kernel */
 	/* End of key. */

@@ -1,6 +1,8 @@
 /* Rows that name the data on a line. code.h has the conventions. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "profile/code.h"
 
 enum language {
@@ -102,6 +104,16 @@ struct field {
 	uint32_t language;
 	uint32_t part; /* the innermost */
 };
+
+/* Names of the JVM's own data, by which the advice knows it. */
+#define CARD_TABLE_NAME "<card table>"
+#define CLASS_DATA_NAME "<class data>"
+#define HEADER_NAME "<header>"
+#define MONITOR_NAME "<monitor>"
+#define PROFILE_NAME "<method profile>"
+
+/* Whether a Java class or method is one of the JDK's, whose source the user cannot change. */
+bool is_jdk_name(const char *name);
 
 /* Whether it was read from the memory of a live process, and not from a file. */
 #define field_is_from_runtime(field) ((field)->language == LANGUAGE_JAVA)

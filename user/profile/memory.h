@@ -5,6 +5,16 @@
 #include "data_src.h"
 #include "profile/code.h"
 
+/*
+ * A runtime puts other objects at one address over time. Each set of them, a tenancy, is a line of
+ * its own, with its number in the top bits of the private line's `object`.
+ */
+#define TENANCY_SHIFT 48
+#define UNKNOWN_TENANCY 0xffff
+
+#define has_unknown_tenants(line) \
+	((line)->space == SPACE_PRIVATE && (line)->object >> TENANCY_SHIFT == UNKNOWN_TENANCY)
+
 struct line {
 	uint64_t object, position; /* see enum line_space */
 	uint32_t space;
@@ -36,7 +46,8 @@ struct access {
 	uint32_t cpu;	    /* its number, or CPU_UNKNOWN */
 	uint32_t mem_class; /* a mask of enum mem_counter; 0 for the timer engine */
 	/* End of key. */
-	uint32_t field;	  /* filled in by symbolize() */
+	uint32_t field; /* filled in by symbolize() */
+	struct routines routines;
 	uint64_t ip;	  /* where this task ran the code */
 	uint64_t period;  /* the sum over its samples */
 	uint64_t latency; /* likewise, in cycles */

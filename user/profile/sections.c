@@ -129,8 +129,9 @@ SECTION(lines, NUMBER(object, KEY), NUMBER(position, KEY), NUMBER(space, KEY), N
 SECTION(accesses, REFERENCE(line, KEY, lines), NUMBER(offset, KEY), NUMBER(size, KEY),
 	NUMBER(kind, KEY), REFERENCE(code, KEY, codes), REFERENCE(stack, KEY, stacks),
 	REFERENCE(task, KEY, tasks), NUMBER(cpu, KEY), NUMBER(mem_class, KEY),
-	REFERENCE(field, FIRST, fields), NUMBER(ip, FIRST), NUMBER(period, SUM),
-	NUMBER(latency, SUM), NUMBER(changed, OR), COUNTERS(seen), COUNTERS(sums));
+	REFERENCE(field, FIRST, fields), NUMBER(routines.least, LEAST), NUMBER(routines.bits, OR),
+	NUMBER(ip, FIRST), NUMBER(period, SUM), NUMBER(latency, SUM), NUMBER(changed, OR),
+	COUNTERS(seen), COUNTERS(sums));
 #undef ROW
 
 #define ROW struct site

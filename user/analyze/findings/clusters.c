@@ -27,6 +27,9 @@ static int causes_of(const struct profile *profile, const struct access *access,
 		name[0] == '(' || outermost_part(profile, field->part)->kind != PART_VARIABLE;
 	int count = 0;
 
+	/* A program has arrays and classes of the JDK for any number of purposes. */
+	if (field_is_from_runtime(field))
+		named = outermost_part(profile, field->part)->flags & (PART_RECORD | PART_INTERNAL);
 	/* All mutexes have one type and one code, so it takes the caller to tell their tables
 	 * apart. */
 	if (named && (by_type ? !in_lock : name[length]))

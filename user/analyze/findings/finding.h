@@ -82,7 +82,7 @@ struct finding {
 	double chance;	     /* the simultaneous samples that independent threads would give */
 	line_mask written;   /* by a sampled access, or under a probe */
 	line_mask contested; /* written by one thread and used by another */
-	const struct finding *repeats; /* a hotter line with the same cause, which stands for it */
+	const struct finding *repeats; /* another with the same cause, which stands for it */
 	uint32_t repeat_count;	       /* of the lines that it stands for */
 
 	/* Of a site; else 0. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/findings/locks.h"
+#include "analyze/findings/managed.h"
 
 /* A name with a smaller part of the line's samples may not be sampled in every run. */
 #define HOT_PART 10
@@ -90,7 +91,12 @@ static size_t type_length(const char *name)
 /* What a field has in common with those on other lines. A plain variable has no such thing. */
 static char *table_name(const struct profile *profile, const struct access *access)
 {
-	const char *name = names_of_access(profile, access).field;
+	const struct field *field = &profile->fields.rows[access->field];
+
+	if (field_is_from_runtime(field))
+		return xstrdup(profile_text(profile, outermost_part(profile, field->part)->name));
+
+	const char *name = profile_text(profile, field->name);
 	size_t type = type_length(name);
 	const char *index = strchr(name + type, '['), *offset = strstr(name + type, "+0x");
 
@@ -229,7 +235,8 @@ void mark_repeats(const struct profile *profile, finding_list *findings)
 		const struct line *line = &profile->lines.rows[finding->line];
 
 		/* An id that names neither data nor code says nothing of the cause. */
-		if (finding->kind != FINDING_LINE || !line->id ||
+		if (finding->kind != FINDING_LINE || !line->id || is_managed(profile, finding) ||
+		    has_unknown_tenants(line) ||
 		    !(line->data || strchr(profile_text(profile, line->id), '@')))
 			continue;
 
@@ -244,6 +251,7 @@ void mark_repeats(const struct profile *profile, finding_list *findings)
 		}
 	}
 	table_deinit(&causes.table);
+	fold_managed(profile, findings);
 }
 
 struct finding_identity identify(const struct profile *profile, const struct finding *finding)

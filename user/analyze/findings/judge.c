@@ -4,6 +4,7 @@
 
 #include "analyze/findings/chance.h"
 #include "analyze/findings/locks.h"
+#include "analyze/findings/managed.h"
 #include "analyze/findings/skipped_stores.h"
 #include "thresholds.h"
 
@@ -28,7 +29,8 @@ struct byte_range {
 	/* End of key. */
 	enum byte_role role;
 	line_mask bytes, then_writes;
-	bool may_lock, locks; /* some instruction is not known to be ordinary; is known to lock */
+	bool may_lock, locks;	/* some instruction is not known to be ordinary; is known to lock */
+	enum verdict by_nature; /* if the bytes are a runtime's own */
 	double uses, weight;
 	double uses_in_locks; /* by the code of a lock */
 	double meetings, collisions;
@@ -111,6 +113,7 @@ static void add_to_range(const struct line_usage *usage, struct byte_range *rang
 	range->then_writes |= shifted(code->then_writes, (int)range->offset - 32);
 	range->locks |= range->writes && (in_lock || code->synchronization == SYNCHRONIZATION_LOCK);
 	range->may_lock |= range->locks || code->synchronization == SYNCHRONIZATION_UNKNOWN;
+	range->by_nature = range->by_nature ?: runtime_verdict(usage->profile, access);
 	range->uses += uses;
 	range->uses_in_locks += in_lock ? uses : 0;
 	/* Hardware tells us which loads were served from their own cache, and so lost nothing. */
@@ -391,6 +394,13 @@ static void assign_roles(struct line_usage *usage)
 		usage->ranges.rows[id].role = role_alone(usage, &usage->ranges.rows[id]);
 	judge_the_rest(usage);
 	join_locks(usage);
+	table_for_each(id, &usage->ranges) {
+		struct byte_range *range = &usage->ranges.rows[id];
+
+		if (range->by_nature)
+			range->role = range->by_nature == VERDICT_TRUE ? BYTES_CONTESTED
+								       : BYTES_BYSTANDER;
+	}
 }
 
 static enum verdict verdict_of(const struct line_usage *usage, struct finding *finding)

@@ -81,9 +81,10 @@ uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid,
 	return table_intern(&profile->tasks.table, &task);
 }
 
-uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip)
+static uint32_t code_of(struct drain *drain, uint32_t pid, const struct code_use *use)
 {
 	struct kernel_function function = {};
+	uint64_t time = use->time, ip = use->ip;
 
 	processes_meet(drain->processes, pid, time, ip);
 	if (is_kernel_address(arch_host(), ip)) {
@@ -91,7 +92,13 @@ uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t i
 		return machine_live_kernel_code(drain->processes->machine, drain->profile, ip,
 						function.module);
 	}
-	return machine_code(drain->processes->machine, drain->profile, pid, time, ip);
+	return runtimes_code_row(drain->runtimes, drain->profile, pid, use)
+		       ?: machine_code(drain->processes->machine, drain->profile, pid, time, ip);
+}
+
+uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip)
+{
+	return code_of(drain, pid, &(struct code_use){ .ip = ip, .time = time });
 }
 
 uint32_t drain_line(struct drain *drain, uint32_t pid, uint64_t address)
@@ -108,7 +115,7 @@ static uint32_t add_line(struct drain *drain, const struct access_key *key,
 			 const struct access_value *value)
 {
 	struct line line = {
-		.object = key->object,
+		.object = runtimes_line(drain->runtimes, key, value),
 		.position = key->position,
 		.space = key->space,
 		.address = value->address & ~(arch_host()->line_size - 1ULL),
@@ -162,7 +169,9 @@ uint32_t drain_access(struct drain *drain, const struct access_key *key,
 {
 	struct profile *profile = drain->profile;
 	uint64_t time = value->origin.time;
-	uint32_t code = drain_code(drain, key->pid, time, key->ip);
+	uint32_t code = code_of(
+		drain, key->pid,
+		&(struct code_use){ key->ip, time, .method = key->caller, .is_access = true });
 	uint32_t line = add_line(drain, key, value);
 	struct stacked_samples stacked = {
 		.time = time,
@@ -171,8 +180,10 @@ uint32_t drain_access(struct drain *drain, const struct access_key *key,
 		.pid = key->pid,
 		.stack = key->stack,
 	};
-	uint32_t stack =
-		key->caller ? stack_of_caller(drain, key, time) : drain_stack(drain, &stacked);
+	/* In JIT code, a recipe's caller is the method that is being interpreted. */
+	bool in_jit = profile->dsos.rows[profile->codes.rows[code].dso].kind == DSO_JIT;
+	uint32_t stack = key->caller && !in_jit ? stack_of_caller(drain, key, time)
+						: drain_stack(drain, &stacked);
 
 	return table_id(&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
 			.kind = key->kind, .code = code, .stack = stack,
@@ -190,6 +201,7 @@ void access_add_counts(struct profile *profile, uint32_t id, const struct access
 	access->period += value->period;
 	access->latency += value->latency;
 	access->changed |= value->changed;
+	add_routines(&access->routines, value->routines);
 	line->watched |= value->watched | value->changed;
 	/* It was admitted by a sign of sharing, and may have had samples before that. */
 	if (!access->mem_class || profile->info.fates[FATE_PRIVATE])
@@ -221,9 +233,9 @@ static void add_site(const void *row_key, const void *row_value, void *context)
 	const struct site_value *value = row_value;
 	struct drain *drain = context;
 	uint64_t ip = drain_has_room(drain) ? key->ip : 0;
+	struct code_use use = { key->ip, value->time, .is_access = true };
 	struct site *site =
-		table_get(&drain->profile->sites,
-			  .code = drain_code(drain, key->pid, value->time, key->ip), .ip = ip);
+		table_get(&drain->profile->sites, .code = code_of(drain, key->pid, &use), .ip = ip);
 
 	site_add_counts(site, key->kind, value);
 }
@@ -296,12 +308,14 @@ void drain_deinit(struct drain *drain)
 }
 
 int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
-		     unsigned int generation, struct profile *profile, struct counters *counters)
+		     struct runtimes *runtimes, unsigned int generation, struct profile *profile,
+		     struct counters *counters)
 {
 	struct drain drain = {
 		.loader = loader,
 		.plan = plan,
 		.processes = processes,
+		.runtimes = runtimes,
 		.profile = profile,
 		.generation = generation,
 	};

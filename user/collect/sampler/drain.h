@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/sampler/loader.h"
+#include "collect/sampler/runtimes.h"
 #include "collect/target/processes.h"
 
 /* A profile is cut down to half of this when it outgrows it. */
@@ -40,6 +41,7 @@ struct drain {
 	struct loader *loader;
 	const struct plan *plan;
 	struct processes *processes;
+	struct runtimes *runtimes;
 	struct profile *profile;
 	unsigned int generation;
 	TABLE(struct cgroup_entry) cgroups;
@@ -58,7 +60,8 @@ void drain_deinit(struct drain *drain);
 
 /* Adds the generation's rows and counters to the profile, and gives those counters. */
 int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
-		     unsigned int generation, struct profile *profile, struct counters *counters);
+		     struct runtimes *runtimes, unsigned int generation, struct profile *profile,
+		     struct counters *counters);
 
 /* False, with a caveat, once the profile can take no more rows that name a thread or a stack. */
 bool drain_has_room(const struct drain *drain);

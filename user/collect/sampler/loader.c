@@ -84,6 +84,7 @@ static void size_maps(struct loader *loader, const struct plan *plan)
 		{ bpf->maps.target_pids, settings->filter >= FILTER_PIDS ? MOST_PROCESSES : 1 },
 		{ bpf->maps.recipes, timer ? MOST_RECIPES : 1 },
 		{ bpf->maps.misses, power_of_two(timer ? MIN(MAX(ring, 1 << 20), 1 << 24) : 4096) },
+		{ bpf->maps.runtimes, MOST_RUNTIMES },
 		{ bpf->maps.exports, power_of_two(MAX(settings->exporting * exports, 4096)) },
 	};
 

@@ -9,6 +9,7 @@
 #include "arch/nearby.h"
 #include "base/diag.h"
 #include "collect/sampler/loader.h"
+#include "collect/sampler/runtimes.h"
 #include "symbols/elf/binary.h"
 
 #define LARGEST_FUNCTION (512 << 10)
@@ -17,8 +18,10 @@
 /* Where the function around a sampled IP can be read. */
 struct function_source {
 	struct loader *loader;
-	struct binary *binary; /* NULL for the kernel */
-	uint64_t ip;	       /* as an address of that source */
+	struct binary *binary;	/* NULL for the kernel, and for JIT code */
+	struct remote *process; /* for JIT code */
+	int32_t method_slot;	/* as in struct runtime_code */
+	uint64_t ip;		/* as an address of that source */
 	uint64_t start, end;
 };
 
@@ -40,6 +43,8 @@ static bool read_source(void *context, uint64_t address, void *bytes, size_t siz
 
 	if (source->binary)
 		return binary_read(source->binary, address, bytes, size);
+	if (source->process)
+		return remote_read(source->process, address, bytes, size);
 	/* Jump tables are not followed in the kernel, so this reads only text. */
 	return loader_read_kernel(source->loader, address, bytes, size);
 }
@@ -58,6 +63,16 @@ static bool find_function(struct recipes *recipes, const struct sample *sample,
 		source->start = function.start;
 		source->end = function.end;
 		return found;
+	}
+
+	const struct runtime_code *jit =
+		runtimes_code_at(recipes->runtimes, sample, sample->ip, &source->process);
+
+	if (jit) {
+		source->start = jit->start;
+		source->end = jit->end;
+		source->method_slot = jit->method_slot;
+		return jit->start;
 	}
 	source->binary =
 		machine_binary_at(machine, sample->pid, sample->origin.time, sample->ip, &offset);
@@ -84,10 +99,10 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 			  struct function *found)
 {
 	struct boundaries *boundaries = &found->boundaries;
-	struct function_source source;
+	bool is_bounded = find_function(recipes, sample, &found->source);
+	struct function_source source = found->source;
 
-	if (!find_function(recipes, sample, &source) ||
-	    source.end - source.start > LARGEST_FUNCTION)
+	if (!is_bounded || source.end - source.start > LARGEST_FUNCTION)
 		return false;
 
 	size_t size = source.end - source.start;
@@ -108,14 +123,13 @@ static bool scan_function(struct recipes *recipes, const struct sample *sample,
 		recipes->function_bytes +=
 			size + sizeof(*function) +
 			function->boundaries.jumps.capacity * sizeof(struct jump);
-		if (!source.binary)
+		if (is_kernel_address(arch_host(), source.start))
 			machine_keep_kernel_code(recipes->processes->machine, source.start, bytes,
 						 size);
 	}
 	*boundaries = function->boundaries;
 	boundaries->start += sample->ip - source.ip;
 	found->code = (struct code_bytes){ boundaries->start, size, bytes, arch_host() };
-	found->source = source;
 	return boundaries_at(boundaries, sample->ip) & MARK_START;
 }
 
@@ -150,11 +164,13 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 	/* A recipe must not depend on bytes that its key does not cover. */
 	window.size = MIN(miss->end, WINDOW_SIZE) - miss->start;
 	recipe_build(recipe, &window, known ? &function.boundaries : &guessed, ip, fell_in);
+	if (function.source.method_slot)
+		recipe_add_method(recipe, arch_host(), function.source.method_slot);
 	if (!known)
 		return;
 
 	bool has_arms = !fell_in && boundaries_at(&function.boundaries, ip) & MARK_TARGET;
-	bool has_nearby = function.source.binary && settings->timer_lines;
+	bool has_nearby = !is_kernel_address(arch_host(), ip) && settings->timer_lines;
 	struct region region cleanup(region_deinit) = {};
 
 	if (has_arms || has_nearby)
@@ -164,7 +180,8 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 	if (!has_nearby)
 		return;
 	recipe_add_nearby(recipe, &region);
-	if (!settings->callers && (recipe->access_count || recipe->nearby_count) &&
+	if (function.source.binary && !settings->callers &&
+	    (recipe->access_count || recipe->nearby_count) &&
 	    may_be_lock_function(&function.boundaries))
 		add_caller(recipes, &function.source, recipe);
 }
@@ -220,11 +237,13 @@ static int serve_miss(void *context, void *data, size_t size)
 	return --recipes->budget ? 0 : -EAGAIN;
 }
 
-int recipes_init(struct recipes *recipes, struct loader *loader, struct processes *processes)
+int recipes_init(struct recipes *recipes, struct loader *loader, struct processes *processes,
+		 struct runtimes *runtimes)
 {
 	*recipes = (struct recipes){
 		.loader = loader,
 		.processes = processes,
+		.runtimes = runtimes,
 		.misses = ring_buffer__new(bpf_map__fd(loader->bpf->maps.misses), serve_miss,
 					   recipes, NULL),
 	};

@@ -8,6 +8,7 @@
 #include "recipe.h"
 
 struct loader;
+struct runtimes;
 
 struct scanned_function {
 	uint64_t hash; /* of its address and its bytes */
@@ -17,6 +18,7 @@ struct scanned_function {
 struct recipes {
 	struct loader *loader;
 	struct processes *processes;
+	struct runtimes *runtimes;
 	struct ring_buffer *misses;
 	uint64_t *keys; /* a ring of those installed */
 	uint64_t installed;
@@ -27,7 +29,8 @@ struct recipes {
 };
 
 /* Reports its own failure; deinit it either way. */
-int recipes_init(struct recipes *recipes, struct loader *loader, struct processes *processes);
+int recipes_init(struct recipes *recipes, struct loader *loader, struct processes *processes,
+		 struct runtimes *runtimes);
 void recipes_deinit(struct recipes *recipes);
 
 /* Readable when a miss waits. */
