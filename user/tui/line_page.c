@@ -181,8 +181,8 @@ static void print_layout(FILE *out, const struct scene *scene, const struct find
 		grid_cell(&grid, span->kind == SPAN_FIELD ? STYLE_PLAIN : STYLE_DIM, "%s",
 			  span_label(scene->report.profile, span));
 		grid_cell(&grid, look.style, "%s %s", look.glyph, look.word);
-		threads_cell(&grid, &span->writers, true, "");
-		threads_cell(&grid, &span->readers, true, "");
+		users_cell(&grid, span, true, true);
+		users_cell(&grid, span, false, true);
 	}
 	grid_print(out, &grid);
 }

@@ -163,11 +163,13 @@ static void count_users(struct span *span, const struct profile *profile,
 		if (access->kind & ACCESS_LOAD) {
 			span->reads += access->seen[SEEN_SAMPLES];
 			vec_push(&span->readers, task->tid ?: task->pid);
+			add_routines(&span->reading_routines, access->routines);
 		}
 		if (access->kind & ACCESS_STORE) {
 			span->writes += access->seen[SEEN_SAMPLES];
 			span->written = true;
 			vec_push(&span->writers, task->tid ?: task->pid);
+			add_routines(&span->writing_routines, access->routines);
 		}
 	}
 	span->readers.count = sort_unique_u32(span->readers.items, span->readers.count);

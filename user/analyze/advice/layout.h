@@ -20,6 +20,7 @@ struct span {
 	uint32_t object;	/* numbers the line's objects from 1, by address; 0 if unknown */
 	uint64_t reads, writes; /* samples; a read-modify-write counts as both */
 	thread_list readers, writers;
+	struct routines reading_routines, writing_routines;
 	bool written;	/* also if only a probe saw it change */
 	bool contested; /* one thread writes bytes of it that another uses */
 };

@@ -4,7 +4,8 @@
 
 #define MAX_LISTED_THREADS 2
 
-void threads_cell(struct grid *grid, const thread_list *threads, bool brief, const char *none)
+static void threads_cell(struct grid *grid, const thread_list *threads, bool brief,
+			 const char *none)
 {
 	if (threads->count > MAX_LISTED_THREADS && brief)
 		grid_cell(grid, STYLE_PLAIN, "%u +%zu", threads->items[0], threads->count - 1);
@@ -16,6 +17,18 @@ void threads_cell(struct grid *grid, const thread_list *threads, bool brief, con
 		grid_cell(grid, STYLE_PLAIN, "%u", threads->items[0]);
 	else
 		grid_cell(grid, STYLE_PLAIN, "%s", none);
+}
+
+/* A goroutine may run on any thread, so its threads would make it look like several users. */
+void users_cell(struct grid *grid, const struct span *span, bool writers, bool brief)
+{
+	uint32_t routine = sole_routine(writers ? span->writing_routines : span->reading_routines);
+
+	if (routine)
+		grid_cell(grid, STYLE_PLAIN, "goroutine %u", routine);
+	else
+		threads_cell(grid, writers ? &span->writers : &span->readers, brief,
+			     writers && span->written && !brief ? "(unsampled)" : "");
 }
 
 static void add_row(struct grid *grid, const struct profile *profile, const struct layout *layout,
@@ -31,8 +44,8 @@ static void add_row(struct grid *grid, const struct profile *profile, const stru
 		grid_cell(grid, STYLE_PLAIN, "%s", "");
 	grid_cell(grid, STYLE_PLAIN, "%s", span_label(profile, span));
 	grid_cell(grid, STYLE_PLAIN, "%s", profile_text(profile, field->type));
-	threads_cell(grid, &span->writers, false, span->written ? "(unsampled)" : "");
-	threads_cell(grid, &span->readers, false, "");
+	users_cell(grid, span, true, false);
+	users_cell(grid, span, false, false);
 }
 
 void layout_text(FILE *out, const struct report *report, const struct finding *finding)
@@ -70,6 +83,11 @@ static json_t *threads_json(const thread_list *threads)
 	return array;
 }
 
+static json_t *routine_json(struct routines routines)
+{
+	return sole_routine(routines) ? count_json(sole_routine(routines)) : json_null();
+}
+
 static json_t *span_json(const struct report *report, const struct span *span)
 {
 	const struct field *field = &report->profile->fields.rows[span->field];
@@ -87,6 +105,8 @@ static json_t *span_json(const struct report *report, const struct span *span)
 	json_put(object, "writes", count_json(span->writes));
 	json_put(object, "readers", threads_json(&span->readers));
 	json_put(object, "writers", threads_json(&span->writers));
+	json_put(object, "reader_goroutine", routine_json(span->reading_routines));
+	json_put(object, "writer_goroutine", routine_json(span->writing_routines));
 	json_put(object, "written", json_boolean(span->written));
 	json_put(object, "contested", json_boolean(span->contested));
 	return object;

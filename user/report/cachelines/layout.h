@@ -6,8 +6,8 @@
 #include "analyze/advice/layout.h"
 #include "report/grid.h"
 
-/* "4101,4102"; for more "3 threads", or if `brief` "4101 +2". */
-void threads_cell(struct grid *grid, const thread_list *threads, bool brief, const char *none);
+/* Its writers or readers: "goroutine 7", "4101,4102", and "3 threads" or if `brief` "4101 +2". */
+void users_cell(struct grid *grid, const struct span *span, bool writers, bool brief);
 
 /* Prints a table indented by four columns; nothing if no field has a name. */
 void layout_text(FILE *out, const struct report *report, const struct finding *finding);
