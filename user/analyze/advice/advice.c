@@ -173,12 +173,12 @@ void advice_init(struct advice *advice, const struct findings *findings,
 	*advice = (struct advice){};
 	usage_init(&usage, findings->profile, whole_of(findings, finding));
 	plan(advice, &usage, findings);
+	if (advice->fixes.items->dialect->revise)
+		advice->fixes.items->dialect->revise(advice, &usage);
 	vec_for_each(fix, &advice->fixes) {
 		write_fix_text(fix, &usage);
 		introduce(fix, advice, &usage);
 	}
-	if (advice->fixes.items->dialect->revise)
-		advice->fixes.items->dialect->revise(advice, &usage);
 }
 
 char *advise_finding(const struct findings *findings, const struct finding *finding)

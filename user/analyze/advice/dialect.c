@@ -12,7 +12,7 @@ static const struct dialect unknown_dialect = {
 static const struct dialect *const dialects[] = {
 	[LANGUAGE_UNKNOWN] = &unknown_dialect, [LANGUAGE_C] = &c_dialect,
 	[LANGUAGE_CXX] = &cxx_dialect,	       [LANGUAGE_RUST] = &rust_dialect,
-	[LANGUAGE_GO] = &go_dialect,
+	[LANGUAGE_GO] = &go_dialect,	       [LANGUAGE_JAVA] = &java_dialect,
 };
 
 static const struct dialect *dialect_of_file(const char *path)

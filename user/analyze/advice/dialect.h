@@ -28,11 +28,16 @@ struct dialect {
 	declare_function *declare_struct; /* the fix's part has a record */
 	declare_function *declare_wrapper;
 
-	/* Runs last, and may rewrite, add or remove any fix. */
+	/* Runs before the fixes get their words, and may change any of them. It leaves at least
+	 * one. */
 	void (*revise)(struct advice *advice, const struct usage *usage);
+	/* Writes a fix that takes another form in this language. False leaves it to the usual
+	 * words. */
+	bool (*say_fix)(struct sentence *text, struct fix *fix, const struct usage *usage);
 };
 
-extern const struct dialect c_dialect, cxx_dialect, kernel_dialect, rust_dialect, go_dialect;
+extern const struct dialect c_dialect, cxx_dialect, kernel_dialect, rust_dialect, go_dialect,
+	java_dialect;
 
 /* That of the data's type, or else of the code that uses it. Never NULL. */
 const struct dialect *dialect_of(const struct profile *profile, const struct use *use);

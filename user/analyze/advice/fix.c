@@ -30,6 +30,7 @@ const char *fix_kind_name(enum fix_kind kind)
 		[FIX_COUNTER] = "counter",
 		[FIX_LIBRARY] = "library",
 		[FIX_KERNEL] = "kernel",
+		[FIX_RUNTIME] = "runtime",
 		[FIX_SAMPLE_LONGER] = "sample-longer",
 	};
 

@@ -39,6 +39,7 @@ enum fix_kind {
 	/* Here the data is not the program's to change, or too little is known. */
 	FIX_LIBRARY,
 	FIX_KERNEL,
+	FIX_RUNTIME,
 	FIX_SAMPLE_LONGER,
 	FIX_KIND_COUNT,
 };

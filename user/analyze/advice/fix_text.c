@@ -6,11 +6,8 @@
 #include "analyze/findings/identity.h"
 #include "arch/sum.h"
 
-#define MAX_LISTED_NAMES 3
 /* A longer name is given without its type arguments. */
 #define LONGEST_SUBJECT 48
-
-typedef VEC(char *) name_list;
 
 struct writer {
 	struct sentence text;
@@ -23,8 +20,7 @@ struct writer {
 
 #define say(writer, ...) sentence_add(&(writer)->text, __VA_ARGS__)
 
-/* Takes over `name`. */
-static void add_name(name_list *names, char *name)
+void add_name(name_list *names, char *name)
 {
 	autofree char *owned = name;
 
@@ -34,8 +30,7 @@ static void add_name(name_list *names, char *name)
 	vec_push(names, take(owned));
 }
 
-/* Adds "a, b and c", or "a, b, c and 2 more", and empties the list. */
-static void say_list(struct sentence *text, name_list *names, size_t most)
+void say_list(struct sentence *text, name_list *names, size_t most)
 {
 	size_t shown = MIN(names->count, most);
 
@@ -64,6 +59,9 @@ char *quote_use(const struct usage *usage, const struct use *use)
 
 	if (!use->field)
 		return xasprintf("the data at 0x%x", offset_in_finding(usage, use));
+	/* Its angle brackets hold no type arguments. */
+	if (field_is_from_runtime(field))
+		return xasprintf("`%s`", whole);
 	for (size_t level = use->levels.count; level-- > 1;) {
 		const struct level *each = &use->levels.items[level];
 		char *last = strrchr(name, '.');
@@ -472,6 +470,10 @@ void write_fix_text(struct fix *fix, const struct usage *usage)
 				 .fix = fix };
 
 	find_subject(&writer);
+	if (fix->dialect->say_fix && fix->dialect->say_fix(&writer.text, fix, usage)) {
+		fix->text = sentence_finish(&writer.text);
+		return;
+	}
 	if (fix_texts[fix->kind].write)
 		fix_texts[fix->kind].write(&writer);
 	else

@@ -20,7 +20,7 @@ static const struct {
 	  "malloc calloc int_free cfree mallocgc mcentral mheap" },
 	{ FIX_BARRIER, "barrier waitgroup arrived", "barrier waitgroup" },
 	{ FIX_READ_WRITE_LOCK,
-	  "rwlock rw_lock rwmutex shared_mutex shared_timed_mutex lwlock rwsem",
+	  "rwlock rw_lock rwmutex shared_mutex shared_timed_mutex lwlock rwsem ReadWriteLock",
 	  "rwlock rwmutex shared_mutex lwlock" },
 	{ FIX_QUEUE, "hchan", "chansend chanrecv mpsc mpmc crossbeam_channel" },
 	{ FIX_LOCK, "mutex lock spinlock locked mtx latch", "mutex spin_lock spinlock" },
