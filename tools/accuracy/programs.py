@@ -8,7 +8,7 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().with_name("workloads")
 # Debian's, not whichever release a toolchain manager has put first on the path.
 RUSTC = "/usr/bin/rustc"
-GO = "/usr/bin/go"
+GO = os.environ.get("BPFC2C_GO", "/usr/bin/go")
 
 
 @dataclass(frozen=True)

@@ -21,3 +21,22 @@ accuracy-gains: $(BUILD)/bpfc2c ## set estimated costs beside measured gains (ro
 test-accuracy: $(BUILD)/bpfc2c ## test the scorer, and run the quick accuracy subset (root)
 	@$(ACCURACY) unittest -q accuracy.test_score
 	@$(ACCURACY) accuracy.suite --build $(BUILD) --quick --verbose --seconds 0.6
+
+TEST_SUITES += test-java
+
+.PHONY: accuracy-java accuracy-go test-java
+
+accuracy-java: $(BUILD)/bpfc2c ## check Java on JDK 17, 21 and 25 (root, micromamba; ONLY=, ARGS=)
+	@tools/install-packages tools/packages/test-java.txt
+	@$(ACCURACY) accuracy.java $(ACCURACY_OPTIONS)
+
+test-java: $(BUILD)/bpfc2c ## check Java's names, verdicts and advice on JDK 17 (root)
+	@$(ACCURACY) accuracy.java --build $(BUILD) --quick --seconds 0.8
+
+$(BUILD)/accuracy/go/bin/go:
+	micromamba create -qy -p $(abspath $(BUILD)/accuracy/go) -c conda-forge go-nocgo
+
+accuracy-go: export BPFC2C_GO = $(abspath $(BUILD)/accuracy/go/bin/go)
+accuracy-go: $(BUILD)/bpfc2c $(BUILD)/accuracy/go/bin/go ## check the current Go (root, micromamba)
+	@$(ACCURACY) accuracy.suite --build $(BUILD) $(ARGS) go/
+	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/e2e/test_runtimes.py -k goroutine
