@@ -181,6 +181,26 @@ static void a_jdk_class_in_two_methods_is_two_findings(void **state)
 	expect(scene, 2, VERDICT_FALSE);
 }
 
+/* The JIT's code for one source line counts its runs, and then makes the access. */
+static void one_source_line_does_not_join_two_kinds_of_data(void **state)
+{
+	struct scene *scene = *state;
+
+	for (int i = 0; i < 12; i++)
+		add_neighbours(scene, "java.util.concurrent.atomic.AtomicLong", 0);
+	add_line(scene);
+	place(scene, add_type(scene, PROFILE_NAME, PART_INTERNAL, NULL, NULL), 0, 400);
+	contend(scene, 16, 16, 8);
+	objects_name(&scene->objects, &scene->profile);
+	findings_init(&scene->findings, &scene->profile, &(struct findings_options){});
+	assert_true(scene->findings.all.count >= 2);
+	vec_for_each(finding, &scene->findings.all)
+		if (!finding->redundant)
+			assert_int_equal(finding->verdict, finding->line == scene->line
+								   ? VERDICT_TRUE
+								   : VERDICT_FALSE);
+}
+
 static void static_fields_get_objects(void **state)
 {
 	struct scene *scene = *state;
@@ -277,6 +297,7 @@ int main(void)
 		SCENE(neighbouring_atomics_get_a_subclass),
 		SCENE(the_jdks_other_classes_are_not_edited),
 		SCENE(a_jdk_class_in_two_methods_is_two_findings),
+		SCENE(one_source_line_does_not_join_two_kinds_of_data),
 		SCENE(static_fields_get_objects),
 		SCENE(one_atomic_becomes_an_adder),
 		SCENE(a_monitor_stands_for_its_lines_and_its_object),

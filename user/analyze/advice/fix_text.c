@@ -20,7 +20,7 @@ struct writer {
 
 #define say(writer, ...) sentence_add(&(writer)->text, __VA_ARGS__)
 
-void add_name(name_list *names, char *name)
+void add_name(name_set *names, char *name)
 {
 	autofree char *owned = name;
 
@@ -30,7 +30,7 @@ void add_name(name_list *names, char *name)
 	vec_push(names, take(owned));
 }
 
-void say_list(struct sentence *text, name_list *names, size_t most)
+void say_list(struct sentence *text, name_set *names, size_t most)
 {
 	size_t shown = MIN(names->count, most);
 
@@ -76,7 +76,7 @@ char *quote_use(const struct usage *usage, const struct use *use)
 
 void say_shared(struct sentence *text, const struct usage *usage)
 {
-	name_list names = {};
+	name_set names = {};
 
 	vec_for_each(use, &usage->uses)
 		if (use->contested && (use->field || !is_group(usage->finding)))
@@ -159,7 +159,7 @@ static void say_growth(struct writer *writer, const char *what)
 		    fix->size_after);
 }
 
-static void add_member_name(name_list *names, const struct writer *writer,
+static void add_member_name(name_set *names, const struct writer *writer,
 			    const struct declared_member *row)
 {
 	if (row->name || row->flags & MEMBER_BASE)
@@ -168,8 +168,7 @@ static void add_member_name(name_list *names, const struct writer *writer,
 		add_name(names, xasprintf("the member at offset %lu", row->offset));
 }
 
-static void add_used(name_list *names, const struct writer *writer,
-		     const struct member_group *group)
+static void add_used(name_set *names, const struct writer *writer, const struct member_group *group)
 {
 	vec_for_each(member, &group->members)
 		if (member->used)
@@ -180,7 +179,7 @@ static void add_used(name_list *names, const struct writer *writer,
 static void say_goal(struct writer *writer)
 {
 	const struct member_group *mover = NULL;
-	name_list moved = {}, others = {};
+	name_set moved = {}, others = {};
 	size_t writers = 0;
 
 	vec_for_each(group, &writer->fix->groups) {
@@ -210,7 +209,7 @@ static void say_split(struct writer *writer)
 {
 	const struct dialect *dialect = writer->dialect;
 	const struct fix *fix = writer->fix;
-	name_list parted = {};
+	name_set parted = {};
 
 	vec_for_each(group, &fix->groups)
 		if (group->members.items->parted)
@@ -261,7 +260,7 @@ static void say_wrapping(struct writer *writer, const char *what)
 
 static void say_padded_variables(struct writer *writer)
 {
-	name_list names = {};
+	name_set names = {};
 
 	vec_for_each(id, &writer->fix->parts) {
 		const struct part *part = &writer->profile->parts.rows[*id];

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define ATOMICS "java.util.concurrent.atomic.Atomic"
+#define FEW_ELEMENTS 16
 
 static const struct {
 	const char *name, *text;
@@ -48,6 +49,19 @@ static bool shares_header(const struct usage *usage)
 	return false;
 }
 
+/* An array that moves gives a few elements many addresses, which look like a thread's steps. */
+static bool has_long_run(const struct usage *usage)
+{
+	cleanup(names_free) name_set names = {};
+
+	vec_for_each(use, &usage->uses)
+		if (names.count <= FEW_ELEMENTS && use->field)
+			add_name(&names, xstrdup(profile_text(
+						 usage->profile,
+						 usage->profile->fields.rows[use->field].name)));
+	return names.count > FEW_ELEMENTS;
+}
+
 static void revise(struct advice *advice, const struct usage *usage)
 {
 	uint32_t id = busiest_object(usage);
@@ -69,6 +83,9 @@ static void revise(struct advice *advice, const struct usage *usage)
 			 * given. */
 			if (!starts_with(padded, ATOMICS) && !strchr(padded, '['))
 				fix->kind = FIX_LIBRARY;
+		} else if (fix->kind == FIX_USE_BLOCKS && fix->parts.count &&
+			   !has_long_run(usage)) {
+			fix->kind = FIX_PAD_ELEMENTS;
 		} else if (fix->kind == FIX_ALIGN_BLOCKS && !fix->parts.count) {
 			fix->kind = FIX_SEPARATE_BYTES;
 		} else if (is_for_true_sharing(fix->kind) || fix->kind == FIX_LIBRARY) {
@@ -85,7 +102,7 @@ static void revise(struct advice *advice, const struct usage *usage)
 static void say_fields(struct sentence *text, const struct fix *fix, const struct usage *usage)
 {
 	const struct profile *profile = usage->profile;
-	name_list names = {};
+	name_set names = {};
 
 	for (int written = 1; written >= 0 && !names.count; written--) {
 		vec_for_each(use, &usage->uses) {

@@ -6,11 +6,27 @@
 
 /* What an access has in common with those on other lines. */
 struct cause {
-	uint64_t name; /* a hash; 0 if it goes by its code */
+	uint64_t name; /* a hash or a string; 0 if it goes by its code */
 	uint32_t code, caller;
 	/* End of key. */
 	uint32_t line; /* the first that had it */
 };
+
+/*
+ * A program has arrays and classes of the JDK for any number of purposes, so those go by their
+ * code. One row of a JIT's code stands for all accesses of a source line, so it joins only one
+ * class.
+ */
+static int managed_causes_of(const struct profile *profile, const struct access *access,
+			     struct cause causes[2])
+{
+	const struct field *field = &profile->fields.rows[access->field];
+	const struct part *object = outermost_part(profile, field->part);
+
+	causes[0] = (struct cause){ .name = object->name, .code = access->code };
+	causes[1] = (struct cause){ .name = field->name };
+	return object->flags & (PART_RECORD | PART_INTERNAL) ? 2 : 1;
+}
 
 /*
  * Gives the number of its causes. A field of a variable has none, as it lies on one line. An
@@ -27,9 +43,8 @@ static int causes_of(const struct profile *profile, const struct access *access,
 		name[0] == '(' || outermost_part(profile, field->part)->kind != PART_VARIABLE;
 	int count = 0;
 
-	/* A program has arrays and classes of the JDK for any number of purposes. */
 	if (field_is_from_runtime(field))
-		named = outermost_part(profile, field->part)->flags & (PART_RECORD | PART_INTERNAL);
+		return managed_causes_of(profile, access, causes);
 	/* All mutexes have one type and one code, so it takes the caller to tell their tables
 	 * apart. */
 	if (named && (by_type ? !in_lock : name[length]))

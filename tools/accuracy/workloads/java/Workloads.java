@@ -103,19 +103,12 @@ public class Workloads {
     static class Cards implements Workload {
         final Slot[] slots = new Slot[3];
         final byte[][] gaps = new byte[3][];
-        final long[][] tables = new long[2][1024];
         { for (int i = 0; i < 3; i++) { slots[i] = new Slot(); gaps[i] = new byte[2048]; } }
 
-        static long mix(long[] table, long x) {
-            for (int i = 0; i < 8; i++) table[(int) (x >>> 55) + 256] += x = x * 6364136223846793005L + 1;
-            return x;
-        }
-        static void remember(Slot slot, long[] table) {
-            long x = table[256];
-            for (int i = 0; i < BATCH; i++) slot.last = (x = mix(table, x)) < 0 ? table : slot;
-        }
+        // The read of `stop` keeps the JIT from merging the stores.
+        static void remember(Slot slot) { for (int i = 0; i < 8 * BATCH && !stop; i++) slot.last = slot; }
 
-        public void run(int thread, int turn) { remember(slots[thread == 0 ? 1 : 2 * turn], tables[thread]); }
+        public void run(int thread, int turn) { remember(slots[thread == 0 ? 1 : 2 * turn]); }
     }
 
     static class Counter implements Workload {
