@@ -57,7 +57,9 @@ static char *render(render_function *function, const struct profile *profile,
 	findings->cores = 16;
 	vec_for_each(finding, &findings->all) {
 		finding->cost = price_of(profile, finding, prices);
-		finding->basis = (struct cost_basis){ 19, 2.37e6, 81.6 };
+		finding->basis = (struct cost_basis){ .stalled = 19,
+						      .transfers = 2.37e6,
+						      .transfer_ns = 81.6 };
 	}
 	assert_int_equal(function(capture_start(&capture), &report), 0);
 
