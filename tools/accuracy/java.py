@@ -17,7 +17,8 @@ from .report import Json, function, record, run
 # Debian's. The others come from conda-forge.
 SYSTEM_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 COLLECTORS = ("G1", "Parallel", "Serial")
-# A workload that is missed is run again, as its two threads may have been kept on one CPU.
+# A workload is run again if it is missed, or if its objects moved before the JVM could be read:
+# the machine may have held up one of its threads, or bpfc2c. A wrong answer gets no second try.
 ATTEMPTS = 3
 # In percent of the samples. A workload's threads also share the objects that tell them what to do.
 LEAST_PERCENT = 2
@@ -195,7 +196,9 @@ def describe(found: list[Json]) -> str:
 def evaluate(options: argparse.Namespace, jdk: Path, case: Case, file: Path) -> list[str]:
     found: list[Json] = []
     for _ in range(ATTEMPTS):
-        found = found or findings(observe(options, jdk, case, False, file))
+        found = findings(observe(options, jdk, case, False, file))
+        if found and all(each["data"] for each in found):
+            break
     problems = (list(faults(case, found[0])) if len(found) == 1
                 else [f"{len(found)} findings, and not one: {describe(found)}"])
     twin = file.with_name(f"{file.stem}-twin.json")

@@ -105,6 +105,17 @@ static bool intersect(const id_set *a, const id_set *b)
 	return false;
 }
 
+/* However seldom: the code that ran before the JVM could be read has mostly been replaced. */
+static bool runs_any_of(const struct profile *profile, const struct finding *finding,
+			const id_set *functions)
+{
+	vec_for_each(placed, &finding->accesses)
+		vec_for_each(function, functions)
+			if (*function == own_function_name(profile, placed->row))
+				return true;
+	return false;
+}
+
 static struct cause cause_of(const struct profile *profile, struct finding *finding)
 {
 	struct cause cause = { .finding = finding, .percent = finding->percent };
@@ -155,8 +166,8 @@ static bool stands_for(const struct profile *profile, const struct cause *first,
 
 	/* A line whose objects had moved before they could be named. */
 	if (!other->object)
-		return agrees && same_code &&
-		       has_unknown_tenants(&profile->lines.rows[other->finding->line]);
+		return agrees && has_unknown_tenants(&profile->lines.rows[other->finding->line]) &&
+		       (same_code || runs_any_of(profile, first->finding, &other->functions));
 	/* Whoever takes the lock reads the header beside what the last holder wrote. */
 	if (guards(profile, first, other))
 		return same_code && verdict != VERDICT_FALSE;
