@@ -68,7 +68,7 @@ static int run_command(const struct options *options)
 		return print_about(options);
 	if (options->machine.symfs && access(options->machine.symfs, X_OK) < 0)
 		warning("--symfs %s cannot be searched: %m", options->machine.symfs);
-	return run[options->command](options);
+	return options->self_test ? self_test_run(options) : run[options->command](options);
 }
 
 int main(int argc, char **argv)

@@ -5,4 +5,4 @@
 
 typedef int command_function(const struct options *options);
 
-command_function show_run, record_run, diff_run, top_run, agent_run;
+command_function show_run, record_run, diff_run, top_run, agent_run, self_test_run;

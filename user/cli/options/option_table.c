@@ -274,6 +274,10 @@ const struct option_spec option_table[] = {
 	{ .name = "expose-source", AT(agent.expose_source, flag), .commands = IN(AGENT),
 	  .help = "serve source text" },
 
+	{ .heading = "Doctor",
+	  .name = "self-test", AT(self_test, flag), .commands = IN(DOCTOR),
+	  .help = "check each engine on built-in workloads whose answers are known" },
+
 	{ .heading = "Help",
 	  .name = "help", .letter = 'h', AT(help, flag), .commands = IN_ALL,
 	  .help = "show the options of a command" },

@@ -11,7 +11,7 @@ enum exit_status {
 	STATUS_OK,
 	STATUS_FAILED,
 	STATUS_USAGE,
-	STATUS_FOUND,			    /* by --fail-on or --fail-above */
+	STATUS_FOUND,			    /* by --fail-on, --fail-above or --self-test */
 	STATUS_CLOSED_PIPE = 128 + SIGPIPE, /* as a shell would give it */
 };
 
@@ -48,7 +48,7 @@ struct agent_options {
 /* Strings point into argv or into `owned`. */
 struct options {
 	enum command_id command;
-	bool help, version;
+	bool help, version, self_test;
 
 	/* `contents` is what the command asks of any source; targets filter `inputs`. */
 	struct collect_options collect;
