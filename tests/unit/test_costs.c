@@ -218,6 +218,27 @@ static void test_two_lines_share_what_their_threads_lose(void **state)
 	assert_float_equal(findings.all.items[0].cost.estimate, findings.cost.estimate, 1e-3);
 }
 
+/* As a JVM's card marks are: the address is computed just before, so no sample nearby has it. */
+static void test_stores_that_only_watches_see_are_not_negligible(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(findings_deinit) struct findings findings;
+	struct side marker = { ACCESS_STORE, 15, 8, 15, .spacing = 6 };
+
+	build_profile(&profile, "timer");
+	add_line(&profile, "cards", marker, marker, FAR_NS);
+	table_for_each(id, &profile.accesses) {
+		struct access *row = &profile.accesses.rows[id];
+
+		row->seen[SEEN_WATCHES] = row->seen[SEEN_WATCH_TAKEN] = 1500;
+		row->sums[SUM_WATCH_BEHIND] = 1000;
+		row->sums[SUM_STORE_SPACING] += 1000 * marker.spacing;
+	}
+	fill_up(&profile);
+	findings_init(&findings, &profile, &(struct findings_options){});
+	assert_true(findings.cost.low < 1 && findings.cost.high > 40);
+}
+
 static double cost_with_sleepers(uint32_t second_offset, uint64_t futex)
 {
 	cleanup(profile_deinit) struct profile profile;
@@ -350,6 +371,7 @@ int main(void)
 		cmocka_unit_test(test_a_rival_that_waits_for_the_sampled_thread_is_no_race),
 		cmocka_unit_test(test_a_stored_clock_is_no_race),
 		cmocka_unit_test(test_stores_cost_what_waits_behind_them),
+		cmocka_unit_test(test_stores_that_only_watches_see_are_not_negligible),
 		cmocka_unit_test(test_a_shared_lock_costs_its_time_in_the_kernel),
 		cmocka_unit_test(test_a_long_queue_hides_sparse_stores_but_not_dense_ones),
 		cmocka_unit_test(test_stores_that_merge_cost_nothing_unless_fenced),

@@ -252,8 +252,6 @@ static void even_one_card_is_shared_falsely(void **state)
 	place(scene, cards, -4096, 1 << 20);
 	contend(scene, 5, 5, 1);
 	expect_advice(scene, VERDICT_FALSE, "-XX:+UseCondCardMark");
-	vec_for_each(finding, &scene->findings.all)
-		assert_true(finding->redundant || finding->cost.reason);
 }
 
 static void an_array_is_named_by_its_indexes(void **state)

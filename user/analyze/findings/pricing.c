@@ -1,7 +1,6 @@
 #include "analyze/findings/pricing.h"
 
 #include "analyze/findings/judge.h"
-#include "analyze/findings/managed.h"
 #include "analyze/findings/races.h"
 #include "base/text.h"
 
@@ -225,29 +224,6 @@ static void price_site(const struct pricing *pricing, struct finding *site)
 		pricing->hardware ? 0 : site->seen[SEEN_SAMPLES] * pricing->scale.sample;
 }
 
-/*
- * A card is marked just after a store to the program's own data, and the stall falls on that or on
- * later code. The loss is at most the part of the time in which the line was being taken.
- */
-static void leave_cards_unpriced(const struct profile *profile, struct finding *finding,
-				 struct loss *total)
-{
-	const uint64_t *seen = finding->seen;
-
-	if (finding->redundant || finding->extra || !finding->accesses.count ||
-	    runtime_verdict(profile, finding->accesses.items->row) != VERDICT_FALSE)
-		return;
-
-	double taken = part(seen[SEEN_TAKEN] + seen[SEEN_WATCH_TAKEN],
-			    seen[SEEN_TIMED] + seen[SEEN_WATCHES]);
-
-	total->at[BOUND_HIGH] = MAX(total->at[BOUND_HIGH], 100 * taken);
-	finding->cost = (struct cost){
-		.reason =
-			"The wait for a card falls on other instructions, and may be large. Time the program with the fix to learn it."
-	};
-}
-
 struct run_cost price_findings(finding_list *all, const struct gathered *gathered,
 			       const caveat_list *caveats)
 {
@@ -275,9 +251,6 @@ struct run_cost price_findings(finding_list *all, const struct gathered *gathere
 	vec_for_each(finding, all)
 		if (finding->redundant)
 			price_site(&pricing, finding);
-	vec_for_each(finding, all)
-		if (!pricing.hardware)
-			leave_cards_unpriced(profile, finding, &total);
 	if (!pricing.hardware && !was_blind(caveats))
 		run.missed = MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.sample));
 	total.at[BOUND_HIGH] = MAX(total.at[BOUND_HIGH], run.missed);

@@ -16,14 +16,15 @@ static const struct assumptions {
 	double store_queue;    /* entries, where it was not measured */
 	double largest_queue;  /* a busy hardware thread beside ours takes half of a large one */
 	double instruction_cycles; /* in a loop that does not stall */
+	double watches_per_store;  /* samples elsewhere that one on a plain store stands for */
 	double futex_share; /* of the time in futex(): some threads wait for work, not for a lock */
 	double deviations;  /* of the count of samples */
 	double latency_factor; /* misses overlap; but stores have no latency, and PEBS skips loads
 				*/
 } assumed[BOUND_COUNT] = {
-	[BOUND_LOW] = { 20, 4, 80, 60, 80, 1, 112, INFINITY, 0.48, 0.5, -1.5, 0.25 },
-	[BOUND_LIKELY] = { 60, 3, 33, 35, 58, 0.25, 64, INFINITY, 0.39, 1, 0, 1 },
-	[BOUND_HIGH] = { 150, 2, 16, 20, 16, 0, 48, 56, 0.32, 1, 1.5, 4 },
+	[BOUND_LOW] = { 20, 4, 80, 60, 80, 1, 112, INFINITY, 0.48, 0, 0.5, -1.5, 0.25 },
+	[BOUND_LIKELY] = { 60, 3, 33, 35, 58, 0.25, 64, INFINITY, 0.39, 3, 1, 0, 1 },
+	[BOUND_HIGH] = { 150, 2, 16, 20, 16, 0, 48, 56, 0.32, 100, 1, 1.5, 4 },
 };
 
 /* What the host takes, in nanoseconds. */
@@ -89,7 +90,8 @@ static struct stalls count_stalls(const struct cost_scale *scale, const struct f
 	/* Where stores to one line merge, only stores to other lines can fill the queue. */
 	if (scale->profile->info.stores_merge)
 		stalls.stores =
-			MIN(stalls.stores, sums[SUM_NEARBY_BEHIND] + sums[SUM_WATCH_BEHIND]);
+			MIN(stalls.stores,
+			    (sums[SUM_NEARBY_BEHIND] + sums[SUM_WATCH_BEHIND]) / (3 * MINOR));
 	return stalls;
 }
 
@@ -122,11 +124,14 @@ static double lost_samples(const struct finding *finding, struct stalls stalls,
 				part(stalls.elsewhere, all));
 	double exposure = exposure_of(finding, host);
 	double reads = stalls.loads * (1 - a->load_overlap * overlapped);
+	/* A watch does not show that its thread stores to the line, as a nearby store does. */
+	double vouched = a->watches_per_store * stalls.stores;
+	double around = MAX(seen[SEEN_NEARBY_TAKEN], MIN(seen[SEEN_WATCH_TAKEN], vouched));
+	double on_other_stores = MAX(sums[SUM_NEARBY_BEHIND], MIN(sums[SUM_WATCH_BEHIND], vouched));
 	/* Code whose stores keep missing loses that part of its time, and loses it on some store.
 	 */
-	double behind =
-		pressure_of(sums) * MIN(exposure * (stalls.stores + seen[SEEN_NEARBY_TAKEN]),
-					stalls.stores + sums[SUM_NEARBY_BEHIND]);
+	double behind = pressure_of(sums) *
+			MIN(exposure * (stalls.stores + around), stalls.stores + on_other_stores);
 
 	if (updated)
 		return MAX(all * (1 - overlapped) * host.transfer /
