@@ -33,9 +33,9 @@ def go_pool(folder: Path) -> Pair:
         raise RuntimeError(f"{pool} has no padding to take out")
     (folder / "pool.go").write_text(unpadded)
     (folder / "overlay").write_text(json.dumps({"Replace": {str(pool): f"{folder}/pool.go"}}))
-    for name, flags in ("unpadded", [f"-overlay={folder}/overlay"]), ("padded", []):
-        subprocess.run([GO, "build", *flags, "-o", f"{folder}/{name}", "./formats"], cwd=SOURCES,
-                       env=os.environ | {"GO111MODULE": "off"}, check=True)
+    for name, overlay in ("unpadded", f"{folder}/overlay"), ("padded", ""):
+        subprocess.run([GO, "build", f"-overlay={overlay}", "-o", f"{folder}/{name}", "./formats"],
+                       cwd=SOURCES, env=os.environ | {"GO111MODULE": "off"}, check=True)
     return [folder / "unpadded"], [folder / "padded"]
 
 
