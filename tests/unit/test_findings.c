@@ -471,7 +471,7 @@ static enum verdict verdict_of_first_line(uint32_t lines)
 }
 
 /* Four padded objects, each used by both threads, with the counts of a run of goroutines. */
-static size_t findings_on_four_objects(uint64_t simultaneous)
+static size_t shown_on_four_objects(uint64_t simultaneous, uint64_t watched_writes)
 {
 	cleanup(profile_deinit) struct profile profile;
 	cleanup(findings_deinit) struct findings findings;
@@ -489,15 +489,26 @@ static size_t findings_on_four_objects(uint64_t simultaneous)
 		seen[SEEN_MEETINGS] = seen[SEEN_COLLISIONS] = 20 + simultaneous;
 		seen[SEEN_PROBES] = seen[SEEN_TIMED] = seen[SEEN_WATCHES] = 400;
 		seen[SEEN_TAKEN] = seen[SEEN_WATCH_TAKEN] = 110;
+		seen[SEEN_NEARBY] = seen[SEEN_NEARBY_TAKEN] = 100;
+		seen[SEEN_WATCH_WRITES] = seen[SEEN_WATCH_OWN_WRITES] = watched_writes;
+		profile.codes.rows[profile.accesses.rows[id].code].synchronization =
+			SYNCHRONIZATION_NONE;
 	}
 	findings_init(&findings, &profile, &(struct findings_options){});
-	return findings.all.count;
+
+	size_t shown = 0;
+
+	vec_for_each(finding, &findings.all)
+		shown += finding->verdict != VERDICT_UNKNOWN;
+	return shown;
 }
 
 static void objects_that_move_with_their_tasks_are_no_group(void **state)
 {
-	assert_int_equal(findings_on_four_objects(0), 0);
-	assert_int_not_equal(findings_on_four_objects(100), 0);
+	assert_int_equal(shown_on_four_objects(0, 0), 0);
+	/* These move several times in each sampling period. */
+	assert_int_equal(shown_on_four_objects(100, 100), 0);
+	assert_int_not_equal(shown_on_four_objects(100, 0), 0);
 }
 
 static void a_neighbours_prefetches_are_not_true_sharing(void **state)

@@ -8,6 +8,7 @@
 
 #include "analyze/findings/chance.h"
 #include "analyze/findings/judge.h"
+#include "analyze/findings/locks.h"
 #include "base/clock.h"
 #include "thresholds.h"
 
@@ -139,8 +140,37 @@ static bool avoid_each_other(const uint64_t *seen, double chance)
 	       surprise_below(seen[SEEN_SIMULTANEOUS], chance) >= SUPPORTING_SURPRISE;
 }
 
+/*
+ * Watches see the bytes change often, but never while a thread that was sampled on them stands
+ * still. So they have one user at a time, such as a task that keeps moving. A lock's holder looks
+ * the same.
+ */
+static bool has_one_user_at_a_time(const uint64_t *seen, bool may_lock)
+{
+	double expected = (double)seen[SEEN_PROBES] * seen[SEEN_WATCH_OWN_WRITES] /
+			  MAX(seen[SEEN_WATCHES], 1);
+
+	return !may_lock && seen[SEEN_WRITES] < MINOR * MINOR * expected &&
+	       surprise_below(seen[SEEN_WRITES], expected) >= DECISIVE_SURPRISE;
+}
+
+static bool keep_apart(const uint64_t *seen, double chance, bool may_lock)
+{
+	return avoid_each_other(seen, chance) || has_one_user_at_a_time(seen, may_lock);
+}
+
+bool may_hold_lock(const struct profile *profile, const struct finding *finding)
+{
+	vec_for_each(placed, &finding->accesses)
+		if (profile->codes.rows[placed->row->code].synchronization !=
+			    SYNCHRONIZATION_NONE ||
+		    is_lock_code(profile, placed->row->code))
+			return true;
+	return false;
+}
+
 /* Whether the line was written while a thread that was sampled on it stood still. */
-static bool probes_show_writes(struct scale scale, const struct finding *finding)
+static bool probes_show_writes(struct scale scale, const struct finding *finding, bool apart)
 {
 	const uint64_t *seen = finding->seen;
 	double probes = seen[SEEN_PROBES], chance = scale.taken_chance;
@@ -148,7 +178,7 @@ static bool probes_show_writes(struct scale scale, const struct finding *finding
 	/* The first write may be what made us count the line at all, so it proves nothing. */
 	if (is_beyond_chance(scale, seen[SEEN_WRITES] - 1.0, probes - 1, WRITE_CHANCE))
 		return true;
-	if (!has_second_user(seen, avoid_each_other(seen, finding->chance)))
+	if (!has_second_user(seen, apart))
 		return false;
 	return is_beyond_chance(scale, seen[SEEN_TAKEN], seen[SEEN_TIMED], chance) ||
 	       /* A burst is lost in a long run's average, but its probes find it taken in a row. */
@@ -227,8 +257,10 @@ enum contention line_contention(const struct profile *profile, struct scale scal
 	finding->chance = chance_of(profile, scale, finding);
 	list_users(&threads, profile, finding, false);
 
+	bool apart = keep_apart(finding->seen, finding->chance, may_hold_lock(profile, finding));
 	enum contention contention =
-		probes_show_writes(scale, finding) || writers_disturb_each_other(scale, &threads)
+		probes_show_writes(scale, finding, apart) ||
+				(!apart && writers_disturb_each_other(scale, &threads))
 			? CONTENTION_SHOWN
 			: contention_by_handoffs(scale, finding, &threads);
 
@@ -241,7 +273,7 @@ bool group_is_contended(struct scale scale, const struct group_evidence *group)
 	const uint64_t *seen = group->seen;
 	double rechecks = seen[SEEN_RECHECKS];
 
-	if (has_second_user(seen, avoid_each_other(seen, group->chance)) &&
+	if (has_second_user(seen, keep_apart(seen, group->chance, group->may_lock)) &&
 	    watches_confirm(scale, seen, group->probes))
 		return true;
 	if (group->lines < MANY_LINES)

@@ -32,9 +32,13 @@ struct group_evidence {
 	/* Its instructions' totals, on whichever lines. */
 	double samples, probes, handoffs, revisits;
 	double chance; /* the sum of its lines' */
+	bool may_lock;
 };
 
 bool group_is_contended(struct scale scale, const struct group_evidence *group);
 
 /* As in struct finding, from a line's accesses. */
 double chance_of(const struct profile *profile, struct scale scale, const struct finding *finding);
+
+/* Whether one of its accesses may be to a lock. */
+bool may_hold_lock(const struct profile *profile, const struct finding *finding);

@@ -149,6 +149,7 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 	finding_add_up(&group, gathered);
 	memcpy(evidence.seen, group.seen, sizeof(group.seen));
 	add_instructions(&group, &evidence, grouping);
+	evidence.may_lock = may_hold_lock(gathered->profile, &group);
 	group.line_count = evidence.lines;
 
 	bool found = gathered->hardware ? group.line_count >= MANY_LINES &&
