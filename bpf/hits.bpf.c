@@ -60,7 +60,7 @@ int on_counter(struct bpf_perf_event_data *ctx)
 	struct pace *pace = own_pace();
 	int fate = FATE_DROPPED;
 
-	if (!sample_begin(ctx, &sample))
+	if (is_from_guest() || !sample_begin(ctx, &sample))
 		return 0;
 	if (pace_admit(pace, &sample)) {
 		sample_callers(ctx, &sample);

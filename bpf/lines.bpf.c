@@ -330,7 +330,9 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 		return FATE_ADDRESS_LOST;
 
 	__u64 time = sample->origin.time;
-	__u64 line = line_hash(place->object, place->position, place->space);
+	__u64 of_timer = line_hash(place->object, place->position, place->space);
+	/* Hardware has a state and a tag of its own, so the timer sees what it would by itself. */
+	__u64 line = of_timer ^ (by_timer ? 0 : 2);
 
 	sighting->touch = *touch;
 	__builtin_memset(sighting->sums, 0, sizeof(sighting->sums));
@@ -342,7 +344,8 @@ __noinline int count_touch(const struct sample *sample, const struct touch *touc
 
 	if (by_timer && !touch->nearby && track(site_hash(touch->ip), time, sign))
 		count_site(sample, touch, seen);
-	if (!track(line, time, sign) && !touch->admit) {
+	if (!track(line, time, sign) && !touch->admit &&
+	    (by_timer || !track(of_timer, time, false))) {
 		if (settings.exporting)
 			export_observation(sample, sighting, seen, sample->tid);
 		return FATE_PRIVATE;

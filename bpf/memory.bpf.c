@@ -83,10 +83,14 @@ static __always_inline void count_totals(struct counters *counters, __u32 mem_cl
 		counters->totals[i] += mem_class >> i & 1;
 }
 
-/* Every line is counted until rows run short; after that, only contended ones. */
+/*
+ * Every line is counted until rows run short; after that, only contended ones. Beside the timer
+ * that is sooner, as its rows name their threads only while half of the map is free.
+ */
 static __always_inline bool has_room(const struct counters *counters)
 {
-	return !memory_selective && counters->rows < settings.rows_per_cpu / 4 * 3;
+	return !memory_selective &&
+	       counters->rows < settings.rows_per_cpu / 4 * (settings.timer_lines ? 1 : 3);
 }
 
 __noinline int count_memory_sample(struct bpf_perf_event_data *ctx, struct sample *sample)
@@ -125,7 +129,17 @@ int on_memory(struct bpf_perf_event_data *ctx)
 {
 	struct memory_scratch *scratch = own_scratch();
 
-	if (scratch && sample_begin(ctx, &scratch->sample))
-		sample_end(&scratch->sample, count_memory_sample(ctx, &scratch->sample));
+	if (!scratch || is_from_guest() || !sample_begin(ctx, &scratch->sample))
+		return 0;
+
+	__u64 fate = (__u32)count_memory_sample(ctx, &scratch->sample);
+
+	sample_end(&scratch->sample, fate);
+
+	struct counters *counters = counters_of(&scratch->sample);
+
+	barrier_var(fate);
+	if (counters && fate < FATE_COUNT)
+		counters->hardware_fates[fate]++;
 	return 0;
 }

@@ -7,6 +7,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 #define MOST_ANCESTORS 8
 
 const volatile struct settings settings = {};
+const volatile bool samples_guests = false;
 
 /* The loader writes these, and seldom. */
 volatile __u32 generation;

@@ -78,6 +78,20 @@ static __always_inline void *row_add(void *map, const void *key, const void *fir
 	return !error || error == -EEXIST ? bpf_map_lookup_elem(map, key) : NULL;
 }
 
+/* Some hardware event does not leave out the code of virtual machines, as IBS cannot. */
+extern const volatile bool samples_guests;
+
+#define PF_VCPU 1
+
+/*
+ * Such a sample has the guest's addresses, but comes in the host's thread for that CPU. The thread
+ * has this flag from before it enters the guest until it has taken the interrupts that ended it.
+ */
+static __always_inline bool is_from_guest(void)
+{
+	return samples_guests && bpf_get_current_task_btf()->flags & PF_VCPU;
+}
+
 /* Fills in the sample, all but its stack. False if it is not the target's: it then has no fate. */
 int sample_begin(struct bpf_perf_event_data *ctx, struct sample *sample);
 

@@ -115,7 +115,8 @@ static inline __u32 observe(struct line_state *state, const struct observation *
 
 	bool recent = gap <= observation->recent_ns,
 	     writes = (last.kind | now->kind) & ACCESS_STORE;
-	bool collides = writes && accessed_bytes(&last) & accessed_bytes(now);
+	bool same_bytes = accessed_bytes(&last) & accessed_bytes(now);
+	bool collides = writes && same_bytes;
 	/* Where each was in its own frames, a stack has moved to another thread. */
 	bool meets = last.tid != now->tid && (last.cpu != now->cpu || now->cpu == NO_CPU) &&
 		     !(last.own_stack && now->own_stack);
@@ -126,7 +127,9 @@ static inline __u32 observe(struct line_state *state, const struct observation *
 	seen |= recent * REVISIT | (recent && last.taken && was_taken(observation)) * SEEN(REPEATS);
 	if (!meets)
 		return seen;
-	seen |= SEEN(MEETINGS) | collides * SEEN(COLLISIONS) | writes * SIGN_OF_SHARING;
+	/* What hardware calls a load may be a write, which only the decoder will tell. */
+	seen |= SEEN(MEETINGS) | writes * SIGN_OF_SHARING |
+		(observation->mem_class ? same_bytes : collides) * SEEN(COLLISIONS);
 	/* If the other CPU has stopped running the target, the work has only moved. */
 	if (!recent || other->last_sample + 2 * observation->period_ns < now->time)
 		return seen;

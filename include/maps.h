@@ -53,6 +53,7 @@ struct counters {
 	__u64 shed; /* the dropped samples that were dropped on purpose, to keep handlers brief */
 	__u64 busy_ns; /* in our programs, if settings.measure_cost */
 	__u64 rows;    /* of accesses, sites and hits, added in this generation */
+	__u64 hardware_fates[FATE_COUNT]; /* the part of `fates` that PEBS or IBS gave */
 } __attribute__((aligned(MAX_LINE_SIZE)));
 
 /* What other CPUs read of a CPU, and only on a handoff. */

@@ -90,6 +90,7 @@ struct task_struct {
 	void *stack;
 	struct css_set *cgroups;
 	struct mm_struct *mm;
+	unsigned int flags;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

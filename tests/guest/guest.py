@@ -78,7 +78,13 @@ class Guest:
         return result
 
     def report(self, arguments, view=""):
-        """The JSON report of one run of bpfc2c, with its messages added under "stderr"."""
+        """The JSON report of one run of bpfc2c, with its messages added under "stderr".
+
+        The timer would add samples to a script's, so a command gets the simulated PMU's engine
+        alone unless the arguments name one.
+        """
+        if self.pmu and not view and "-- " in arguments and "--engine" not in arguments:
+            view = "--engine ibs" if "zen" in self.pmu else "--engine pebs"
         result = self.run(f"bpfc2c {view} --format json {arguments}")
         return json.loads(result.stdout) | {"stderr": result.stderr}
 

@@ -46,7 +46,7 @@ $(GUEST)/initramfs-systemd: $(GUEST)/initramfs tests/guest/add-systemd tools/pac
 	$(Q)tests/guest/add-systemd $@ $< $@.root
 
 # As a prerequisite, systemd's image would send this suite to the back of make's queue.
-$(GUEST_KERNELS:%=test-guest-%): test-guest-%: $(GUEST)/initramfs
+$(GUEST_KERNELS:%=test-guest-%): test-guest-%: $(GUEST)/initramfs $(BUILD)/replay
 	@[ $* != 6.1 ] || $(MAKE) -s $(GUEST)/initramfs-systemd
 	@BPFC2C_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q tests/guest --kernel $* \
 		$(GUEST_ARGS) $(PYTEST_ARGS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from guest import FOLDER
 
-LOAD, STORE, OTHER, CYCLES = range(4)
+LOAD, STORE, OTHER, CYCLES, UPDATE, GUEST_LOAD = range(6)
 COND, CALL, RETURN = 1, 4, 6
 KERNEL_CODE = 0xffffffff81000100
 
@@ -21,6 +21,7 @@ LOCKED_HITM = data_src(2, 0x2 | 0x40, snoop=0x10, number=3, lock=2)
 INTEL_REMOTE_HITM = data_src(2, 0x2, snoop=0x10, number=11, remote=1)
 AMD_REMOTE_HITM = data_src(2, 0x2 | 0x400, snoop=0x10, number=11, remote=1, hops=1)
 ZEN3_OTHER_CACHE = data_src(2, 0x2 | 0x400, number=11, remote=1, hops=1)
+OWN_L3_HIT = data_src(2, 0x2 | 0x40, snoop=0x2, number=3)
 STORE_HIT = data_src(4, 0x2 | 0x8)
 STORE_MISS = data_src(4, 0x4 | 0x8)
 NO_MEMORY = data_src(1, 0x1, lock=1, number=15)
@@ -65,18 +66,20 @@ class Sample:
     physical: int = 0
     period: int = 1000
     branches: tuple = ()
+    source: int = 0  # UPDATE or GUEST_LOAD; any other follows from `data_src`
 
     def line(self):
-        source = {0: CYCLES, 1: OTHER, 2: LOAD, 4: STORE}[self.data_src & 0x1f]
+        source = self.source or {0: CYCLES, 1: OTHER, 2: LOAD, 4: STORE}[self.data_src & 0x1f]
         words = [self.cpu, self.count, source, at(self.ip), at(self.address), self.physical,
                  self.data_src, self.weight, self.period, len(self.branches)]
         words += [word for branch in self.branches for word in branch.words()]
         return " ".join(f"{word:x}" for word in words) + "\n"
 
 
-def play(guest, samples, name="script"):
+def play(guest, samples, name="script", in_order=False):
     """Put the script in the guest, and return the command that plays it."""
-    guest.put(f"/tmp/{name}", "".join(sample.line() for sample in samples).encode())
+    lines = ["in order\n"] * in_order + [sample.line() for sample in samples]
+    guest.put(f"/tmp/{name}", "".join(lines).encode())
     return f"play /tmp/{name}"
 
 

@@ -22,11 +22,11 @@ def test_a_stack_is_unwound_without_frame_pointers(guest):
     assert ";main;inner " not in stacks, stacks
 
 
-@pytest.mark.parametrize("model", ["skylake", "zen4"])
-def test_kernel_callers_are_those_of_the_access(guest, model):
+@pytest.mark.parametrize("model, engine", [("skylake", "pebs"), ("zen4", "auto")])
+def test_kernel_callers_are_those_of_the_access(guest, model, engine):
     """The interrupt comes some calls below vfs_write, and vfs_read is not on its stack at all."""
     guest.use_pmu(model)
-    report = guest.report("-g -- " + play(guest, [
+    report = guest.report(f"--engine {engine} -F 1 -g -- " + play(guest, [
         Sample(0, 30, kernel_code(guest, "vfs_write"), "apart", script.LOCAL_HITM, 99),
         Sample(1, 20, kernel_code(guest, "vfs_read"), "apart+8", script.STORE_MISS)]))
     below, astray = report["cachelines"][0]["accesses"]

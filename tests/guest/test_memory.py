@@ -79,12 +79,21 @@ def test_intel(guest, model, target):
     assert (lines_of(report)["apart"]["memory_nodes"] is None) == (guest.kernel == "6.1")
 
 
+def test_auto_runs_the_timer_beside_the_hardware(guest):
+    guest.use_pmu("zen4")
+    guest.run(f"bpfc2c record -u -o both -- sh -c '{play(guest, AMD)}; spin first 200'")
+    report = guest.report("-i both")
+    assert report["engine"] == "ibs" and report["events"] == ["cpu-clock", "ibs_op//"]
+    assert report["samples"]["total"] > report["hardware_samples"]["total"]
+    check_script(report | {"samples": report["hardware_samples"]}, no_access=500)
+
+
 def test_amd_counts_only_its_target(guest):
     guest.use_pmu("zen4")
     stranger = play(guest, [Sample(1, 5, "read_left", "alone", script.LOCAL_HITM, 50)], "stranger")
     report = json.loads(guest.run(f"""
         (while [ ! -e done ]; do {stranger}; sleep 0.1; done) &
-        bpfc2c --format json -- sh -c '{play(guest, AMD)}; sleep 0.3'
+        bpfc2c --engine ibs --format json -- sh -c '{play(guest, AMD)}; sleep 0.3'
         touch done; wait; rm done""").stdout)
     assert report["engine"] == "ibs"
     check_script(report, no_access=500)
@@ -98,7 +107,7 @@ def test_amd_running_process_and_user_only(guest):
     report = json.loads(guest.run(f"""
         mkfifo go
         sh -c 'read -r _ <go; exec {play(guest, AMD + [in_kernel])}' &
-        bpfc2c --format json -u -p $! -- \\
+        bpfc2c --engine ibs --format json -u -p $! -- \\
             sh -c "echo >go; while [ -e /proc/$!/exe ]; do sleep 0.1; done"
         rm go""").stdout)
     check_script(report, no_access=500)
@@ -190,7 +199,7 @@ def test_perf_c2c_agrees(guest):
 @pytest.mark.one_kernel("6.12")
 def test_auto_falls_back(guest, fault, reason):
     guest.use_pmu("skylake", **{fault: 1})
-    report = guest.report("-- true")
+    report = guest.report("--engine auto -- true")
     assert report["engine"] == "timer"
     assert reason in report["engine_reason"]
     assert reason in guest.run("bpfc2c --engine pebs -- true", status=1).stderr
@@ -207,7 +216,7 @@ def test_full_maps_leave_totals_exact(guest):
     guest.use_pmu("skylake")
     many = [Sample(0, 2, "read_left", 0x10000000 + 64 * line, script.LOCAL_HITM, 50)
             for line in range(150)]
-    report = guest.report(f"--map-entries 64 -- {undrained(play(guest, many))}")
+    report = guest.report(f"--show-all --map-entries 64 -- {undrained(play(guest, many))}")
     samples = report["samples"]
     assert report["totals"]["hitm_local"] == samples["total"] == 300
     assert samples["dropped"] > 0

@@ -14,7 +14,7 @@ URL = "http://127.0.0.1:9742"
 HISTORY = "/var/lib/bpfc2c"
 PROMETHEUS = 101
 # An emulated interrupt is slow.
-OPTIONS = "--interval 2s --max-overhead 100"
+OPTIONS = "--engine pebs --interval 2s --max-overhead 100"
 SAMPLES = [Sample(0, 50, "read_left", "apart", LOCAL_HITM, 100),
            Sample(1, 50, "write_right", "apart+8", STORE_MISS),
            Sample(1, 20, KERNEL_CODE, "apart+8", STORE_MISS)]

@@ -40,6 +40,9 @@ struct footprint instruction_footprint(const struct code_bytes *code)
 	uint64_t pointers = 1ULL << own.base | 1ULL << own.index;
 
 	footprint.access_size = own.size;
+	/* Where there are two accesses, a sample may be of either. */
+	if (own.kind & ACCESS_STORE && next.memory_count == 1 && !next.uses_stack)
+		footprint.write_kind = own.kind;
 	footprint.may_lock = next.may_lock;
 	for (int i = 0; i < FOOTPRINT_INSTRUCTIONS; i++) {
 		if (next.writes & pointers || !instruction_falls_through(&next) ||

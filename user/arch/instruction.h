@@ -107,7 +107,7 @@ const struct memory_operand *instruction_writes_to(const struct instruction *ins
 /* As in struct code. */
 struct footprint {
 	uint64_t then_writes;
-	uint32_t access_size;
+	uint32_t access_size, write_kind;
 	bool decoded, may_lock;
 };
 

@@ -30,6 +30,7 @@ struct line_use {
 	/* End of key. */
 	uint64_t period, latency;
 	uint32_t seen[SEEN_SIBLINGS + 1];
+	uint32_t meetings, collisions;
 };
 
 /* What a sample adds to its rows. */
@@ -98,6 +99,7 @@ static void count_visit(struct sharing *sharing, struct line_use *use, const str
 			    .kind = mem_access_kind(use->mem_class) },
 		.period_ns = visit->simultaneous_ns,
 		.recent_ns = RECENT_NS,
+		.mem_class = use->mem_class,
 	};
 
 	if (use->seen[SEEN_SAMPLES] == UINT32_MAX) {
@@ -112,6 +114,8 @@ static void count_visit(struct sharing *sharing, struct line_use *use, const str
 
 	for (size_t i = SEEN_HANDOFFS; seen & SEEN(HANDOFFS) && i < ARRAY_SIZE(use->seen); i++)
 		use->seen[i] += seen >> i & 1;
+	use->meetings += seen >> SEEN_MEETINGS & 1;
+	use->collisions += seen >> SEEN_COLLISIONS & 1;
 	line->is_shared |= seen & SEEN(HANDOFFS) || use->mem_class & MEM_CONTENDED;
 	follow_physical(host, line, visit->physical);
 }
@@ -222,6 +226,8 @@ static void emit_use(struct sharing *sharing, const struct line_use *use, struct
 	access->latency += use->latency;
 	for (size_t i = 0; i < ARRAY_SIZE(use->seen); i++)
 		access->seen[i] += use->seen[i];
+	access->seen[SEEN_MEETINGS] += use->meetings;
+	access->seen[SEEN_COLLISIONS] += use->collisions;
 	profile->lines.rows[row].nodes |= line->nodes;
 	profile->lines.rows[row].page_changes += take_or(line->page_changes, 0);
 }

@@ -71,6 +71,7 @@ struct code {
 	 */
 	uint64_t then_writes;
 	uint32_t synchronization;
+	uint32_t write_kind; /* the enum access_kind of its only access, if that writes; else 0 */
 };
 
 /*

@@ -141,12 +141,24 @@ static uint64_t merged_period(const struct profile_info *a, const struct profile
 	return mean >= 1 && mean < 0x1p63 ? (uint64_t)mean : a->period_ns;
 }
 
+/* So that a run of hardware alone can be added to one that had the timer beside it. */
+static void add_idle_timer(struct profile_info *info, const struct profile_info *other)
+{
+	if (!(other->contents & ~info->contents & CONTENT_BOTH_SOURCES))
+		return;
+	memcpy(info->hardware_fates, info->fates, sizeof(info->fates));
+	info->hardware_fates[FATE_CODE] = 0;
+	info->period_ns = other->period_ns;
+}
+
 static void merge_info(struct copier *copier)
 {
 	struct profile_info *into = &copier->into->info;
 	struct profile_info from = copier_info(copier);
 
 	add_host(copier->into, profile_text(copier->into, from.host));
+	add_idle_timer(into, &from);
+	add_idle_timer(&from, into);
 	into->period_ns = merged_period(into, &from);
 	row_combine(&info_section, into, &from);
 }

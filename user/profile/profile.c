@@ -110,6 +110,28 @@ uint64_t profile_samples(const struct profile *profile)
 	return total;
 }
 
+uint64_t profile_leading_fate(const struct profile *profile, enum fate fate)
+{
+	const struct profile_info *info = &profile->info;
+
+	return info->fates[fate] - MIN(info->fates[fate], info->hardware_fates[fate]);
+}
+
+uint64_t profile_leading_samples(const struct profile *profile)
+{
+	uint64_t total = 0;
+
+	for (enum fate fate = 0; fate < FATE_COUNT; fate++)
+		total += fate == FATE_CODE ? 0 : profile_leading_fate(profile, fate);
+	return total;
+}
+
+uint64_t profile_hardware_samples(const struct profile *profile)
+{
+	return profile_samples(profile) - profile->info.fates[FATE_CODE] -
+	       profile_leading_samples(profile);
+}
+
 string_id code_real_function(const struct profile *profile, const struct code *code)
 {
 	const struct frame *frame = &profile->frames.rows[code->frame];

@@ -19,6 +19,8 @@ enum profile_content {
 	CONTENT_CALLERS = 1 << 4,
 	CONTENT_MEM_CLASSES = 1 << 5, /* hardware said where each access was served */
 	CONTENT_COSTS = 1 << 6,	      /* what costs are estimated from */
+	CONTENT_BOTH_SOURCES =
+		1 << 7, /* the timer ran beside the hardware; its rows have no class */
 };
 
 struct profile_info {
@@ -33,6 +35,7 @@ struct profile_info {
 	uint64_t period_ns;   /* between two samples on a busy CPU; 0 if unknown */
 	uint64_t cpu_time_ns; /* that the target used while sampling was on; 0 if not measured */
 	uint64_t fates[FATE_COUNT];
+	uint64_t hardware_fates[FATE_COUNT]; /* with CONTENT_BOTH_SOURCES: the hardware's part */
 	uint64_t totals[MEM_COUNTER_COUNT];
 	uint64_t branches, mispredicted;
 	uint64_t branch_filter; /* the PERF_SAMPLE_BRANCH_* that they were recorded with; 0: any */
@@ -105,6 +108,18 @@ void profile_add_caveat(struct profile *profile, const char *kind, bool blind, c
 
 /* The sum of all fates. */
 uint64_t profile_samples(const struct profile *profile);
+
+static inline bool has_both_sources(const struct profile *profile)
+{
+	return profile->info.contents & CONTENT_BOTH_SOURCES;
+}
+
+/* The sum of the hardware's fates, if the timer ran beside it; else 0. */
+uint64_t profile_hardware_samples(const struct profile *profile);
+
+/* The samples of the source that leads the search for cachelines, which of two is the timer. */
+uint64_t profile_leading_fate(const struct profile *profile, enum fate fate);
+uint64_t profile_leading_samples(const struct profile *profile);
 
 /* The name of the function that holds the code, whatever was inlined there; 0 if unknown. */
 string_id code_real_function(const struct profile *profile, const struct code *code);

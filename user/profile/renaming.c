@@ -113,6 +113,7 @@ static void take_codes(const struct renaming *renaming, struct copier *copier)
 			code->access_size = named->access_size;
 			code->then_writes = named->then_writes;
 		}
+		code->write_kind = code->write_kind ?: named->write_kind;
 		code->synchronization = code->synchronization ?: named->synchronization;
 	}
 }

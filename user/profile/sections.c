@@ -39,6 +39,7 @@ const struct section info_section = {
 			NUMBER(period_ns, FIRST),
 			NUMBER(cpu_time_ns, SUM),
 			COUNTERS(fates),
+			COUNTERS(hardware_fates),
 			COUNTERS(totals),
 			NUMBER(branches, SUM),
 			NUMBER(mispredicted, SUM),
@@ -71,7 +72,7 @@ SECTION(frames, STRING(function, KEY), STRING(file, KEY), NUMBER(line, KEY),
 SECTION(codes, NUMBER(offset, KEY), REFERENCE(dso, KEY, dsos), NUMBER(kernel, KEY),
 	NUMBER(ip, FIRST), NUMBER(address, FIRST), REFERENCE(frame, FIRST, frames),
 	STRING(symbol, FIRST), NUMBER(symbol_offset, FIRST), NUMBER(access_size, FIRST),
-	NUMBER(then_writes, FIRST), NUMBER(synchronization, FIRST));
+	NUMBER(then_writes, FIRST), NUMBER(synchronization, FIRST), NUMBER(write_kind, FIRST));
 #undef ROW
 
 #define ROW struct stack

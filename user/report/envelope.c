@@ -78,13 +78,13 @@ static json_t *seconds_json(uint64_t ns)
 	return measured_json((double)ns / NS_PER_S);
 }
 
-static json_t *samples_json(const struct profile *profile)
+static json_t *samples_json(const uint64_t fates[FATE_COUNT], uint64_t total)
 {
 	json_t *samples = json_object();
 
-	json_put(samples, "total", count_json(profile_samples(profile)));
+	json_put(samples, "total", count_json(total));
 	for (int fate = 0; fate < FATE_COUNT; fate++)
-		json_put(samples, fate_names[fate], count_json(profile->info.fates[fate]));
+		json_put(samples, fate_names[fate], count_json(fates[fate]));
 	return samples;
 }
 
@@ -118,7 +118,11 @@ json_t *envelope_json(const struct report *report, const char *view)
 	json_put(root, "engine", string_json(report, info->engine));
 	json_put(root, "engine_reason", string_json(report, info->reason));
 	json_put(root, "events", events);
-	json_put(root, "samples", samples_json(profile));
+	json_put(root, "samples", samples_json(info->fates, profile_samples(profile)));
+	json_put(root, "hardware_samples",
+		 has_both_sources(profile)
+			 ? samples_json(info->hardware_fates, profile_hardware_samples(profile))
+			 : json_null());
 	json_put(root, "lost", count_json(info->lost));
 	json_put(root, "unplaced", count_json(info->unplaced));
 	json_put(root, "cut_stacks", count_json(info->cut_stacks));

@@ -88,6 +88,8 @@ static char *describe_source(const struct profile *profile)
 	const char *reason = profile_text(profile, profile->info.reason);
 	const char *noun = strcmp(engine, "perf.data") != 0 ? " engine" : "";
 
+	if (has_both_sources(profile))
+		noun = " and timer engines";
 	if (!*engine)
 		engine = "unknown";
 	return *reason ? xasprintf("%s%s (%s)", engine, noun, reason)
@@ -101,6 +103,15 @@ static char *describe_duration(const struct profile_info *info)
 	if (!info->duration_ns)
 		return xstrdup("");
 	return xasprintf(", %.*f s", seconds < 0.1 ? 3 : 1, seconds);
+}
+
+static char *describe_parts(const struct profile *profile)
+{
+	if (!has_both_sources(profile))
+		return xstrdup("");
+	return xasprintf(" (%s from the hardware, %s from the timer)",
+			 commas(profile_hardware_samples(profile)),
+			 commas(profile_leading_samples(profile)));
 }
 
 static char *describe_losses(const struct profile_info *info)
@@ -126,8 +137,9 @@ void print_header(FILE *out, const struct report *report)
 	autofree char *source = describe_source(profile);
 	autofree char *duration = describe_duration(&profile->info);
 	autofree char *losses = describe_losses(&profile->info);
-	autofree char *text = xasprintf("%s%s, %s sample%s, %s", source, duration, commas(samples),
-					plural(samples), losses);
+	autofree char *parts = describe_parts(profile);
+	autofree char *text = xasprintf("%s%s, %s sample%s%s, %s", source, duration,
+					commas(samples), plural(samples), parts, losses);
 
 	print_paragraph(out, report->options, 0, STYLE_BOLD, "bpfc2c: ", text);
 	print_caveats(out, report);

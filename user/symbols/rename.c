@@ -1,5 +1,6 @@
 #include "symbols/rename.h"
 
+#include "profile/kinds.h"
 #include "profile/renaming.h"
 #include "symbols/machine/machine_private.h"
 #include "symbols/missing.h"
@@ -85,8 +86,10 @@ static size_t rename_alike(struct machine *machine, struct profile *profiles, si
 	}
 	if (renamings.count)
 		symbolize(machine, &draft, &(struct symbolize_options){ .saved = true });
-	vec_for_each(renaming, &renamings)
+	vec_for_each(renaming, &renamings) {
 		renaming_end(renaming, &draft);
+		profile_correct_kinds(renaming->profile);
+	}
 	return count;
 }
 

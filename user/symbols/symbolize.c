@@ -1,5 +1,6 @@
 #include "symbols/symbolize.h"
 
+#include "profile/kinds.h"
 #include "symbols/code/codes.h"
 #include "symbols/code/name_cache.h"
 #include "symbols/data/coverage.h"
@@ -183,6 +184,9 @@ unsigned int symbolize(struct machine *machine, struct profile *profile,
 	limit_depth(&job, READ_EVERYTHING);
 	if (machine->live && depth == READ_EVERYTHING)
 		name_cache_add(machine, profile);
+	/* The ids of a draft must last until its names have been taken over. */
+	if (!options->saved)
+		profile_correct_kinds(profile);
 	vec_free(&job.images);
 	return fallbacks;
 }

@@ -11,7 +11,7 @@
 
 static char *model = "skylake";
 module_param(model, charp, 0444);
-MODULE_PARM_DESC(model, "skylake, sapphire, alder, zen3 or zen4");
+MODULE_PARM_DESC(model, "skylake, sapphire, alder, gracemont, zen3 or zen4");
 
 static unsigned int branches = 32;
 module_param(branches, uint, 0444);
@@ -53,6 +53,9 @@ static char depth[12];
 			FOLDER("events", CORE_LOADS, TEXT("mem-stores", "event=0xcd,umask=0x2"), \
 			       TEXT("mem-loads-aux", "event=0x03,umask=0x82")),                  \
 			##__VA_ARGS__)
+#define ATOM_EVENTS                                                         \
+	FOLDER("events", TEXT("mem-loads", "event=0xd0,umask=0x5,ldlat=3"), \
+	       TEXT("mem-stores", "event=0xd0,umask=0x6"))
 #define IBS                                               \
 	.name = "ibs_op", .only_cpu = -1, .is_ibs = true, \
 	.pmu.attr_groups = FOLDERS(FOLDER("format", TEXT("cnt_ctl", "config:19")))
@@ -76,10 +79,15 @@ static struct model {
 	      .only_cpu = 1,
 	      .loads = 0x05d0,
 	      .stores = 0x06d0,
-	      .pmu.attr_groups =
-		      FOLDERS(INTEL_FORMAT, CAPS, FOLDER(NULL, TEXT("cpus", "1")),
-			      FOLDER("events", TEXT("mem-loads", "event=0xd0,umask=0x5,ldlat=3"),
-				     TEXT("mem-stores", "event=0xd0,umask=0x6"))) } } },
+	      .pmu.attr_groups = FOLDERS(INTEL_FORMAT, CAPS, FOLDER(NULL, TEXT("cpus", "1")),
+					 ATOM_EVENTS) } } },
+	{ "gracemont",
+	  { { .name = "cpu",
+	      .only_cpu = -1,
+	      .loads = 0x05d0,
+	      .stores = 0x06d0,
+	      .stores_as_loads = true,
+	      .pmu.attr_groups = FOLDERS(INTEL_FORMAT, CAPS, ATOM_EVENTS) } } },
 	{ "zen3",
 	  { { .name = "cpu",
 	      .only_cpu = -1,

@@ -79,6 +79,25 @@ static void fill_branches(struct perf_sample_data *data, struct perf_event *even
 #endif
 }
 
+/* What the event's driver makes of the script's account of an access. */
+static u64 reported_source(struct perf_event *event, const struct sim_sample *sample)
+{
+	const struct sim_pmu *sim = sim_pmu_of(event->pmu);
+	union perf_mem_data_src source = { .val = sample->data_src };
+	bool of_stores = sim_sources(event) == BIT(SIM_STORE);
+
+	/* IBS flags an update as both, and perf_ibs_get_mem_op() tests for a load first. */
+	if (sample->source == SIM_UPDATE)
+		source.mem_op = of_stores ? PERF_MEM_OP_STORE : PERF_MEM_OP_LOAD;
+	if (sim->stores_as_loads)
+		source.mem_op = PERF_MEM_OP_LOAD;
+	/* perf_ibs_get_mem_snoop() does not ask which core modified a line of the L3 cache. */
+	if (sim->is_ibs && source.mem_op == PERF_MEM_OP_LOAD && source.mem_lvl & PERF_MEM_LVL_L3 &&
+	    source.mem_snoop == PERF_MEM_SNOOP_NONE)
+		source.mem_snoop = PERF_MEM_SNOOP_HITM;
+	return source.val;
+}
+
 /* As the drivers do, fills only what was asked for and what this sample has. */
 static void fill_memory(struct perf_sample_data *data, struct perf_event *event,
 			const struct sim_sample *sample)
@@ -97,7 +116,7 @@ static void fill_memory(struct perf_sample_data *data, struct perf_event *event,
 	has &= event->attr.sample_type;
 
 	if (has & PERF_SAMPLE_DATA_SRC)
-		data->data_src.val = sample->data_src;
+		data->data_src.val = reported_source(event, sample);
 	if (has & PERF_SAMPLE_ADDR)
 		data->addr = sample->address;
 	if (has & PERF_SAMPLE_WEIGHT_TYPE)
@@ -126,8 +145,13 @@ static bool is_large_pebs(const struct perf_event_attr *attr)
 static bool selects(struct perf_event *event, const struct sim_sample *sample)
 {
 	const struct perf_event_attr *attr = &event->attr;
+	u64 sources = BIT(sample->source);
 
-	if (!is_sampling_event(event) || !(sim_sources(event) & BIT(sample->source)))
+	if (sample->source == SIM_UPDATE)
+		sources = BIT(SIM_LOAD) | BIT(SIM_STORE);
+	if (sample->source == SIM_GUEST_LOAD && !attr->exclude_guest)
+		sources = BIT(SIM_LOAD);
+	if (!is_sampling_event(event) || !(sim_sources(event) & sources))
 		return false;
 	if ((s64)sample->ip < 0 ? attr->exclude_kernel : attr->exclude_user)
 		return false;
@@ -189,10 +213,14 @@ static bool try_sample(const struct sim_sample *sample)
 		if (core->events[i] && core->events[i]->hw.state & PERF_HES_STOPPED)
 			running = false;
 	if (running) {
+		/* As guest_timing_enter_irqoff() does. */
+		if (sample->source == SIM_GUEST_LOAD)
+			current->flags |= PF_VCPU;
 		WRITE_ONCE(core->pending, sample);
 		apic->send_IPI_mask(cpumask_of(smp_processor_id()), NMI_VECTOR);
 		while (READ_ONCE(core->pending))
 			cpu_relax();
+		current->flags &= ~PF_VCPU;
 	}
 	local_irq_enable();
 	return running;
@@ -208,7 +236,7 @@ static ssize_t write_sample(struct file *file, const char __user *from, size_t s
 	sample = memdup_user(from, size);
 	if (IS_ERR(sample))
 		return PTR_ERR(sample);
-	if (sample->source > SIM_CYCLES || sample->branch_count > SIM_MAX_BRANCHES)
+	if (sample->source >= SIM_SOURCE_COUNT || sample->branch_count > SIM_MAX_BRANCHES)
 		result = -EINVAL;
 	while (result > 0 && !try_sample(sample)) {
 		/* Stay on the CPU: only a tick that finds the event there ends its throttling. */

@@ -9,8 +9,11 @@
 enum sim_source {
 	SIM_LOAD,
 	SIM_STORE,
-	SIM_OTHER,  /* an operation that touches no memory, which only IBS samples */
-	SIM_CYCLES, /* an overflow of any other event of the core */
+	SIM_OTHER,	/* an operation that touches no memory, which only IBS samples */
+	SIM_CYCLES,	/* an overflow of any other event of the core */
+	SIM_UPDATE,	/* one operation that loads and stores */
+	SIM_GUEST_LOAD, /* by a virtual machine that the writer runs */
+	SIM_SOURCE_COUNT,
 };
 
 struct sim_sample {

@@ -14,6 +14,7 @@ struct sim_pmu {
 	int only_cpu;	   /* on a hybrid; else -1 */
 	u64 loads, stores; /* configs; 0 if it has none */
 	bool needs_aux, is_ibs, is_brs;
+	bool stores_as_loads; /* its driver has one table of sources, in which all are loads */
 };
 
 /* The sources that an event samples, as a mask of enum sim_source. */

@@ -6,14 +6,18 @@
  * The two CPUs, if given, play the parts of the script's CPUs 0 and 1.
  *
  * Each line is hexadecimal: a CPU, a repeat count, then the words of a struct sim_sample up to its
- * last branch. The samples name the functions and the data below.
+ * last branch. The samples name the functions and the data below. The threads run freely, unless
+ * the first line is "in order": then each line waits for those before it.
  */
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "../module/script.h"
@@ -25,7 +29,7 @@ struct pair {
 	int right;
 } __attribute__((aligned(64)));
 
-struct pair apart, together, alone;
+struct pair apart, together, alone, arena[64];
 
 /* Each one's first instruction is the access. */
 #define ACCESSOR __attribute__((noinline, used))
@@ -49,6 +53,29 @@ ACCESSOR static void write_right(struct pair *pair, int value)
 {
 	pair->right = value;
 }
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define ACCESSORS(size, type)                                    \
+	ACCESSOR static type load_##size(const type *at)         \
+	{                                                        \
+		return *at;                                      \
+	}                                                        \
+	ACCESSOR static void store_##size(type *at, type value)  \
+	{                                                        \
+		*at = value;                                     \
+	}                                                        \
+	ACCESSOR static void update_##size(type *at, type value) \
+	{                                                        \
+		*at += value;                                    \
+	}
+
+ACCESSORS(1, char)
+ACCESSORS(2, short)
+ACCESSORS(4, int)
+ACCESSORS(8, long)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static sem_t turns[CPUS];
 
 struct player {
 	pthread_t thread;
@@ -75,14 +102,22 @@ static void *play(void *argument)
 	int device = open("/dev/simpmu", O_WRONLY);
 	FILE *script = fopen(player->script, "r");
 	char line[8192];
+	bool in_order = false;
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
 	CPU_SET(player->cpu, &cpus);
 	if (device < 0 || !script || sched_setaffinity(0, sizeof(cpus), &cpus))
 		err(1, "cannot play %s on CPU %u", player->script, player->cpu);
-	while (fgets(line, sizeof(line), script))
+	for (unsigned long last = 0; fgets(line, sizeof(line), script);) {
+		unsigned long part = strtoul(line, NULL, 16) % CPUS;
+
+		in_order |= !strcmp(line, "in order\n");
+		if (in_order && part != last)
+			(part == player->part ? sem_wait : sem_post)(&turns[part]);
+		last = part;
 		play_line(player, device, line);
+	}
 	fclose(script);
 	close(device);
 	return NULL;
@@ -96,6 +131,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: play SCRIPT [CPU CPU]");
 	/* A page has a physical address only once it has been written. */
 	apart.left = together.left = alone.left = 1;
+	for (unsigned int cpu = 0; cpu < CPUS; cpu++)
+		sem_init(&turns[cpu], 0, 0);
 	for (unsigned int cpu = 0; cpu < CPUS; cpu++) {
 		players[cpu] = (struct player){
 			.part = cpu,

@@ -87,7 +87,7 @@ static void describe_false(struct sentence *text, const struct usage *usage)
 /* A plain store waits in the store buffer, so the timer finds the thread stalled elsewhere. */
 static bool is_understated(const struct profile *profile, const struct finding *finding)
 {
-	if (has_mem_classes(profile) || !finding->cost.reason)
+	if (has_hardware_alone(profile) || !finding->cost.reason)
 		return false;
 	vec_for_each(placed, &finding->accesses) {
 		const struct access *access = placed->row;

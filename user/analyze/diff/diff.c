@@ -171,11 +171,14 @@ static void add_finding(group_list *groups, const struct profile *profile,
 		.identity = identify(profile, finding),
 		.verdict = finding->verdict,
 		.cost = finding->cost,
-		.samples = has_mem_classes(profile) ? finding_samples_in(finding, MEM_CONTENDED)
-						    : finding->seen[SEEN_SAMPLES],
+		.samples = has_hardware_alone(profile)
+				   ? finding_samples_in(finding, MEM_CONTENDED)
+				   : finding->seen[SEEN_SAMPLES] -
+					     finding_samples_in(finding, MEM_BIT(MEM_RECORDS)),
 	};
 
-	group.percent = 100.0 * group.samples / MAX(profile_samples(profile), 1);
+	group.percent = 100.0 * group.samples /
+			MAX(profile_samples(profile) - profile_hardware_samples(profile), 1);
 	vec_push(&group.members, finding);
 	vec_push(groups, group);
 }
@@ -335,7 +338,8 @@ void diff_init(struct diff *diff, const struct findings *before, const struct fi
 {
 	*diff = (struct diff){
 		.findings = { before, after },
-		.comparable = has_mem_classes(before->profile) == has_mem_classes(after->profile),
+		.comparable =
+			has_hardware_alone(before->profile) == has_hardware_alone(after->profile),
 	};
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		vec_for_each(finding, &diff->findings[side]->all) {

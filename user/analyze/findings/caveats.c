@@ -9,30 +9,25 @@
 /* Ordinary programs leave a few percent unseen. This share could hide several findable lines. */
 #define MANY_UNSEEN 0.25
 
-static uint64_t memory_samples(const struct profile *profile)
-{
-	return profile_samples(profile) - profile->info.fates[FATE_CODE];
-}
-
 static uint64_t unseen_samples(const struct profile *profile)
 {
-	const uint64_t *fates = profile->info.fates;
-
-	return fates[FATE_UNDECODED] + fates[FATE_ADDRESS_LOST] + fates[FATE_DROPPED];
+	return profile_leading_fate(profile, FATE_UNDECODED) +
+	       profile_leading_fate(profile, FATE_ADDRESS_LOST) +
+	       profile_leading_fate(profile, FATE_DROPPED);
 }
 
 static uint64_t usable_samples(const struct profile *profile)
 {
-	const struct profile_info *info = &profile->info;
+	uint64_t by_hardware = profile->info.totals[MEM_LOADS] + profile->info.totals[MEM_STORES];
 
-	if (has_mem_classes(profile))
-		return info->totals[MEM_LOADS] + info->totals[MEM_STORES];
-	return memory_samples(profile) - unseen_samples(profile);
+	if (has_hardware_alone(profile))
+		return by_hardware;
+	return MAX(by_hardware, profile_leading_samples(profile) - unseen_samples(profile));
 }
 
 double unseen_share(const struct profile *profile)
 {
-	return (double)unseen_samples(profile) / MAX(memory_samples(profile), 1);
+	return (double)unseen_samples(profile) / MAX(profile_leading_samples(profile), 1);
 }
 
 bool has_too_few_samples(const struct profile *profile)
@@ -56,7 +51,7 @@ static bool has_unsampled_children(const caveat_list *caveats)
 
 static void check_length(caveat_list *caveats, const struct profile *profile)
 {
-	uint64_t samples = memory_samples(profile), needed = timer_samples_needed();
+	uint64_t samples = profile_leading_samples(profile), needed = timer_samples_needed();
 	bool elsewhere = has_unsampled_children(caveats);
 
 	if (has_too_few_samples(profile))
@@ -67,7 +62,7 @@ static void check_length(caveat_list *caveats, const struct profile *profile)
 				elsewhere
 					? "Sample the target's children too, with --with-children."
 					: "Sample while the target is busy, for longer, or with a higher -F."));
-	else if (samples < needed && !has_mem_classes(profile))
+	else if (samples < needed && !has_hardware_alone(profile))
 		add_caveat(
 			caveats, "too-short", true,
 			xasprintf(
@@ -76,21 +71,31 @@ static void check_length(caveat_list *caveats, const struct profile *profile)
 				elsewhere ? "--with-children" : "a higher -F"));
 }
 
+static bool hardware_fills_gap(const struct profile *profile)
+{
+	const uint64_t *fates = profile->info.hardware_fates;
+	uint64_t placed = fates[FATE_SHARED] + fates[FATE_PRIVATE];
+	uint64_t unseen = fates[FATE_ADDRESS_LOST] + fates[FATE_DROPPED];
+
+	return placed >= timer_samples_needed() && unseen < MANY_UNSEEN * (placed + unseen);
+}
+
 static void check_gaps(caveat_list *caveats, const struct profile *profile)
 {
 	const struct profile_info *info = &profile->info;
-	uint64_t samples = memory_samples(profile);
+	uint64_t samples = profile_leading_samples(profile);
 	double unseen = unseen_share(profile);
-	bool timed = info->period_ns && !has_mem_classes(profile);
+	bool timed = info->period_ns && !has_hardware_alone(profile);
 	uint64_t due = timed ? info->cpu_time_ns / info->period_ns : 0;
 
-	if (unseen >= MANY_UNSEEN && samples >= ENOUGH_SAMPLES)
+	if (unseen >= MANY_UNSEEN && samples >= ENOUGH_SAMPLES && !hardware_fills_gap(profile))
 		add_caveat(
 			caveats, "unseen-samples", true,
 			xasprintf(
 				"%.0f%% of the samples gave no address, and contention among them is not seen. %s",
 				100 * unseen,
-				info->fates[FATE_DROPPED] * 2 > unseen_samples(profile)
+				profile_leading_fate(profile, FATE_DROPPED) * 2 >
+						unseen_samples(profile)
 					? "Most were dropped: give a higher --map-entries or a lower -F."
 					: "Hardware memory sampling, on bare metal, has no such gap."));
 	if (info->lost > profile_samples(profile))

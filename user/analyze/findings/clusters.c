@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/findings/locks.h"
+#include "analyze/findings/transfers.h"
 
 /* What an access has in common with those on other lines. */
 struct cause {

@@ -33,10 +33,26 @@ static double needed_surprise(double lines)
 	return log(TESTS_PER_LINE * MAX(lines, 1) / FALSE_ALARM_RATE);
 }
 
+/* The lines that the timer's rules are tried on. */
+static uint32_t count_lines(const struct profile *profile)
+{
+	if (!has_both_sources(profile))
+		return profile->lines.count;
+
+	autofree bool *counted = xcalloc(profile->lines.count + 1, sizeof(*counted));
+	uint32_t count = 0;
+
+	table_for_each(id, &profile->accesses)
+		if (!profile->accesses.rows[id].mem_class)
+			count += !take_or(counted[profile->accesses.rows[id].line], true);
+	return count;
+}
+
 struct scale scale_of(const struct profile *profile)
 {
 	const struct profile_info *info = &profile->info;
-	double periods = (double)profile_samples(profile) / 2, timed = 0, noise = 0;
+	uint64_t samples = profile_samples(profile) - profile_hardware_samples(profile);
+	double periods = (double)samples / 2, timed = 0, noise = 0;
 
 	if (info->period_ns)
 		periods = MIN(periods,
@@ -48,7 +64,7 @@ struct scale scale_of(const struct profile *profile)
 	return (struct scale){
 		.periods = MAX(periods, 1),
 		.period_s = (double)info->period_ns / NS_PER_S,
-		.surprise = needed_surprise(profile->lines.count),
+		.surprise = needed_surprise(count_lines(profile)),
 		/* A clock that errs one way errs about as often the other way. */
 		.taken_chance = LEAST_TAKEN + 2 * noise / MAX(timed, 1),
 	};

@@ -1,12 +1,15 @@
 #include "analyze/findings/findings.h"
 
+#include "analyze/findings/both_sources.h"
 #include "analyze/findings/contention.h"
 #include "analyze/findings/gather.h"
 #include "analyze/findings/groups.h"
 #include "analyze/findings/identity.h"
 #include "analyze/findings/judge.h"
+#include "analyze/findings/metric.h"
 #include "analyze/findings/pricing.h"
 #include "analyze/findings/sites.h"
+#include "analyze/findings/transfers.h"
 #include "thresholds.h"
 
 /* As perf c2c does, hardware hides a line with under this share of the displayed counter. */
@@ -23,7 +26,11 @@ static bool lacks_sizes(const struct finding *finding)
 /* Says why a verdict is unknown or weak, and what would settle it. */
 static void add_doubt(struct finding *line, const struct gathered *gathered)
 {
-	if (!line->written) {
+	if (gathered->hardware && !line->contention) {
+		line->verdict = VERDICT_UNKNOWN;
+		line->doubt =
+			"Its HITMs do not show that threads compete for it. A thread raises a few when it moves to another core, and on AMD whenever it finds its own data in the L3 cache.";
+	} else if (!line->written) {
 		line->verdict = VERDICT_UNKNOWN;
 		line->doubt =
 			gathered->hardware
@@ -108,11 +115,16 @@ static bool consider_line(struct finding *line, struct findings *findings,
 	bool listed = line->contention || (show_all && signs);
 
 	if (gathered->hardware) {
-		line->contention = CONTENTION_SHOWN;
-		listed = finding_samples_in(line, gathered->displayed) &&
-			 (show_all || line->percent >= LEAST_PERCENT);
+		uint64_t least = gathered->beside_timer ? LEAST_SIGNS : 1;
+		bool shown = writes_contend(gathered, line, LEAST_SIGNS) ||
+			     (finding_transfers(gathered, line) >= least &&
+			      (show_all || line->percent >= LEAST_PERCENT));
+
+		line->contention = shown ? CONTENTION_SHOWN : CONTENTION_NONE;
+		signs = finding_samples_in(line, gathered->displayed);
+		listed = shown || (show_all && signs);
 	}
-	findings->faint_lines |= !listed && !gathered->hardware && signs;
+	findings->faint_lines |= !listed && signs;
 	/* A HITM proves a write, though no store was sampled. */
 	if (!listed || !(judge(profile, line) || gathered->hardware || show_all) ||
 	    !line->accesses.count) {
@@ -134,46 +146,68 @@ static int compare_findings(const void *a, const void *b)
 	return order ?: COMPARE(x->code, y->code) ?: COMPARE(x->line, y->line);
 }
 
+/* Adds what one source's rows show to `all`. */
+static struct run_cost search(finding_list *all, struct findings *findings,
+			      struct gathered *gathered)
+{
+	autofree finding_list lines = {};
+	autofree const struct finding **listed =
+		xcalloc(gathered->groups.count + 1, sizeof(*listed));
+	struct finding line;
+
+	if (gathered->hardware)
+		excuse_transfers(gathered);
+	table_for_each(id, &gathered->groups)
+		if (consider_line(&line, findings, gathered, &gathered->groups.rows[id]))
+			vec_push(&lines, line);
+	vec_for_each(each, &lines)
+		if (each->contention)
+			listed[gathered->group_of_line[each->line]] = each;
+
+	autofree finding_list sites = find_groups(listed, gathered);
+
+	add_sites(&sites, listed, gathered);
+	vec_for_each(each, &lines) {
+		each->extra = !listed[gathered->group_of_line[each->line]];
+		if (!each->extra || findings->options.show_all)
+			vec_push(all, *each);
+		else
+			vec_free(&each->accesses);
+	}
+	vec_for_each(site, &sites)
+		vec_push(all, *site);
+	return price_findings(all, gathered, &findings->caveats);
+}
+
+static void add_hardware(struct findings *findings, const struct gathered *timer)
+{
+	struct gathered hardware cleanup(gathered_deinit);
+	autofree finding_list found = {};
+
+	gathered_init(&hardware, findings->profile, &findings->options, true);
+	search(&found, findings, &hardware);
+	join_sources((struct source_findings){ timer, &findings->all },
+		     (struct source_findings){ &hardware, &found }, &findings->cost,
+		     findings->options.show_all);
+}
+
 void findings_init(struct findings *findings, const struct profile *profile,
 		   const struct findings_options *options)
 {
 	struct gathered gathered cleanup(gathered_deinit);
 
-	gathered_init(&gathered, profile, options);
+	gathered_init(&gathered, profile, options, ranking_metric(profile, options->display));
 	*findings = (struct findings){ profile, *options, .caveats = list_caveats(profile, true) };
 
-	autofree finding_list lines = {};
-	autofree const struct finding **listed =
-		xcalloc(gathered.groups.count + 1, sizeof(*listed));
-	struct finding line;
-
-	table_for_each(id, &gathered.groups)
-		if (consider_line(&line, findings, &gathered, &gathered.groups.rows[id]))
-			vec_push(&lines, line);
-	vec_for_each(each, &lines)
-		if (each->contention)
-			listed[gathered.group_of_line[each->line]] = each;
-
-	autofree finding_list sites = find_groups(listed, &gathered);
-
-	add_sites(&sites, listed, &gathered);
-	vec_for_each(each, &lines) {
-		each->extra = !listed[gathered.group_of_line[each->line]];
-		if (!each->extra || options->show_all)
-			vec_push(&findings->all, *each);
-		else
-			vec_free(&each->accesses);
-	}
-	vec_for_each(site, &sites)
-		vec_push(&findings->all, *site);
-	vec_for_each(finding, &findings->all)
-		findings->counts[finding->kind]++;
-
-	struct run_cost run = price_findings(&findings->all, &gathered, &findings->caveats);
+	struct run_cost run = search(&findings->all, findings, &gathered);
 
 	findings->cost = run.cost;
 	findings->missed = run.missed;
 	findings->cores = run.cores;
+	if (has_both_sources(profile) && !gathered.hardware)
+		add_hardware(findings, &gathered);
+	vec_for_each(finding, &findings->all)
+		findings->counts[finding->kind]++;
 	vec_sort(&findings->all, compare_findings);
 	if (!options->show_all)
 		mark_repeats(profile, &findings->all);

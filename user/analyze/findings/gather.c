@@ -4,6 +4,28 @@
 
 #include "analyze/findings/metric.h"
 
+static bool is_gathered(const struct gathered *gathered, const struct access *access)
+{
+	return !has_both_sources(gathered->profile) || !!access->mem_class == gathered->hardware;
+}
+
+static struct line_group key_of(const struct gathered *gathered, uint32_t id)
+{
+	const struct line *line = &gathered->profile->lines.rows[id];
+
+	return (struct line_group){ .object = line->object,
+				    .position = line->position & ~(gathered->line_size - 1ULL),
+				    .space = line->space,
+				    .line = id };
+}
+
+uint32_t gathered_line(const struct gathered *gathered, uint32_t line)
+{
+	struct line_group key = key_of(gathered, line);
+
+	return table_find(&gathered->groups.table, &key);
+}
+
 static double weight_of(const struct gathered *gathered, const struct access *access)
 {
 	if (!gathered->hardware)
@@ -15,13 +37,14 @@ static double weight_of(const struct gathered *gathered, const struct access *ac
 static void choose_metric(struct gathered *gathered, enum display display)
 {
 	const struct profile *profile = gathered->profile;
-	const struct profile_info *info = &profile->info;
 
 	if (!gathered->hardware) {
-		gathered->whole = profile_samples(profile) - info->fates[FATE_CODE];
+		gathered->whole = profile_leading_samples(profile);
 		return;
 	}
-	gathered->displayed = ranking_metric(profile, display);
+	gathered->displayed = hardware_metric(profile, display);
+	gathered->beside_timer = has_both_sources(profile) && display == DISPLAY_TOTAL;
+	gathered->writes_count = display == DISPLAY_TOTAL;
 	gathered->weighted = true;
 	table_for_each(id, &profile->accesses)
 		gathered->weighted &= profile->accesses.rows[id].period != 0;
@@ -36,15 +59,14 @@ static void group_lines(struct gathered *gathered)
 	uint32_t first = 0;
 
 	table_for_each(id, &profile->accesses)
-		rows[profile->accesses.rows[id].line]++;
+		rows[profile->accesses.rows[id].line] +=
+			is_gathered(gathered, &profile->accesses.rows[id]);
 	table_for_each(id, &profile->lines) {
-		const struct line *line = &profile->lines.rows[id];
+		struct line_group key = key_of(gathered, id);
 
 		if (!rows[id])
 			continue;
-		gathered->group_of_line[id] = table_id(
-			&gathered->groups, .object = line->object, .space = line->space,
-			.position = line->position & ~(gathered->line_size - 1ULL), .line = id);
+		gathered->group_of_line[id] = table_intern(&gathered->groups.table, &key);
 
 		struct line_group *group = &gathered->groups.rows[gathered->group_of_line[id]];
 
@@ -59,14 +81,14 @@ static void group_lines(struct gathered *gathered)
 }
 
 void gathered_init(struct gathered *gathered, const struct profile *profile,
-		   const struct findings_options *options)
+		   const struct findings_options *options, bool hardware)
 {
 	uint32_t line_size = profile_line_size(profile);
 
 	*gathered = (struct gathered){
 		.profile = profile,
 		.scale = scale_of(profile),
-		.hardware = has_mem_classes(profile),
+		.hardware = hardware,
 		.line_size = options->double_lines ? 2 * line_size : line_size,
 		.group_of_line = xcalloc(profile->lines.count + 1, sizeof(uint32_t)),
 		.accesses = xcalloc(profile->accesses.count, sizeof(struct placed_access)),
@@ -82,6 +104,8 @@ void gathered_init(struct gathered *gathered, const struct profile *profile,
 		uint32_t half = profile->lines.rows[access->line].position &
 				gathered->line_size / 2 & line_size;
 
+		if (!is_gathered(gathered, access))
+			continue;
 		gathered->accesses[group->first + group->count++] = (struct placed_access){
 			.row = access,
 			.offset = half + access->offset,
@@ -98,18 +122,16 @@ void gathered_deinit(struct gathered *gathered)
 	free(gathered->accesses);
 }
 
-uint64_t signs_of(const struct gathered *gathered, const struct access *access)
-{
-	if (gathered->hardware)
-		return access->mem_class & gathered->displayed ? access->seen[SEEN_SAMPLES] : 0;
-	return access_signs(access);
-}
-
 static int compare_placed(const void *a, const void *b)
 {
 	const struct placed_access *x = a, *y = b;
 
 	return COMPARE(x->offset, y->offset) ?: COMPARE(x->size, y->size) ?: COMPARE(x->row, y->row);
+}
+
+void finding_sort(struct finding *finding)
+{
+	vec_sort(&finding->accesses, compare_placed);
 }
 
 void finding_add_up(struct finding *finding, const struct gathered *gathered)
@@ -124,5 +146,5 @@ void finding_add_up(struct finding *finding, const struct gathered *gathered)
 			finding->sums[sum] += placed->row->sums[sum];
 	}
 	finding->percent = gathered->whole > 0 ? 100 * weight / gathered->whole : 0;
-	vec_sort(&finding->accesses, compare_placed);
+	finding_sort(finding);
 }

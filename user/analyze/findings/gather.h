@@ -12,13 +12,17 @@ struct line_group {
 	/* End of key. */
 	uint32_t line; /* the one with the most rows */
 	uint32_t first, count;
+	uint32_t
+		excused; /* a mask of enum mem_counter: here such a sample shows no second thread */
 };
 
 struct gathered {
 	const struct profile *profile;
 	struct scale scale;
 	bool hardware;
+	bool beside_timer;  /* these hardware samples only add to what the timer finds */
 	uint32_t displayed; /* a mask of the enum mem_counter that ranks hardware samples */
+	bool writes_count;  /* -d has not asked for one counter alone */
 	double whole;	    /* what a percentage is of */
 	bool weighted;	    /* by period */
 	uint32_t line_size;
@@ -27,12 +31,24 @@ struct gathered {
 	struct placed_access *accesses; /* by group */
 };
 
+/* Of a profile with both sources, it takes the rows of one. */
 void gathered_init(struct gathered *gathered, const struct profile *profile,
-		   const struct findings_options *options);
+		   const struct findings_options *options, bool hardware);
 void gathered_deinit(struct gathered *gathered);
 
-/* Its samples that count towards listing its line: for hardware, by the displayed counter. */
-uint64_t signs_of(const struct gathered *gathered, const struct access *access);
+/* The gathered line that holds a line of the profile, even one that has no rows here; or 0. */
+uint32_t gathered_line(const struct gathered *gathered, uint32_t line);
+
+/* An instruction's totals over all lines. Only the timer keeps any. */
+static inline const struct site *totals_of(const struct gathered *gathered, uint32_t code)
+{
+	const struct profile *profile = gathered->profile;
+
+	return &profile->sites
+			.rows[gathered->hardware ? 0 : table_find(&profile->sites.table, &code)];
+}
+
+void finding_sort(struct finding *finding);
 
 /* Sorts the accesses of a finding, and gives it their sums. */
 void finding_add_up(struct finding *finding, const struct gathered *gathered);

@@ -5,6 +5,7 @@
 #include "analyze/findings/clusters.h"
 #include "analyze/findings/judge.h"
 #include "analyze/findings/sites.h"
+#include "analyze/findings/transfers.h"
 #include "thresholds.h"
 
 struct cluster_member {
@@ -61,7 +62,6 @@ static void add_line(struct finding *group, struct group_evidence *evidence,
 static void add_instructions(struct finding *group, struct group_evidence *evidence,
 			     const struct grouping *grouping)
 {
-	const struct profile *profile = grouping->gathered->profile;
 	TABLE(struct code_usage) codes;
 	uint64_t busiest = 0, in_rows = group->seen[SEEN_SAMPLES];
 
@@ -71,8 +71,7 @@ static void add_instructions(struct finding *group, struct group_evidence *evide
 			placed->row->seen[SEEN_SAMPLES];
 	table_for_each(id, &codes) {
 		const struct code_usage *usage = &codes.rows[id];
-		const struct site *totals =
-			&profile->sites.rows[table_find(&profile->sites.table, &usage->code)];
+		const struct site *totals = totals_of(grouping->gathered, usage->code);
 		uint64_t samples = MAX(totals->seen[SEEN_SAMPLES], usage->samples);
 
 		if (!group->code || usage->samples > busiest) {
@@ -123,6 +122,14 @@ static bool stands_alone(const struct grouping *grouping, const struct cluster_m
 	       (grouping->gathered->hardware || member->samples >= least_samples);
 }
 
+static bool hardware_finds(const struct gathered *gathered, const struct finding *group,
+			   uint64_t transfers_elsewhere)
+{
+	return group->line_count >= MANY_LINES &&
+	       (finding_transfers(gathered, group) >= MAX(LEAST_SIGNS, transfers_elsewhere) ||
+		writes_contend(gathered, group, GROUP_HANDOFFS));
+}
+
 static void consider_cluster(finding_list *groups, const struct grouping *grouping,
 			     const struct cluster_member *first, const struct cluster_member *end)
 {
@@ -139,7 +146,7 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 		const struct finding *line = grouping->listed[member->line];
 
 		if (stands_alone(grouping, member, hot)) {
-			signs_elsewhere += finding_samples_in(line, gathered->displayed);
+			signs_elsewhere += finding_transfers(gathered, line);
 			continue;
 		}
 		contended += line && line->contention == CONTENTION_SHOWN;
@@ -152,9 +159,7 @@ static void consider_cluster(finding_list *groups, const struct grouping *groupi
 	evidence.may_lock = may_hold_lock(gathered->profile, &group);
 	group.line_count = evidence.lines;
 
-	bool found = gathered->hardware ? group.line_count >= MANY_LINES &&
-						  finding_samples_in(&group, gathered->displayed) >=
-							  MAX(LEAST_SIGNS, signs_elsewhere)
+	bool found = gathered->hardware ? hardware_finds(gathered, &group, signs_elsewhere)
 					: contended >= MANY_LINES ||
 						  group_is_contended(gathered->scale, &evidence);
 

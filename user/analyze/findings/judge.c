@@ -34,6 +34,7 @@ struct byte_range {
 	double uses, weight;
 	double uses_in_locks; /* by the code of a lock */
 	double meetings, collisions;
+	double sizeless_meetings; /* by hardware samples */
 	double writes_seen, own_writes_seen;
 	double watched_writes, watched_own_writes;
 	struct collision_test probes, in_time, by_thread;
@@ -63,7 +64,7 @@ struct line_usage {
 	struct collision_test probes; /* of all ranges */
 	line_mask seen_changing;
 	unsigned int writer_count;
-	bool has_meetings; /* else handoffs stand in, as in older profiles and recordings */
+	bool has_meetings; /* else handoffs stand in, as in older profiles */
 	bool written_is_complete;
 	line_mask written;
 };
@@ -120,6 +121,7 @@ static void add_to_range(const struct line_usage *usage, struct byte_range *rang
 	if (!access->mem_class || range->writes || access->mem_class & MEM_CONTENDED)
 		range->weight += seen[SEEN_SAMPLES] ?: seen[SEEN_NEARBY] != 0;
 	range->meetings += seen[usage->has_meetings ? SEEN_MEETINGS : SEEN_HANDOFFS];
+	range->sizeless_meetings += access->mem_class && !access->size ? seen[SEEN_MEETINGS] : 0;
 	range->collisions += seen[usage->has_meetings ? SEEN_COLLISIONS : SEEN_OVERLAPS];
 	range->writes_seen += seen[SEEN_WRITES];
 	range->own_writes_seen += seen[SEEN_OWN_WRITES];
@@ -193,6 +195,42 @@ static void compare_threads(struct line_usage *usage)
 		busiest[share->range] = share->uses;
 		/* The surprise, were all threads alike, that one of them has every use. */
 		range->by_thread.expected = -(range->uses - 1) * log(thread->uses / usage->uses);
+	}
+}
+
+/* The other threads' uses of ranges that conflict with this one, but start elsewhere. */
+static double uses_astride(const struct line_usage *usage, const struct thread_share *share)
+{
+	const struct byte_range *range = &usage->ranges.rows[share->range];
+	double uses = 0;
+
+	table_for_each(id, &usage->ranges) {
+		const struct byte_range *other = &usage->ranges.rows[id];
+		struct thread_share own = { .range = id, .thread = share->thread };
+
+		if (other->offset != range->offset && other->bytes & range->bytes &&
+		    (other->writes || range->writes))
+			uses += other->uses -
+				usage->shares.rows[table_find(&usage->shares.table, &own)].uses;
+	}
+	return uses;
+}
+
+/*
+ * A hardware sample has no size until its code is decoded, so it was seen to collide only with
+ * those that start on its byte. The rest of its meetings fall as the other threads' uses do.
+ */
+static void add_unseen_collisions(struct line_usage *usage)
+{
+	table_for_each(id, &usage->shares) {
+		const struct thread_share *share = &usage->shares.rows[id];
+		struct byte_range *range = &usage->ranges.rows[share->range];
+		double others = usage->uses - usage->threads.rows[share->thread].uses;
+
+		if (range->sizeless_meetings && range->uses && others)
+			range->collisions +=
+				floor(range->sizeless_meetings * share->uses / range->uses *
+				      uses_astride(usage, share) / others);
 	}
 }
 
@@ -389,6 +427,7 @@ static void join_locks(struct line_usage *usage)
 static void assign_roles(struct line_usage *usage)
 {
 	compare_threads(usage);
+	add_unseen_collisions(usage);
 	test_probes(usage);
 	table_for_each(id, &usage->ranges)
 		usage->ranges.rows[id].role = role_alone(usage, &usage->ranges.rows[id]);

@@ -1,6 +1,6 @@
 #include "analyze/findings/metric.h"
 
-uint32_t ranking_metric(const struct profile *profile, enum display display)
+uint32_t hardware_metric(const struct profile *profile, enum display display)
 {
 	static const uint32_t metrics[] = {
 		[DISPLAY_TOTAL] = MEM_ANY_HITM,
@@ -20,6 +20,13 @@ uint32_t ranking_metric(const struct profile *profile, enum display display)
 	if (info->totals[MEM_TRANSFER] > peers)
 		return MEM_BIT(MEM_TRANSFER);
 	return peers ? MEM_ANY_PEER : MEM_ANY_HITM;
+}
+
+uint32_t ranking_metric(const struct profile *profile, enum display display)
+{
+	return has_both_sources(profile) && display == DISPLAY_TOTAL
+		       ? 0
+		       : hardware_metric(profile, display);
 }
 
 void counters_add(uint64_t counters[MEM_COUNTER_COUNT], const struct access *access)

@@ -8,10 +8,18 @@ static inline bool has_mem_classes(const struct profile *profile)
 	return profile->info.contents & CONTENT_MEM_CLASSES;
 }
 
+static inline bool has_hardware_alone(const struct profile *profile)
+{
+	return has_mem_classes(profile) && !has_both_sources(profile);
+}
+
 /*
  * A mask of enum mem_counter; 0 without memory sampling. Where hardware reported no HITM, peer hits
  * or other transfers stand in for DISPLAY_TOTAL, whichever are more.
  */
+uint32_t hardware_metric(const struct profile *profile, enum display display);
+
+/* The same, but 0 where the timer's samples rank the lines: if it ran, and -d names no counter. */
 uint32_t ranking_metric(const struct profile *profile, enum display display);
 
 /* Adds the samples of an access to each counter of its class. */

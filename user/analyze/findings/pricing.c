@@ -2,6 +2,7 @@
 
 #include "analyze/findings/judge.h"
 #include "analyze/findings/races.h"
+#include "analyze/findings/transfers.h"
 #include "base/text.h"
 
 /* The samples on a group of lines that it takes to list it, on the workloads of docs/accuracy.md.
@@ -32,12 +33,19 @@ static struct cost_scale cost_scale_of(const struct gathered *gathered)
 {
 	const struct profile *profile = gathered->profile;
 	const struct profile_info *info = &profile->info;
-	double samples = gathered->hardware ? 0 : gathered->whole, transfers = 0, transfer_ns = 0;
+	bool timed = !gathered->hardware || has_both_sources(profile);
+	double samples = timed ? profile_leading_samples(profile) : 0, transfers = 0,
+	       transfer_ns = 0;
 
 	/* At a set frequency, the commonest event is sampled for as long as the target runs. */
 	table_for_each(id, &profile->events)
-		if (gathered->hardware && !info->cpu_time_ns)
+		if (!timed && !info->cpu_time_ns)
 			samples = MAX(samples, profile->events.rows[id].samples);
+	/* A live run counts them by class instead. Only IBS samples what is no load or store. */
+	if (!timed && !info->cpu_time_ns && !samples)
+		samples = info->totals[MEM_UNPARSED]
+				  ? info->totals[MEM_RECORDS]
+				  : MAX(info->totals[MEM_LOADS], info->totals[MEM_STORES]);
 	table_for_each(id, &profile->accesses) {
 		transfers += profile->accesses.rows[id].sums[SUM_TRANSFERS];
 		transfer_ns += profile->accesses.rows[id].sums[SUM_TRANSFER_NS];
@@ -224,6 +232,26 @@ static void price_site(const struct pricing *pricing, struct finding *site)
 		pricing->hardware ? 0 : site->seen[SEEN_SAMPLES] * pricing->scale.sample;
 }
 
+/* Without this, a line that only stores fight over would pass for negligible. */
+static void leave_stores_unpriced(const struct gathered *gathered, finding_list *all,
+				  struct cost *total)
+{
+	const struct cost unknown = {
+		.reason =
+			"Hardware gives no latency for the stores that wait for a line. Time the program with the fix to learn it."
+	};
+
+	vec_for_each(finding, all) {
+		if (finding->extra || finding->cost.estimate >= NEGLIGIBLE_COST ||
+		    !writes_contend(gathered, finding, 1))
+			continue;
+		finding->cost = unknown;
+		total->high = 100;
+		if (total->estimate < NEGLIGIBLE_COST)
+			*total = unknown;
+	}
+}
+
 struct run_cost price_findings(finding_list *all, const struct gathered *gathered,
 			       const caveat_list *caveats)
 {
@@ -258,5 +286,7 @@ struct run_cost price_findings(finding_list *all, const struct gathered *gathere
 	if (!run.cost.high)
 		run.cost.reason =
 			"Nothing was found, and this run does not show how much it could have missed.";
+	if (pricing.hardware)
+		leave_stores_unpriced(gathered, all, &run.cost);
 	return run;
 }

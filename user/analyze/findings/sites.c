@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/findings/judge.h"
+#include "analyze/findings/transfers.h"
 #include "arch/sum.h"
 #include "thresholds.h"
 
@@ -83,8 +84,7 @@ static void consider_site(finding_list *sites, const struct gathered *gathered,
 				.redundant = true,
 				.complete = true,
 				.code = first->placed.row->code };
-	const struct site *totals =
-		&profile->sites.rows[table_find(&profile->sites.table, &site.code)];
+	const struct site *totals = totals_of(gathered, site.code);
 	uint32_t counted = 0;
 	double weights[VERDICT_COUNT] = {}, all_signs = 0;
 

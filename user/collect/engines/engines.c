@@ -1,6 +1,7 @@
 #include "collect/engines/engines.h"
 
 #include "collect/target/isolation.h"
+#include "sampler.skel.h"
 
 /* A CPU's rows between two drains, at the timer's default rate, and room for bursts. */
 #define ROWS_PER_CPU 512
@@ -27,6 +28,7 @@ int plan_init(struct plan *plan, const struct collect_options *options, unsigned
 	    plan_branches(plan, options, bpf))
 		return -1;
 	vec_for_each(spec, &plan->events) {
+		bpf->rodata->samples_guests |= !spec->attr.exclude_guest;
 		plan->whole_cpus |= spec->whole_cpu_only;
 		plan->fixed_periods |= keep_ticks_stopped(&spec->attr);
 	}

@@ -17,7 +17,10 @@ void plan_deinit(struct plan *plan);
 /* The timer engine, for cachelines. Its event must be the plan's first. */
 void plan_timer(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
 
-/* The pebs or ibs engine. If `auto` finds neither fit, it adds no event, but gives the reason. */
+/*
+ * The pebs or ibs engine, and for `auto` the timer beside it. If `auto` finds neither fit, it adds
+ * no event, but gives the reason.
+ */
 int plan_memory(struct plan *plan, const struct collect_options *options, struct sampler *bpf);
 
 /* Branch pairs, and paths if they are among the contents. */

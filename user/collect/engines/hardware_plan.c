@@ -28,7 +28,8 @@ static void set_pace(struct sampler *bpf)
 
 static void warn_of_trouble(const struct counters *counters)
 {
-	uint64_t blind = counters->fates[FATE_NO_ACCESS] + counters->fates[FATE_ADDRESS_LOST];
+	uint64_t blind = counters->hardware_fates[FATE_NO_ACCESS] +
+			 counters->hardware_fates[FATE_ADDRESS_LOST];
 
 	if (counters->shed)
 		warning_once(
@@ -59,6 +60,12 @@ void plan_pace(struct plan *plan, struct sampler *bpf)
 	set_pace(bpf);
 }
 
+/* A CPU runs only the events of its own kind of core. */
+static bool runs_beside_first(const struct pmu_plan *pmu, size_t index)
+{
+	return !memcmp(&pmu->events[index].cpus, &pmu->events[0].cpus, sizeof(struct cpulist));
+}
+
 static void add_events(struct plan *plan, const struct pmu_plan *pmu, struct bpf_program *program,
 		       struct sampler *bpf)
 {
@@ -70,11 +77,8 @@ static void add_events(struct plan *plan, const struct pmu_plan *pmu, struct bpf
 		plan->period_ns = NS_PER_S / frequency;
 	}
 	for (size_t i = 0; i < pmu->count; i++) {
-		const struct event_spec *event = &pmu->events[i];
-
-		vec_push(&plan->events, *event)->program = program;
-		/* A CPU runs only the events of its own kind of core. */
-		if (!memcmp(&event->cpus, &pmu->events[0].cpus, sizeof(event->cpus)))
+		vec_push(&plan->events, pmu->events[i])->program = program;
+		if (runs_beside_first(pmu, i))
 			plan->rate += frequency;
 	}
 	plan_pace(plan, bpf);
@@ -91,6 +95,31 @@ static int refuse(const struct survey *survey, const char *alternative)
 		    survey->bad_option ? "" : alternative);
 }
 
+/*
+ * The timer's interrupts come out of the hardware's. Under --max-overhead each sample of the
+ * hardware shortens the timer's bursts, so there it gets no more of them than the timer.
+ */
+static void add_timer_beside(struct plan *plan, struct pmu_plan *pmu,
+			     const struct collect_options *options, struct sampler *bpf)
+{
+	unsigned int per_cpu = 0;
+
+	plan_timer(plan, options, bpf);
+	plan->memory_event = plan->events.count;
+	plan->engine = pmu->engine;
+	plan->contents |= CONTENT_BOTH_SOURCES;
+	for (size_t i = 0; i < pmu->count; i++)
+		per_cpu += runs_beside_first(pmu, i);
+	for (size_t i = 0; i < pmu->count && !options->frequency; i++) {
+		struct perf_event_attr *attr = &pmu->events[i].attr;
+		uint64_t timer = MAX(plan->rate / MAX(per_cpu, 1), 1);
+
+		attr->sample_freq = options->max_overhead > 0 || attr->sample_freq < 2 * timer
+					    ? timer
+					    : attr->sample_freq - timer;
+	}
+}
+
 int plan_memory(struct plan *plan, const struct collect_options *options, struct sampler *bpf)
 {
 	const char *wanted = options->engine == ENGINE_IBS ? "ibs" : "pebs";
@@ -102,10 +131,12 @@ int plan_memory(struct plan *plan, const struct collect_options *options, struct
 		snprintf(plan->reason, sizeof(plan->reason), "%s", survey.problem);
 		return 0;
 	}
-	if (options->engine == ENGINE_AUTO)
+	if (options->engine == ENGINE_AUTO) {
 		snprintf(plan->reason, sizeof(plan->reason), "this CPU samples memory accesses");
-	else if (strcmp(wanted, survey.plan.engine) != 0)
+		add_timer_beside(plan, &survey.plan, options, bpf);
+	} else if (strcmp(wanted, survey.plan.engine) != 0) {
 		return fail("this CPU has no %s. Use --engine %s.", wanted, survey.plan.engine);
+	}
 
 	add_events(plan, &survey.plan, bpf->progs.on_memory, bpf);
 	plan->contents |= CONTENT_MEM_CLASSES;

@@ -116,8 +116,8 @@ static void add_path(struct drain *drain, const struct runners *runners, const s
 		.count = address ? 0 : row->samples,
 		.pid = pid,
 		.stack = row->key.stack,
-		/* Memory events come first in a plan, and branch events last. */
-		.event = address ? 0 : drain->plan->events.count - 1,
+		/* Branch events come last in a plan. */
+		.event = address ? drain->plan->memory_event : drain->plan->events.count - 1,
 	};
 
 	if (!drain_has_room(drain) || !find_steps(drain, pid, row, &step)) {

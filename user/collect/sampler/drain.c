@@ -179,6 +179,7 @@ uint32_t drain_access(struct drain *drain, const struct access_key *key,
 		.count = value->seen[SEEN_SAMPLES],
 		.pid = key->pid,
 		.stack = key->stack,
+		.event = key->mem_class ? drain->plan->memory_event : 0,
 	};
 	/* In JIT code, a recipe's caller is the method that is being interpreted. */
 	bool in_jit = profile->dsos.rows[profile->codes.rows[code].dso].kind == DSO_JIT;
@@ -204,7 +205,8 @@ void access_add_counts(struct profile *profile, uint32_t id, const struct access
 	add_routines(&access->routines, value->routines);
 	line->watched |= value->watched | value->changed;
 	/* It was admitted by a sign of sharing, and may have had samples before that. */
-	if (!access->mem_class || profile->info.fates[FATE_PRIVATE])
+	if (!access->mem_class || (has_both_sources(profile) ? profile->info.hardware_fates
+							     : profile->info.fates)[FATE_PRIVATE])
 		line->partial = true;
 }
 
@@ -281,6 +283,8 @@ static void add_counters(struct profile_info *info, const struct counters *count
 {
 	for (int i = 0; i < FATE_COUNT; i++)
 		info->fates[i] += counters->fates[i];
+	for (int i = 0; info->contents & CONTENT_BOTH_SOURCES && i < FATE_COUNT; i++)
+		info->hardware_fates[i] += counters->hardware_fates[i];
 	for (int i = 0; i < MEM_COUNTER_COUNT; i++)
 		info->totals[i] += counters->totals[i];
 	info->branches += counters->branches;

@@ -12,7 +12,8 @@ struct plan {
 	char reason[160];
 	unsigned int contents; /* a mask of enum profile_content */
 	event_specs events;
-	uint64_t period_ns; /* of the event that finds cachelines */
+	unsigned int memory_event; /* the place of the first that PEBS or IBS has */
+	uint64_t period_ns;	   /* of the event that finds cachelines */
 	uint64_t branch_filter;
 	unsigned int rate;  /* samples a second on a busy CPU, of all events */
 	bool whole_cpus;    /* some event is whole_cpu_only */

@@ -357,7 +357,8 @@ static void check_counter(struct events *events, uint32_t index, struct profile 
 
 	warning_once("%s", text);
 	profile_add_caveat(profile, "multiplexed",
-			   spec->attr.sample_type & PERF_SAMPLE_DATA_SRC && running < enabled / 2,
+			   spec->attr.sample_type & PERF_SAMPLE_DATA_SRC &&
+				   !has_both_sources(profile) && running < enabled / 2,
 			   text);
 }
 

@@ -20,6 +20,7 @@ static const struct {
 	{ &dsos_section, "types", 0, TYPES_PRESENT },
 	{ &codes_section, "kernel", 0, 1 },
 	{ &codes_section, "access_size", 0, MAX_ACCESS_SIZE },
+	{ &codes_section, "write_kind", 0, ACCESS_RMW },
 	{ &cpus_section, "number", 0, MAX_CPUS - 1 },
 	{ &cpus_section, "node", 0, MAX_NODES - 1 },
 	{ &lines_section, "space", 0, SPACE_KERNEL },

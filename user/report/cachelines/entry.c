@@ -22,7 +22,8 @@ static void add_latency(struct report_entry *entry, const struct access *row)
 static void add_row(struct report_entry *entry, const struct access *row)
 {
 	uint64_t samples = row->seen[SEEN_SAMPLES];
-	int ranked = entry->metric ? __builtin_popcount(row->mem_class & entry->metric) : 1;
+	int ranked = entry->metric ? __builtin_popcount(row->mem_class & entry->metric)
+				   : !row->mem_class;
 
 	for (int i = 0; i < SEEN_COUNT; i++)
 		entry->seen[i] += row->seen[i];
@@ -45,8 +46,9 @@ void entry_add_up(struct report_entry *entry)
 	}
 
 	/* A group also counts its instructions' samples on lines that have no rows. */
-	double in_rows =
-		(double)parent->seen[SEEN_SAMPLES] / MAX(entry->finding->seen[SEEN_SAMPLES], 1);
+	uint64_t unranked = parent->metric ? 0 : parent->mem[MEM_RECORDS];
+	double in_rows = (double)(parent->seen[SEEN_SAMPLES] - unranked) /
+			 MAX(entry->finding->seen[SEEN_SAMPLES] - unranked, 1);
 
 	entry->percent =
 		parent->weight ? in_rows * parent->percent * entry->weight / parent->weight : 0;

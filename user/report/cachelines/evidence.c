@@ -103,7 +103,7 @@ static void add_hardware(struct sentence *text, const struct report_entry *line)
 char *describe_counts(const struct report_entry *row)
 {
 	const uint64_t *seen = row->finding->seen;
-	bool counters = row->metric && !row->finding->redundant;
+	bool counters = row->mem[MEM_RECORDS] && !row->finding->redundant;
 	struct sentence text = {};
 
 	sentence_add(&text, "%s sample%s", commas(seen[SEEN_SAMPLES]), plural(seen[SEEN_SAMPLES]));
@@ -143,7 +143,7 @@ static void add_moves(struct sentence *text, const struct report_entry *row)
 	const char *lines = finding->line_count > 1 ? "the lines" : "the line";
 	uint64_t fetches =
 		finding_samples_in(finding, MEM_ANY_HITM | MEM_ANY_PEER | MEM_BIT(MEM_TRANSFER));
-	uint64_t moves = moves_seen(finding), samples = finding->seen[SEEN_SAMPLES];
+	uint64_t moves = moves_seen(finding), samples = row->mem[MEM_RECORDS];
 
 	if (fetches) {
 		struct sentence kinds = {};

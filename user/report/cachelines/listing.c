@@ -74,11 +74,13 @@ static void add_usual_figures(struct keys *columns, const struct listing *listin
 			      unsigned int level)
 {
 	bool nodes = listing->report->options->node_info;
+	uint32_t counters = hardware_metric(listing->report->profile,
+					    listing->report->options->findings.display);
 
 	if (level == OF_LINES) {
 		add_named(columns, listing, is_priced(listing) ? "cost" : "");
 		add_named(columns, listing, "percent,verdict");
-		add_named(columns, listing, metric_columns(listing->metric));
+		add_named(columns, listing, metric_columns(counters));
 		/* Beside the cost, these would leave no room for names. */
 		if (!is_priced(listing))
 			add_named(columns, listing,
@@ -86,7 +88,7 @@ static void add_usual_figures(struct keys *columns, const struct listing *listin
 		add_named(columns, listing, nodes ? "dcacheline_node" : "");
 	} else {
 		add_named(columns, listing, "size,kind,percent");
-		add_named(columns, listing, listing->metric ? "samples,latency,tid" : "tid");
+		add_named(columns, listing, counters ? "samples,latency,tid" : "tid");
 		add_named(columns, listing, nodes ? "node" : "");
 	}
 }

@@ -14,6 +14,7 @@ enum note {
 	NOTE_WHAT_TO_TRY,
 	NOTE_COST,
 	NOTE_SHARE,
+	NOTE_TIMER_SHARE,
 	NOTE_UNSAMPLED,
 	NOTE_HITM,
 	NOTE_WEIGHTED,
@@ -30,6 +31,8 @@ static const char *const notes[NOTE_COUNT] = {
 		"A cost is an estimate of the part of the target's CPU time that a fix would give back.",
 	[NOTE_SHARE] =
 		"Samples is a share of all samples, and includes the time that the accesses take anyway.",
+	[NOTE_TIMER_SHARE] =
+		"Samples is a share of the timer's samples, and includes the time that the accesses take anyway. Counts include the hardware's.",
 	[NOTE_UNSAMPLED] = "An unsampled write was seen to happen, though no sample fell on it.",
 	[NOTE_HITM] =
 		"A HITM is a load of a line that another core had modified: local on the same socket, remote on another.",
@@ -198,27 +201,37 @@ char *describe_folded(const struct listing *listing)
 char *describe_coverage(const struct listing *listing)
 {
 	const struct profile *profile = listing->report->profile;
-	const uint64_t *fates = profile->info.fates, *totals = profile->info.totals;
-	uint64_t samples = profile_samples(profile) - fates[FATE_CODE];
-	uint64_t ranked = counters_sum(totals, listing->metric);
+	const uint64_t *totals = profile->info.totals;
+	uint64_t samples = profile_leading_samples(profile),
+		 beside = profile_hardware_samples(profile);
+	uint32_t metric = hardware_metric(profile, listing->report->options->findings.display);
+	uint64_t ranked = counters_sum(totals, metric);
 	struct sentence text = {};
 
-	if (!samples)
+	if (!samples && !beside)
 		return xstrdup("There were no samples.");
 
-	double each = 100.0 / samples, unseen = 100 * unseen_share(profile);
+	double each = 100.0 / MAX(samples, 1), unseen = 100 * unseen_share(profile);
 
-	sentence_add(&text, "Of %s sample%s, ", commas(samples), plural(samples));
-	if (listing->metric)
+	sentence_add(&text, "Of %s%s sample%s, ", has_both_sources(profile) ? "the timer's " : "",
+		     commas(samples), plural(samples));
+	if (has_hardware_alone(profile))
 		sentence_add(&text,
 			     "%s were loads and %s stores, with %s %s; %s had an unknown address.",
 			     commas(totals[MEM_LOADS]), commas(totals[MEM_STORES]),
-			     ranked ? commas(ranked) : "no", metric_noun(listing->metric),
+			     ranked ? commas(ranked) : "no", metric_noun(metric),
 			     percentage(unseen));
 	else
 		sentence_add(&text, "%s used a known address, %s an unknown one, and %s no memory.",
-			     percentage(each * (fates[FATE_SHARED] + fates[FATE_PRIVATE])),
-			     percentage(unseen), percentage(each * fates[FATE_NO_ACCESS]));
+			     percentage(each * (profile_leading_fate(profile, FATE_SHARED) +
+						profile_leading_fate(profile, FATE_PRIVATE))),
+			     percentage(unseen),
+			     percentage(each * profile_leading_fate(profile, FATE_NO_ACCESS)));
+	if (has_both_sources(profile))
+		sentence_add(&text,
+			     " Of the hardware's %s, %s were loads and %s stores, with %s %s.",
+			     commas(beside), commas(totals[MEM_LOADS]), commas(totals[MEM_STORES]),
+			     ranked ? commas(ranked) : "no", metric_noun(metric));
 	return sentence_finish(&text);
 }
 
@@ -251,9 +264,11 @@ char *describe_terms(const struct listing *listing, size_t shown)
 		const struct report_entry *line = &listing->summary.items[i];
 
 		needed[NOTE_COST] |= !line->cost.reason;
-		needed[NOTE_SHARE] |= !listing->metric;
+		needed[has_both_sources(profile) ? NOTE_TIMER_SHARE : NOTE_SHARE] |=
+			!listing->metric;
 		needed[NOTE_UNSAMPLED] |= has_unsampled_access(listing, line);
-		needed[NOTE_HITM] |= (listing->metric & MEM_ANY_HITM) != 0;
+		needed[NOTE_HITM] |=
+			(listing->metric & MEM_ANY_HITM) || counters_sum(line->mem, MEM_ANY_HITM);
 		needed[NOTE_WEIGHTED] |= is_reweighted(listing, line);
 		if (!verbose)
 			continue;

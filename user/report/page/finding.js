@@ -16,14 +16,15 @@ const findingName = (finding) => finding.name ?? finding.data ?? finding.title;
 // A store that only probes confirmed has no samples, and 0.0% would pass for harmless.
 const percentColumn = (report, help) => numberColumn(`Share\u00a0of ${report.percent_of}`, (row) => row.percent, {
   cell: (row) => (row.samples ? share(row.percent) : 'unsampled'),
-  help: report.totals ? 'Each sample is weighted by the number of events that it stands for, '
+  help: report.percent_of !== 'samples' ? 'Each sample is weighted by the number of events that it stands for, '
     + 'so shares are not in proportion to the counts.' : help,
 });
 
 // The share of the samples, then what only hardware measures.
 function figureColumns(report, shareHelp = null) {
   const counter = (title, name, of, help) => numberColumn(title,
-    (row) => (report.percent_of.includes(of) ? row.counters?.[name] : null), {
+    (row) => ((report.percent_of === 'samples' ? of === 'HITM' : report.percent_of.includes(of))
+      ? row.counters?.[name] : null), {
       help,
       cell: (row) => [commas(row.counters[name]),
         row.latency[name] && el('span', { class: 'latency' }, ` at ${commas(row.latency[name])} cycles`)],

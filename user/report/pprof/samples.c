@@ -8,7 +8,7 @@
 #include "report/formats/traces.h"
 #include "report/pprof/message.h"
 
-#define MAX_VALUES 3
+#define MAX_VALUES 4
 #define MAX_LABELS 8
 
 struct value {
@@ -101,9 +101,9 @@ static int choose_values(struct sampler *sampler, const struct report *report)
 		return add_period(sampler, report);
 	if (source == TRACE_ACCESSES && has_mem_classes(profile))
 		add_value(sampler, (struct value){ "hitms", "count", hitms_of });
-	else if (source == TRACE_ACCESSES)
+	if (source == TRACE_ACCESSES && !has_hardware_alone(profile))
 		add_value(sampler, (struct value){ "handoffs", "count", handoffs_of });
-	if (source == TRACE_ACCESSES && !has_mem_classes(profile) &&
+	if (source == TRACE_ACCESSES && !has_hardware_alone(profile) &&
 	    strcmp(profile_text(profile, profile->info.engine), "perf.data") != 0)
 		add_value(sampler, (struct value){ "taken", "count", taken_of });
 	if (source == TRACE_BRANCHES)

@@ -170,6 +170,7 @@ void measure_access(struct code *code, const struct code_bytes *bytes)
 	struct footprint footprint = instruction_footprint(bytes);
 
 	code->access_size = footprint.access_size;
+	code->write_kind = footprint.write_kind;
 	code->then_writes = footprint.then_writes;
 	if (footprint.decoded)
 		code->synchronization =

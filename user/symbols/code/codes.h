@@ -14,7 +14,7 @@ static inline bool code_is_named(const struct code *code)
 /* Names the codes, from files that are open already and from JIT maps. */
 void name_codes(struct machine *machine, struct profile *profile);
 
-/* Fills in access_size, then_writes and synchronization, for the codes of accesses. */
+/* Fills in what the decoder tells of an access, for the codes of accesses. */
 void measure_accesses(struct machine *machine, struct profile *profile);
 
 /* Likewise for one code, from up to FOOTPRINT_BYTES that start with it. */
