@@ -143,7 +143,7 @@ def test_branches_beside_callers_and_memory_samples(guest):
     samples = stacks(32)
     accesses = [Sample(0, 30, "read_left", "apart", script.LOCAL_HITM, 99),
                 Sample(1, 50, "write_right", "apart+8", script.STORE_MISS)]
-    guest.run(f"bpfc2c record -b -g -o both -- {play(guest, samples + accesses)}")
+    guest.run(f"bpfc2c record --engine pebs -b -g -o both -- {play(guest, samples + accesses)}")
     assert reported_pairs(guest.report("-i both", view="branches")) == scripted_pairs(samples)
     report = guest.report("-i both")
     assert [report["samples"][fate] for fate in ("total", "shared", "code")] == [163, 80, 83]
