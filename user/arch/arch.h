@@ -66,7 +66,7 @@ bool processor_lacks_hitm(void);
 
 /*
  * Times two accesses that miss the cache, with some stores between them, in nanoseconds. The first
- * is a load, or with `same_line` the first of those stores. 0 if the processor cannot show it.
+ * is a load, or with `same_line` the first of those stores.
  */
 uint64_t processor_time_misses(unsigned int stores, bool same_line);
 

@@ -48,6 +48,9 @@ struct placed_access {
 
 typedef VEC(struct placed_access) placed_list;
 
+/* A name with a smaller part of a finding's samples may not be sampled in every run. */
+#define HOT_PART 10
+
 /* What a finding's accesses have in common. */
 enum finding_kind {
 	FINDING_LINE,

@@ -156,7 +156,7 @@ static struct run_cost search(finding_list *all, struct findings *findings,
 	struct finding line;
 
 	if (gathered->hardware)
-		excuse_transfers(gathered);
+		discount_transfers(gathered);
 	table_for_each(id, &gathered->groups)
 		if (consider_line(&line, findings, gathered, &gathered->groups.rows[id]))
 			vec_push(&lines, line);

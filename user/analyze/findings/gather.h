@@ -12,8 +12,8 @@ struct line_group {
 	/* End of key. */
 	uint32_t line; /* the one with the most rows */
 	uint32_t first, count;
-	uint32_t
-		excused; /* a mask of enum mem_counter: here such a sample shows no second thread */
+	uint32_t discounted; /* a mask of enum mem_counter: here such a sample shows no second
+				thread */
 };
 
 struct gathered {

@@ -5,9 +5,6 @@
 #include "analyze/findings/locks.h"
 #include "analyze/findings/managed.h"
 
-/* A name with a smaller part of the line's samples may not be sampled in every run. */
-#define HOT_PART 10
-
 #define LOCKS_OF "locks taken by "
 #define DATA_OF "data used by "
 

@@ -4,9 +4,6 @@
 
 #include "base/sort.h"
 
-/* As in identity.c: what has a smaller part of the samples may not be sampled in every run. */
-#define HOT_PART 10
-
 typedef VEC(uint32_t) id_set;
 
 struct cause {

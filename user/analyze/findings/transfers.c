@@ -70,7 +70,7 @@ static bool has_only_moved(const struct gathered *gathered, const struct line_gr
 	return line->space == SPACE_PRIVATE && transfers < LEAST_SIGNS;
 }
 
-void excuse_transfers(struct gathered *gathered)
+void discount_transfers(struct gathered *gathered)
 {
 	bool ibs = is_from_ibs(gathered->profile);
 	process_table processes;
@@ -80,18 +80,19 @@ void excuse_transfers(struct gathered *gathered)
 		struct line_group *line = &gathered->groups.rows[id];
 
 		if (ibs && !has_writer_and_rival(gathered, line))
-			line->excused = OWN_L3;
+			line->discounted = OWN_L3;
 		if (has_only_moved(gathered, line, &processes))
-			line->excused = MEM_CONTENDED;
+			line->discounted = MEM_CONTENDED;
 	}
 	table_deinit(&processes.table);
 }
 
 uint64_t row_transfers(const struct gathered *gathered, const struct access *access)
 {
-	uint32_t excused = gathered->groups.rows[gathered->group_of_line[access->line]].excused;
+	uint32_t discounted =
+		gathered->groups.rows[gathered->group_of_line[access->line]].discounted;
 
-	return access->mem_class & gathered->displayed && !(access->mem_class & excused)
+	return access->mem_class & gathered->displayed && !(access->mem_class & discounted)
 		       ? access->seen[SEEN_SAMPLES]
 		       : 0;
 }

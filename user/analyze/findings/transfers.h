@@ -3,8 +3,8 @@
 
 #include "analyze/findings/gather.h"
 
-/* Sets `excused` for each gathered line. */
-void excuse_transfers(struct gathered *gathered);
+/* Sets `discounted` for each gathered line. */
+void discount_transfers(struct gathered *gathered);
 
 /* Its samples in the displayed counter, unless one thread could have raised them by itself. */
 uint64_t row_transfers(const struct gathered *gathered, const struct access *access);

@@ -21,6 +21,6 @@ struct store_queue {
 	bool merges;   /* stores in a row to one line leave the queue before that line has come */
 };
 
-/* Takes some 20 microseconds, and ten times that at first. */
+/* Takes some tens of microseconds, and twenty times as long at first. */
 void store_timings_add(struct store_timings *timings);
 struct store_queue store_queue_of(const struct store_timings *timings);
