@@ -53,8 +53,11 @@ extern const volatile struct settings settings;
 __weak ARRAY_MAP(cpu_counters, struct counters, 1);
 __weak ARRAY_MAP(cpu_states, struct cpu_state, 1);
 
-/* Atomic, as a late sample or an NMI can write the same counter. */
-#define ADD(counter, amount) ((void)__sync_fetch_and_add(&(counter), amount))
+/*
+ * Atomic, as a late sample or an NMI can write the same counter. Unless it is relaxed, clang 20
+ * and later emit an add that fetches, which older arm64 kernels refuse.
+ */
+#define ADD(counter, amount) ((void)__atomic_fetch_add(&(counter), amount, __ATOMIC_RELAXED))
 
 static __always_inline struct counters *counters_of(const struct sample *sample)
 {
