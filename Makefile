@@ -4,9 +4,15 @@ VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
-PYTHON ?= /usr/bin/python3
+PKG_CONFIG ?= pkg-config
+PROTOC ?= protoc-c
+# Some distributions keep bpftool in a folder that only root's PATH has.
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/local/sbin:/usr/sbin:/sbin"; command -v bpftool || echo bpftool)
+# Only the tests use Python. They need the distribution's modules, which a private one lacks.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 CFLAGS ?= -O2 -g
+# A newer compiler's new warning must not stop a user's build. `make check` sets this.
+WERROR ?=
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-8s %s\n' $(1) $(2))
@@ -14,15 +20,23 @@ SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(s
 
 LIBRARIES := libbpf libdw libelf jansson libzstd zlib liblzma libprotobuf-c libmicrohttpd ncursesw \
 	libseccomp libmd
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes
+# tools/check-build-packages reports what is missing, so these keep quiet.
+LIBRARY_CPPFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
+TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)
+MACHINE := $(firstword $(subst -, ,$(TRIPLET)))
+
+WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror) -Wshadow -Wmissing-prototypes
 ALL_CPPFLAGS = -D_GNU_SOURCE -DBPFC2C_VERSION='"$(VERSION)"' -Iuser -Iinclude \
-	-isystem $(BUILD)/gen $(CPPFLAGS)
+	-isystem $(BUILD)/gen $(LIBRARY_CPPFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(ALL_CPPFLAGS) $(CFLAGS)
-LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
-TRIPLET := $(shell $(CC) -dumpmachine)
-BPF_CFLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -Wall -Wextra -Werror \
-	-Wno-unused-parameter -Iinclude -Ivmlinux -idirafter /usr/include/$(TRIPLET) \
-	-DARCH_HEADER=\"arch/$(firstword $(subst -, ,$(TRIPLET))).h\"
+LDLIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lZydis -liberty -lm -pthread
+
+# BPF code takes the kernel's and libbpf's headers from wherever the C compiler finds them.
+HEADER_FOLDERS = $(shell LC_ALL=C $(CC) $(LIBRARY_CPPFLAGS) $(CPPFLAGS) -E -v -x c /dev/null 2>&1 | \
+	sed -n '/<...> search starts/,/^End of search/s/^ //p')
+BPF_CFLAGS = -std=gnu11 -O2 -g -target bpf -mcpu=v3 -Wall -Wextra $(if $(WERROR),-Werror) \
+	-Wno-unused-parameter -Iinclude -Ivmlinux -nostdlibinc $(HEADER_FOLDERS:%=-idirafter %) \
+	-DARCH_HEADER=\"arch/$(MACHINE).h\"
 
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -74,8 +88,8 @@ $(eval $(call flavour,$(BUILD),$(CC),))
 $(eval $(call flavour,$(BUILD)/asan,$(CC),$$(SANITIZE)))
 $(eval $(call flavour,$(BUILD)/fuzz,$(CLANG),$$(SANITIZE) -fsanitize=fuzzer-no-link))
 
-$(BUILD)/gen/ready: tools/packages/build.txt
-	@tools/check-build-packages '$(CC)' '$(CLANG)' '$(BPFTOOL)'
+$(BUILD)/gen/ready: tools/check-build-packages
+	@$(foreach name,CC CLANG BPFTOOL PROTOC PKG_CONFIG CPPFLAGS LDFLAGS,$(name)='$($(name))') $<
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/%.bpf.o: %.bpf.c | $(BUILD)/gen/ready
@@ -99,7 +113,8 @@ test: ## install what the tests need, and run them (root)
 	@status=0; $(SUBMAKE) -s -k --output-sync $(PARALLEL_SUITES) || status=1; \
 		for suite in $(TEST_SUITES); do $(MAKE) -s $$suite || status=1; done; exit $$status
 
-check: ## the same, with the linters beside the build (root)
+check: export WERROR := 1
+check: ## the same, with the linters, and with warnings as errors (root)
 	@tools/install-packages tools/packages/build.txt tools/packages/lint.txt tools/packages/test*.txt
 	@$(MAKE) --no-print-directory test BESIDE_BUILD=lint
 

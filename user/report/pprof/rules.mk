@@ -5,4 +5,4 @@ GENERATED_SOURCES += $(BUILD)/gen/pprof.pb-c.c
 
 $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: user/report/pprof/%.proto | $(BUILD)/gen/ready
 	$(call say,PROTOC,$@)
-	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+	$(Q)$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $<

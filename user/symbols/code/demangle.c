@@ -9,8 +9,13 @@
 
 /* Keeps out the rest of libiberty, which has its own xcalloc() and ARRAY_SIZE. */
 #define LIBIBERTY_H
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
+#else /* as on Fedora */
+#include <ansidecl.h>
+#include <demangle.h>
+#endif
 
 /* Back-references let a short name expand exponentially. A longer result stays mangled. */
 #define MAX_DEMANGLED 32768
