@@ -33,7 +33,9 @@ struct walk {
 	struct unwind_miss asker;
 	/* Of the frame that has been reached. */
 	__u64 ip, sp, fp;
-	bool innermost; /* its ip was interrupted, and is not a return address */
+	__u64 link;	  /* the link register, which is known only in the innermost frame */
+	bool sp_is_bound; /* the true stack pointer may be higher */
+	bool innermost;	  /* its ip was interrupted, and is not a return address */
 	/* From find_rule(). */
 	struct unwind_rule rule;
 	__u64 entry; /* 0 if unknown */
@@ -116,6 +118,14 @@ static __always_inline __u64 read_stack(struct walk *walk, __u64 address)
 	return read_word(&walk->sample, address, &walk->stack);
 }
 
+/* The return address of a function that has not moved it, by its caller's stack pointer. */
+static __always_inline __u64 return_as_called(struct walk *walk, __u64 base)
+{
+	if (CALL_PUSHES)
+		return read_stack(walk, base - CALL_PUSHES);
+	return walk->innermost ? without_signature(walk->link) : 0;
+}
+
 enum call {
 	CALL_NONE,
 	CALL_ELSEWHERE, /* direct, but not to the function at hand */
@@ -134,24 +144,34 @@ static __always_inline int call_before(struct walk *walk, __u64 return_address, 
 	return ends_in_indirect_call(code) ? CALL_INDIRECT : CALL_NONE;
 }
 
+static __always_inline __u64 chained_return(struct walk *walk)
+{
+	return without_signature(read_stack(walk, walk->fp + WORD));
+}
+
 /*
  * A function that has set up no frame leaves its caller's in the frame pointer, and following that
  * would skip the caller. So where the function's entry is known, a direct call must lead to it.
  */
 static __always_inline bool follow_chain(struct walk *walk)
 {
-	__u64 top = read_stack(walk, walk->sp), frame = walk->fp;
+	__u64 top = return_as_called(walk, walk->sp + CALL_PUSHES), frame = walk->fp;
 
-	if (walk->innermost && call_before(walk, top, walk->entry) == CALL_HERE) {
+	/* A link register still holds the return address when the frame has been set up. */
+	if (walk->innermost && call_before(walk, top, walk->entry) == CALL_HERE &&
+	    (CALL_PUSHES || top != chained_return(walk))) {
 		walk->ip = top;
-		walk->sp += WORD;
+		walk->sp += CALL_PUSHES;
 		return true;
 	}
-	if (frame % WORD || frame - walk->sp > LARGEST_CHAINED_FRAME)
+	/* Where calls push nothing, Go keeps the frame pointer just below the stack pointer. */
+	if (frame % WORD || frame + WORD - CALL_PUSHES - walk->sp > LARGEST_CHAINED_FRAME)
 		return false;
-	walk->ip = read_stack(walk, frame + WORD);
+	walk->ip = chained_return(walk);
 	walk->fp = read_stack(walk, frame);
 	walk->sp = frame + 2 * WORD;
+	/* A function that saves its own return address may put it anywhere in its frame. */
+	walk->sp_is_bound = !CALL_PUSHES;
 
 	int call = call_before(walk, walk->ip, walk->entry);
 
@@ -163,21 +183,26 @@ static __always_inline bool follow_rule(struct walk *walk)
 	const struct unwind_rule *rule = &walk->rule;
 	__u64 base = 0;
 
-	if (rule->kind == UNWIND_STACK)
+	if (!CALL_PUSHES && rule->kind == UNWIND_STACK && walk->sp_is_bound)
+		base = rule->frame_slot < 0 ? walk->fp - rule->frame_slot * WORD : 0;
+	else if (rule->kind == UNWIND_STACK)
 		base = walk->sp + rule->offset;
 	else if (rule->kind == UNWIND_FRAME && walk->fp)
 		base = walk->fp + rule->offset;
 	else if (rule->kind == UNWIND_PLT)
 		base = walk->sp +
 		       (walk->ip % PLT_STUB_SIZE < (__u32)rule->offset ? WORD : 2 * WORD);
-	if (base <= walk->sp)
+	if (base < walk->sp + CALL_PUSHES)
 		return false;
 	if (rule->frame_slot != FRAME_KEPT)
 		walk->fp = rule->frame_slot == FRAME_LOST
 				   ? 0
 				   : read_stack(walk, base + rule->frame_slot * WORD);
-	walk->ip = read_stack(walk, base - WORD);
+	walk->ip = rule->return_slot == RETURN_AS_CALLED
+			   ? return_as_called(walk, base)
+			   : without_signature(read_stack(walk, base + rule->return_slot * WORD));
 	walk->sp = base;
+	walk->sp_is_bound = false;
 	return call_before(walk, walk->ip, 0) != CALL_NONE;
 }
 
@@ -243,6 +268,8 @@ static __always_inline enum unwind_step enter_user_stack(struct bpf_perf_event_d
 	walk->ip = regs->REGS_IP;
 	walk->sp = regs->REGS_SP;
 	walk->fp = regs->REGS_FP;
+	walk->link = regs_link(regs);
+	walk->sp_is_bound = false;
 	walk->innermost = true;
 	if (is_kernel_address(sampled)) {
 		bool in_system_call = regs_in_system_call(regs);

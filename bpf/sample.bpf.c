@@ -177,7 +177,7 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 		COUNT(sample, foreign, 1);
 		return false;
 	}
-	sample->address_space = task->mm->MM_ID;
+	sample->address_space = own_mm_id(task->mm);
 	sample->mm = (__u64)task->mm;
 	/* Plain loads: the helpers for these two take a tenth of a memory sample's time. */
 	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;

@@ -1,5 +1,5 @@
 /*
- * The timer engine. An interrupt lands just after the instruction that was stalling, and a recipe
+ * The timer engine. An interrupt lands beside the instruction that was stalling, and a recipe
  * recomputes that instruction's address from the registers.
  */
 #include "callers.h"
@@ -118,7 +118,7 @@ __noinline int run_step(struct miss *miss, const struct recipe_step *step, __u32
 	if (!miss || !step)
 		return 0;
 
-	__u64 value = step_sum(step, miss->values), address = value, size = step->size;
+	__u64 value = step_sum(step, miss->values), address = without_tag(value), size = step->size;
 	__u32 result = (FIRST_STEP_VALUE + index) % VALUE_COUNT;
 
 	barrier_var(size);
@@ -162,7 +162,7 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 		return FATE_DROPPED;
 
 	struct touch touch = {
-		.address = miss->values[access->address % VALUE_COUNT],
+		.address = without_tag(miss->values[access->address % VALUE_COUNT]),
 		.ip = miss->sample.ip + access->ip,
 		.kind = access->kind,
 		.done = access->done,
@@ -233,7 +233,7 @@ static __always_inline void look_for_futex(const struct sample *sample)
 	__u64 word = regs ? regs_futex(regs) : 0;
 
 	if (word)
-		count_futex(sample, word);
+		count_futex(sample, without_tag(word));
 }
 
 static __always_inline int count_accesses(struct miss *miss, const struct recipe *recipe)
@@ -248,7 +248,7 @@ static __always_inline int count_accesses(struct miss *miss, const struct recipe
 	if (recipe->key != miss->key && recipe->key != FELL_IN_KEY(miss->key))
 		return FATE_UNDECODED;
 	miss->caller = recipe->caller && !is_lost(miss, recipe->caller)
-			       ? miss->values[recipe->caller % VALUE_COUNT]
+			       ? without_signature(miss->values[recipe->caller % VALUE_COUNT])
 			       : system_call_site(&miss->sample);
 #pragma unroll
 	for (__u32 i = 0; i < RECIPE_ACCESSES; i++)

@@ -84,7 +84,7 @@ __noinline int describe_vma(__u64 area_address, __u64 mm, struct vma *vma)
 	__u64 number = hash_mix(BPF_CORE_READ(inode, i_generation), BPF_CORE_READ(inode, i_ino));
 
 	vma->object = hash_mix(number, (__u64)inode) ?: 1;
-	vma->offset = BPF_CORE_READ(area, vm_pgoff) << PAGE_SHIFT;
+	vma->offset = BPF_CORE_READ(area, vm_pgoff) * settings.page_size;
 	return 0;
 }
 
@@ -103,7 +103,7 @@ __noinline int find_vma(const struct sample *sample, __u64 address, struct vma *
 	}
 	/* The process of a late sample may have gone, and another have got its mm_struct. */
 	if (leaf && BPF_CORE_READ((const struct vm_area_struct *)entry, vm_mm) == mm &&
-	    (!sample->late || BPF_CORE_READ(mm, MM_ID) == sample->address_space)) {
+	    (!sample->late || mm_id(mm) == sample->address_space)) {
 		describe_vma(entry, sample->mm, vma);
 		if (address >= vma->start && address < vma->end)
 			return true;

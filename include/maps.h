@@ -29,6 +29,8 @@ enum process_role {
 /* Fixed before the programs load, so the verifier removes what is switched off. */
 struct settings {
 	__u64 period_ns;
+	__u64 signature_bits; /* of a return address, with pointer authentication */
+	__u32 page_size;
 	__u32 slot_mask, tag_mask; /* table sizes, less one */
 	__u32 rows_per_cpu;	   /* a CPU's share of a map of rows */
 	__u32 filter;		   /* enum task_filter */
@@ -157,6 +159,9 @@ struct line_slot {
 
 #define TAGS_PER_SLOT 8
 
+/* Userspace keeps a number of its own above those of an address space. */
+#define ADDRESS_SPACE_BITS 48
+
 static inline __u64 hash_mix(__u64 hash, __u64 word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
@@ -206,7 +211,7 @@ struct exported {
 #define KERNEL_READ_SIZE 4096
 
 /* Padding in a key would split its row, and both compilers must agree on every layout. */
-_Static_assert(sizeof(struct settings) == 32, "settings");
+_Static_assert(sizeof(struct settings) == 48, "settings");
 _Static_assert(sizeof(struct sample) == 96, "sample");
 _Static_assert(sizeof(struct access_key) == 56, "access_key");
 _Static_assert(sizeof(struct access_value) == 256, "access_value");

@@ -23,7 +23,7 @@ struct stack_key {
 enum unwind_kind {
 	UNWIND_UNKNOWN,	  /* there are callers, but no safe way to them */
 	UNWIND_OUTERMOST, /* there are none */
-	/* The caller's stack pointer, which is just above the return address, is... */
+	/* The caller's stack pointer is... */
 	UNWIND_STACK, /* ...the stack pointer plus `offset` */
 	UNWIND_FRAME, /* ...the frame pointer plus `offset` */
 	UNWIND_PLT,   /* ...one word up, or two from byte `offset` of each stub */
@@ -33,14 +33,17 @@ enum unwind_kind {
 
 #define FRAME_KEPT 0
 #define FRAME_LOST 1
+/* The return address is where the call left it: just pushed, or in the link register. */
+#define RETURN_AS_CALLED 0
 #define ENTRY_UNKNOWN (-0x7fffffff - 1)
 
 /* How to find the caller, from `start` up to the next rule. */
 struct unwind_rule {
 	__u16 start; /* in the chunk */
 	__u8 kind;
-	/* The caller's frame pointer, in words from its stack pointer, or one of FRAME_*. */
-	__s8 frame_slot;
+	/* These two count words from the caller's stack pointer, and so are negative. */
+	__s16 frame_slot;  /* of the caller's frame pointer; or one of FRAME_* */
+	__s16 return_slot; /* of the return address; or RETURN_AS_CALLED */
 	__s32 offset;
 	__s32 entry; /* of the function, from the chunk's start */
 };
@@ -71,5 +74,5 @@ struct unwind_miss {
 };
 
 _Static_assert(sizeof(struct stack_key) == 16, "stack_key");
-_Static_assert(sizeof(struct unwind_rule) == 12, "unwind_rule");
+_Static_assert(sizeof(struct unwind_rule) == 16, "unwind_rule");
 _Static_assert(sizeof(struct unwind_miss) == 32, "unwind_miss");

@@ -54,9 +54,10 @@ static inline unsigned int comparison_flag_state(unsigned long left, unsigned lo
 }
 
 #ifdef __bpf__
-/* The smallest page, which is also the unit of a mapping's offset in its file. */
-#define PAGE_SHIFT 12
-#define PAGE_SIZE (1 << PAGE_SHIFT)
+/* The smallest page. */
+#define PAGE_SIZE 4096
+/* The bytes by which a call lowers the stack pointer. */
+#define CALL_PUSHES 8
 
 /* Kernel types, as in vmlinux/kernel.h. */
 typedef struct {
@@ -67,8 +68,12 @@ struct thread_struct {
 	unsigned long fsbase;
 } __attribute__((preserve_access_index));
 
-/* The member of struct mm_struct that is never reused while the host is up. */
-#define MM_ID context.ctx_id
+/*
+ * A number for a struct mm_struct that is never reused while the host is up. The first takes a
+ * pointer that the verifier knows, and the second any.
+ */
+#define own_mm_id(mm) ((mm)->context.ctx_id)
+#define mm_id(mm) BPF_CORE_READ(mm, context.ctx_id)
 
 /* Members of a bpf_user_pt_regs_t. */
 #define REGS_IP rip
@@ -76,6 +81,7 @@ struct thread_struct {
 #define REGS_FP rbp
 #define REGS_ROUTINE r14 /* where Go keeps its running goroutine */
 
+#define regs_link(regs) 0 /* no register holds a return address */
 #define regs_in_kernel(regs) (!((regs)->cs & 3))
 #define regs_in_64_bit_user_code(regs) ((__u16)(regs)->cs == 0x33)
 #define regs_in_system_call(regs) ((__s64)(regs)->orig_rax >= 0)
@@ -87,6 +93,11 @@ struct thread_struct {
 static inline bool is_kernel_address(__u64 address)
 {
 	return address & KERNEL_BIT;
+}
+
+static inline __u64 without_tag(__u64 address)
+{
+	return address;
 }
 
 /* 0 if a CPU can branch there: the top eight bits must be equal. */

@@ -37,6 +37,7 @@ static struct bpf_time *load(const char *name, bool paths)
 	if (!bpf)
 		err(1, "cannot open the BPF object");
 	bpf->rodata->settings = (struct settings){
+		.page_size = getpagesize(),
 		.period_ns = 250000,
 		.slot_mask = ROWS - 1,
 		.tag_mask = ROWS - 1,

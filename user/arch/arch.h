@@ -17,6 +17,7 @@ struct arch {
 	uint32_t line_size;  /* a power of two, up to MAX_LINE_SIZE */
 	uint8_t red_zone;    /* the bytes below the stack pointer that a function may use */
 	uint64_t kernel_bit; /* is set in the kernel's half of the address space */
+	bool has_costs; /* the model of what sharing costs has been checked on its processors */
 
 	uint8_t register_count, stack_register, frame_register, result_register;
 	/* For a C function's word-sized arguments, in order; ends with REGISTER_NONE. */
@@ -59,6 +60,12 @@ static inline bool is_kernel_address(const struct arch *arch, uint64_t address)
 const struct arch *arch_host(void);
 bool processor_is_virtual(void);
 
+/* The bits of a return address in which pointer authentication may put a signature. */
+uint64_t processor_signature_bits(void);
+
+/* The bytes that its caches pass around as one. They may be more than the `line_size` we count. */
+uint32_t processor_line_size(void);
+
 /* Whether its memory samples never say that another cache held the line modified. */
 bool processor_lacks_hitm(void);
 
@@ -66,7 +73,8 @@ bool processor_lacks_hitm(void);
 
 /*
  * Times two accesses that miss the cache, with some stores between them, in nanoseconds. The first
- * is a load, or with `same_line` the first of those stores.
+ * is a load, or with `same_line` the first of those stores. This and the next give 0 on an
+ * architecture without costs.
  */
 uint64_t processor_time_misses(unsigned int stores, bool same_line);
 

@@ -61,6 +61,7 @@ struct collector {
 static void begin_period(struct collector *c, uint64_t start)
 {
 	struct profile *profile = &c->profile;
+	bool costs = c->plan.contents & CONTENT_CACHELINES && arch_host()->has_costs;
 	struct utsname host = {};
 
 	uname(&host);
@@ -70,8 +71,7 @@ static void begin_period(struct collector *c, uint64_t start)
 		.host = profile_string(profile, host.nodename),
 		.engine = profile_string(profile, c->plan.engine),
 		.reason = profile_string(profile, c->plan.reason),
-		.contents = c->plan.contents |
-			    (c->plan.contents & CONTENT_CACHELINES ? CONTENT_COSTS : 0),
+		.contents = c->plan.contents | (costs ? CONTENT_COSTS : 0),
 		.start_ns = clock_ns(CLOCK_REALTIME) - (now_ns() - start),
 		.period_ns = c->plan.period_ns,
 		.branch_filter = c->plan.branch_filter,

@@ -23,6 +23,16 @@ bool processor_is_virtual(void)
 	return __get_cpuid(1, &unused, &unused, &features, &unused) && features & HYPERVISOR_BIT;
 }
 
+uint64_t processor_signature_bits(void)
+{
+	return 0;
+}
+
+uint32_t processor_line_size(void)
+{
+	return LINE_SIZE;
+}
+
 bool processor_lacks_hitm(void)
 {
 	unsigned int signature = 0, unused;

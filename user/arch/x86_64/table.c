@@ -15,6 +15,7 @@ const struct arch arch_x86_64 = {
 	.line_size = LINE_SIZE,
 	.red_zone = RED_ZONE,
 	.kernel_bit = KERNEL_BIT,
+	.has_costs = true,
 	.register_count = R15 + 1,
 	.stack_register = RSP,
 	.frame_register = RBP,

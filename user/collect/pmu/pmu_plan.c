@@ -1,7 +1,6 @@
 #include "collect/pmu/pmu_plan.h"
 
-#include <asm/perf_regs.h>
-
+#include "arch/arch.h"
 #include "base/alloc.h"
 
 #define MEMORY_FIELDS                                                                    \
@@ -85,7 +84,8 @@ void pmu_allow_callers(struct perf_event_attr *attr)
 	if (!attr->precise_ip)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_INTR;
-	attr->sample_regs_intr = 1ULL << PERF_REG_X86_SP | 1ULL << PERF_REG_X86_BP;
+	attr->sample_regs_intr =
+		1ULL << arch_host()->perf_registers.sp | 1ULL << arch_host()->perf_registers.fp;
 }
 
 static struct event_spec *add_pebs_event(struct pmu_plan *plan, const struct pmu *core,

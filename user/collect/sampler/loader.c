@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arch/arch.h"
 #include "base/diag.h"
 #include "base/text.h"
 #include "collect/host/descriptors.h"
@@ -121,6 +122,8 @@ static void configure(struct sampler *bpf, const struct plan *plan, const struct
 	bpf_program__set_autoload(bpf->progs.describe_kernel_ip, true);
 	bpf_program__set_autoload(bpf->progs.learn_pid_level, true);
 	settings->period_ns = plan->period_ns;
+	settings->signature_bits = processor_signature_bits();
+	settings->page_size = getpagesize();
 	settings->callers = plan->contents & CONTENT_CALLERS;
 	settings->several_events = plan->events.count > 1 && plan->contents & CONTENT_HITS;
 	settings->exclude_user = options->exclude_user;

@@ -27,7 +27,7 @@ struct binary *binary_create(int fd, const char *path, const struct origin *orig
 				   .is_go = summary.is_go,
 				   .unwind_index = summary.unwind_index,
 				   .has_code = summary.has_code,
-				   .debug_files = { -1, -1 } };
+				   .debug_files = { .separate = -1, .shared = -1 } };
 	for (uint32_t i = 0; i < summary.segment_count; i++)
 		vec_push(&binary->segments, summary.segments[i]);
 	return binary;

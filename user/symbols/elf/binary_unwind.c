@@ -99,8 +99,8 @@ static uint64_t file_rule(struct binary *binary, struct function *function, uint
 
 static bool same_rule(const struct unwind_rule *a, const struct unwind_rule *b)
 {
-	return a->kind == b->kind && a->frame_slot == b->frame_slot && a->offset == b->offset &&
-	       a->entry == b->entry;
+	return a->kind == b->kind && a->frame_slot == b->frame_slot &&
+	       a->return_slot == b->return_slot && a->offset == b->offset && a->entry == b->entry;
 }
 
 static void add_chunk(struct block_rules *rules, struct binary *binary, uint64_t chunk)

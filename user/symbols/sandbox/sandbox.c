@@ -174,7 +174,8 @@ static bool filter_system_calls(void)
 		SYS_futex,
 		SYS_getrandom,
 		SYS_clock_gettime,
-		SYS_alarm,
+		SCMP_SYS(alarm), /* where it is missing, glibc makes the next call */
+		SYS_setitimer,
 		SYS_sigaltstack,
 		SYS_rt_sigreturn,
 		SYS_restart_syscall,
@@ -186,15 +187,16 @@ static bool filter_system_calls(void)
 	} limited[] = {
 		{ SYS_mmap, SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0) },
 		{ SYS_mprotect, SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0) },
-		{ SYS_madvise, SCMP_A2(SCMP_CMP_EQ, MADV_DONTNEED) },
-		{ SYS_fcntl, SCMP_A1(SCMP_CMP_EQ, F_GETFD) },
-		{ SYS_fcntl, SCMP_A1(SCMP_CMP_EQ, F_GETFL) },
+		{ SYS_madvise, SCMP_A2(SCMP_CMP_EQ, MADV_DONTNEED, 0) },
+		{ SYS_fcntl, SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0) },
+		{ SYS_fcntl, SCMP_A1(SCMP_CMP_EQ, F_GETFL, 0) },
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	bool failed = !filter || seccomp_rule_add(filter, SCMP_ACT_TRAP, SYS_openat, 0) ||
 		      seccomp_rule_add(filter, SCMP_ACT_TRAP, SYS_newfstatat, 0) ||
 		      /* "Not a link": libdw needs realpath() to succeed. See LIBDW_DIRECTORY. */
-		      seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SYS_readlink, 0);
+		      seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(readlink), 0) ||
+		      seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SYS_readlinkat, 0);
 
 	for (size_t i = 0; !failed && i < ARRAY_SIZE(allowed); i++)
 		failed = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
