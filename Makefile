@@ -127,6 +127,6 @@ clean: ## remove everything that was built
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | \
-		awk -F'|' '{ printf "  %-12s %s\n", $$1, $$2 }'
+		awk -F'|' '{ printf "  %-16s %s\n", $$1, $$2 }'
 
 -include $(shell find $(BUILD) -maxdepth 6 -name '*.d' -type f \( -path '*/obj/*' -o -name '*.bpf.d' \) 2>/dev/null)
