@@ -7,6 +7,8 @@
 
 /* Long beside a transfer, as the first read costs the runner one. */
 #define RACE_NS 2800
+/* Less than any rest between two bursts of sampling. */
+#define RESTING_NS 200000000
 #define MOST_CLOCK_READS 256
 /* Sums of larger steps could overflow between two drains. */
 #define LARGEST_STEP (1 << 17)
@@ -50,6 +52,11 @@ __noinline int run_race(__u64 line, struct race *race, __u32 samples, struct sig
 	*race = (struct race){ end, last, samples, before.offset, true };
 	if (!before.time || window > 2 * RACE_NS)
 		return false;
+	/* Sampling has rested. That is no fault of the counter, and the samples still count. */
+	if (lap > (samples - before.samples) * settings.period_ns + RESTING_NS) {
+		sums[SUM_RACE_SAMPLES] = samples - before.samples;
+		return true;
+	}
 	/* If this thread slept or was in the kernel meanwhile, the other's pace may have changed.
 	 */
 	if (lap > (samples - before.samples) * settings.period_ns + settings.period_ns / 2 ||

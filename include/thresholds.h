@@ -37,6 +37,8 @@
 
 /* Lines. Fewer are easier to read one by one. */
 #define MANY_LINES 8
+/* The samples on a group that it takes to list it, on the workloads of docs/accuracy.md. */
+#define SAMPLES_TO_LIST 250
 /* A share of its group's samples, from which a line is listed by itself. */
 #define HOT_MEMBER 0.25
 /*

@@ -6,6 +6,7 @@
 #include "analyze/findings/findings.h"
 #include "base/clock.h"
 #include "collect/host/store_queue.h"
+#include "profile/merge.h"
 #include "unit/builder.h"
 
 #define ALL_SAMPLES 4000
@@ -109,6 +110,54 @@ static void test_only_the_added_time_counts(void **state)
 
 	assert_in_range(far.estimate, 12, 18);
 	assert_true(near.estimate < 3 && near.low == 0);
+}
+
+/* Adds to the profile what `times` stretches gave, at a rate that took one sample in `weight`. */
+static void add_stretch(struct profile *profile, struct side side, uint32_t times, uint32_t weight)
+{
+	cleanup(profile_deinit) struct profile stretch;
+
+	build_profile(&stretch, "timer");
+	add_line(&stretch, "meter", side, side, FAR_NS);
+	fill_up(&stretch);
+	table_for_each(id, &stretch.accesses)
+		stretch.accesses.rows[id].skipped = weight - 1;
+	stretch.info.skipped = (weight - 1ULL) * ALL_SAMPLES;
+	stretch.info.skipped_ns = (weight - 1) * stretch.info.sampled_ns;
+	while (times--)
+		assert_int_equal(profile_merge(profile, &stretch, MATCH_IDENTITY), 0);
+}
+
+/* The line is used throughout, but is contended only at first. */
+static void test_a_reduced_rate_changes_no_share_or_cost(void **state)
+{
+	const struct side phases[][2] = {
+		{ adder(800, 0), { ACCESS_RMW, 200, .taken = 0 } },
+		{ { ACCESS_RMW, 200, .taken = 0 }, adder(800, 0) },
+		{ adder(400, 0.55), adder(100, 0.9) },
+		{ { .kind = ACCESS_STORE, .behind = 1000, .spacing = 3 },
+		  { .kind = ACCESS_STORE, .behind = 100, .spacing = 3 } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(phases); i++) {
+		cleanup(profile_deinit) struct profile full, reduced;
+		cleanup(findings_deinit) struct findings right, got;
+
+		profile_init(&full);
+		profile_init(&reduced);
+		add_stretch(&full, phases[i][0], 1, 1);
+		add_stretch(&full, phases[i][1], 8, 1);
+		add_stretch(&reduced, phases[i][0], 1, 1);
+		add_stretch(&reduced, phases[i][1], 1, 8);
+		findings_init(&right, &full, &(struct findings_options){});
+		findings_init(&got, &reduced, &(struct findings_options){});
+		assert_true(right.all.count && right.cost.estimate > 1);
+		assert_float_equal(got.all.items->percent, right.all.items->percent, 1e-6);
+		/* At one rate, the phases share their rows, which blurs them a little. */
+		assert_float_equal(got.cost.estimate, right.cost.estimate, right.cost.estimate / 4);
+		assert_float_equal(got.cores, right.cores, 1e-6);
+		assert_float_equal(got.missed, right.missed * 9 / 2, 1e-6);
+	}
 }
 
 static void test_a_race_overrules_the_share(void **state)
@@ -367,6 +416,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_only_the_added_time_counts),
+		cmocka_unit_test(test_a_reduced_rate_changes_no_share_or_cost),
 		cmocka_unit_test(test_a_race_overrules_the_share),
 		cmocka_unit_test(test_a_rival_that_waits_for_the_sampled_thread_is_no_race),
 		cmocka_unit_test(test_a_stored_clock_is_no_race),

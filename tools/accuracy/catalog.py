@@ -145,8 +145,9 @@ WORKLOADS = {
 # hypervisor changes that between the timing and the sampling. But their lines always change hands
 # far more often than it takes to be listed, so no timing excuses a miss.
 REQUIRED_SOURCES = {"diluted.c", "lookalikes.c"}
-# By workload, or else by source. A second gives too few samples on a table of cool lines.
-STRETCHES = {"burst": 4, "cards": 8, "sessions": 10, "successors": 4, "diluted.c": 3}
+# By workload, or else by source. A second gives too few samples on a table of cool lines, and
+# a burst must outlast a rest of the reduced rate.
+STRETCHES = {"burst": 40, "cards": 8, "sessions": 10, "successors": 4, "diluted.c": 3}
 
 
 def cases() -> list[Case]:

@@ -15,6 +15,7 @@
 #include "collect/host/store_queue.h"
 #include "collect/host/topology.h"
 #include "collect/meter.h"
+#include "collect/rate.h"
 #include "collect/sampler/callers.h"
 #include "collect/sampler/drain.h"
 #include "collect/sampler/recipes.h"
@@ -24,6 +25,7 @@
 #include "profile/merge.h"
 
 #define DRAIN_NS (500 * NS_PER_MS)
+#define RESTING_DRAIN_NS (2 * NS_PER_S)
 /* Side-band records wake us only when they pile up, so they are also read this often. */
 #define TICK_NS (50 * NS_PER_MS)
 #define RESTING_TICK_NS (250 * NS_PER_MS)
@@ -49,10 +51,12 @@ struct collector {
 	struct meter meter;
 	struct store_timings store_timings;
 	struct budget budget; /* its share is 0 if there is no limit */
+	struct rate rate;     /* it stays full unless the plan is adaptive */
 	struct profile profile;
-	uint64_t samples, dropped; /* drained so far */
-	uint64_t forgiven_rows;	   /* in this generation's maps, but in no CPU's count */
-	uint64_t period_start, last_drain, last_tick;
+	uint64_t samples, dropped;   /* drained so far */
+	uint64_t known_instructions; /* when the rate was last reviewed */
+	uint64_t forgiven_rows;	     /* in this generation's maps, but in no CPU's count */
+	uint64_t period_start, last_drain, last_tick, last_look;
 	uint64_t cpu_time; /* at the start of the period */
 	uint64_t stopped;
 	bool foreign_time; /* this period's CPU time is not the target's alone */
@@ -146,6 +150,7 @@ struct collector *collector_create(const struct collect_options *options, struct
 
 	c->machine = machine;
 	c->target.cgroup_fd = -1;
+	rate_init(&c->rate, now_ns());
 	if (!prepare(c, options)) {
 		processes_scan(&c->processes);
 		unsampled_init(&c->unsampled, &c->target);
@@ -170,6 +175,7 @@ void collector_destroy(struct collector *c)
 	runtimes_deinit(&c->runtimes);
 	processes_deinit(&c->processes);
 	meter_deinit(&c->meter);
+	rate_deinit(&c->rate);
 	plan_deinit(&c->plan);
 	loader_deinit(&c->loader);
 	reserve_release(&c->reserve);
@@ -209,8 +215,11 @@ static uint64_t keep_time(struct collector *c)
 	uint64_t now = c->stopped ?: now_ns(), elapsed = now - c->last_tick;
 
 	c->last_tick = now;
-	if (c->events.enabled)
+	if (c->events.enabled) {
 		c->profile.info.sampled_ns += elapsed;
+		c->profile.info.skipped_ns += elapsed * c->rate.skipped;
+		rate_sampled(&c->rate, elapsed);
+	}
 	if (c->budget.share > 0 && !c->stopped) {
 		keep_budget(c, elapsed);
 		/* Opening events takes time, in which none is on. */
@@ -244,6 +253,8 @@ static void measure_store_queue(struct collector *c)
 static int drain(struct collector *c)
 {
 	uint64_t previous = c->last_drain;
+	/* After a burst, a look at the host would cost about as much as the burst did. */
+	bool looks_around = !c->rate.skipped || now_ns() - c->last_look >= RESTING_DRAIN_NS;
 	struct counters counters;
 
 	c->last_drain = keep_time(c);
@@ -258,10 +269,22 @@ static int drain(struct collector *c)
 	meter_retire(&c->meter, &c->loader, generation);
 	confinement_count(&c->confinement, &c->loader, generation);
 	unsampled_read(&c->unsampled);
-	if (drain_generation(&c->loader, &c->plan, &c->processes, &c->runtimes, generation,
-			     &c->profile, &counters))
+
+	struct drain rows = {
+		.loader = &c->loader,
+		.plan = &c->plan,
+		.processes = &c->processes,
+		.runtimes = &c->runtimes,
+		.profile = &c->profile,
+		.settling = c->plan.adaptive ? &c->rate.settling : NULL,
+		.generation = generation,
+		.skipped = c->rate.skipped,
+	};
+
+	if (drain_generation(&rows, &counters))
 		return -1;
-	if (c->profile.info.contents & CONTENT_COSTS)
+	c->rate.stretch.samples += counted_samples(&counters);
+	if (c->profile.info.contents & CONTENT_COSTS && looks_around)
 		measure_store_queue(c);
 	c->foreign_time |= counters.foreign != 0;
 	c->samples += counted_samples(&counters);
@@ -278,7 +301,10 @@ static int drain(struct collector *c)
 	processes_review(&c->processes);
 	machine_forget(c->machine, previous);
 	runtimes_review(&c->runtimes, &c->profile);
-	follow_cpus(c);
+	if (looks_around) {
+		follow_cpus(c);
+		c->last_look = c->last_drain;
+	}
 	events_unthrottle(&c->events);
 	descriptors_check(&c->profile);
 	return 0;
@@ -301,8 +327,40 @@ static void share_rows(struct collector *c)
 
 static bool drain_is_due(const struct collector *c, uint64_t now)
 {
-	return now - c->last_drain >= DRAIN_NS * (c->events.enabled ? 1 : 4) ||
+	return now - c->last_drain >=
+		       (c->events.enabled && !c->rate.skipped ? DRAIN_NS : RESTING_DRAIN_NS) ||
 	       rows_in_use(c) > c->plan.map_entries / 2 || c->processes.code_replaced;
+}
+
+static void switch_sampling(struct collector *c, bool on)
+{
+	if (on == c->events.enabled)
+		return;
+	keep_time(c);
+	events_enable(&c->events, on);
+}
+
+/* Drains if that is due, and begins and ends the rests of a reduced rate. */
+static int keep_rate(struct collector *c, uint64_t now)
+{
+	bool adaptive = c->plan.adaptive && !c->stopped;
+	bool burst_over = adaptive && rate_burst_is_over(&c->rate, now);
+
+	if (burst_over)
+		switch_sampling(c, false);
+	if (burst_over || drain_is_due(c, now)) {
+		if (drain(c))
+			return -1;
+		if (burst_over || (adaptive && !c->rate.skipped)) {
+			c->rate.stretch.new_instructions =
+				c->recipes.installed -
+				take_or(c->known_instructions, c->recipes.installed);
+			rate_review(&c->rate, now, c->events.open.count);
+		}
+	}
+	if (adaptive)
+		switch_sampling(c, !rate_rests(&c->rate, now));
+	return 0;
 }
 
 static void wait_for(struct pollfd *fds, size_t count, uint64_t longest, uint64_t deadline)
@@ -310,6 +368,14 @@ static void wait_for(struct pollfd *fds, size_t count, uint64_t longest, uint64_
 	uint64_t now = now_ns(), time = MIN(longest, deadline - MIN(now, deadline));
 
 	ppoll(fds, count, &(struct timespec){ time / NS_PER_S, time % NS_PER_S }, NULL);
+}
+
+/* A wake-up costs as much as many samples, so a reduced rate has no ticks between its own. */
+static uint64_t time_to_wait(const struct collector *c)
+{
+	if (c->rate.skipped && !c->stopped)
+		return rate_time_left(&c->rate, now_ns());
+	return c->events.enabled ? TICK_NS : RESTING_TICK_NS;
 }
 
 enum collector_event collector_run(struct collector *c, uint64_t deadline, int wake_fd)
@@ -334,11 +400,10 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		/* With several processes, a tick notices when the last has gone. */
 		fds[EXIT].fd = c->target.pidfds.count == 1 ? c->target.pidfds.items[0] : -1;
 		fds[RULES].fd = callers_fd(&c->callers);
-		wait_for(fds, ARRAY_SIZE(fds), c->events.enabled ? TICK_NS : RESTING_TICK_NS,
-			 deadline);
+		wait_for(fds, ARRAY_SIZE(fds), time_to_wait(c), deadline);
 		if (fds[MISSES].revents)
 			wait_for(fds, MISSES, GATHER_NS, deadline);
-		if (c->events.enabled)
+		if (c->events.enabled && !c->rate.skipped)
 			priority_follow_load(&c->priority);
 		processes_update(&c->processes);
 		callers_serve(&c->callers);
@@ -356,7 +421,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		}
 		if (now >= deadline)
 			return COLLECTOR_DEADLINE;
-		if (drain_is_due(c, now) && drain(c))
+		if (keep_rate(c, now))
 			return COLLECTOR_FAILED;
 		share_rows(c);
 		if (fds[WAKE].revents)
@@ -423,6 +488,11 @@ int collector_take(struct collector *c, struct profile *profile)
 	profile_deinit(profile);
 	*profile = *taken;
 	begin_period(c, c->last_drain);
+	/* Each period has a report of its own, and so must settle by itself. */
+	rate_deinit(&c->rate);
+	rate_init(&c->rate, c->last_drain);
+	if (c->plan.adaptive && !c->stopped)
+		switch_sampling(c, true);
 	return status;
 }
 

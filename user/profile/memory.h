@@ -34,6 +34,7 @@ struct line {
 };
 
 #define CPU_UNKNOWN UINT32_MAX
+#define MOST_SKIPPED 255
 
 struct access {
 	uint32_t line;
@@ -45,6 +46,7 @@ struct access {
 	uint32_t task;
 	uint32_t cpu;	    /* its number, or CPU_UNKNOWN */
 	uint32_t mem_class; /* a mask of enum mem_counter; 0 for the timer engine */
+	uint32_t skipped;   /* the samples that a reduced rate left out, for each that it took */
 	/* End of key. */
 	uint32_t field; /* filled in by symbolize() */
 	struct routines routines;
@@ -55,6 +57,20 @@ struct access {
 	uint64_t seen[SEEN_COUNT];
 	uint64_t sums[SUM_COUNT];
 };
+
+/*
+ * What one of its counts would be, had the rate never been reduced. Shares and costs go by this,
+ * and tests of significance by the count itself.
+ */
+static inline uint64_t access_due(const struct access *access, uint64_t count)
+{
+	return count * (1 + access->skipped);
+}
+
+static inline uint64_t access_due_samples(const struct access *access)
+{
+	return access_due(access, access->seen[SEEN_SAMPLES]);
+}
 
 /* How often it was seen. A store that only probes confirmed has no samples. */
 static inline uint64_t access_sightings(const struct access *access)
@@ -78,8 +94,14 @@ struct site {
 	uint32_t kind;
 	uint64_t ip;
 	uint64_t revisits; /* samples on a line that had a recent sample from any thread */
+	uint64_t skipped;  /* samples, which a reduced rate left out */
 	uint64_t seen[SEEN_COUNT];
 };
+
+static inline uint64_t site_due_samples(const struct site *site)
+{
+	return site->seen[SEEN_SAMPLES] + site->skipped;
+}
 
 /*
  * The samples of one period of a run with --interval: those of a hot line, or those of an
@@ -92,7 +114,7 @@ struct timeline_point {
 	uint32_t code;
 	uint32_t caller; /* the code that called it; 0 if unknown */
 	/* End of key. */
-	uint64_t samples;
+	uint64_t samples; /* due ones: see access_due() */
 };
 
 extern const struct section lines_section, accesses_section, sites_section, timeline_section;

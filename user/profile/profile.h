@@ -34,6 +34,9 @@ struct profile_info {
 	uint64_t sampled_ns;  /* the part of the duration in which sampling was on */
 	uint64_t period_ns;   /* between two samples on a busy CPU; 0 if unknown */
 	uint64_t cpu_time_ns; /* that the target used while sampling was on; 0 if not measured */
+	/* The samples that a reduced rate left out, and the time without sampling that they fill.
+	 */
+	uint64_t skipped, skipped_ns;
 	uint64_t fates[FATE_COUNT];
 	uint64_t hardware_fates[FATE_COUNT]; /* with CONTENT_BOTH_SOURCES: the hardware's part */
 	uint64_t totals[MEM_COUNTER_COUNT];
@@ -120,6 +123,12 @@ uint64_t profile_hardware_samples(const struct profile *profile);
 /* The samples of the source that leads the search for cachelines, which of two is the timer. */
 uint64_t profile_leading_fate(const struct profile *profile, enum fate fate);
 uint64_t profile_leading_samples(const struct profile *profile);
+
+/* Those, and the ones that a reduced rate left out: what a share is of. */
+static inline uint64_t profile_due_samples(const struct profile *profile)
+{
+	return profile_leading_samples(profile) + profile->info.skipped;
+}
 
 /* The name of the function that holds the code, whatever was inlined there; 0 if unknown. */
 string_id code_real_function(const struct profile *profile, const struct code *code);

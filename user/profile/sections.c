@@ -38,6 +38,8 @@ const struct section info_section = {
 			NUMBER(sampled_ns, SUM),
 			NUMBER(period_ns, FIRST),
 			NUMBER(cpu_time_ns, SUM),
+			NUMBER(skipped, SUM),
+			NUMBER(skipped_ns, SUM),
 			COUNTERS(fates),
 			COUNTERS(hardware_fates),
 			COUNTERS(totals),
@@ -129,7 +131,7 @@ SECTION(lines, NUMBER(object, KEY), NUMBER(position, KEY), NUMBER(space, KEY), N
 #define ROW struct access
 SECTION(accesses, REFERENCE(line, KEY, lines), NUMBER(offset, KEY), NUMBER(size, KEY),
 	NUMBER(kind, KEY), REFERENCE(code, KEY, codes), REFERENCE(stack, KEY, stacks),
-	REFERENCE(task, KEY, tasks), NUMBER(cpu, KEY), NUMBER(mem_class, KEY),
+	REFERENCE(task, KEY, tasks), NUMBER(cpu, KEY), NUMBER(mem_class, KEY), NUMBER(skipped, KEY),
 	REFERENCE(field, FIRST, fields), NUMBER(routines.least, LEAST), NUMBER(routines.bits, OR),
 	NUMBER(ip, FIRST), NUMBER(period, SUM), NUMBER(latency, SUM), NUMBER(changed, OR),
 	COUNTERS(seen), COUNTERS(sums));
@@ -137,7 +139,7 @@ SECTION(accesses, REFERENCE(line, KEY, lines), NUMBER(offset, KEY), NUMBER(size,
 
 #define ROW struct site
 SECTION(sites, REFERENCE(code, KEY, codes), NUMBER(kind, OR), NUMBER(ip, FIRST),
-	NUMBER(revisits, SUM), COUNTERS(seen));
+	NUMBER(revisits, SUM), NUMBER(skipped, SUM), COUNTERS(seen));
 #undef ROW
 
 #define ROW struct timeline_point

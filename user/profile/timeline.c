@@ -43,7 +43,7 @@ static void add_lines(struct profile *profile)
 	table_for_each(id, &profile->accesses) {
 		const struct access *access = &profile->accesses.rows[id];
 
-		table_get(&lines, .line = access->line)->samples += access->seen[SEEN_SAMPLES];
+		table_get(&lines, .line = access->line)->samples += access_due_samples(access);
 	}
 	add_hottest(profile, &lines);
 	table_deinit(&lines.table);
@@ -61,15 +61,15 @@ static void add_codes(struct profile *profile)
 		struct timeline_point code = point_of_code(profile, access);
 
 		line = in_period(profile, line);
-		in_rows[access->code] += access->seen[SEEN_SAMPLES];
+		in_rows[access->code] += access_due_samples(access);
 		if (!table_find(&profile->timeline.table, &line))
 			table_get(&codes, .code = code.code, .caller = code.caller)->samples +=
-				access->seen[SEEN_SAMPLES];
+				access_due_samples(access);
 	}
 	/* An instruction's totals also count its samples on lines that have no rows. */
 	table_for_each(id, &profile->sites) {
 		const struct site *site = &profile->sites.rows[id];
-		uint64_t all = site->seen[SEEN_SAMPLES];
+		uint64_t all = site_due_samples(site);
 
 		table_get(&codes, .code = site->code)->samples +=
 			all - MIN(all, in_rows[site->code]);
@@ -82,7 +82,8 @@ void profile_add_timeline(struct profile *profile)
 {
 	if (profile->timeline.count || !profile->info.start_ns)
 		return;
-	add_point(profile, (struct timeline_point){ .samples = profile_samples(profile) });
+	add_point(profile, (struct timeline_point){ .samples = profile_samples(profile) +
+							       profile->info.skipped });
 	add_lines(profile);
 	add_codes(profile);
 }

@@ -52,7 +52,7 @@ static void tree_of_stacks(struct calltree *tree, const struct access_callers *c
 					    &callers->chains);
 
 		if (samples)
-			calltree_add(tree, &chain, own, samples, samples);
+			calltree_add(tree, &chain, own, samples, access_due(access, samples));
 	}
 	calltree_sort(tree);
 }

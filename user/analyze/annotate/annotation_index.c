@@ -106,7 +106,7 @@ static struct weighed access_weight(const struct access *access)
 {
 	uint64_t samples = access->seen[SEEN_SAMPLES];
 
-	return (struct weighed){ samples, access->period ?: samples };
+	return (struct weighed){ samples, access_due(access, access->period ?: samples) };
 }
 
 struct weighed access_contention(const struct annotation_index *index, const struct access *access)
@@ -114,7 +114,7 @@ struct weighed access_contention(const struct annotation_index *index, const str
 	uint64_t handoffs = access->seen[SEEN_HANDOFFS];
 
 	if (!index->contention)
-		return (struct weighed){ handoffs, handoffs };
+		return (struct weighed){ handoffs, access_due(access, handoffs) };
 	return access->mem_class & index->contention ? access_weight(access) : (struct weighed){};
 }
 

@@ -177,8 +177,13 @@ static void add_finding(group_list *groups, const struct profile *profile,
 					     finding_samples_in(finding, MEM_BIT(MEM_RECORDS)),
 	};
 
-	group.percent = 100.0 * group.samples /
-			MAX(profile_samples(profile) - profile_hardware_samples(profile), 1);
+	uint64_t skipped = finding->due.seen[SEEN_SAMPLES] -
+			   MIN(finding->due.seen[SEEN_SAMPLES], finding->seen[SEEN_SAMPLES]);
+
+	group.percent = 100.0 * (group.samples + skipped) /
+			MAX(profile_samples(profile) - profile_hardware_samples(profile) +
+				    profile->info.skipped,
+			    1);
 	vec_push(&group.members, finding);
 	vec_push(groups, group);
 }

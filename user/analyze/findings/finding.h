@@ -76,6 +76,9 @@ struct finding {
 	double false_share; /* the part of its samples that are bystanders', from 0 to 1 */
 	uint64_t seen[SEEN_COUNT];
 	uint64_t sums[SUM_COUNT];
+	struct {
+		uint64_t seen[SEEN_COUNT], sums[SUM_COUNT];
+	} due; /* the same, by access_due() */
 	struct cost cost;
 	struct cost_basis basis;
 

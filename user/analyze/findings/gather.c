@@ -29,7 +29,7 @@ uint32_t gathered_line(const struct gathered *gathered, uint32_t line)
 static double weight_of(const struct gathered *gathered, const struct access *access)
 {
 	if (!gathered->hardware)
-		return access->seen[SEEN_SAMPLES];
+		return access_due_samples(access);
 	return (double)(gathered->weighted ? access->period : access->seen[SEEN_SAMPLES]) *
 	       __builtin_popcount(access->mem_class & gathered->displayed);
 }
@@ -39,7 +39,7 @@ static void choose_metric(struct gathered *gathered, enum display display)
 	const struct profile *profile = gathered->profile;
 
 	if (!gathered->hardware) {
-		gathered->whole = profile_leading_samples(profile);
+		gathered->whole = profile_due_samples(profile);
 		return;
 	}
 	gathered->displayed = hardware_metric(profile, display);
@@ -139,11 +139,17 @@ void finding_add_up(struct finding *finding, const struct gathered *gathered)
 	double weight = 0;
 
 	vec_for_each(placed, &finding->accesses) {
-		weight += weight_of(gathered, placed->row);
-		for (int evidence = 0; evidence < SEEN_COUNT; evidence++)
-			finding->seen[evidence] += placed->row->seen[evidence];
-		for (int sum = 0; sum < SUM_COUNT; sum++)
-			finding->sums[sum] += placed->row->sums[sum];
+		const struct access *row = placed->row;
+
+		weight += weight_of(gathered, row);
+		for (int evidence = 0; evidence < SEEN_COUNT; evidence++) {
+			finding->seen[evidence] += row->seen[evidence];
+			finding->due.seen[evidence] += access_due(row, row->seen[evidence]);
+		}
+		for (int sum = 0; sum < SUM_COUNT; sum++) {
+			finding->sums[sum] += row->sums[sum];
+			finding->due.sums[sum] += access_due(row, row->sums[sum]);
+		}
 	}
 	finding->percent = gathered->whole > 0 ? 100 * weight / gathered->whole : 0;
 	finding_sort(finding);

@@ -17,7 +17,7 @@ struct cluster_member {
 struct code_usage {
 	uint32_t code;
 	/* End of key. */
-	uint64_t samples;
+	uint64_t samples, due;
 };
 
 struct grouping {
@@ -66,9 +66,12 @@ static void add_instructions(struct finding *group, struct group_evidence *evide
 	uint64_t busiest = 0, in_rows = group->seen[SEEN_SAMPLES];
 
 	table_init(&codes.table, sizeof(struct code_usage), sizeof(uint32_t));
-	vec_for_each(placed, &group->accesses)
-		table_get(&codes, .code = placed->row->code)->samples +=
-			placed->row->seen[SEEN_SAMPLES];
+	vec_for_each(placed, &group->accesses) {
+		struct code_usage *usage = table_get(&codes, .code = placed->row->code);
+
+		usage->samples += placed->row->seen[SEEN_SAMPLES];
+		usage->due += access_due_samples(placed->row);
+	}
 	table_for_each(id, &codes) {
 		const struct code_usage *usage = &codes.rows[id];
 		const struct site *totals = totals_of(grouping->gathered, usage->code);
@@ -86,6 +89,8 @@ static void add_instructions(struct finding *group, struct group_evidence *evide
 		    usage->samples != grouping->row_samples[usage->code])
 			continue;
 		group->seen[SEEN_SAMPLES] += samples - usage->samples;
+		group->due.seen[SEEN_SAMPLES] +=
+			MAX(site_due_samples(totals), usage->due) - usage->due;
 		group->seen[SEEN_PROBES] += group->seen[SEEN_PROBES] ? samples - usage->samples : 0;
 	}
 	table_deinit(&codes.table);
@@ -94,7 +99,7 @@ static void add_instructions(struct finding *group, struct group_evidence *evide
 	group->complete = in_rows * 2 >= group->seen[SEEN_SAMPLES];
 	if (group->seen[SEEN_SAMPLES] > in_rows)
 		group->percent =
-			100.0 * group->seen[SEEN_SAMPLES] / MAX(grouping->gathered->whole, 1);
+			100.0 * group->due.seen[SEEN_SAMPLES] / MAX(grouping->gathered->whole, 1);
 }
 
 /*

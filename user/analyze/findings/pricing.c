@@ -4,10 +4,8 @@
 #include "analyze/findings/races.h"
 #include "analyze/findings/transfers.h"
 #include "base/text.h"
+#include "thresholds.h"
 
-/* The samples on a group of lines that it takes to list it, on the workloads of docs/accuracy.md.
- */
-#define SAMPLES_TO_LIST 250
 /* Percent. However long the run, a line that changes hands too seldom is not listed. */
 #define LEAST_MISSED 0.1
 
@@ -51,12 +49,14 @@ static struct cost_scale cost_scale_of(const struct gathered *gathered)
 		transfer_ns += profile->accesses.rows[id].sums[SUM_TRANSFER_NS];
 	}
 
-	double cpu_ns = MAX(samples * info->period_ns, info->cpu_time_ns);
+	double due_per_sample = 1 + info->skipped / MAX(samples, 1);
+	double cpu_ns = MAX(samples * info->period_ns, info->cpu_time_ns) * due_per_sample;
 
 	return (struct cost_scale){
 		.profile = profile,
 		.cpu_ns = cpu_ns,
 		.sample = cpu_ns ? 100 * info->period_ns / cpu_ns : 0,
+		.due_per_sample = due_per_sample,
 		.transfer_ns = transfers ? transfer_ns / transfers : 0,
 	};
 }
@@ -113,8 +113,8 @@ static double weight_of(const struct pricing *pricing, const struct access *row)
 {
 	if (pricing->hardware)
 		return row->mem_class & MEM_CONTENDED ? row->latency : 0;
-	return row->seen[SEEN_SAMPLES] + row->sums[SUM_NEARBY_BEHIND] +
-	       (double)row->seen[SEEN_NEARBY_TAKEN] / NEARBY_PER_SAMPLE;
+	return access_due(row, 1) * (row->seen[SEEN_SAMPLES] + row->sums[SUM_NEARBY_BEHIND] +
+				     (double)row->seen[SEEN_NEARBY_TAKEN] / NEARBY_PER_SAMPLE);
 }
 
 static double total_weight(const struct pricing *pricing, const struct finding *finding)
@@ -229,7 +229,7 @@ static void price_site(const struct pricing *pricing, struct finding *site)
 			 &pricing->of_rows[placed->row - pricing->scale.profile->accesses.rows], 1);
 	site->cost = cost_of(&loss);
 	site->basis.stalled =
-		pricing->hardware ? 0 : site->seen[SEEN_SAMPLES] * pricing->scale.sample;
+		pricing->hardware ? 0 : site->due.seen[SEEN_SAMPLES] * pricing->scale.sample;
 }
 
 /* Without this, a line that only stores fight over would pass for negligible. */
@@ -264,7 +264,10 @@ struct run_cost price_findings(finding_list *all, const struct gathered *gathere
 				   .counted = counted };
 	struct run_cost run = {};
 
-	run.cores = profile->info.sampled_ns ? pricing.scale.cpu_ns / profile->info.sampled_ns : 0;
+	run.cores = profile->info.sampled_ns
+			    ? pricing.scale.cpu_ns /
+				      ((double)profile->info.sampled_ns + profile->info.skipped_ns)
+			    : 0;
 	run.cost.reason = lack_of_basis(&pricing);
 	if (run.cost.reason) {
 		vec_for_each(finding, all)
@@ -280,7 +283,9 @@ struct run_cost price_findings(finding_list *all, const struct gathered *gathere
 		if (finding->redundant)
 			price_site(&pricing, finding);
 	if (!pricing.hardware && !was_blind(caveats))
-		run.missed = MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.sample));
+		run.missed =
+			MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.due_per_sample *
+							   pricing.scale.sample));
 	total.at[BOUND_HIGH] = MAX(total.at[BOUND_HIGH], run.missed);
 	run.cost = cost_of(&total);
 	if (!run.cost.high)

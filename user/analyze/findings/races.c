@@ -40,8 +40,8 @@ static bool is_race_of_two(const struct profile *profile, const struct finding *
 
 bool raced_loss(const struct cost_scale *scale, const struct finding *line, struct loss *loss)
 {
-	const uint64_t *sums = line->sums;
-	double run = sums[SUM_RACES_RUN];
+	const uint64_t *sums = line->due.sums;
+	double run = line->sums[SUM_RACES_RUN];
 
 	if (line->kind != FINDING_LINE || run < LEAST_RACES || !sums[SUM_STEPS_ALONE] ||
 	    sums[SUM_VOID_RACES] > MOST_VOID_RACES * sums[SUM_RACES] ||
@@ -53,7 +53,7 @@ bool raced_loss(const struct cost_scale *scale, const struct finding *line, stru
 	double pace = (double)sums[SUM_STEPS_TOGETHER] / sums[SUM_STEPS_ALONE] /
 		      (line->verdict == VERDICT_TRUE ? 2 : 1) *
 		      (1 + (double)INTERRUPT_NS / MAX(scale->profile->info.period_ns, 1));
-	double active = part(run, sums[SUM_RACES]);
+	double active = part(sums[SUM_RACES_RUN], sums[SUM_RACES]);
 	double time = sums[SUM_RACE_SAMPLES] * (1 + part(sums[SUM_VOID_RACES], sums[SUM_RACES]));
 	double error = RACE_ERROR + 2 * sqrt((1 - active) / run);
 

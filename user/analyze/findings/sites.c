@@ -112,7 +112,8 @@ static void consider_site(finding_list *sites, const struct gathered *gathered,
 	/* Its samples on other lines are only in its totals. */
 	if (totals->seen[SEEN_SAMPLES] > site.seen[SEEN_SAMPLES]) {
 		memcpy(site.seen, totals->seen, SEEN_NEARBY * sizeof(*site.seen));
-		site.percent = 100.0 * totals->seen[SEEN_SAMPLES] / MAX(gathered->whole, 1);
+		site.due.seen[SEEN_SAMPLES] = site_due_samples(totals);
+		site.percent = 100.0 * site_due_samples(totals) / MAX(gathered->whole, 1);
 	}
 	vec_push(sites, site);
 }

@@ -94,6 +94,22 @@ struct stalls {
 	double elsewhere; /* the samples of other work, with which a transfer can overlap */
 };
 
+static double alternation_of(const struct finding *finding, bool reduced)
+{
+	double samples = 0, meetings = 0, handoffs = 0;
+
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *row = placed->row;
+
+		if (!row->skipped == reduced)
+			continue;
+		samples += row->seen[SEEN_SAMPLES];
+		meetings += row->seen[SEEN_MEETINGS];
+		handoffs += row->seen[SEEN_HANDOFFS];
+	}
+	return part(2.5 * MAX(meetings, handoffs), samples);
+}
+
 /*
  * An access stalls only if another CPU came between. Samples that alternate between threads show
  * that. Where the other side is never sampled, probes must: for a write, which may be slow by
@@ -101,16 +117,18 @@ struct stalls {
  */
 static struct stalls count_stalls(const struct cost_scale *scale, const struct finding *finding)
 {
-	const uint64_t *seen = finding->seen, *sums = finding->sums;
+	const uint64_t *seen = finding->due.seen, *sums = finding->due.sums;
 	double in_rows = 0, pressure = pressure_of(sums);
 	struct stalls stalls = { .elsewhere = seen[SEEN_WATCHES] ? seen[SEEN_WATCH_TAKEN]
 								 : fdim(100 / scale->sample,
 									seen[SEEN_SAMPLES]) };
 
 	vec_for_each(placed, &finding->accesses)
-		in_rows += placed->row->seen[SEEN_SAMPLES];
+		in_rows += access_due_samples(placed->row);
 
-	double alternation = part(2.5 * MAX(seen[SEEN_MEETINGS], seen[SEEN_HANDOFFS]), in_rows);
+	/* The rate changes where the program does, so each rate has its own figure. */
+	const double alternation[] = { alternation_of(finding, false),
+				       alternation_of(finding, true) };
 	/* A group's lines without rows: where they are few, they are private. */
 	double unlisted = 1 - part(in_rows, seen[SEEN_SAMPLES]);
 	double factor = 1 + (in_rows ? unlisted * (seen[SEEN_SAMPLES] - in_rows) / in_rows : 0);
@@ -118,8 +136,9 @@ static struct stalls count_stalls(const struct cost_scale *scale, const struct f
 	vec_for_each(placed, &finding->accesses) {
 		const struct access *row = placed->row;
 		double taken = MAX(row->seen[SEEN_TAKEN], row->seen[SEEN_WRITES]);
-		double samples = factor * MAX(alternation * row->seen[SEEN_SAMPLES],
-					      row->kind == ACCESS_RMW ? taken * pressure : taken);
+		double samples = factor * access_due(row, 1) *
+				 MAX(alternation[row->skipped != 0] * row->seen[SEEN_SAMPLES],
+				     row->kind == ACCESS_RMW ? taken * pressure : taken);
 		/* A store with a fence waits for its line as an atomic does. */
 		double updates = row->kind == ACCESS_RMW ? samples
 							 : samples * part(row->sums[SUM_FENCED],
@@ -141,12 +160,13 @@ static struct stalls count_stalls(const struct cost_scale *scale, const struct f
  * queue. */
 static double exposure_of(const struct finding *finding, struct host_times host)
 {
-	const uint64_t *sums = finding->sums;
+	const uint64_t *sums = finding->due.sums;
 	double count = sums[SUM_NEARBY_BEHIND] + sums[SUM_WATCH_BEHIND];
 
 	vec_for_each(placed, &finding->accesses)
 		count += placed->row->kind == ACCESS_STORE
-				 ? placed->row->seen[SEEN_SAMPLES] - placed->row->sums[SUM_FENCED]
+				 ? access_due(placed->row, placed->row->seen[SEEN_SAMPLES] -
+								   placed->row->sums[SUM_FENCED])
 				 : 0;
 	return 1 - part(host.filling * sums[SUM_STORE_SPACING] / MAX(count, 1),
 			WRITE_FACTOR * host.transfer);
@@ -155,7 +175,7 @@ static double exposure_of(const struct finding *finding, struct host_times host)
 static double lost_samples(const struct finding *finding, struct stalls stalls,
 			   struct host_times host, const struct assumptions *a)
 {
-	const uint64_t *seen = finding->seen, *sums = finding->sums;
+	const uint64_t *seen = finding->due.seen, *sums = finding->due.sums;
 	double all = stalls.loads + stalls.stores + stalls.updates;
 	bool updated = stalls.updates > MINOR * all;
 
@@ -198,33 +218,57 @@ static struct host_times times_of(const struct cost_scale *scale, const struct f
 	};
 }
 
+static double times_taken(const uint64_t *seen)
+{
+	return MAX(seen[SEEN_TAKEN] + seen[SEEN_WATCH_TAKEN], seen[SEEN_NEARBY_TAKEN] / 2);
+}
+
 /* A probe that found the line taken stands for at least one transfer in its window. */
 static double least_transfers(const struct cost_scale *scale, const struct finding *finding)
 {
 	const struct profile_info *info = &scale->profile->info;
-	const uint64_t *seen = finding->seen, *sums = finding->sums;
-	double taken = MAX(seen[SEEN_TAKEN] + seen[SEEN_WATCH_TAKEN], seen[SEEN_NEARBY_TAKEN] / 2);
+	const uint64_t *sums = finding->due.sums;
 	double per_ns = MAX(1.0 / (LONGEST_DELIVERY_NS + PROBE_NS),
 			    part(sums[SUM_RETAKEN], sums[SUM_RETIMED]) / PROBE_NS);
 	/* Every CPU that probes a line sees the same transfers. */
-	double cpu_ns = MAX(scale->cpu_ns, 2.0 * info->sampled_ns);
+	double cpu_ns = MAX(scale->cpu_ns, 2.0 * (info->sampled_ns + info->skipped_ns));
 
-	return taken < LEAST_SIGNS ? 0 : taken * info->period_ns / cpu_ns * per_ns * NS_PER_S;
+	return times_taken(finding->seen) < LEAST_SIGNS
+		       ? 0
+		       : times_taken(finding->due.seen) * info->period_ns / cpu_ns * per_ns *
+				 NS_PER_S;
+}
+
+/* As many samples of equal weight would give the same precision as the finding's do. */
+static double effective_samples(const struct finding *finding)
+{
+	double count = finding->seen[SEEN_SAMPLES] + finding->sums[SUM_NEARBY_BEHIND];
+	double in_rows = 0, due = 0, squares = 0;
+
+	vec_for_each(placed, &finding->accesses) {
+		const struct access *row = placed->row;
+		uint64_t samples = row->seen[SEEN_SAMPLES] + row->sums[SUM_NEARBY_BEHIND];
+
+		in_rows += samples;
+		due += access_due(row, samples);
+		squares += (double)access_due(row, samples) * access_due(row, 1);
+	}
+	return in_rows ? MAX(count * due * due / (squares * in_rows), 1) : 1;
 }
 
 struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
 {
-	const uint64_t *sums = finding->sums;
+	const uint64_t *sums = finding->due.sums;
 	struct stalls stalls = count_stalls(scale, finding);
-	double count = MAX(finding->seen[SEEN_SAMPLES] + sums[SUM_NEARBY_BEHIND], 1);
-	bool timed = sums[SUM_TRANSFERS] >= LEAST_TIMED;
+	double count = effective_samples(finding);
+	bool timed = finding->sums[SUM_TRANSFERS] >= LEAST_TIMED;
 	bool shown = finding->kind != FINDING_LINE || finding->contention == CONTENTION_SHOWN;
 	/* Padding does not spare a lock its sleepers. */
 	double futex = finding->verdict == VERDICT_FALSE ? 0 : sums[SUM_FUTEX];
 	struct loss loss;
 
 	finding->basis = (struct cost_basis){
-		.stalled = finding->seen[SEEN_SAMPLES] * scale->sample,
+		.stalled = finding->due.seen[SEEN_SAMPLES] * scale->sample,
 		.futex = futex * scale->sample,
 		.transfers = least_transfers(scale, finding),
 		.transfer_ns = timed ? (double)sums[SUM_TRANSFER_NS] / sums[SUM_TRANSFERS] : 0,
@@ -234,7 +278,9 @@ struct loss timer_loss(const struct cost_scale *scale, struct finding *finding)
 		double samples = lost_samples(finding, stalls, times_of(scale, finding, a), a) +
 				 futex * a->futex_share;
 
-		samples = fdim(samples * (1 + a->deviations / sqrt(count)) + a->deviations, 0);
+		samples = fdim(samples * (1 + a->deviations / sqrt(count)) +
+				       a->deviations * scale->due_per_sample,
+			       0);
 		/* Where threads may take turns, anything up to that is possible. */
 		loss.at[bound] = samples * scale->sample * (shown ? 1 : (double)bound / BOUND_HIGH);
 	}

@@ -19,8 +19,9 @@ struct loss {
 /* What a run sets for the costs of all its findings. */
 struct cost_scale {
 	const struct profile *profile;
-	double cpu_ns;	    /* the target's CPU time; 0 if unknown */
-	double sample;	    /* one timer sample, in percent of that */
+	double cpu_ns; /* the target's CPU time; 0 if unknown */
+	double sample; /* one due timer sample, in percent of that: see access_due() */
+	double due_per_sample;
 	double transfer_ns; /* the mean over all lines; 0 if none was timed */
 };
 

@@ -122,7 +122,7 @@ const struct option_spec option_table[] = {
 	{ .name = "freq", .alias = "frequency", .letter = 'F', .value = "HZ",
 	  AT(collect.frequency, number), RANGE(1, 1000000),
 	  .commands = IN_SAMPLERS, .flags = OPTION_SAMPLING,
-	  .help = "samples a second on each busy CPU" },
+	  .help = "keep to this many samples a second on each busy CPU" },
 	{ .name = "ldlat", .letter = 'l', .value = "CYCLES",
 	  AT(collect.load_latency, number), RANGE(1, UINT16_MAX),
 	  .commands = IN_SAMPLERS, .flags = OPTION_SAMPLING,

@@ -27,6 +27,10 @@ int plan_init(struct plan *plan, const struct collect_options *options, unsigned
 	if (options->contents & (CONTENT_BRANCHES | CONTENT_PATHS) &&
 	    plan_branches(plan, options, bpf))
 		return -1;
+	/* Only the timer's evidence shows when a run has settled, and only its rows have weights.
+	 */
+	plan->adaptive = !(plan->contents & ~(CONTENT_CACHELINES | CONTENT_CALLERS)) &&
+			 !options->frequency && !options->max_overhead && !options->read_exports;
 	vec_for_each(spec, &plan->events) {
 		bpf->rodata->samples_guests |= !spec->attr.exclude_guest;
 		plan->whole_cpus |= spec->whole_cpu_only;

@@ -189,7 +189,8 @@ uint32_t drain_access(struct drain *drain, const struct access_key *key,
 	return table_id(&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
 			.kind = key->kind, .code = code, .stack = stack,
 			.task = drain_task(drain, key->pid, key->tid, &value->origin),
-			.cpu = key->cpu, .mem_class = key->mem_class, .ip = key->ip);
+			.cpu = key->cpu, .mem_class = key->mem_class, .skipped = drain->skipped,
+			.ip = key->ip);
 }
 
 void access_add_counts(struct profile *profile, uint32_t id, const struct access_value *value)
@@ -218,6 +219,8 @@ static void add_access(const void *row_key, const void *value, void *context)
 	uint32_t id = drain_access(drain, key, value), line = profile->accesses.rows[id].line;
 
 	access_add_counts(profile, id, value);
+	if (drain->settling)
+		settling_add(drain->settling, key, value);
 	if (key->mem_class)
 		add_hardware_facts(drain, &profile->lines.rows[line], key, value);
 }
@@ -240,6 +243,7 @@ static void add_site(const void *row_key, const void *row_value, void *context)
 		table_get(&drain->profile->sites, .code = code_of(drain, key->pid, &use), .ip = ip);
 
 	site_add_counts(site, key->kind, value);
+	site->skipped += (uint64_t)drain->skipped * value->seen[SEEN_SAMPLES];
 }
 
 static uint32_t event_row(struct drain *drain, size_t index)
@@ -311,33 +315,26 @@ void drain_deinit(struct drain *drain)
 	table_deinit(&drain->stacks.table);
 }
 
-int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
-		     struct runtimes *runtimes, unsigned int generation, struct profile *profile,
-		     struct counters *counters)
+int drain_generation(struct drain *drain, struct counters *counters)
 {
-	struct drain drain = {
-		.loader = loader,
-		.plan = plan,
-		.processes = processes,
-		.runtimes = runtimes,
-		.profile = profile,
-		.generation = generation,
-	};
+	struct loader *loader = drain->loader;
+	uint64_t before = profile_samples(drain->profile);
 
-	loader_sum(loader, generation, counters);
-	add_counters(&profile->info, counters);
+	loader_sum(loader, drain->generation, counters);
+	add_counters(&drain->profile->info, counters);
+	drain->profile->info.skipped += drain->skipped * (profile_samples(drain->profile) - before);
 	for (unsigned int cpu = 0; cpu < loader->cpu_count; cpu++)
-		*loader_counters(loader, cpu, generation) = (struct counters){};
+		*loader_counters(loader, cpu, drain->generation) = (struct counters){};
 
-	drain_init(&drain);
+	drain_init(drain);
 
-	int status = drain_stack_nodes(&drain) ||
-		     loader_empty(DRAINED_MAP(&drain, accesses), add_access, &drain) ||
-		     loader_empty(DRAINED_MAP(&drain, sites), add_site, &drain) ||
-		     loader_empty(DRAINED_MAP(&drain, hits), add_hit, &drain);
+	int status = drain_stack_nodes(drain) ||
+		     loader_empty(DRAINED_MAP(drain, accesses), add_access, drain) ||
+		     loader_empty(DRAINED_MAP(drain, sites), add_site, drain) ||
+		     loader_empty(DRAINED_MAP(drain, hits), add_hit, drain);
 
-	vec_for_each(source, &plan->drains)
-		status = status ?: (*source)(&drain);
-	drain_deinit(&drain);
+	vec_for_each(source, &drain->plan->drains)
+		status = status ?: (*source)(drain);
+	drain_deinit(drain);
 	return status ? -1 : 0;
 }

@@ -3,6 +3,7 @@
 
 #include "collect/sampler/loader.h"
 #include "collect/sampler/runtimes.h"
+#include "collect/sampler/settling.h"
 #include "collect/target/processes.h"
 
 /* A profile is cut down to half of this when it outgrows it. */
@@ -43,7 +44,9 @@ struct drain {
 	struct processes *processes;
 	struct runtimes *runtimes;
 	struct profile *profile;
+	struct settling *settling; /* NULL if the rate is fixed */
 	unsigned int generation;
+	unsigned int skipped; /* as in struct access */
 	TABLE(struct cgroup_entry) cgroups;
 	TABLE(struct program_entry) programs;
 	TABLE(struct address_entry) addresses;
@@ -58,10 +61,11 @@ struct drain {
 void drain_init(struct drain *drain);
 void drain_deinit(struct drain *drain);
 
-/* Adds the generation's rows and counters to the profile, and gives those counters. */
-int drain_generation(struct loader *loader, const struct plan *plan, struct processes *processes,
-		     struct runtimes *runtimes, unsigned int generation, struct profile *profile,
-		     struct counters *counters);
+/*
+ * Adds the generation's rows and counters to the profile, and gives those counters. Set all of
+ * `drain` but its tables.
+ */
+int drain_generation(struct drain *drain, struct counters *counters);
 
 /* False, with a caveat, once the profile can take no more rows that name a thread or a stack. */
 bool drain_has_room(const struct drain *drain);

@@ -18,6 +18,7 @@ struct plan {
 	unsigned int rate;  /* samples a second on a busy CPU, of all events */
 	bool whole_cpus;    /* some event is whole_cpu_only */
 	bool fixed_periods; /* see keep_ticks_stopped() */
+	bool adaptive;	    /* the rate may be reduced: see collect/rate.h */
 	unsigned int cpu_count;
 	unsigned int map_entries;  /* for each map of rows; see plan_init() */
 	struct memory_nodes nodes; /* if the source gives physical addresses */

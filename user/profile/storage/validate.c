@@ -34,6 +34,7 @@ static const struct {
 	{ &accesses_section, "size", 0, MAX_ACCESS_SIZE },
 	{ &accesses_section, "kind", ACCESS_LOAD, ACCESS_RMW },
 	{ &accesses_section, "mem_class", 0, (1ULL << MEM_COUNTER_COUNT) - 1 },
+	{ &accesses_section, "skipped", 0, MOST_SKIPPED },
 	{ &sites_section, "kind", 0, ACCESS_RMW },
 	{ &timeline_section, "start_ns", 0, INT64_MAX },
 	{ &branches_section, "type", 0, MAX_BRANCH_TYPE },

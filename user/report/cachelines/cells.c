@@ -169,7 +169,7 @@ static void add_node_details(struct sentence *text, const struct report_entry *n
 	}
 	sentence_add(text, "%zu cpu%s", cpus.count, plural(cpus.count));
 	if (!whole->metric) {
-		add_share(text, node->seen[SEEN_SAMPLES], whole->seen[SEEN_SAMPLES], "samples");
+		add_share(text, node->due, whole->due, "samples");
 		return;
 	}
 	add_share(text, counters_sum(node->mem, whole->metric),

@@ -28,7 +28,8 @@ static void add_row(struct report_entry *entry, const struct access *row)
 	for (int i = 0; i < SEEN_COUNT; i++)
 		entry->seen[i] += row->seen[i];
 	counters_add(entry->mem, row);
-	entry->weight += (double)ranked * (row->period ?: samples);
+	entry->weight += (double)ranked * access_due(row, row->period ?: samples);
+	entry->due += access_due_samples(row);
 	add_latency(entry, row);
 }
 
@@ -47,8 +48,8 @@ void entry_add_up(struct report_entry *entry)
 
 	/* A group also counts its instructions' samples on lines that have no rows. */
 	uint64_t unranked = parent->metric ? 0 : parent->mem[MEM_RECORDS];
-	double in_rows = (double)(parent->seen[SEEN_SAMPLES] - unranked) /
-			 MAX(entry->finding->seen[SEEN_SAMPLES] - unranked, 1);
+	double in_rows = (double)(parent->due - unranked) /
+			 MAX(entry->finding->due.seen[SEEN_SAMPLES] - unranked, 1);
 
 	entry->percent =
 		parent->weight ? in_rows * parent->percent * entry->weight / parent->weight : 0;

@@ -28,6 +28,7 @@ struct report_entry {
 
 	double percent; /* as the JSON field */
 	double weight;	/* what `percent` is in proportion to */
+	uint64_t due;	/* its samples, by access_due() */
 	uint64_t seen[SEEN_COUNT];
 	uint64_t mem[MEM_COUNTER_COUNT];
 	struct {

@@ -18,6 +18,7 @@ enum note {
 	NOTE_UNSAMPLED,
 	NOTE_HITM,
 	NOTE_WEIGHTED,
+	NOTE_REDUCED,
 	NOTE_HANDOFF,
 	NOTE_PROBE,
 	NOTE_PARTIAL,
@@ -37,6 +38,8 @@ static const char *const notes[NOTE_COUNT] = {
 	[NOTE_HITM] =
 		"A HITM is a load of a line that another core had modified: local on the same socket, remote on another.",
 	[NOTE_WEIGHTED] = "Shares are weighted by each sample's period; counts are not.",
+	[NOTE_REDUCED] =
+		"The rate was reduced once the run had settled. Shares and costs allow for that, and -F 999 keeps it fixed.",
 	[NOTE_HANDOFF] = "A handoff is a sample soon after another CPU's on the same line.",
 	[NOTE_PROBE] = "A probe is a brief check on whether another CPU takes the line.",
 	[NOTE_PARTIAL] = "Counts may be partial: they start when sharing is first seen.",
@@ -269,6 +272,7 @@ char *describe_terms(const struct listing *listing, size_t shown)
 		needed[NOTE_UNSAMPLED] |= has_unsampled_access(listing, line);
 		needed[NOTE_HITM] |=
 			(listing->metric & MEM_ANY_HITM) || counters_sum(line->mem, MEM_ANY_HITM);
+		needed[NOTE_REDUCED] |= profile->info.skipped != 0;
 		needed[NOTE_WEIGHTED] |= is_reweighted(listing, line);
 		if (!verbose)
 			continue;

@@ -70,7 +70,7 @@ static bool is_among(const point_table *codes, const struct timeline_point *poin
 static void add_rest_of_group(bar_parts *parts, const struct profile *profile,
 			      const struct report_entry *group, double in_lines)
 {
-	double rest = group->finding->seen[SEEN_SAMPLES] - in_lines, in_codes = 0;
+	double rest = group->finding->due.seen[SEEN_SAMPLES] - in_lines, in_codes = 0;
 	point_table codes;
 
 	points_init(&codes);

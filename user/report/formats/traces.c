@@ -103,7 +103,7 @@ static void trace_access(const struct finding *finding, const struct access *acc
 	chain_of_stack(&walk->chain, profile, access->code, wanted_stack(walk, access->stack),
 		       &walk->chains);
 	emit(walk, (struct trace){ .task = access->task,
-				   .samples = access->seen[SEEN_SAMPLES],
+				   .samples = access_due_samples(access),
 				   .access = access,
 				   .finding = finding,
 				   .data = profile->fields.rows[access->field].name

@@ -35,14 +35,15 @@ static uint64_t weight_of(const struct trace *trace)
 
 static uint64_t handoffs_of(const struct trace *trace)
 {
-	return trace->access->seen[SEEN_HANDOFFS];
+	return access_due(trace->access, trace->access->seen[SEEN_HANDOFFS]);
 }
 
 static uint64_t taken_of(const struct trace *trace)
 {
 	const uint64_t *seen = trace->access->seen;
 
-	return MAX(seen[SEEN_TAKEN], seen[SEEN_WRITES]) + seen[SEEN_NEARBY_TAKEN];
+	return access_due(trace->access,
+			  MAX(seen[SEEN_TAKEN], seen[SEEN_WRITES]) + seen[SEEN_NEARBY_TAKEN]);
 }
 
 static uint64_t hitms_of(const struct trace *trace)
