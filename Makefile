@@ -19,7 +19,7 @@ say = $(if $(V),,@printf '  %-8s %s\n' $(1) $(2))
 SUBMAKE = $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
 
 LIBRARIES := libbpf libdw libelf jansson libzstd zlib liblzma libprotobuf-c libmicrohttpd ncursesw \
-	libseccomp libmd
+	libseccomp libmd capstone
 # tools/check-build-packages reports what is missing, so these keep quiet.
 LIBRARY_CPPFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 TRIPLET := $(shell $(CC) -dumpmachine 2>/dev/null)

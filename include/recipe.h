@@ -42,6 +42,9 @@ struct recipe_access {
 	__u8 done : 1;	     /* as in struct touch */
 	__u8 whole_line : 1; /* it covers the line that holds the address */
 	__u8 range : 1; /* it is somewhere in these bytes, and so lost if they span two lines */
+	/* Its routine stands for one instruction of the caller: the call that the link register
+	 * follows. */
+	__u8 outlined : 1;
 };
 
 /* A store that the sampled code is certain to run. */

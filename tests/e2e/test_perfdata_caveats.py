@@ -50,8 +50,8 @@ def test_a_skipped_file_is_a_caveat(tmp_path):
     assert [each["kind"] for each in report("-i", tmp_path)["caveats"]] == ["skipped-file"]
 
 
-@pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
-def test_only_x86_64_is_decoded(tmp_path, architecture):
+@pytest.mark.parametrize("architecture", ["x86_64", "s390x"])
+def test_only_known_architectures_are_decoded(tmp_path, architecture):
     source, path, saved = tmp_path / "bump.c", tmp_path / "perf.data", tmp_path / "saved.data"
     source.write_text("void bump(long *p) { ++*p; }\nint main(void) { return 0; }\n")
     program = compile_program(source, tmp_path / "bump", "gcc -O2 -g -no-pie",

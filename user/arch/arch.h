@@ -8,6 +8,7 @@
 #include "registers.h"
 #include "stacks.h"
 
+struct code_bytes;
 struct instruction;
 struct Dwarf_CFI_s;
 
@@ -17,23 +18,34 @@ struct arch {
 	uint32_t line_size;  /* a power of two, up to MAX_LINE_SIZE */
 	uint8_t red_zone;    /* the bytes below the stack pointer that a function may use */
 	uint64_t kernel_bit; /* is set in the kernel's half of the address space */
-	bool has_costs; /* the model of what sharing costs has been checked on its processors */
+	bool has_costs;	   /* the model of what sharing costs has been checked on its processors */
+	uint64_t tag_bits; /* of a pointer, which are no part of its address */
+	uint64_t signature_bits; /* of a return address in a file, likewise */
 
 	uint8_t register_count, stack_register, frame_register, result_register;
 	/* For a C function's word-sized arguments, in order; ends with REGISTER_NONE. */
 	const uint8_t *argument_registers;
 	uint8_t call_pushes;	 /* the bytes by which a call lowers the stack pointer */
+	uint8_t link_register;	 /* if that is 0, where a call leaves its return address */
 	uint8_t call_reach;	 /* from a call's first byte to its last, at most */
 	uint32_t got_relocation; /* the type that puts a variable's address in the GOT */
 	uint8_t stub_size;	 /* of an entry in a PLT */
 	struct {
-		uint8_t ip, sp, fp;
+		uint8_t ip, sp, fp, link;
 	} perf_registers; /* their bits in a perf event's mask of registers */
+	/* An interrupt may land at an instruction that stalls, and not only after it. */
+	bool may_interrupt_stall;
 
 	/* An unknown architecture has none of these. The first two serve instruction.h. */
 	bool (*decode)(struct instruction *out, const void *bytes, size_t size, uint64_t address);
 	bool (*format)(char *text, size_t room, const struct instruction *decoded,
 		       const void *bytes);
+	/*
+	 * Optional: whether a routine starts at `address` that compilers call in place of one
+	 * atomic instruction, and which instruction that is. It is as long as a call.
+	 */
+	bool (*outlined_atomic)(struct instruction *atomic, const struct code_bytes *code,
+				uint64_t address);
 	/*
 	 * Sets the kind, offset and frame slot of the rule at `address`, and where it ends. A rule
 	 * that BPF cannot follow is UNWIND_UNKNOWN. False if no table covers the address.

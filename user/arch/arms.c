@@ -115,8 +115,12 @@ void recipe_tell_arms_apart(struct recipe *recipe, const struct region *region)
 
 	if (!fell_in_if)
 		return;
-	if (!keeps_flags(region, arms)) {
-		for (; id && !region_vertex(region, id)->instruction.writes_flags;
+
+	bool own_comparison = region_vertex(region, id)->instruction.comparison;
+
+	if (own_comparison || !keeps_flags(region, arms)) {
+		for (;
+		     id && !own_comparison && !region_vertex(region, id)->instruction.writes_flags;
 		     id = region_sole_predecessor(region, id))
 			arms[id] = ARM_BOTH;
 

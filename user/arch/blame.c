@@ -4,8 +4,6 @@
 
 /* A CPU retires several instructions at once, so the interrupt can come this many late. */
 #define MOST_SKID 3
-/* In bytes. The largest in glibc, pthread_mutex_trylock(), has about 1,500. */
-#define LARGEST_LOCK_FUNCTION 2048
 #define SPACING_INSTRUCTIONS 128
 #define USUAL_STORE_SPACING 10
 
@@ -23,7 +21,8 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 		.whole_line = repeats && is_kernel_address(block->arch, instruction->address),
 	};
 	/* Only the first access is worth failing for, as a load fails for a late sample. */
-	unsigned int flags = recipe->access_count ? 0 : SOLVE_LOAD;
+	unsigned int flags =
+		recipe->access_count && !block->arch->may_interrupt_stall ? 0 : SOLVE_LOAD;
 
 	if (!solve_access(recipe, &access, block, index, operand, flags) &&
 	    !solve_access(recipe, &access, block, index, operand, flags | SOLVE_RANGE))
@@ -104,9 +103,118 @@ static uint8_t store_spacing(const struct code_bytes *window, uint64_t ip)
 	return (count + stores / 2) / stores;
 }
 
+/* Where an interrupt is known to follow the instruction that stalled. Gives that instruction. */
+static int blame_previous(struct recipe *recipe, const struct block *block)
+{
+	int slow = stalled(block), first = nearest_access(block, slow);
+	int store = block->at[slow].drains_stores ? pending_store(block, slow) : -1;
+
+	if (store >= 0 && !block->at[slow].memory_count) {
+		first = store;
+		store = -1;
+	}
+	recipe->fate = block->at[slow].uses_stack ? FATE_PRIVATE : FATE_NO_ACCESS;
+	if (first < 0)
+		return slow;
+	if (store < 0)
+		store = imminent_store(block, first);
+	if (block->at[first].memory[0].segment == SEGMENT_CPU)
+		recipe->fate = FATE_PRIVATE;
+	else if (!add_access(recipe, block, first, 0))
+		recipe->fate = FATE_ADDRESS_LOST;
+	else if (block->at[first].memory_count > 1)
+		add_access(recipe, block, first, 1);
+	else if (store >= 0)
+		add_access(recipe, block, store, 0);
+	return slow;
+}
+
+/* An exclusive store and its load are one update, which is known by the load. */
+static int start_of_update(const struct block *block, int index)
+{
+	for (int i = index - 1; i >= 0 && block->at[index].exclusive == EXCLUSIVE_STORE; i--)
+		if (block->at[i].exclusive == EXCLUSIVE_LOAD)
+			return i;
+	return index;
+}
+
+/*
+ * Where it may as well land at that instruction, those on both sides of the IP are suspects. So an
+ * access that stalls is counted alike, whichever side the processor takes. Gives the likelier one.
+ */
+static int blame_both_sides(struct recipe *recipe, const struct block *block)
+{
+	int before = stalled(block), at = block->current, added = -1;
+	const struct instruction *code = block->at;
+	bool at_first =
+		!code[before].drains_stores &&
+		(code[at].drains_stores || code[at].memory_count > code[before].memory_count);
+	int slow = at_first ? at : before, other = at_first ? before : at;
+	int suspects[] = {
+		slow,
+		other,
+		code[slow].drains_stores ? pending_store(block, slow) : -1,
+		nearest_access(block, slow),
+	};
+
+	recipe->fate = FATE_NO_ACCESS;
+	for (size_t i = 0; i < ARRAY_SIZE(suspects) && recipe->access_count < RECIPE_ACCESSES;
+	     i++) {
+		/* The last may only have retired with the one that stalled. */
+		if (suspects[i] < 0 || !code[suspects[i]].memory_count ||
+		    (i == ARRAY_SIZE(suspects) - 1 && added >= 0))
+			continue;
+
+		int index = start_of_update(block, suspects[i]);
+
+		if (added >= 0 && block_same_address(block, added, index))
+			continue;
+		if (add_access(recipe, block, index, 0))
+			added = index;
+		else
+			recipe->fate = FATE_ADDRESS_LOST;
+	}
+	return slow;
+}
+
+/*
+ * All of an outlined atomic, once it has chosen between its two forms, is that one access. Each
+ * form ends in a return, and neither changes the register that holds the address.
+ */
+static bool blame_outlined(struct recipe *recipe, const struct code_bytes *window, uint64_t ip)
+{
+	struct instruction atomic, passed, current;
+	int returns = 0;
+
+	if (!window->arch->outlined_atomic || !instruction_decode(&current, window, ip))
+		return false;
+	for (uint64_t at = ip; !window->arch->outlined_atomic(&atomic, window, at);) {
+		at -= current.length;
+		if (!instruction_decode(&passed, window, at) ||
+		    (passed.flow == FLOW_RETURN && returns++))
+			return false;
+	}
+	if (ip < atomic.address)
+		return false;
+	*recipe = (struct recipe){
+		.fate = FATE_NO_ACCESS,
+		.blame = current.flow == FLOW_RETURN ? -current.length : 0,
+		.access_count = 1,
+		.access[0] = { .address = atomic.memory[0].base,
+			       .size = atomic.memory[0].size,
+			       .kind = ACCESS_RMW,
+			       .done = current.flow == FLOW_RETURN,
+			       .outlined = true },
+	};
+	return true;
+}
+
 void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 		  const struct boundaries *boundaries, uint64_t ip, bool fell_in)
 {
+	if (blame_outlined(recipe, window, ip))
+		return;
+
 	cleanup(block_deinit) struct block block;
 	uint32_t jumped_if = fell_in ? 0 : boundaries_jumped_if(boundaries, ip);
 
@@ -115,28 +223,11 @@ void recipe_build(struct recipe *recipe, const struct code_bytes *window,
 	if (!block_init(&block, window, boundaries, ip, !jumped_if))
 		return;
 
-	int slow = stalled(&block), first = nearest_access(&block, slow);
-	int store = block.at[slow].drains_stores ? pending_store(&block, slow) : -1;
+	int slow = block.arch->may_interrupt_stall ? blame_both_sides(recipe, &block)
+						   : blame_previous(recipe, &block);
 
-	if (store >= 0 && !block.at[slow].memory_count) {
-		first = store;
-		store = -1;
-	}
 	recipe->blame = block.at[slow].address - ip;
 	recipe->store_spacing = block.at[slow].drains_stores ? 0 : store_spacing(window, ip);
-	recipe->fate = block.at[slow].uses_stack ? FATE_PRIVATE : FATE_NO_ACCESS;
-	if (first < 0)
-		return;
-	if (store < 0)
-		store = imminent_store(&block, first);
-	if (block.at[first].memory[0].segment == SEGMENT_CPU)
-		recipe->fate = FATE_PRIVATE;
-	else if (!add_access(recipe, &block, first, 0))
-		recipe->fate = FATE_ADDRESS_LOST;
-	else if (block.at[first].memory_count > 1)
-		add_access(recipe, &block, first, 1);
-	else if (store >= 0)
-		add_access(recipe, &block, store, 0);
 }
 
 bool may_be_lock_function(const struct boundaries *function)
@@ -161,11 +252,17 @@ static void load_caller(struct recipe *recipe, uint8_t base, int32_t displacemen
 void recipe_add_caller(struct recipe *recipe, const struct arch *arch,
 		       const struct unwind_rule *rule)
 {
-	if ((rule->kind == UNWIND_STACK || rule->kind == UNWIND_FRAME) && rule->offset >= WORD_SIZE)
-		load_caller(recipe,
-			    rule->kind == UNWIND_STACK ? arch->stack_register
-						       : arch->frame_register,
-			    rule->offset - WORD_SIZE);
+	int32_t slot = rule->return_slot ? rule->return_slot * WORD_SIZE : -arch->call_pushes;
+	uint8_t base = rule->kind == UNWIND_STACK ? arch->stack_register : arch->frame_register;
+
+	if (rule->kind != UNWIND_STACK && rule->kind != UNWIND_FRAME)
+		return;
+	if (recipe->access[0].outlined)
+		load_caller(recipe, arch->frame_register, WORD_SIZE);
+	else if (!slot)
+		recipe->caller = arch->link_register;
+	else if (rule->offset >= -slot)
+		load_caller(recipe, base, rule->offset + slot);
 }
 
 void recipe_add_method(struct recipe *recipe, const struct arch *arch, int32_t slot)

@@ -111,7 +111,8 @@ static bool same_value(const struct block *block, struct sum a, struct sum b, in
 		struct unknown y = dataflow_unknown(block->flow, b.terms[i].unknown);
 
 		same = a.terms[i].factor == b.terms[i].factor && x.origin == y.origin &&
-		       x.size == y.size && x.sign_extends == y.sign_extends;
+		       x.size == y.size && x.sign_extends == y.sign_extends &&
+		       x.operands[0].constant == y.operands[0].constant;
 		if (same && a.terms[i].unknown != b.terms[i].unknown)
 			same = x.origin == ORIGIN_EXTEND
 				       ? same_value(block, x.operands[0], y.operands[0], depth + 1)
@@ -125,13 +126,20 @@ static bool same_operand(const struct block *block, int a, int b, int depth)
 {
 	const struct memory_operand *x = &block->at[a].memory[0], *y = &block->at[b].memory[0];
 	const struct dataflow *flow = block->flow;
+	struct sum first = dataflow_register(flow, a, x->base);
+	struct sum second = dataflow_register(flow, b, y->base);
 
-	return x->displacement == y->displacement && x->scale == y->scale &&
-	       x->segment == y->segment &&
-	       same_value(block, dataflow_register(flow, a, x->base),
-			  dataflow_register(flow, b, y->base), depth) &&
+	first.constant += x->displacement;
+	second.constant += y->displacement;
+	return x->scale == y->scale && x->segment == y->segment && x->index_size == y->index_size &&
+	       same_value(block, first, second, depth) &&
 	       same_value(block, dataflow_register(flow, a, x->index),
 			  dataflow_register(flow, b, y->index), depth);
+}
+
+bool block_same_address(const struct block *block, int a, int b)
+{
+	return same_operand(block, a, b, 0);
 }
 
 uint8_t block_access_kind(const struct block *block, int index)

@@ -42,6 +42,9 @@ bool operand_is_slot(const struct arch *arch, const struct memory_operand *memor
 bool operands_may_alias(const struct arch *arch, const struct memory_operand *a,
 			const struct memory_operand *b);
 
+/* Whether the first operands of two instructions start at one address. */
+bool block_same_address(const struct block *block, int a, int b);
+
 /* Of the first operand. A load and a store of one address in one block are the halves of `x++`. */
 uint8_t block_access_kind(const struct block *block, int index);
 

@@ -16,6 +16,15 @@
 #define MOST_DETOURS 8192
 #define DETOUR_READ_BYTES 128
 
+/* Its entries are added to an origin, perhaps after scaling. */
+struct jump_table {
+	uint64_t address, origin;
+	size_t count;
+	int32_t scale;
+	uint8_t entry_size;
+	bool is_signed;
+};
+
 struct scan {
 	struct boundaries *boundaries;
 	const struct code_bytes *code;
@@ -25,7 +34,10 @@ struct scan {
 	size_t detoured;
 	TABLE(uint64_t) outside;	   /* the addresses that detours have been to */
 	uint64_t constants[MAX_REGISTERS]; /* the last PC-relative address put in each register */
-	uint64_t relative_table;	   /* the last of those to be indexed by fours */
+	struct jump_table table;	   /* the last of those to be indexed */
+	uint8_t entry_register;		   /* which took its entry */
+	uint64_t limit;			   /* the last constant that was compared with */
+	uint64_t written;		   /* a mask of the registers that have changed */
 };
 
 static bool mark(struct boundaries *boundaries, uint64_t address, uint8_t marks)
@@ -38,18 +50,19 @@ static bool mark(struct boundaries *boundaries, uint64_t address, uint8_t marks)
 }
 
 /* A table's length is not recorded: it ends where an entry leads out of the function. */
-static void mark_table(struct scan *scan, uint64_t table, bool relative)
+static void mark_table(struct scan *scan, struct jump_table table)
 {
-	size_t size = relative ? sizeof(int32_t) : sizeof(uint64_t);
+	size_t size = table.entry_size, spare = 64 - size * 8;
 
-	for (size_t i = 0; i < MOST_TABLE_ENTRIES && scan->table_reads++ < MOST_TABLE_READS; i++) {
+	for (size_t i = 0; i < table.count && scan->table_reads++ < MOST_TABLE_READS; i++) {
 		uint64_t entry = 0;
 
-		if (!scan->read(scan->context, table + i * size, &entry, size))
+		if (!scan->read(scan->context, table.address + i * size, &entry, size))
 			return;
+		if (table.is_signed)
+			entry = (int64_t)(entry << spare) >> spare;
 		/* A default case may have been moved to a cold section, and come first. */
-		if (!mark(scan->boundaries, relative ? table + (int32_t)entry : entry,
-			  OPEN_TARGET) &&
+		if (!mark(scan->boundaries, table.origin + entry * table.scale, OPEN_TARGET) &&
 		    i >= 8)
 			return;
 	}
@@ -59,19 +72,54 @@ static void follow_tables(struct scan *scan, const struct instruction *instructi
 {
 	const struct memory_operand *memory = &instruction->memory[0];
 	bool indexed = instruction->memory_count && memory->index != REGISTER_NONE;
-	uint64_t table = memory->displacement +
-			 (memory->base < MAX_REGISTERS ? scan->constants[memory->base] : 0);
+	bool sums = instruction->operation == OPERATION_ADDRESS;
+	uint64_t base = memory->base < MAX_REGISTERS ? scan->constants[memory->base] : 0;
+	uint64_t address = base + memory->displacement;
+	struct jump_table *table = &scan->table;
 
-	if (instruction->operation == OPERATION_ADDRESS && memory->base == REGISTER_PC)
-		scan->constants[instruction->destination] = memory->displacement;
-	else if (instruction->operation == OPERATION_LOAD && indexed && memory->scale == 4)
-		scan->relative_table = table;
-	if (instruction->flow != FLOW_JUMP || instruction->target)
-		return;
-	if (indexed && memory->scale == 8)
-		mark_table(scan, table, false);
-	else if (scan->relative_table)
-		mark_table(scan, take_or(scan->relative_table, 0), true);
+	if (instruction->comparison == COMPARISON_SUBTRACT && instruction->source == REGISTER_NONE)
+		scan->limit = instruction->immediate;
+	if (sums && memory->index == REGISTER_NONE && (base || memory->base == REGISTER_PC)) {
+		scan->constants[instruction->destination] = address;
+	} else if (sums && base && table->address && memory->index == scan->entry_register) {
+		table->origin = base;
+		table->scale = memory->scale;
+		table->is_signed |= memory->index_signed;
+	} else if (indexed && (base || memory->base == REGISTER_NONE) &&
+		   memory->scale == memory->size && memory->size <= WORD_SIZE &&
+		   (instruction->operation == OPERATION_LOAD || instruction->flow == FLOW_JUMP)) {
+		bool absolute = memory->size == WORD_SIZE, narrow = memory->size < 4;
+
+		/* Any narrow entry leads into the function, so only the range check tells the end.
+		 */
+		*table = (struct jump_table){
+			.address = address,
+			.origin = absolute ? 0 : address,
+			.count = narrow ? MIN(scan->limit + 1, MOST_TABLE_ENTRIES)
+					: MOST_TABLE_ENTRIES,
+			.scale = 1,
+			.entry_size = memory->size,
+			.is_signed = !narrow || instruction->sign_extends,
+		};
+		scan->entry_register = instruction->destination;
+	}
+	if (instruction->flow == FLOW_JUMP && !instruction->target && table->address)
+		mark_table(scan, take_or(*table, (struct jump_table){}));
+}
+
+/* A register is saved by a push, or by a store to the stack before anything has changed it. */
+static void note_saves(struct scan *scan, const struct instruction *instruction)
+{
+	const struct arch *arch = scan->code->arch;
+	uint64_t *saved = &scan->boundaries->saved;
+
+	if (instruction->operation == OPERATION_PUSH && instruction->destination < MAX_REGISTERS)
+		*saved |= 1ULL << instruction->destination;
+	if (!arch->call_pushes && instruction->operation == OPERATION_STORE &&
+	    instruction->memory->base == arch->stack_register)
+		*saved |= (1ULL << instruction->source | 1ULL << instruction->second) &
+			  ~scan->written;
+	scan->written |= instruction->writes;
 }
 
 /* `held` has the bytes that were last read. Near the end of a segment only fewer can be. */
@@ -111,6 +159,13 @@ static void follow_detour(struct scan *scan, uint64_t start)
 	}
 }
 
+static bool is_atomic(const struct scan *scan, const struct instruction *instruction)
+{
+	return (instruction->drains_stores && instruction->memory_count) ||
+	       (scan->read &&
+		called_atomic(instruction, scan->code->arch, scan->read, scan->context));
+}
+
 static void sweep(struct scan *scan, size_t at)
 {
 	const struct code_bytes *code = scan->code;
@@ -128,14 +183,13 @@ static void sweep(struct scan *scan, size_t at)
 		if (instruction.target && mark(scan->boundaries, instruction.target, MARK_TARGET))
 			vec_push(&scan->boundaries->jumps,
 				 (struct jump){ at, instruction.target - code->start,
-						instruction.taken_if });
+						instruction.comparison ? ANY_FLAGS
+								       : instruction.taken_if });
 		else if (instruction.target && instruction.flow != FLOW_CALL && scan->read)
 			follow_detour(scan, instruction.target);
-		if (instruction.operation == OPERATION_PUSH &&
-		    instruction.destination < MAX_REGISTERS)
-			scan->boundaries->saved |= 1ULL << instruction.destination;
-		scan->boundaries->has_atomic |=
-			instruction.drains_stores && instruction.memory_count;
+		note_saves(scan, &instruction);
+		if (!scan->boundaries->has_atomic)
+			scan->boundaries->has_atomic = is_atomic(scan, &instruction);
 		if (scan->read)
 			follow_tables(scan, &instruction);
 		at += instruction.length;

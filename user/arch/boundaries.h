@@ -20,12 +20,9 @@ struct boundaries {
 	size_t size;
 	uint8_t *marks; /* one for each byte */
 	VEC(struct jump) jumps;
-	uint64_t saved; /* a mask of the registers that the code pushes */
+	uint64_t saved; /* a mask of the registers that the code saves for its caller */
 	bool has_atomic;
 };
-
-/* Reads what lies outside a function: its jump tables, and its cold part. */
-typedef bool table_reader(void *context, uint64_t address, void *bytes, size_t size);
 
 /* Scans a whole function. `read` may be NULL. */
 void boundaries_init(struct boundaries *boundaries, const struct code_bytes *function,

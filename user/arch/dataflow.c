@@ -6,7 +6,8 @@
 #include "arch/slots.h"
 
 #define PLACE_COUNT (MAX_REGISTERS + MAX_SLOTS)
-#define PLACE_TEMPORARY PLACE_COUNT /* of a loaded value that is only an operand */
+#define PLACE_TEMPORARY PLACE_COUNT    /* of a loaded value that is only an operand */
+#define PLACE_SECOND (PLACE_COUNT + 1) /* of the second value of a pair */
 #define MAX_PASSES 32
 
 /* Ids in the table of sums; 0 is "not known", which a register never is once it was reached. */
@@ -96,16 +97,24 @@ static void store(struct dataflow *flow, struct state *state, const struct sum *
 		state->values[MAX_REGISTERS + index] = value;
 }
 
-static bool address_of(const struct dataflow *flow, const struct state *state,
-		       const struct memory_operand *memory, struct sum *address)
+static bool sum_with_index(const struct dataflow *flow, const struct state *state,
+			   const struct memory_operand *memory, struct sum index, uint64_t scale,
+			   struct sum *address)
 {
 	struct sum base = in_register(flow, state, memory->base);
-	struct sum index = in_register(flow, state, memory->index);
 	struct sum segment = sum_of(UNKNOWN_THREAD, 1);
 
 	*address = (struct sum){ .constant = memory->displacement };
-	return sum_add(address, &base, 1) && sum_add(address, &index, memory->scale) &&
+	return sum_add(address, &base, 1) && sum_add(address, &index, scale) &&
 	       sum_add(address, &segment, memory->segment != SEGMENT_NONE);
+}
+
+/* If a narrow index does not overflow. */
+static bool address_of(const struct dataflow *flow, const struct state *state,
+		       const struct memory_operand *memory, struct sum *address)
+{
+	return sum_with_index(flow, state, memory, in_register(flow, state, memory->index),
+			      memory->scale, address);
 }
 
 /* An unknown for a load or a narrow value: the instruction's source, or its result at `place`. */
@@ -113,7 +122,7 @@ static struct sum extended(struct dataflow *flow, uint32_t vertex, unsigned int 
 			   enum unknown_origin origin, struct sum value)
 {
 	const struct instruction *instruction = instruction_at(flow, vertex);
-	bool source = place == PLACE_TEMPORARY;
+	bool source = place >= PLACE_TEMPORARY;
 	uint8_t size = source ? instruction->source_size : instruction->destination_size;
 
 	if (size == WORD_SIZE && origin == ORIGIN_EXTEND)
@@ -123,16 +132,22 @@ static struct sum extended(struct dataflow *flow, uint32_t vertex, unsigned int 
 		      1);
 }
 
-static struct sum load(struct dataflow *flow, const struct state *state, uint32_t vertex)
+static struct sum load(struct dataflow *flow, const struct state *state, uint32_t vertex,
+		       unsigned int place)
 {
-	const struct memory_operand *memory = instruction_at(flow, vertex)->memory;
+	const struct instruction *instruction = instruction_at(flow, vertex);
+	const struct memory_operand *memory = instruction->memory;
+	unsigned int size = memory->size >> instruction->paired;
+	uint64_t offset = place == PLACE_SECOND ? size : 0;
 	struct sum address, thread = sum_of(UNKNOWN_THREAD, 1);
 
-	if (flow->block && instruction_at(flow, vertex)->operation == OPERATION_LOAD)
-		return extended(flow, vertex, PLACE_TEMPORARY, ORIGIN_LOAD, (struct sum){});
-	if (flow->block || memory->size != WORD_SIZE || memory->opaque ||
+	if (flow->block && instruction->operation == OPERATION_LOAD)
+		return extended(flow, vertex, place, ORIGIN_LOAD,
+				(struct sum){ .constant = offset });
+	if (flow->block || size != WORD_SIZE || memory->opaque ||
 	    !address_of(flow, state, memory, &address))
-		return fresh(flow, vertex, PLACE_TEMPORARY, ORIGIN_OTHER);
+		return fresh(flow, vertex, place, ORIGIN_OTHER);
+	address.constant += offset;
 	/* The word at the thread pointer is the thread pointer. */
 	if (memory->segment == SEGMENT_THREAD && !memcmp(&address, &thread, sizeof(thread)))
 		return thread;
@@ -142,7 +157,7 @@ static struct sum load(struct dataflow *flow, const struct state *state, uint32_
 	if (value)
 		return flow->sums.rows[value];
 
-	uint32_t unknown = add_unknown(flow, vertex, PLACE_TEMPORARY, ORIGIN_LOAD);
+	uint32_t unknown = add_unknown(flow, vertex, place, ORIGIN_LOAD);
 
 	flow->unknowns.rows[unknown].operands[0] = address;
 	return sum_of(unknown, 1);
@@ -153,7 +168,7 @@ static struct sum source_of(struct dataflow *flow, const struct state *state, ui
 	const struct instruction *instruction = instruction_at(flow, vertex);
 
 	if (instruction->memory_count)
-		return load(flow, state, vertex);
+		return load(flow, state, vertex, PLACE_TEMPORARY);
 	if (instruction->source < MAX_REGISTERS)
 		return held(flow, state, instruction->source);
 	return (struct sum){ .constant = instruction->immediate };
@@ -176,6 +191,32 @@ static bool is_flag(const struct dataflow *flow, const struct sum *value)
 	       !value->terms[1].factor;
 }
 
+/* The sum of an ADDRESS or a MULTIPLY_ADD, one of whose factors must be a constant. */
+static bool compute_sum(struct dataflow *flow, const struct state *state, uint32_t vertex,
+			struct sum *value)
+{
+	const struct instruction *instruction = instruction_at(flow, vertex);
+	const struct memory_operand *memory = instruction->memory;
+	struct sum index = in_register(flow, state, memory->index);
+	struct sum factor = { .constant = 1 };
+
+	if (instruction->operation == OPERATION_MULTIPLY_ADD) {
+		struct sum source = in_register(flow, state, instruction->source);
+
+		factor = source.terms[0].factor ? index : source;
+		index = source.terms[0].factor ? source : index;
+	}
+	if (factor.terms[0].factor || factor.constant > INT32_MAX)
+		return false;
+	if (memory->index_size && flow->block)
+		index = sum_of(table_id(&flow->unknowns, vertex, PLACE_TEMPORARY, ORIGIN_EXTEND,
+					{ index }, memory->index_size, memory->index_signed),
+			       1);
+	else if (memory->index_size && memory->index_size < 4 && !is_flag(flow, &index))
+		index = fresh(flow, vertex, PLACE_TEMPORARY, ORIGIN_OTHER);
+	return sum_with_index(flow, state, memory, index, memory->scale * factor.constant, value);
+}
+
 /* The new value of the destination, if arithmetic on 32 bits does not overflow. */
 static bool compute(struct dataflow *flow, const struct state *state, uint32_t vertex,
 		    struct sum *value)
@@ -192,7 +233,12 @@ static bool compute(struct dataflow *flow, const struct state *state, uint32_t v
 		*value = source_of(flow, state, vertex);
 		return flow->block || instruction->source_size >= 4 || is_flag(flow, value);
 	case OPERATION_ADDRESS:
-		return address_of(flow, state, instruction->memory, value);
+	case OPERATION_MULTIPLY_ADD:
+		return compute_sum(flow, state, vertex, value);
+	case OPERATION_INSERT:
+		value->constant =
+			(value->constant & ~(0xffffULL << instruction->inserts_at)) | mask;
+		return !value->terms[0].factor;
 	case OPERATION_ADD:
 	case OPERATION_SUBTRACT:
 		source = source_of(flow, state, vertex);
@@ -211,7 +257,8 @@ static bool compute(struct dataflow *flow, const struct state *state, uint32_t v
 		*value = (struct sum){};
 		return true;
 	case OPERATION_SELECT:
-		*value = either(flow, vertex, *value, source_of(flow, state, vertex));
+		*value = either(flow, vertex, in_register(flow, state, instruction->second),
+				source_of(flow, state, vertex));
 		return true;
 	case OPERATION_FLAG:
 		*value = either(flow, vertex, (struct sum){}, (struct sum){ .constant = 1 });
@@ -239,17 +286,52 @@ static void write_memory(struct dataflow *flow, struct state *state,
 			 const struct instruction *instruction)
 {
 	const struct memory_operand *memory = instruction->memory;
-	bool whole = instruction->operation == OPERATION_STORE && memory->size == WORD_SIZE;
+	unsigned int size = memory->size >> instruction->paired;
+	bool whole = instruction->operation == OPERATION_STORE && size == WORD_SIZE;
 	struct sum address, constant = { .constant = instruction->immediate };
-	uint32_t value = 0;
 
 	if (!instruction->memory_count || !(memory->kind & ACCESS_STORE) ||
 	    !address_of(flow, state, memory, &address))
 		return;
-	if (whole)
-		value = instruction->source < MAX_REGISTERS ? state->values[instruction->source]
-							    : intern(flow, constant);
-	store(flow, state, &address, memory->size, value);
+	for (int half = 0; half <= instruction->paired; half++, address.constant += size) {
+		uint8_t source = half ? instruction->second : instruction->source;
+		uint32_t value = 0;
+
+		if (whole)
+			value = source < MAX_REGISTERS ? state->values[source]
+						       : intern(flow, constant);
+		store(flow, state, &address, size, value);
+	}
+}
+
+/* Sets the base that an access moves, and the second register of a pair; gives a mask of them. */
+static uint64_t write_others(struct dataflow *flow, struct state *state, uint32_t vertex)
+{
+	const struct instruction *instruction = instruction_at(flow, vertex);
+	const struct state *before = &flow->before[vertex];
+	uint8_t base = instruction->memory->base, second = instruction->second;
+	uint64_t written = 0;
+
+	if (instruction->advance) {
+		struct sum moved = held(flow, before, base);
+
+		moved.constant += instruction->advance;
+		state->values[base] = intern(flow, moved);
+		written |= 1ULL << base;
+	}
+	if (instruction->paired && instruction->operation == OPERATION_LOAD &&
+	    second < MAX_REGISTERS) {
+		state->values[second] = intern(flow, load(flow, before, vertex, PLACE_SECOND));
+		written |= 1ULL << second;
+	}
+	return written;
+}
+
+/* Whether the register is one that a function finds its own frame by, and passes to no other. */
+static bool holds_frame(const struct arch *arch, unsigned int number)
+{
+	return number == arch->stack_register ||
+	       (number == arch->frame_register && !arch->call_pushes);
 }
 
 /* Gives the registers that the call changes. */
@@ -295,9 +377,11 @@ static struct state execute(struct dataflow *flow, uint32_t id)
 		state.values[destination] =
 			intern(flow, flow->block ? cut_to_size(flow, id, value) : value);
 		writes &= ~(1ULL << destination);
-		if (destination != flow->arch->stack_register && as_slot(flow, &value, &slot))
+		if (!holds_frame(flow->arch, destination) && as_slot(flow, &value, &slot))
 			slots_escape(&flow->slots, slot);
 	}
+	if (instruction->advance || instruction->paired)
+		writes &= ~write_others(flow, &state, id);
 	for (unsigned int i = 0; i < flow->arch->register_count; i++) {
 		enum unknown_origin origin =
 			calls && i == flow->arch->result_register ? ORIGIN_CALL : ORIGIN_OTHER;
@@ -382,7 +466,7 @@ static struct dataflow *allocate(const struct arch *arch, uint32_t vertex_count)
 	table_init(&flow->unknowns.table, sizeof(struct unknown),
 		   offsetof(struct unknown, operands));
 	for (unsigned int id = UNKNOWN_FRAME; id <= UNKNOWN_THREAD; id++)
-		add_unknown(flow, 0, PLACE_COUNT + id,
+		add_unknown(flow, 0, PLACE_SECOND + id,
 			    id == UNKNOWN_FRAME ? ORIGIN_STACK : ORIGIN_OTHER);
 	return flow;
 }

@@ -18,7 +18,8 @@ enum {
 enum unknown_origin {
 	ORIGIN_OTHER,
 	ORIGIN_STACK,  /* an address in this function's frame */
-	ORIGIN_LOAD,   /* the word at `operands[0]` */
+	ORIGIN_LOAD,   /* the word at `operands[0]`; in an exact dataflow, that far into the operand
+			*/
 	ORIGIN_EXTEND, /* the low bytes of `operands[0]` */
 	ORIGIN_CALL,   /* what the instruction at `vertex` returned */
 	ORIGIN_SELECT, /* one of the two `operands` */

@@ -201,6 +201,7 @@ static bool is_candidate(const struct search *s, uint32_t id, const struct recip
 		if (ip + recipe->access[i].ip == store->address)
 			return false;
 	return store->memory_count && store->memory[0].kind & ACCESS_STORE && !store->walks &&
+	       store->exclusive != EXCLUSIVE_STORE &&
 	       !operand_is_threads_own(s->region->graph.arch, store->memory);
 }
 
@@ -244,6 +245,6 @@ void recipe_add_nearby(struct recipe *recipe, const struct region *region)
 	autofree bool *on_the_way = xcalloc(count, sizeof(*on_the_way));
 	struct search s = { region, region->sampled, loops, heads, on_the_way };
 
-	if (s.sampled && find_loops(&s))
+	if (s.sampled && !recipe->access[0].outlined && find_loops(&s))
 		try_candidates(&s, recipe);
 }

@@ -83,7 +83,7 @@ static bool may_reload(const struct solver *s, int index)
 	const struct block *block = s->block;
 	const struct memory_operand *memory = &block->at[index].memory[0];
 	/* In the kernel, a pointer of unknown origin may lead to a device. */
-	bool pointer = memory->size == WORD_SIZE &&
+	bool pointer = memory->size >> block->at[index].paired == WORD_SIZE &&
 		       !is_kernel_address(block->arch, block->at[index].address);
 
 	for (int i = MIN(index + 1, block->current); i < MAX(index, block->current); i++) {
@@ -121,6 +121,19 @@ static struct formula register_before(struct solver *s, uint8_t reg, int index)
 	return formula_of(reg, then.constant - now.constant);
 }
 
+static struct formula index_before(struct solver *s, const struct memory_operand *memory, int index)
+{
+	struct formula f = register_before(s, memory->index, index);
+	bool small = f.base == REGISTER_NONE && f.index == REGISTER_NONE &&
+		     f.displacement < MAX_LINE_SIZE;
+
+	if (!memory->index_size || small)
+		return f;
+	return emit(s, f,
+		    (struct recipe_step){ .size = memory->index_size,
+					  .sign_extends = memory->index_signed });
+}
+
 static struct formula address_before(struct solver *s, const struct memory_operand *memory,
 				     int index)
 {
@@ -130,7 +143,7 @@ static struct formula address_before(struct solver *s, const struct memory_opera
 	struct formula f = register_before(s, memory->base, index);
 
 	f.displacement += memory->displacement;
-	f = combine(s, f, register_before(s, memory->index, index), memory->scale);
+	f = combine(s, f, index_before(s, memory, index), memory->scale);
 	return memory->segment ? combine(s, f, formula_of(REGISTER_THREAD, 0), 1) : f;
 }
 
@@ -143,8 +156,12 @@ static struct formula recompute(struct solver *s, uint32_t id)
 				    .sign_extends = unknown.sign_extends };
 	int index = unknown.vertex;
 
-	if (step.load && may_reload(s, index))
-		return emit(s, address_before(s, s->block->at[index].memory, index), step);
+	if (step.load && may_reload(s, index)) {
+		struct formula f = address_before(s, s->block->at[index].memory, index);
+
+		f.displacement += unknown.operands[0].constant;
+		return emit(s, f, step);
+	}
 	return unknown.origin == ORIGIN_EXTEND ? emit(s, solve(s, unknown.operands[0]), step)
 					       : unsolved;
 }

@@ -68,7 +68,7 @@ static struct cached_rule rule_at(const struct stack_walk *walk, uint64_t addres
 	return *cached;
 }
 
-/* The caller's stack pointer, which is just above the return address; or 0. */
+/* The caller's stack pointer; or 0. */
 static uint64_t frame_base(const struct stack_walk *walk, const struct unwind_rule *rule)
 {
 	uint64_t into_stub = walk->ip % walk->threads->host->arch->stub_size;
@@ -97,11 +97,13 @@ static bool read_stack(const struct stack_walk *walk, uint64_t address, uint64_t
 static enum stack_state follow_rule(struct stack_walk *walk, const struct unwind_rule *rule)
 {
 	uint64_t base = frame_base(walk, rule), slot = base + (int64_t)rule->frame_slot * WORD;
-	uint64_t returns_to;
+	const struct arch *arch = walk->threads->host->arch;
+	int64_t saved_at = rule->return_slot ? rule->return_slot * WORD : -arch->call_pushes;
+	uint64_t returns_to = take_or(walk->link, 0);
 
-	if (base <= walk->sp)
+	if (saved_at ? base <= walk->sp : base < walk->sp || !returns_to)
 		return STACK_CUT;
-	if (!read_stack(walk, base - WORD, &returns_to))
+	if (saved_at && !read_stack(walk, base + saved_at, &returns_to))
 		return STACK_TOO_DEEP;
 	/* An epilogue's rule still names the slot after the register has been popped from it. */
 	if (rule->frame_slot == FRAME_LOST)
@@ -109,7 +111,7 @@ static enum stack_state follow_rule(struct stack_walk *walk, const struct unwind
 	else if (rule->frame_slot != FRAME_KEPT && slot >= walk->sp)
 		read_stack(walk, slot, &walk->fp);
 	walk->sp = base;
-	walk->ip = returns_to - 1;
+	walk->ip = (returns_to & ~arch->signature_bits) - 1;
 	walk->here = rule_at(walk, walk->ip);
 	return walk->here.ends_call ? STACK_GOES_ON : STACK_CUT;
 }
@@ -120,10 +122,11 @@ static enum stack_state follow_rule(struct stack_walk *walk, const struct unwind
  */
 static enum stack_state follow_chain(struct stack_walk *walk)
 {
-	static const struct unwind_rule on_top = { .kind = UNWIND_STACK, .offset = WORD };
-	static const struct unwind_rule in_frame = { .kind = UNWIND_FRAME,
-						     .offset = 2 * WORD,
-						     .frame_slot = -2 };
+	const struct unwind_rule on_top = { .kind = UNWIND_STACK,
+					    .offset = walk->threads->host->arch->call_pushes };
+	static const struct unwind_rule in_frame = {
+		.kind = UNWIND_FRAME, .offset = 2 * WORD, .frame_slot = -2, .return_slot = -1
+	};
 	uint64_t entry =
 		walk->here.rule.entry == ENTRY_UNKNOWN ? 0 : walk->ip + walk->here.rule.entry;
 	struct stack_walk frameless = *walk;
@@ -156,6 +159,8 @@ bool stack_walk_begin(struct stack_walk *walk, struct threads *threads,
 				     .ip = user_register(sample, arch->perf_registers.ip),
 				     .sp = user_register(sample, arch->perf_registers.sp),
 				     .fp = user_register(sample, arch->perf_registers.fp) };
+	if (!arch->call_pushes)
+		walk->link = user_register(sample, arch->perf_registers.link);
 	walk->copied_from = walk->sp;
 	walk->here = rule_at(walk, walk->ip);
 	return walk->ip && walk->sp && !is_kernel_address(arch, walk->ip);

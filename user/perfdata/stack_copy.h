@@ -20,6 +20,7 @@ struct stack_walk {
 	uint64_t copied_from;
 	/* Of the frame that has been reached. A caller's `ip` lies within its call. */
 	uint64_t ip, sp, fp;
+	uint64_t link; /* the link register, in the innermost frame; else 0 */
 	struct cached_rule here;
 };
 

@@ -325,6 +325,7 @@ bool x86_64_decode(struct instruction *out, const void *bytes, size_t size, uint
 	read_operands(out, &d);
 	set_source(out, &d.operands[1]);
 	out->operation = operation_of(out, &d);
+	out->second = out->destination;
 	out->comparison = comparison_of(out, &d);
 	out->writes_flags = writes_flags(&d.raw);
 	out->drains_stores = d.raw.attributes & ZYDIS_ATTRIB_HAS_LOCK ||

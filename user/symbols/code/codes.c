@@ -3,6 +3,7 @@
 #include "symbols/code/demangle.h"
 #include "symbols/code/inlines.h"
 #include "symbols/code/jit_files.h"
+#include "symbols/elf/outlined_atomics.h"
 #include "symbols/sandbox/sandbox.h"
 
 /* Unnamed codes of one dso, by offset. */
@@ -155,6 +156,7 @@ static struct code_bytes read_code(struct machine *machine, const struct profile
 	if (segment) {
 		size = MIN(FOOTPRINT_BYTES, segment->p_vaddr + segment->p_filesz - code->address);
 		size = binary_read(binary, code->address, bytes, size) ? size : 0;
+		inline_atomics(binary, code->address, bytes, size);
 		return (struct code_bytes){ code->address, size, bytes, binary->arch };
 	}
 	function = code->kernel ? machine_kernel_code(machine, code->offset, &start, &size) : NULL;

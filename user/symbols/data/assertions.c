@@ -54,7 +54,8 @@ void assertions_collect(assertion_list *assertions, struct program *program,
 			const struct flowgraph *graph, const struct dataflow *flow)
 {
 	for (uint32_t id = 1; id < graph->vertices.count; id++) {
-		bool branches = graph->vertices.items[id].instruction.flow == FLOW_BRANCH;
+		const struct instruction *branch = &graph->vertices.items[id].instruction;
+		bool branches = branch->flow == FLOW_BRANCH && !branch->comparison;
 		uint32_t test = branches ? comparison_before(graph, id) : 0;
 		const struct instruction *code = &graph->vertices.items[test].instruction;
 

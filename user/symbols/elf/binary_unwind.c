@@ -50,12 +50,13 @@ static bool in_function(struct binary *binary, struct function *function, uint64
 
 /*
  * Whether the function returns without ever moving the stack or frame pointer, so that its return
- * address is always on top. The chain of frame pointers would skip its caller.
+ * address stays where the call left it. The chain of frame pointers would skip its caller.
  */
 static bool is_frameless(struct binary *binary, const struct function *function)
 {
 	const struct arch *arch = binary->arch;
 	uint64_t pointers = 1ULL << arch->stack_register | 1ULL << arch->frame_register;
+	uint64_t link = arch->call_pushes ? 0 : 1ULL << arch->link_register;
 	uint8_t bytes[MAX_LEAF_BYTES];
 	struct code_bytes code = { function->entry, function->end - function->entry, bytes, arch };
 	struct instruction instruction;
@@ -67,8 +68,8 @@ static bool is_frameless(struct binary *binary, const struct function *function)
 		if (!instruction_decode(&instruction, &code, at))
 			return false;
 		if (instruction.flow == FLOW_RETURN)
-			returns |= instruction.uses_stack;
-		else if (instruction.writes & pointers || instruction.uses_stack)
+			returns |= instruction.uses_stack || link >> instruction.source & 1;
+		else if (instruction.writes & (pointers | link) || instruction.uses_stack)
 			return false;
 	}
 	return returns;

@@ -5,7 +5,7 @@
 #include "base/table.h"
 
 #define MAX_SECTION_BYTES (16 << 20)
-#define STUB_SIZE 16
+#define MAX_STUB_BYTES 64
 
 struct got_slot {
 	uint64_t address;
@@ -31,34 +31,50 @@ static void read_slots(struct table *slots, Elf *elf, const char *name)
 								    symbol.st_name) });
 }
 
-/* The slot that the first jump goes through, or 0. */
-static uint64_t slot_of_stub(const struct code_bytes *stub)
+/* The slot that the stub's first jump goes through, or 0. Gives the end of that jump's padding. */
+static uint64_t slot_of_stub(const struct code_bytes *code, uint64_t start, uint64_t *end)
 {
-	struct instruction next;
+	uint64_t page = 0, slot = 0;
+	struct instruction next = {};
 
-	for (uint64_t at = stub->start; instruction_decode(&next, stub, at); at += next.length)
-		if (next.flow != FLOW_NEXT)
-			return next.memory_count && next.memory[0].base == REGISTER_PC
-				       ? next.memory[0].displacement
-				       : 0;
-	return 0;
+	for (*end = start; next.flow == FLOW_NEXT; *end += next.length) {
+		const struct memory_operand *memory = next.memory;
+
+		if (*end - start >= MAX_STUB_BYTES || !instruction_decode(&next, code, *end))
+			return 0;
+		if (next.operation == OPERATION_ADDRESS && memory->base == REGISTER_PC)
+			page = memory->displacement;
+		else if (next.memory_count)
+			slot = (memory->base == REGISTER_PC ? 0 : page) + memory->displacement;
+	}
+	while (*end - start < MAX_STUB_BYTES && instruction_decode(&next, code, *end) &&
+	       next.operation == OPERATION_PADDING)
+		*end += next.length;
+	return slot;
 }
 
 static void add_section(stub_list *stubs, const struct table *slots, Elf *elf, const char *name)
 {
-	struct reader code = elf_section_bytes(elf, name, MAX_SECTION_BYTES);
+	const struct arch *arch = arch_from_elf(elf_machine(elf));
+	struct reader bytes = elf_section_bytes(elf, name, MAX_SECTION_BYTES);
 	GElf_Shdr header;
 
-	if (!elf_section(elf, name, &header))
+	if (!elf_section(elf, name, &header) || !arch->decode)
 		return;
 
-	uint64_t size = header.sh_entsize ?: STUB_SIZE;
+	struct code_bytes code = { header.sh_addr, bytes.left, bytes.at, arch };
 
-	for (uint64_t address = header.sh_addr; code.left >= size; address += size) {
-		uint64_t through = slot_of_stub(&(struct code_bytes){
-			address, size, read_bytes(&code, size), arch_from_elf(elf_machine(elf)) });
+	for (uint64_t into = 0, size; into < code.size; into += size) {
+		uint64_t address = code.start + into, end,
+			 through = slot_of_stub(&code, address, &end);
 		const struct got_slot *slot = table_row(slots, table_find(slots, &through));
 
+		/* Stubs that push have more after their jump. Others grow with a linker's options.
+		 */
+		size = arch->call_pushes ? header.sh_entsize ?: arch->stub_size
+					 : end - address ?: arch->stub_size;
+		if (size > code.size - into)
+			return;
 		if (through && slot->name)
 			vec_push(stubs, (struct elf_symbol){ xasprintf("%s@plt", slot->name),
 							     address, size });

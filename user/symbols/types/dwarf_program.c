@@ -5,6 +5,7 @@
 
 #include "arch/dataflow.h"
 #include "symbols/elf/binary.h"
+#include "symbols/elf/outlined_atomics.h"
 #include "symbols/types/dwarf_types.h"
 #include "symbols/types/folding.h"
 #include "symbols/types/go_types.h"
@@ -189,6 +190,7 @@ static bool dwarf_routine(struct program *program, uint64_t address, struct rout
 	routine->bytes = xcalloc(routine->size, 1);
 	if (!binary_read(self->binary, routine->start, routine->bytes, routine->size))
 		return false;
+	inline_atomics(self->binary, routine->start, routine->bytes, routine->size);
 	if (dwarf_ranges(&function, 0, &base, &entry, &entry_end) <= 0 || entry != routine->start)
 		routine->dataflow_flags |= DATAFLOW_FRAGMENT;
 	routine->has_interfaces = self->reader.language == LANGUAGE_GO;

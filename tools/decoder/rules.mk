@@ -1,0 +1,5 @@
+TEST_FILES += $(BUILD)/describe_arm64
+
+$(BUILD)/describe_arm64: $(BUILD)/obj/tools/decoder/describe_arm64.o $(BUILD)/libbpfc2c.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
