@@ -198,9 +198,9 @@ static void test_weighted_shares_are_right_for_phases_of_any_length(void **state
 		assert_in_range(outcome.due_ms, 20000 - 800, 20000 + 100);
 		if (fabs(error) > 0.12)
 			fail_msg("phases of %u ms: the share is off by %f", phase_ms, error);
-		bias += error / (10 * ARRAY_SIZE(lengths));
+		bias += error;
 	}
-	assert_true(fabs(bias) < 0.015);
+	assert_true(fabs(bias) < 0.015 * 10 * ARRAY_SIZE(lengths));
 }
 
 int main(void)
