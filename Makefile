@@ -46,11 +46,13 @@ BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
 
 # A folder's rules.mk may add targets, headers to GENERATED, sources under $(BUILD)/gen to
 # GENERATED_SOURCES, and what the tests need to TEST_FILES. A suite goes in PARALLEL_SUITES if it
-# passes on a busy machine, and otherwise in TEST_SUITES.
+# passes on a busy machine, in BACKGROUND_SUITES if it also waits for nothing, and otherwise in
+# TEST_SUITES.
 GENERATED := $(if $(BPF_OBJECTS),$(BUILD)/gen/sampler.skel.h)
 GENERATED_SOURCES :=
 TEST_FILES :=
 PARALLEL_SUITES :=
+BACKGROUND_SUITES :=
 TEST_SUITES :=
 
 .DEFAULT_GOAL := all
@@ -111,6 +113,8 @@ test: ## install what the tests need, and run them (root)
 	@tools/install-packages tools/packages/build.txt tools/packages/test*.txt
 	@$(SUBMAKE) -s --output-sync $(BESIDE_BUILD) all $(TEST_FILES)
 	@status=0; $(SUBMAKE) -s -k --output-sync $(PARALLEL_SUITES) || status=1; \
+		nice -n 19 $(MAKE) -s -k $(BACKGROUND_SUITES) > $(BUILD)/background.log 2>&1 & \
+		$(MAKE) -s test-e2e-root || status=1; wait $$! || status=1; cat $(BUILD)/background.log; \
 		for suite in $(TEST_SUITES); do $(MAKE) -s $$suite || status=1; done; exit $$status
 
 check: export WERROR := 1

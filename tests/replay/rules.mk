@@ -1,7 +1,7 @@
 # Traces of real runs, and the tool that makes them: docs/internals/replay.md.
 
 TEST_FILES += $(BUILD)/replay
-PARALLEL_SUITES += test-corpus
+BACKGROUND_SUITES += test-corpus
 TEST_SUITES += test-replay
 CORPUS = PYTHONPATH=tools $(PYTHON) -B -m replay.corpus
 

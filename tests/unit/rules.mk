@@ -3,7 +3,7 @@
 UNIT_PROGRAMS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 TEST_FILES += unit-programs
-PARALLEL_SUITES += test-unit
+BACKGROUND_SUITES += test-unit
 
 .PHONY: unit-programs test-unit
 

@@ -186,9 +186,10 @@ static struct behaviour alternating(unsigned int ms)
 static void test_weighted_shares_are_right_for_phases_of_any_length(void **state)
 {
 	const unsigned int lengths[] = { 1, 10, 50, 125, 250, 500, 1000, 2500, 10000 };
+	const size_t runs = 10 * ARRAY_SIZE(lengths);
 	double bias = 0;
 
-	for (uint64_t seed = 0; seed < 10 * ARRAY_SIZE(lengths); seed++) {
+	for (uint64_t seed = 0; seed < runs; seed++) {
 		phase_ms = lengths[seed % ARRAY_SIZE(lengths)];
 
 		struct outcome outcome = run_with(alternating, 20, 2, seed);
@@ -200,7 +201,7 @@ static void test_weighted_shares_are_right_for_phases_of_any_length(void **state
 			fail_msg("phases of %u ms: the share is off by %f", phase_ms, error);
 		bias += error;
 	}
-	assert_true(fabs(bias) < 0.015 * 10 * ARRAY_SIZE(lengths));
+	assert_true(fabs(bias) < 0.015 * runs);
 }
 
 int main(void)
