@@ -75,8 +75,8 @@ def await_file(server: "subprocess.Popen[bytes]", file: Path, text: str = "") ->
 
 
 @contextmanager
-def busy_postgresql(seconds: float) -> Iterator[str]:
-    """The cgroup of a server that pgbench keeps busy for at least `seconds`."""
+def postgresql() -> Iterator[tuple[Path, Path, int, list[object]]]:
+    """A server's folder, cgroup and process id, and a pgbench command for it that lacks only -T."""
     with server_folder() as folder, own_cgroup() as group:
         with background([POSTGRESQL / "initdb", "-N", "-U", "bench", "data"], folder) as initdb:
             if initdb.wait():
@@ -86,11 +86,18 @@ def busy_postgresql(seconds: float) -> Iterator[str]:
         with background(command, folder, group) as server:
             await_file(server, folder / "log", "ready to accept connections")
             run([*pgbench, "-i", "-s", CLIENTS, "postgres"], STARTUP_SECONDS)
-            load = ["-n", "-M", "prepared", "-c", CLIENTS, "-j", 2, "-T", int(seconds) + 120]
-            with background([*pgbench, *load, "postgres"], folder) as client:
-                yield group.name
-                if client.poll() is not None:
-                    raise failure("pgbench stopped early", folder)
+            load = ["-n", "-M", "prepared", "-c", CLIENTS, "-j", 2]
+            yield folder, group, server.pid, [*pgbench, *load, "postgres"]
+
+
+@contextmanager
+def busy_postgresql(seconds: float) -> Iterator[str]:
+    """The cgroup of a server that pgbench keeps busy for at least `seconds`."""
+    with postgresql() as (folder, group, _, pgbench):
+        with background([*pgbench, "-T", int(seconds) + 120], folder) as client:
+            yield group.name
+            if client.poll() is not None:
+                raise failure("pgbench stopped early", folder)
 
 
 def sets(keys: Sequence[bytes]) -> bytes:

@@ -12,10 +12,13 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Callable
 
 BUDGET = 0.25
 RATE = 999
 ROUNDS = 7
+LONG_ROUNDS = 3
+DEFAULT_RUN_S = 10
 MB = 1e6
 
 Command = list[object]
@@ -30,18 +33,49 @@ def output_of(command: Command) -> str:
                           check=True).stdout
 
 
-def overhead(tool: Command, spin: Path, perf: Path) -> None:
-    """The three take turns, so that the machine's mood falls on all alike."""
+def in_turns(tool: Command, perf: Path, program: Command, rounds: int) -> list[list[list[float]]]:
+    """The numbers that a program prints in each round: alone, under bpfc2c and under perf.
+
+    The three take turns, so that the machine's mood falls on all alike.
+    """
     with tempfile.TemporaryDirectory() as folder:
         wrappers: list[Command] = [
             [], [*tool, "--"],
             [perf, "record", "-qN", "-e", "cpu-clock", "-F", RATE, "-o", f"{folder}/data", "--"]]
-        rounds = [[float(output_of([*wrapper, spin, 1, 1]).split()[-1]) for wrapper in wrappers]
-                  for _ in range(ROUNDS)]
-    bare, ours, theirs = (statistics.median(taken[i] for taken in rounds) for i in range(3))
-    row(f"CPU taken from a busy thread at {RATE} Hz",
-        f"{ours - bare:.2f}%; perf record {theirs - bare:.2f}%", "within 0.3 points",
-        ours - theirs <= 0.3)
+        return [[list(map(float, re.findall(r"[\d.]+", output_of([*wrapper, *program]))))
+                 for wrapper in wrappers] for _ in range(rounds)]
+
+
+def overhead(tool: Command, spin: Path, perf: Path) -> None:
+    modes: dict[str, Command] = {"without": [], "with": ["sharing"]}
+    for name, mode in modes.items():
+        rounds = in_turns(tool, perf, [spin, DEFAULT_RUN_S, 1, *mode], LONG_ROUNDS)
+        bare, ours, theirs = (statistics.median(taken[i][0] for taken in rounds) for i in range(3))
+        ratio = (ours - bare) / (theirs - bare)
+        row(f"CPU taken from a busy thread in {DEFAULT_RUN_S} s, {name} sharing",
+            f"{ratio:.2f} times perf's ({ours - bare:.2f}%; perf {theirs - bare:.2f}%)",
+            "0.5 times", 0 < ratio <= 0.5)
+
+
+def ping_pong(tool: Command, pingpong: Path, perf: Path) -> None:
+    rounds = in_turns(tool, perf, [pingpong, 2, DEFAULT_RUN_S], LONG_ROUNDS)
+    bare, ours, theirs = (statistics.median(statistics.mean(trips[i]) for trips in rounds)
+                          for i in range(3))
+    row("Pipe ping-pong between two CPUs",
+        f"{100 * (bare / ours - 1):.0f}% slower; perf {100 * (bare / theirs - 1):.0f}%",
+        "no worse than perf", ours >= theirs)
+
+
+def late_burst(tool: Command, phases: Path) -> None:
+    """The threads' time is nearly all on their counters, so the line's true share is its time's."""
+    before, during, after = 30, 3, 3
+    report = json.loads(output_of([*tool, "-o", "-", "--format", "json", "--",
+                                   phases, before, during, after]))
+    lines = [line for line in report["cachelines"] if line["verdict"] == "false-sharing"]
+    share = 100 * during / (before + during + after)
+    row(f"{during} s of sharing, {before} s into a run, which is {share:.1f}% of the time",
+        f"{lines[0]['percent']:.1f}%, from {report['sampled_s']:.1f} s sampled" if lines
+        else "missed", "found", bool(lines))
 
 
 def switching(tool: Command, pingpong: Path) -> None:
@@ -135,14 +169,24 @@ def scaling(tool: Command, spin: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    build: Path = parser.parse_args().build.resolve()
-    perf = output_of([Path(__file__).with_name("fetch-perf"), build / "perf-6.12"]).strip()
+    parser.add_argument("--only", metavar="GROUP", action="append", help="run just these groups")
+    options = parser.parse_args()
+    build: Path = options.build.resolve()
+    perf = Path(output_of([Path(__file__).with_name("fetch-perf"), build / "perf-6.12"]).strip())
     tool: Command = [build / "bpfc2c", "--engine", "timer", "-o", os.devnull]
-    overhead(tool, build / "spin", Path(perf))
-    switching(tool, build / "pingpong")
-    start_up(tool)
-    memory(tool, build / "demo" / "demo")
-    scaling(tool, build / "spin")
+    groups: dict[str, Callable[[], None]] = {
+        "overhead": lambda: overhead(tool, build / "spin", perf),
+        "ping-pong": lambda: ping_pong(tool, build / "pingpong", perf),
+        "burst": lambda: late_burst(tool, build / "phases"),
+        "budget": lambda: switching(tool, build / "pingpong"),
+        "start": lambda: start_up(tool),
+        "memory": lambda: memory(tool, build / "demo" / "demo"),
+        "scaling": lambda: scaling(tool, build / "spin"),
+    }
+    if unknown := set(options.only or []) - set(groups):
+        parser.error(f"there is no group {unknown.pop()}; choose from {', '.join(groups)}")
+    for name in options.only or groups:
+        groups[name]()
 
 
 if __name__ == "__main__":
