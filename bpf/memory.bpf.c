@@ -57,9 +57,9 @@ __noinline int read_touch(struct bpf_perf_event_data *ctx, struct memory_scratch
 
 	const struct perf_sample_data *data = copy_data(ctx, scratch->sample_data);
 	struct touch *touch = &scratch->touch;
-	__u64 valid = data ? -1ULL : 0, source = 0;
+	__u64 valid = data ? ~PERF_SAMPLE_PHYS_ADDR : 0, source = 0;
 
-	/* Before Linux 6.1 every member was given a default. */
+	/* Before Linux 6.1 every member but the physical address was given a default. */
 	if (data && bpf_core_field_exists(data->sample_flags))
 		valid = data->sample_flags;
 	if (valid & PERF_SAMPLE_ADDR)

@@ -110,7 +110,8 @@ static __always_inline bool read_often(const void *line, __u64 start, const __u6
 {
 	__u64 again[WORDS], elapsed = 0;
 
-	for (int read = 0; read < MOST_READS && elapsed < PROBE_NS; read++) {
+	/* Linux 5.15 loses count of a 32-bit variable that is spilled to the stack. */
+	for (__u64 read = 0; read < MOST_READS && elapsed < PROBE_NS; read++) {
 		elapsed = bpf_ktime_get_ns() - start;
 		if (bpf_probe_read_user(again, sizeof(again), line))
 			return false;

@@ -1,8 +1,8 @@
 /*
- * Searches the kernel's tree of mappings, a maple tree, with no lock. bpf_find_vma() would write to
- * the target's mmap lock and raise a second interrupt for each sample. The tree may change under
- * the search, so its result counts only if it describes itself as this process's and this
- * address's.
+ * Searches the kernel's tree of mappings with no lock: a maple tree, or before Linux 6.1 a
+ * red-black tree. bpf_find_vma() would write to the target's mmap lock and raise a second interrupt
+ * for each sample. The tree may change under the search, so its result counts only if it describes
+ * itself as this process's and this address's.
  */
 #include "vma.h"
 
@@ -20,10 +20,21 @@
 #define PIVOTS_AT_ONCE 4
 /* A node has at least four children, so this is enough for millions of mappings. */
 #define MOST_LEVELS 12
+/* A red-black tree of a million mappings is at most this deep. */
+#define MOST_RB_LEVELS 40
+
+static __always_inline bool has_maple_tree(void)
+{
+	return bpf_core_field_exists(((struct mm_struct *)0)->mm_mt);
+}
 
 /* What a node holds for the address. Each pivot is the last address of the slot with its index. */
 __noinline __u64 maple_child(__u64 pointer, __u64 address)
 {
+	/* Older kernels verify a global function even if nothing calls it. */
+	if (!has_maple_tree())
+		return 0;
+
 	const char *node = (const char *)(pointer & -NODE_ALIGNMENT);
 	bool has_gaps = NODE_TYPE(pointer) == bpf_core_enum_value(enum maple_type, maple_arange_64);
 	const struct maple_arange_64 *narrow = (const void *)node;
@@ -41,6 +52,41 @@ __noinline __u64 maple_child(__u64 pointer, __u64 address)
 	}
 	bpf_probe_read_kernel(&child, sizeof(child), slots + at * sizeof(child));
 	return child;
+}
+
+/* This and the next give a struct vm_area_struct that may hold the address, or 0. */
+static __always_inline __u64 search_maple_tree(const struct mm_struct *mm, __u64 address)
+{
+	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+	bool leaf = false;
+
+	for (int level = 0; level < MOST_LEVELS && entry && !leaf; level++) {
+		leaf = NODE_TYPE(entry) == bpf_core_enum_value(enum maple_type, maple_leaf_64);
+		entry = maple_child(entry, address);
+	}
+	return leaf ? entry : 0;
+}
+
+/* Global, so that its locals are not in the frame of every search on newer kernels. */
+__noinline __u64 search_rb_tree(__u64 mm_address, __u64 address)
+{
+	if (has_maple_tree())
+		return 0;
+
+	const struct rb_node *node = BPF_CORE_READ((struct mm_struct *)mm_address, mm_rb.rb_node);
+
+	for (int level = 0; level < MOST_RB_LEVELS && node; level++) {
+		const struct vm_area_struct *area =
+			(void *)node - bpf_core_field_offset(struct vm_area_struct, vm_rb);
+
+		if (address >= BPF_CORE_READ(area, vm_end))
+			node = BPF_CORE_READ(node, rb_right);
+		else if (address < BPF_CORE_READ(area, vm_start))
+			node = BPF_CORE_READ(node, rb_left);
+		else
+			return (__u64)area;
+	}
+	return 0;
 }
 
 /* From Linux 6.12, a mapping stays in the tree while its successor's pages are put in its place. */
@@ -94,15 +140,11 @@ __noinline int find_vma(const struct sample *sample, __u64 address, struct vma *
 		return false;
 
 	const struct mm_struct *mm = (const void *)sample->mm;
-	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
-	bool leaf = false;
+	__u64 entry = has_maple_tree() ? search_maple_tree(mm, address)
+				       : search_rb_tree(sample->mm, address);
 
-	for (int level = 0; level < MOST_LEVELS && entry && !leaf; level++) {
-		leaf = NODE_TYPE(entry) == bpf_core_enum_value(enum maple_type, maple_leaf_64);
-		entry = maple_child(entry, address);
-	}
 	/* The process of a late sample may have gone, and another have got its mm_struct. */
-	if (leaf && BPF_CORE_READ((const struct vm_area_struct *)entry, vm_mm) == mm &&
+	if (entry && BPF_CORE_READ((const struct vm_area_struct *)entry, vm_mm) == mm &&
 	    (!sample->late || mm_id(mm) == sample->address_space)) {
 		describe_vma(entry, sample->mm, vma);
 		if (address >= vma->start && address < vma->end)

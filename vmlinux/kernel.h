@@ -26,9 +26,18 @@ struct maple_tree {
 	void *ma_root;
 };
 
+struct rb_node {
+	struct rb_node *rb_right, *rb_left;
+};
+
+struct rb_root {
+	struct rb_node *rb_node;
+};
+
 struct mm_struct {
 	mm_context_t context;
 	struct maple_tree mm_mt;
+	struct rb_root mm_rb; /* in its place, before Linux 6.1 */
 	unsigned int mm_lock_seq;
 };
 
@@ -58,6 +67,7 @@ struct vm_operations_struct;
 
 struct vm_area_struct {
 	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct rb_node vm_rb;
 	struct mm_struct *vm_mm;
 	const struct vm_operations_struct *vm_ops;
 	struct file *vm_file;
