@@ -18,11 +18,11 @@ struct {
 	__type(value, struct branch_stack);
 } branch_scratch SEC(".maps");
 
-/* The index of a key's `probe`th choice of row. An odd stride visits every row. */
+/* The index of a key's `probe`th choice of row. */
 static __always_inline __u32 row_index(const struct sample *sample, __u32 rows, __u64 hash,
 				       __u32 probe)
 {
-	return sample->generation * rows + ((hash + probe * (hash >> 32 | 1)) & (rows - 1));
+	return sample->generation * rows + ((hash_mix(hash, probe) >> 32) * rows >> 32);
 }
 
 static __always_inline bool claim(__u32 *row_owner, __u32 owner)

@@ -19,11 +19,11 @@ struct {
 } unwind_misses SEC(".maps");
 
 /*
- * One word for each CPU, which user memory is read into. With hardened usercopy, Linux 6.1 to 6.3
+ * One word for each CPU, which user memory is read into. With hardened usercopy, Linux 5.19 to 6.3
  * check a destination in vmalloc memory, such as an interrupt's stack, under a lock that the
  * interrupted code may hold. These values come from the slab allocator, whose check takes no lock.
  */
-HASH_MAP(slab_words, __u32, __u64, BPF_F_NO_PREALLOC);
+HASH_MAP(slab_words, struct word_key, __u64, BPF_F_NO_PREALLOC);
 
 const volatile __u32 most_callers = MAX_STACK_DEPTH - 1;
 
@@ -104,8 +104,7 @@ __noinline __u64 read_word(const struct sample *sample, __u64 address, struct vm
 	if (!sample || !last)
 		return 0;
 
-	__u32 cpu = sample->cpu;
-	__u64 *word = bpf_map_lookup_elem(&slab_words, &cpu);
+	__u64 *word = bpf_map_lookup_elem(&slab_words, &WORD_KEY(sample->cpu));
 
 	if (!word || !is_ordinary(sample, address, WORD, last))
 		return 0;

@@ -11,9 +11,8 @@
 
 #define MAX_BRANCHES 32
 
-/* The size of these tables, for each entry of an ordinary map of rows. */
+/* For each entry of an ordinary map of rows. The other two tables have one row for each. */
 #define PAIRS_PER_ROW 8
-#define PATHS_PER_ROW 2
 
 /* The flags of a perf_branch_entry. */
 #define BRANCH_MISPREDICTED 1
@@ -25,7 +24,7 @@
 
 /* Fixed before the programs load. */
 struct branch_settings {
-	/* The rows of one generation: a power of two, or 0 if they are not wanted. */
+	/* The rows of one generation; 0 if they are not wanted. */
 	__u32 runners, pairs, paths;
 };
 

@@ -65,6 +65,13 @@ struct unwind_chunk {
 	struct unwind_rule rule[UNWIND_RULES];
 };
 
+/* Of a CPU's entry in slab_words. It suits both a hash map and a trie. */
+struct word_key {
+	__u32 prefix_bits, cpu;
+};
+
+#define WORD_KEY(cpu) ((struct word_key){ 32, cpu })
+
 /* A request for the rules around an address. */
 struct unwind_miss {
 	struct unwind_key key;

@@ -106,8 +106,8 @@ def test_paths_that_collide_stay_apart(guest):
     guest.use_pmu("skylake")
     samples = [Sample(0, 1, "read_left", branches=chain(2, last=f"main+{100 + i}"))
                for i in range(200)]
-    report = guest.report(f"--branch-history --map-entries 64 -- {undrained(play(guest, samples))}",
-                          view="branches")
+    command = undrained(play(guest, samples))
+    report = guest.report(f"--branch-history --map-entries 128 -- {command}", view="branches")
     paths, scripted = reported_paths(report), scripted_paths(samples)
     assert 100 < len(paths) < 200
     assert paths.items() <= scripted.items()

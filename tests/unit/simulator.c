@@ -10,7 +10,7 @@
 
 #include "../../tools/replay/replay.h"
 #include "base/clock.h"
-#include "collect/sampler/loader.h"
+#include "collect/sampler/map_sizes.h"
 #include "unit/builder.h"
 
 #define PERIOD_NS NS_PER_MS
@@ -326,7 +326,7 @@ static void simulation_init(struct simulation *sim, struct run run)
 	fill_defaults(&run);
 	*sim = (struct simulation){
 		.run = run,
-		.trace.slot_count = loader_slot_count(run.cpus),
+		.trace.slot_count = line_slot_count(run.cpus),
 		.cpus = xcalloc(run.sharers, sizeof(*sim->cpus)),
 		.values = xcalloc(run.copies, HABIT_LINES * sizeof(*sim->values)),
 	};

@@ -18,7 +18,9 @@
 #include "collect/rate.h"
 #include "collect/sampler/callers.h"
 #include "collect/sampler/drain.h"
+#include "collect/sampler/map_sizes.h"
 #include "collect/sampler/recipes.h"
+#include "collect/sampler/row_gauge.h"
 #include "collect/target/isolation.h"
 #include "collect/target/strays.h"
 #include "collect/target/unsampled.h"
@@ -42,6 +44,7 @@ struct collector {
 	struct unsampled unsampled;
 	struct loader loader;
 	struct plan plan;
+	struct row_gauge rows;
 	struct events events;
 	struct processes processes;
 	struct runtimes runtimes;
@@ -55,7 +58,6 @@ struct collector {
 	struct profile profile;
 	uint64_t samples, dropped;   /* drained so far */
 	uint64_t known_instructions; /* when the rate was last reviewed */
-	uint64_t forgiven_rows;	     /* in this generation's maps, but in no CPU's count */
 	uint64_t period_start, last_drain, last_tick, last_look;
 	uint64_t cpu_time; /* at the start of the period */
 	uint64_t stopped;
@@ -258,7 +260,7 @@ static int drain(struct collector *c)
 	struct counters counters;
 
 	c->last_drain = keep_time(c);
-	c->forgiven_rows = 0;
+	c->rows = (struct row_gauge){};
 	c->processes.code_replaced = false;
 
 	unsigned int generation = loader_switch(&c->loader);
@@ -310,26 +312,16 @@ static int drain(struct collector *c)
 	return 0;
 }
 
-static uint64_t rows_in_use(const struct collector *c)
+static bool maps_are_filling(const struct collector *c)
 {
-	uint64_t rows = c->forgiven_rows;
-
-	for (unsigned int cpu = 0; cpu < c->loader.cpu_count; cpu++)
-		rows += loader_counters(&c->loader, cpu, c->loader.bpf->bss->generation)->rows;
-	return rows;
-}
-
-/* No CPU is charged for more than the mean, so that a busy one can use the rows of idle ones. */
-static void share_rows(struct collector *c)
-{
-	c->forgiven_rows += loader_forgive_rows(&c->loader, rows_in_use(c) / c->plan.cpu_count);
+	return rows_run_short(&c->rows, &c->loader, &c->plan, rows_watch_ns(&c->plan, TICK_NS));
 }
 
 static bool drain_is_due(const struct collector *c, uint64_t now)
 {
 	return now - c->last_drain >=
 		       (c->events.enabled && !c->rate.skipped ? DRAIN_NS : RESTING_DRAIN_NS) ||
-	       rows_in_use(c) > c->plan.map_entries / 2 || c->processes.code_replaced;
+	       maps_are_filling(c) || c->processes.code_replaced;
 }
 
 static void switch_sampling(struct collector *c, bool on)
@@ -373,9 +365,14 @@ static void wait_for(struct pollfd *fds, size_t count, uint64_t longest, uint64_
 /* A wake-up costs as much as many samples, so a reduced rate has no ticks between its own. */
 static uint64_t time_to_wait(const struct collector *c)
 {
+	uint64_t time = c->events.enabled ? TICK_NS : RESTING_TICK_NS;
+
 	if (c->rate.skipped && !c->stopped)
-		return rate_time_left(&c->rate, now_ns());
-	return c->events.enabled ? TICK_NS : RESTING_TICK_NS;
+		time = rate_time_left(&c->rate, now_ns());
+	if (!c->events.enabled)
+		return time;
+	/* One generation may have filled while the other was being drained. */
+	return maps_are_filling(c) ? 0 : rows_watch_ns(&c->plan, time);
 }
 
 enum collector_event collector_run(struct collector *c, uint64_t deadline, int wake_fd)
@@ -423,7 +420,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 			return COLLECTOR_DEADLINE;
 		if (keep_rate(c, now))
 			return COLLECTOR_FAILED;
-		share_rows(c);
+		rows_share(&c->rows, &c->loader, &c->plan);
 		if (fds[WAKE].revents)
 			return COLLECTOR_WOKEN;
 	}
@@ -504,7 +501,7 @@ void collector_status(const struct collector *c, struct collector_status *status
 	*status = (struct collector_status){
 		.samples = c->samples + counted_samples(&waiting),
 		.dropped = c->dropped + waiting.fates[FATE_DROPPED],
-		.map_bytes = loader_map_bytes(&c->loader),
+		.map_bytes = map_bytes(c->loader.bpf, c->loader.cpu_count),
 		.cost_ns = c->meter.cost_ns,
 		.cpu_count = c->plan.cpu_count,
 	};

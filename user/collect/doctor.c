@@ -7,8 +7,10 @@
 #include <sys/utsname.h>
 
 #include "arch/arch.h"
+#include "collect/engines/engines.h"
 #include "collect/host/features.h"
 #include "collect/pmu/pmu_survey.h"
+#include "collect/sampler/loader.h"
 
 enum health {
 	HEALTH_OK,
@@ -58,6 +60,31 @@ static void check_features(struct examination *exam)
 			add_check(exam, feature->name, HEALTH_BLOCKED, feature->remedy, "%s",
 				  feature->problem);
 	}
+}
+
+/* Every kernel on which the programs are tested has growing hashes. An older verifier must be
+ * asked. */
+static void check_programs(struct examination *exam)
+{
+	const struct collect_options options = { .engine = ENGINE_TIMER,
+						 .contents = CONTENT_CACHELINES | CONTENT_CALLERS };
+	struct loader loader cleanup(loader_deinit) = {};
+	struct plan plan cleanup(plan_deinit) = {};
+
+	if (exam->blocked || has_growing_hashes() || loader_init(&loader) ||
+	    plan_init(&plan, &options, 1, loader.bpf))
+		return;
+	loader_configure(&loader, &plan, &(struct target){ .scope = SCOPE_CPUS }, &options);
+
+	int error = -sampler__load(loader.bpf);
+
+	if (error)
+		add_check(exam, "bpf-programs", HEALTH_BLOCKED,
+			  "Run it with BPFC2C_DEBUG=1 for the verifier's log, and report that.",
+			  "the kernel refused the BPF programs: %s", strerror(error));
+	else
+		add_check(exam, "bpf-programs", HEALTH_OK, NULL,
+			  "they load, with their maps preallocated");
 }
 
 static void check_timer(struct examination *exam)
@@ -161,6 +188,7 @@ static void examine(struct examination *exam)
 	/* A probe that fails is a finding, and not for libbpf to print. */
 	libbpf_set_print(NULL);
 	check_features(exam);
+	check_programs(exam);
 	check_timer(exam);
 	if (exam->blocked) {
 		add_unknown(exam, "memory-sampling");

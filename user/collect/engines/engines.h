@@ -5,6 +5,9 @@
 
 struct sampler;
 
+/* Memory samples come faster than the timer's, and private lines get rows too. */
+#define HARDWARE_ROWS_FACTOR 2
+
 /*
  * Chooses the sources. `bpf` is open but not loaded, with every program switched off and every map
  * at one entry, so a source may change its settings. The programs of the events get loaded.

@@ -17,10 +17,6 @@
 /* Of so many samples, some must have touched memory. */
 #define ENOUGH_SAMPLES 1000
 
-/* The smallest branch table. Each generation then starts on a page boundary. */
-#define FEWEST_ROWS 64
-#define MOST_ROWS (1U << 24)
-
 static void set_pace(struct sampler *bpf)
 {
 	bpf->bss->pace_budget_ns = interrupt_allowance_ns() * OWN_PERCENT / 100;
@@ -140,28 +136,14 @@ int plan_memory(struct plan *plan, const struct collect_options *options, struct
 
 	add_events(plan, &survey.plan, bpf->progs.on_memory, bpf);
 	plan->contents |= CONTENT_MEM_CLASSES;
-	/* Samples come faster than the timer's, and private lines get rows too. */
 	if (!options->map_entries)
-		plan->map_entries *= 2;
+		plan->map_entries *= HARDWARE_ROWS_FACTOR;
 	memory_nodes_init(&plan->nodes, NODE_SYSFS);
 	return 0;
 }
 
-/* Gives the rows in each generation. */
-static uint32_t size_table(struct bpf_map *map, uint64_t wanted)
-{
-	uint32_t rows = FEWEST_ROWS;
-
-	while (rows * 2 <= MIN(wanted, MOST_ROWS))
-		rows *= 2;
-	bpf_map__set_max_entries(map, rows * GENERATIONS);
-	return rows;
-}
-
 int plan_branches(struct plan *plan, const struct collect_options *options, struct sampler *bpf)
 {
-	struct branch_settings *settings = &bpf->rodata->branch_settings;
-	uint64_t entries = plan->map_entries;
 	struct survey survey;
 
 	if (!survey_branches(&survey, options))
@@ -170,10 +152,6 @@ int plan_branches(struct plan *plan, const struct collect_options *options, stru
 			" `bpfc2c profile` and `bpfc2c annotate` show hot code here, and -g adds its callers.");
 	add_events(plan, &survey.plan, bpf->progs.on_branches, bpf);
 	plan->branch_filter = options->branch_filter;
-	settings->runners = size_table(bpf->maps.runner_rows, entries);
-	settings->pairs = size_table(bpf->maps.pair_rows, entries * PAIRS_PER_ROW);
-	if (plan->contents & CONTENT_PATHS)
-		settings->paths = size_table(bpf->maps.path_rows, entries * PATHS_PER_ROW);
 	vec_push(&plan->drains, drain_branches);
 	return 0;
 }

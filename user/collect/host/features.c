@@ -1,5 +1,7 @@
 #include "collect/host/features.h"
 
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
@@ -9,7 +11,7 @@
 #include "base/file.h"
 
 #define DEFAULT_SAMPLE_RATE_LIMIT 100000
-#define NEWER_KERNEL "Use a distribution kernel of Linux 6.1 or later."
+#define NEWER_KERNEL "Use a distribution kernel of Linux 5.15 or later."
 
 static bool capable(int capability)
 {
@@ -65,10 +67,55 @@ static bool has_helper(enum bpf_func_id helper)
 	return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, helper, NULL) > 0;
 }
 
-static bool has_modern_bpf(void)
+static char missing_helpers[160];
+
+/* The newest that the programs call. Unlike the others, it writes its own problem. */
+static bool has_helpers(void)
 {
-	return libbpf_probe_bpf_map_type(BPF_MAP_TYPE_RINGBUF, NULL) > 0 &&
-	       has_helper(BPF_FUNC_get_current_task_btf) && has_helper(BPF_FUNC_loop);
+	static const struct {
+		enum bpf_func_id id;
+		const char *name;
+	} helpers[] = {
+		{ BPF_FUNC_ringbuf_output, "bpf_ringbuf_output" },
+		{ BPF_FUNC_get_current_task_btf, "bpf_get_current_task_btf" },
+		{ BPF_FUNC_snprintf, "bpf_snprintf" },
+		{ BPF_FUNC_task_pt_regs, "bpf_task_pt_regs" },
+	};
+	int length = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++)
+		if (!has_helper(helpers[i].id))
+			length += snprintf(
+				missing_helpers + length, sizeof(missing_helpers) - length, "%s %s",
+				length ? "," : "this kernel's BPF lacks", helpers[i].name);
+	return !length;
+}
+
+bool has_growing_hashes(void)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
+	autoclose int map = bpf_map_create(BPF_MAP_TYPE_HASH, "growing_hash", 4, 4, 1, &options);
+	/* It only names the map, and returns 0. */
+	const struct bpf_insn code[] = {
+		{ .code = BPF_LD | BPF_DW, .src_reg = BPF_PSEUDO_MAP_FD, .imm = map },
+		{},
+		{ .code = BPF_ALU64 | BPF_MOV },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	autoclose int program =
+		bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", code, ARRAY_SIZE(code), NULL);
+
+	return program >= 0;
+}
+
+/* The driver's type for the register that holds the source is in BTF only if the driver uses it. */
+bool kernel_decodes_ibs(void)
+{
+	struct btf *types = btf__load_vmlinux_btf();
+	bool found = types && btf__find_by_name_kind(types, "ibs_op_data2", BTF_KIND_UNION) > 0;
+
+	btf__free(types);
+	return found;
 }
 
 static bool reads_kernel_memory(void)
@@ -88,10 +135,9 @@ const struct feature features[] = {
 	  "Use a kernel built with CONFIG_DEBUG_INFO_BTF; in a container, mount the host's /sys.",
 	  has_btf, false },
 	{ "bpf", "the kernel refuses BPF programs for perf events",
-	  "Run it on the host or in a privileged container, on a kernel with CONFIG_BPF_EVENTS.",
+	  "Use a kernel with CONFIG_BPF_EVENTS; the seccomp profile of a container must allow bpf.",
 	  has_perf_programs, true },
-	{ "bpf-helpers", "this kernel's BPF lacks ring buffers, bpf_loop or typed task pointers",
-	  NEWER_KERNEL, has_modern_bpf, true },
+	{ "bpf-helpers", missing_helpers, NEWER_KERNEL, has_helpers, true },
 	{ "lockdown", "kernel lockdown does not let BPF read kernel memory",
 	  "Boot with lockdown=integrity in place of lockdown=confidentiality.", reads_kernel_memory,
 	  true },

@@ -17,6 +17,12 @@ extern const struct feature features[];
 /* Reports the first absent feature, and is then -1. */
 int features_require(bool slow_too);
 
+/* Whether a program for perf events may use a hash map that is not preallocated: Linux 6.1. */
+bool has_growing_hashes(void);
+
+/* Whether AMD's IBS samples come with their data's address and source: Linux 6.1. */
+bool kernel_decodes_ibs(void);
+
 /* A kernel setting such as "perf_event_paranoid"; `fallback` if it cannot be read. */
 long kernel_setting(const char *name, long fallback);
 

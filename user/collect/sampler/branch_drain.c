@@ -11,6 +11,7 @@
 /* One generation of a table, mapped from the kernel. */
 struct mapped_rows {
 	void *rows;
+	void *start; /* of their first page */
 	size_t size;
 };
 
@@ -18,31 +19,34 @@ static bool window_open(struct mapped_rows *window, const struct drain *drain,
 			const struct bpf_map *map, uint32_t rows)
 {
 	size_t size = (size_t)rows * bpf_map__value_size(map);
-	void *start = rows ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map),
-				  size * drain->generation)
-			   : NULL;
+	size_t offset = size * drain->generation, lead = offset % getpagesize();
+
+	if (!rows)
+		return true;
+
+	char *start = mmap(NULL, lead + size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map),
+			   offset - lead);
 
 	if (start != MAP_FAILED)
-		*window = (struct mapped_rows){ start, size };
+		*window = (struct mapped_rows){ start + lead, start, lead + size };
 	return start != MAP_FAILED;
 }
 
 static void window_close(struct mapped_rows *window)
 {
-	if (window->rows)
-		munmap(window->rows, window->size);
+	if (window->start)
+		munmap(window->start, window->size);
 }
 
 struct runners {
 	struct runner_row *rows;
-	uint32_t count;
+	uint32_t count, first_owner;
 	uint32_t *tasks; /* of the profile, for each row; 0 until it is needed */
 };
 
-/* An owner counts the rows of both generations, whose size is a power of two. */
 static const struct runner_row *runner_of(const struct runners *runners, uint32_t owner)
 {
-	return &runners->rows[(owner - 1) & (runners->count - 1)];
+	return &runners->rows[owner - runners->first_owner];
 }
 
 static uint32_t task_of(struct drain *drain, const struct runners *runners, uint32_t owner)
@@ -146,7 +150,8 @@ int drain_branches(struct drain *drain)
 	    !window_open(&paths, drain, bpf->maps.path_rows, sizes->paths))
 		return fail("cannot read the BPF maps of branches: %m. Check the memory limit.");
 
-	struct runners runners = { owners.rows, sizes->runners, tasks };
+	struct runners runners = { owners.rows, sizes->runners,
+				   drain->generation * sizes->runners + 1, tasks };
 
 	for (uint32_t i = 0; i < sizes->pairs; i++) {
 		struct pair_row *row = (struct pair_row *)pairs.rows + i;

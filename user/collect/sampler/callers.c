@@ -48,8 +48,9 @@ int callers_init(struct callers *callers, struct loader *loader, struct processe
 	if (!bpf->rodata->settings.callers)
 		return 0;
 	callers->processes = processes;
-	callers->cache =
-		unwind_cache_create(bpf_map__fd(bpf->maps.unwind_rules), processes->machine);
+	callers->cache = unwind_cache_create(bpf_map__fd(bpf->maps.unwind_rules),
+					     bpf_map__max_entries(bpf->maps.unwind_rules),
+					     processes->machine);
 	callers->misses =
 		ring_buffer__new(bpf_map__fd(bpf->maps.unwind_misses), serve_miss, callers, NULL);
 	if (!callers->misses)

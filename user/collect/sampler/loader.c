@@ -11,24 +11,9 @@
 #include "collect/host/descriptors.h"
 #include "collect/host/features.h"
 #include "collect/host/topology.h"
-#include "collect/sampler/unwind_cache.h"
+#include "collect/sampler/map_sizes.h"
 
 #define BATCH 256
-/* Stacks share their outer frames, so a row needs few nodes of its own. */
-#define NODES_PER_ROW 4
-#define MOST_PROCESSES 16384
-/* A hash map's own bytes for each entry, and for each bucket. */
-#define ENTRY_OVERHEAD 48
-#define BUCKET_SIZE 16
-
-static uint32_t power_of_two(uint64_t at_least)
-{
-	uint32_t size = 1;
-
-	while (size < at_least && size < 1U << 30)
-		size *= 2;
-	return size;
-}
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -45,55 +30,8 @@ int loader_init(struct loader *loader)
 		return fail("cannot open the embedded BPF programs: %m. Rebuild bpfc2c.");
 	bpf_object__for_each_program(program, loader->bpf->obj)
 		bpf_program__set_autoload(program, false);
+	loader->preallocates = !has_growing_hashes();
 	return 0;
-}
-
-/* A CPU has HANDOFF_PERIODS lines in play at a time, so few slots are ever fought over. */
-uint32_t loader_slot_count(unsigned int cpu_count)
-{
-	return power_of_two(MAX(16384, 128 * cpu_count));
-}
-
-static void size_maps(struct loader *loader, const struct plan *plan)
-{
-	struct sampler *bpf = loader->bpf;
-	struct settings *settings = &bpf->rodata->settings;
-	bool lines = plan->contents & CONTENT_CACHELINES;
-	bool timer = bpf_program__autoload(bpf->progs.on_timer);
-	uint32_t rows = plan->map_entries, sites = settings->timer_lines ? rows : 1;
-	uint32_t slots = lines ? loader_slot_count(plan->cpu_count) : 1;
-	/* A twentieth of a second of nothing but misses, or more if the maps were made larger. */
-	uint64_t ring = MISS_SIZE * MAX(rows / 4, plan->cpu_count * plan->rate / 20);
-	/* Two seconds of samples with eight observations each. */
-	uint64_t exports = 16 * sizeof(struct exported) * plan->cpu_count * plan->rate;
-	const struct {
-		struct bpf_map *map;
-		uint32_t entries;
-	} sizes[] = {
-		{ bpf->maps.cpu_counters, loader->cpu_count * GENERATIONS },
-		{ bpf->maps.cpu_states, loader->cpu_count },
-		{ bpf->maps.control_pages, settings->timer_lines ? loader->cpu_count : 1 },
-		{ bpf->maps.slots, slots },
-		{ bpf->maps.tags, slots * TAGS_PER_SLOT },
-		{ bpf->maps.accesses_0, lines ? rows : 1 },
-		{ bpf->maps.accesses_1, lines ? rows : 1 },
-		{ bpf->maps.sites_0, (sites + 1) / 2 },
-		{ bpf->maps.sites_1, (sites + 1) / 2 },
-		{ bpf->maps.hits_0, plan->contents & CONTENT_HITS ? rows : 1 },
-		{ bpf->maps.hits_1, plan->contents & CONTENT_HITS ? rows : 1 },
-		{ bpf->maps.slab_words, loader->cpu_count },
-		{ bpf->maps.target_pids, settings->filter >= FILTER_PIDS ? MOST_PROCESSES : 1 },
-		{ bpf->maps.recipes, timer ? MOST_RECIPES : 1 },
-		{ bpf->maps.misses, power_of_two(timer ? MIN(MAX(ring, 1 << 20), 1 << 24) : 4096) },
-		{ bpf->maps.runtimes, MOST_RUNTIMES },
-		{ bpf->maps.exports, power_of_two(MAX(settings->exporting * exports, 4096)) },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
-		bpf_map__set_max_entries(sizes[i].map, sizes[i].entries);
-	settings->slot_mask = slots - 1;
-	settings->tag_mask = slots * TAGS_PER_SLOT - 1;
-	settings->rows_per_cpu = rows / plan->cpu_count;
 }
 
 static enum task_filter filter_for(const struct target *target, bool whole_cpus)
@@ -130,6 +68,7 @@ static void configure(struct sampler *bpf, const struct plan *plan, const struct
 	settings->exclude_kernel = options->exclude_kernel;
 	settings->exporting = options->read_exports;
 	settings->measure_cost |= options->max_overhead > 0;
+	bpf->rodata->most_callers = MIN(options->max_stack ?: MAX_STACK_DEPTH, MAX_STACK_DEPTH) - 1;
 }
 
 static int load_failed(int error)
@@ -170,8 +109,8 @@ static int describe_host(struct loader *loader, const struct target *target)
 		states[cpu].facts.core = cpu_core(cpu) + 1;
 	munmap(states, size);
 	for (uint32_t cpu = 0; bpf->rodata->settings.callers && cpu < loader->cpu_count; cpu++)
-		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.slab_words), &cpu, &(uint64_t){ 0 },
-					0))
+		if (bpf_map_update_elem(bpf_map__fd(bpf->maps.slab_words), &WORD_KEY(cpu),
+					&(uint64_t){ 0 }, 0))
 			return -1;
 	if (bpf->rodata->settings.filter == FILTER_CGROUP &&
 	    bpf_map_update_elem(bpf_map__fd(bpf->maps.target_cgroup), &zero, &target->cgroup_fd, 0))
@@ -179,25 +118,14 @@ static int describe_host(struct loader *loader, const struct target *target)
 	return bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.learn_pid_level), &run);
 }
 
-static void configure_callers(struct sampler *bpf, const struct plan *plan,
-			      const struct collect_options *options)
-{
-	uint32_t nodes = MIN((uint64_t)plan->map_entries * NODES_PER_ROW, MAX_STACK_NODES);
-
-	if (!bpf->rodata->settings.callers)
-		return;
-	bpf->rodata->most_callers = MIN(options->max_stack ?: MAX_STACK_DEPTH, MAX_STACK_DEPTH) - 1;
-	bpf_map__set_max_entries(bpf->maps.stacks_0, nodes);
-	bpf_map__set_max_entries(bpf->maps.stacks_1, nodes);
-	bpf_map__set_max_entries(bpf->maps.unwind_rules, UNWIND_CACHE_CHUNKS);
-}
-
-void loader_configure(struct loader *loader, const struct plan *plan, const struct target *target,
+void loader_configure(struct loader *loader, struct plan *plan, const struct target *target,
 		      const struct collect_options *options)
 {
 	configure(loader->bpf, plan, target, options);
-	size_maps(loader, plan);
-	configure_callers(loader->bpf, plan, options);
+	/* The queue for tools/replay would leave no room for rows. */
+	if (!options->map_entries && !options->read_exports)
+		fit_rows(loader->bpf, plan, loader->cpu_count);
+	size_maps(loader->bpf, plan, loader->cpu_count, loader->preallocates);
 }
 
 /* One for each map and program, and a few for libbpf's probes of the kernel. */
@@ -235,22 +163,6 @@ void loader_sum(const struct loader *loader, unsigned int generation, struct cou
 		for (size_t i = 0; i < sizeof(*sum) / sizeof(*words); i++)
 			((__u64 *)sum)[i] += words[i];
 	}
-}
-
-uint64_t loader_forgive_rows(struct loader *loader, uint64_t most)
-{
-	uint64_t forgiven = 0;
-
-	for (unsigned int cpu = 0; cpu < loader->cpu_count; cpu++) {
-		__u64 *rows = &loader_counters(loader, cpu, loader->bpf->bss->generation)->rows;
-		uint64_t count = __atomic_load_n(rows, __ATOMIC_RELAXED);
-
-		if (count <= most)
-			continue;
-		__atomic_fetch_sub(rows, count - most, __ATOMIC_RELAXED);
-		forgiven += count - most;
-	}
-	return forgiven;
 }
 
 unsigned int loader_switch(struct loader *loader)
@@ -321,28 +233,4 @@ bool loader_kernel_function(struct loader *loader, uint64_t ip, struct kernel_fu
 	function->end = function->start + strtoull(rest + 1, &rest, 16);
 	function->module = *rest ? rest + 1 : starts_with(text, "bpf_prog_") ? "[bpf]" : NULL;
 	return true;
-}
-
-uint64_t loader_map_bytes(const struct loader *loader)
-{
-	const struct bpf_map *map;
-	uint64_t total = 0;
-
-	bpf_object__for_each_map(map, loader->bpf->obj) {
-		uint64_t entries = bpf_map__max_entries(map);
-		uint64_t value = roundup(bpf_map__value_size(map), 8);
-		uint64_t entry = ENTRY_OVERHEAD + roundup(bpf_map__key_size(map), 8) + value;
-
-		if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
-			total += entries;
-		else if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY)
-			total += entries * value * loader->cpu_count;
-		else if (bpf_map__type(map) != BPF_MAP_TYPE_HASH)
-			total += entries * value;
-		else if (bpf_map__map_flags(map) & BPF_F_NO_PREALLOC)
-			total += power_of_two(entries) * BUCKET_SIZE;
-		else
-			total += power_of_two(entries) * BUCKET_SIZE + entries * entry;
-	}
-	return total;
 }

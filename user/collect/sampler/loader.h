@@ -1,28 +1,23 @@
-/* The BPF object: sizing and loading it, switching generations, and emptying its maps. */
+/* The BPF object: loading it, switching generations, and emptying its maps. */
 #pragma once
 
 #include "collect/sampler/plan.h"
 #include "sampler.skel.h"
 
-/* When there are more, the oldest goes. If it is still in use, one miss brings it back. */
-#define MOST_RECIPES 32768
-
 struct loader {
 	struct sampler *bpf;
 	unsigned int cpu_count; /* possible ones */
+	bool preallocates;	/* every hash map, as the kernel demands */
 	struct counters *counters;
 	size_t counters_size;
 };
 
 /* In this order, with the plan made after the first. A failure is reported; deinit either way. */
 int loader_init(struct loader *loader);
-void loader_configure(struct loader *loader, const struct plan *plan, const struct target *target,
+void loader_configure(struct loader *loader, struct plan *plan, const struct target *target,
 		      const struct collect_options *options);
 int loader_load(struct loader *loader, const struct target *target);
 void loader_deinit(struct loader *loader);
-
-/* The size of the table that holds each line's last sample. */
-uint32_t loader_slot_count(unsigned int cpu_count);
 
 static inline struct counters *loader_counters(const struct loader *loader, unsigned int cpu,
 					       unsigned int generation)
@@ -32,12 +27,6 @@ static inline struct counters *loader_counters(const struct loader *loader, unsi
 
 /* The sum over all CPUs, for one generation. */
 void loader_sum(const struct loader *loader, unsigned int generation, struct counters *sum);
-
-/*
- * BPF economises on a CPU that has used much of its share of the rows. This takes the rows of each
- * CPU that are above `most` off its count for the current generation, and returns how many.
- */
-uint64_t loader_forgive_rows(struct loader *loader, uint64_t most);
 
 /* Moves BPF to the other generation, waits until it has left this one, and returns this one. */
 unsigned int loader_switch(struct loader *loader);
@@ -54,6 +43,3 @@ struct kernel_function {
 };
 
 bool loader_kernel_function(struct loader *loader, uint64_t ip, struct kernel_function *function);
-
-/* The memory set aside for the maps. Recipes and unwind rules take more as they are added. */
-uint64_t loader_map_bytes(const struct loader *loader);

@@ -188,9 +188,10 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 
 static void install(struct recipes *recipes, int map, const struct recipe *recipe)
 {
-	uint64_t *oldest = &recipes->keys[recipes->installed % MOST_RECIPES];
+	uint32_t most = bpf_map__max_entries(recipes->loader->bpf->maps.recipes);
+	uint64_t *oldest = &recipes->keys[recipes->installed % most];
 
-	if (recipes->installed++ >= MOST_RECIPES)
+	if (recipes->installed++ >= most)
 		bpf_map_delete_elem(map, oldest);
 	*oldest = recipe->key;
 	/* If this fails, the code's samples keep coming here, and are still counted. */
@@ -250,7 +251,8 @@ int recipes_init(struct recipes *recipes, struct loader *loader, struct processe
 	if (!recipes->misses)
 		return fail(
 			"cannot map the BPF ring buffer: %m. Raise `ulimit -n` or the memory limit.");
-	recipes->keys = xcalloc(MOST_RECIPES, sizeof(*recipes->keys));
+	recipes->keys =
+		xcalloc(bpf_map__max_entries(loader->bpf->maps.recipes), sizeof(*recipes->keys));
 	table_init(&recipes->functions.table, sizeof(struct scanned_function), sizeof(uint64_t));
 	return 0;
 }

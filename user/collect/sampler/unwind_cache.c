@@ -21,14 +21,15 @@ struct unwind_cache {
 	int map;
 	struct machine *machine;
 	VEC(struct cached_block) blocks; /* oldest first */
-	size_t entries;
+	size_t entries, capacity;
 };
 
-struct unwind_cache *unwind_cache_create(int map_fd, struct machine *machine)
+struct unwind_cache *unwind_cache_create(int map_fd, size_t capacity, struct machine *machine)
 {
 	struct unwind_cache *cache = xcalloc(1, sizeof(*cache));
 
 	cache->map = map_fd;
+	cache->capacity = capacity;
 	cache->machine = machine;
 	return cache;
 }
@@ -111,7 +112,7 @@ static void make_room(struct unwind_cache *cache)
 	const size_t largest_block = UNWIND_BLOCK_SIZE / UNWIND_CHUNK_SIZE * (1 + SLICES);
 	size_t gone = 0;
 
-	while (cache->entries + largest_block > UNWIND_CACHE_CHUNKS)
+	while (cache->entries + largest_block > cache->capacity)
 		remove_block(cache, &cache->blocks.items[gone++]);
 	cache->blocks.count -= gone;
 	for (size_t i = 0; gone && i < cache->blocks.count; i++)

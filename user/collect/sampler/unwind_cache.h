@@ -4,11 +4,9 @@
 #include "stacks.h"
 #include "symbols/machine/machine.h"
 
-#define UNWIND_CACHE_CHUNKS 16384
-
 struct unwind_cache;
 
-struct unwind_cache *unwind_cache_create(int map_fd, struct machine *machine);
+struct unwind_cache *unwind_cache_create(int map_fd, size_t capacity, struct machine *machine);
 void unwind_cache_destroy(struct unwind_cache *cache);
 
 /* Installs the rules for the code around the address, if its mapping is known by now. */
