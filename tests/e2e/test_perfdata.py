@@ -127,6 +127,14 @@ def test_processes_meet_only_in_shared_mappings(read, shared, handoffs):
     assert [line["handoffs"] for line in read(data, "report")["cachelines"]] == handoffs
 
 
+def test_a_repeated_access_follows_a_new_mapping(read):
+    late = LOADS.mmap(HEAP, 4096, "/dev/shm/ring", time=11 * MS, inode=5, code=False, shared=True)
+    result = read(perf.file_form([LOADS, STORES], [*process(LOADS), late, *fight(100)]), "report")
+
+    assert [line["handoffs"] for line in result["cachelines"]] == [99, 99]
+    assert result["totals"]["no_map"] == 100
+
+
 def test_every_sample_has_one_fate(read):
     plain = perf.Event("cycles", perf.BASIC | perf.ADDR, id=9)
     data = perf.file_form([LOADS, STORES, plain], [
@@ -257,6 +265,14 @@ def test_bad_branch_stacks_are_skipped_counted_and_warned_of_once(read):
     assert result.messages.count("branch stack at offset") == 1
 
 
+def test_the_top_branches_are_the_start_of_the_whole_list(read):
+    data = recordings.branches(recordings.Shape(samples=64, instructions=50))
+    whole = read(data, "branches")["branches"]
+
+    assert len(whole) > 50
+    assert read(data, "branches", "--top", "7")["branches"] == whole[:7]
+
+
 def test_filters_count_only_what_passes(read):
     data = perf.file_form([CYCLES], [CYCLES.sample(TEXT, 1), CYCLES.sample(TEXT, 2, 200, cpu=3),
                                      CYCLES.sample(KERNEL_TEXT, 3, 200)])
@@ -291,6 +307,13 @@ def test_damage_gives_what_came_before_and_the_offset(read, damage):
 
     assert total(result) == 2
     assert f"at offset {offset} " in result.messages
+
+
+@pytest.mark.parametrize("piped", [False, True])
+def test_damage_is_reported_in_its_turn_though_the_reader_runs_ahead(read, piped):
+    data = perf.pipe_form([CYCLES], [CYCLES.sample(TEXT, 1), perf.record(9), bytes(8)])
+    messages = read(data, "profile", piped=piped).messages
+    assert "a sample is incomplete" in messages and "impossible size" not in messages
 
 
 def test_a_compression_bomb_is_stopped(read):

@@ -1,16 +1,19 @@
 #!/usr/bin/python3
 """Time bpfc2c beside perf 6.12 on files, and print rows of a table: work, result, target, met.
 
-Time is the CPU time of the process and its children, the best of a few runs, on cached files.
+Time is wall time, the best of a few runs, on cached files. A speed that misses its target comes
+with the functions in which bpfc2c spent the most time.
 """
 from __future__ import annotations
 
 import argparse
 import dataclasses
+import math
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
@@ -39,6 +42,7 @@ Command = list[object]
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -55,25 +59,22 @@ def cost_of(command: Command, runs: int = RUNS) -> Cost:
     for _ in range(runs):
         with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile("w+") as errors:
             timed = ["/usr/bin/time", "-o", peak.name, "-f", "%M", *map(str, command)]
+            start = time.monotonic()
             child = subprocess.Popen(timed, stdout=subprocess.DEVNULL, stderr=errors)
             _, status, usage = os.wait4(child.pid, 0)
+            seconds = time.monotonic() - start
             child.returncode = os.waitstatus_to_exitcode(status)
             if child.returncode:
                 errors.seek(0)
                 sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
-            costs.append(Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024))
+            costs.append(Cost(seconds, usage.ru_utime + usage.ru_stime, int(peak.read()) / 1024))
     return min(costs)
 
 
-def speed_row(work: str, ours: Cost, perfs: Cost) -> Row:
-    ratio = perfs.seconds / ours.seconds
-    times = f"{ours.seconds:.2f} s; perf {perfs.seconds:.1f} s"
-    return Row(work, f"{ratio:.1f} times as fast ({times})", "10 times", ratio >= 10)
-
-
-def memory_row(work: str, ours: Cost, perfs: Cost) -> Row:
+def memory_row(ours: Cost, perfs: Cost) -> Row:
     ratio = perfs.megabytes / ours.megabytes
-    return Row(work, f"1/{ratio:.1f} ({ours.megabytes:.0f} MB; perf {perfs.megabytes:.0f} MB)",
+    return Row("Its memory",
+               f"1/{ratio:.1f} ({ours.megabytes:.0f} MB; perf {perfs.megabytes:.0f} MB)",
                "1/10", ratio >= 10)
 
 
@@ -82,42 +83,80 @@ class Bench:
     bpfc2c: Path
     perf: Path
     folder: Path
+    real: Path
+
+    def made(self, name: str, write: Callable[[Path], object]) -> Path:
+        """Written to the disk at once, since that would otherwise take a CPU from a later run."""
+        path, part = self.folder / name, self.folder / "part"
+        if not path.exists():
+            write(part)
+            with part.open() as file:
+                os.fsync(file)
+            part.rename(path)
+        return path
 
     def generated(self, kind: str, shape: Shape) -> Path:
-        path = self.folder / "generated.data"
-        path.write_bytes(recordings.KINDS[kind](shape))
-        return path
+        return self.made("-".join(map(str, (kind, *dataclasses.astuple(shape)))),
+                         lambda path: path.write_bytes(recordings.KINDS[kind](shape)))
+
+    def repeated(self, recording: Path, samples: int) -> Path:
+        copies = math.ceil(samples / recordings.count_samples(recording))
+        return self.made(f"{copies}-{recording.name}",
+                         lambda path: cost_of([self.real / "inflate", recording, path, copies], 1))
+
+    def hottest(self, command: Command) -> str:
+        path = self.folder / "hottest.data"
+        cost_of([self.perf, "record", "-N", "-e", "cpu-clock", "-o", path, "--", *command], runs=1)
+        report = subprocess.check_output(
+            [self.perf, "report", "-q", "--stdio", "-s", "sym", "-i", path], text=True)
+        rows = [line.split() for line in report.splitlines()[:5] if line]
+        return ", ".join(f"`{row[2]}` {row[0]}" for row in rows)
+
+    def compare(self, work: str, our_options: Command, perf_options: Command,
+                perf_runs: int = RUNS) -> tuple[Row, Row]:
+        """The rows for speed and memory. The tools take turns, so that they meet the same noise."""
+        command, our_costs, perf_costs = [self.bpfc2c, *our_options], [], []
+        for run in range(RUNS):
+            our_costs.append(cost_of(command, runs=1))
+            if run < perf_runs:
+                perf_costs.append(cost_of([self.perf, *perf_options, "--stdio"], runs=1))
+        ours, perfs = min(our_costs), min(perf_costs)
+        ratio = perfs.seconds / ours.seconds
+        result = (f"{ratio:.1f} times as fast ({ours.seconds:.2f} s, with "
+                  f"{ours.cpu_seconds:.2f} s of CPU; perf {perfs.seconds:.1f} s)")
+        if ratio < 10:
+            result += f". Most of the time is in {self.hottest(command)}"
+        return Row(work, result, "10 times", ratio >= 10), memory_row(ours, perfs)
+
+    def compare_reports(self, what: str, path: Path, perf_runs: int = RUNS) -> tuple[Row, Row]:
+        return self.compare(f"`report`, 2 million samples{what}", ["report", "-i", path],
+                            ["c2c", "report", "-i", path], perf_runs)
+
+    def compare_branches(self, what: str, path: Path, perf_runs: int = RUNS) -> Row:
+        return self.compare(f"`branches`, 3 million entries{what}", ["branches", "-i", path],
+                            ["report", "-b", "-i", path], perf_runs)[0]
 
     def report(self) -> Iterator[Row]:
         for name, shape in (("1,000 lines", Shape()), ("a million lines, 1,600 threads", WIDE)):
             path = self.generated("memory", dataclasses.replace(shape, samples=MEMORY_SAMPLES))
-            ours = cost_of([self.bpfc2c, "report", "-i", path])
-            perfs = cost_of([self.perf, "c2c", "report", "--stdio", "-i", path], runs=1)
-            yield speed_row(f"`report`, 2 million samples, {name}", ours, perfs)
-            yield memory_row("Its memory", ours, perfs)
+            yield from self.compare_reports(f", {name}", path, perf_runs=1)
 
     def branches(self) -> Iterator[Row]:
         for name, shape in (("2,000 blocks", Shape()), ("100,000 blocks, 1,600 threads", WIDE)):
             path = self.generated("branches", dataclasses.replace(shape, samples=BRANCH_SAMPLES))
-            yield speed_row(f"`branches`, 3 million entries, {name}",
-                            cost_of([self.bpfc2c, "branches", "-i", path]),
-                            cost_of([self.perf, "report", "-b", "--stdio", "-i", path], runs=1))
+            yield self.compare_branches(f", {name}", path, perf_runs=1)
 
     def inflated(self) -> Iterator[Row]:
         """Real recordings, with each sample repeated to reach the same sizes."""
-        if not RECORDINGS.exists():
-            yield Row("Real recordings", "skipped: they are not beside the checkout", "", None)
+        if not self.real.exists():
+            yield Row("Real recordings", "skipped: --recordings names their folder", "", None)
             return
-        path = self.folder / "inflated.data"
-        cost_of([RECORDINGS / "inflate", RECORDINGS / "mem-zen4-ibs-ring.data", path, 73], runs=1)
-        ours = cost_of([self.bpfc2c, "report", "-i", path])
-        perfs = cost_of([self.perf, "c2c", "report", "--stdio", "-i", path])
-        yield speed_row("`report`, 2 million samples of a real Zen 4 recording", ours, perfs)
-        yield memory_row("Its memory", ours, perfs)
-        cost_of([RECORDINGS / "inflate", RECORDINGS / "lbr-skx-propeller1.data", path, 26], runs=1)
-        yield speed_row("`branches`, 3 million entries of a real Skylake recording",
-                        cost_of([self.bpfc2c, "branches", "-i", path]),
-                        cost_of([self.perf, "report", "-b", "--stdio", "-i", path]))
+        for recording in sorted(self.real.glob("mem-*.data")):
+            yield from self.compare_reports(f" of the real recording `{recording.stem}`",
+                                            self.repeated(recording, MEMORY_SAMPLES))
+        recording = self.real / "lbr-skx-propeller1.data"
+        yield self.compare_branches(f" of the real recording `{recording.stem}`",
+                                    self.repeated(recording, BRANCH_SAMPLES))
 
     def size(self) -> Iterator[Row]:
         """Both tools sample the same minute, in which the demo and CPython share the CPUs."""
@@ -140,8 +179,7 @@ class Bench:
         cost_of([self.perf, "record", "-N", "-e", "cpu-clock:u", "-F", 999, "-o", path, "--",
                  CPYTHON, "-c", CPYTHON_WORK, 5], runs=1)
         keys: Command = ["--inline", "-s", "sym,srcline", "-i", path]
-        yield speed_row(work, cost_of([self.bpfc2c, "profile", "--top", 1_000_000, *keys]),
-                        cost_of([self.perf, "report", "--stdio", *keys]))
+        yield self.compare(work, ["profile", "--top", 1_000_000, *keys], ["report", *keys])[0]
 
     def scaling(self) -> Iterator[Row]:
         base = Shape(samples=200_000, lines=20_000, threads=1600, processes=100)
@@ -163,11 +201,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")
     parser.add_argument("--only", choices=GROUPS, action="append")
+    parser.add_argument("--recordings", type=Path, default=RECORDINGS, help="the real recordings")
+    parser.add_argument("--keep", type=Path, help="keep the inputs in this folder, and reuse them")
     arguments = parser.parse_args()
     perf = subprocess.check_output([HERE / "fetch-perf", arguments.build / "perf-6.12"], text=True)
-    with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
-        bench = Bench(arguments.build / "bpfc2c", Path(perf.strip()), Path(folder))
-        for group in arguments.only or GROUPS:
+    if arguments.keep:
+        arguments.keep.mkdir(parents=True, exist_ok=True)
+    for group in arguments.only or GROUPS:
+        with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
+            bench = Bench(arguments.build / "bpfc2c", Path(perf.strip()),
+                          arguments.keep or Path(folder), arguments.recordings)
             for row in GROUPS[group](bench):
                 met = {True: "yes", False: "no", None: "not measured"}[row.met]
                 print(f"| {row.work} | {row.result} | {row.target} | {met} |", flush=True)

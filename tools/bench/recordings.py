@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import random
+import struct
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Callable, Iterator
@@ -15,6 +16,7 @@ CPUS = 16
 SAMPLES_PER_BUFFER = 2000
 BRANCH_DEPTH = 32
 CONTENDED_LINES = 64
+RECORD_SAMPLE = 9
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,18 @@ def branches(shape: Shape) -> bytes:
                             branches=stack[::-1])
 
     return whole([event], shape, sample)
+
+
+def count_samples(recording: Path) -> int:
+    """Of an uncompressed recording in the file form."""
+    data = recording.read_bytes()
+    at, size = struct.unpack_from("<QQ", data, 40)
+    end, count = at + size, 0
+    while at < end:
+        kind, _, length = struct.unpack_from("<IHH", data, at)
+        count += kind == RECORD_SAMPLE
+        at += length
+    return count
 
 
 KINDS = {"memory": memory, "branches": branches}

@@ -52,7 +52,7 @@ unsigned int event_contents(const struct perf_event_attr *attr)
 }
 
 /* A profile knows events by name, and a recording can have the same one twice. */
-static void add_event(struct aggregator *agg, struct file_event *event)
+static __attribute__((noinline)) void add_event(struct aggregator *agg, struct file_event *event)
 {
 	const struct file_event *events = agg->recording->events.list.items;
 	struct profile *profile = agg->profile;
@@ -68,7 +68,8 @@ static void add_event(struct aggregator *agg, struct file_event *event)
 	event->row = table_intern(&profile->events.table, &row);
 }
 
-void aggregator_add_events(struct aggregator *agg)
+/* Gives rows in the profile to the events that have none yet, in the order of the file. */
+static __attribute__((noinline)) void add_events(struct aggregator *agg)
 {
 	struct file_events *events = &agg->recording->events;
 
@@ -113,7 +114,7 @@ static void count_hit(struct aggregator *agg, const struct placed_sample *sample
 	struct profile *profile = agg->profile;
 
 	if (!event->row)
-		aggregator_add_events(agg);
+		add_events(agg);
 	if (!event->row)
 		add_event(agg, event);
 	profile->events.rows[event->row].samples++;
@@ -138,7 +139,8 @@ static void count_hit(struct aggregator *agg, const struct placed_sample *sample
  * moved is a sample, with the difference as its period. Gives how many there were. Counters are
  * followed through samples that a filter leaves out, which have no `thread`.
  */
-static uint64_t count_group(struct aggregator *agg, const struct placed_sample *sample)
+static __attribute__((noinline)) uint64_t count_group(struct aggregator *agg,
+						      const struct placed_sample *sample)
 {
 	const struct file_sample *fields = &sample->fields;
 	uint64_t samples = 0;
@@ -169,9 +171,28 @@ static uint64_t count_group(struct aggregator *agg, const struct placed_sample *
 	return samples;
 }
 
-static bool is_mapped(struct aggregator *agg, const struct placed_sample *sample, uint64_t address)
+static void add_to_totals(struct aggregator *agg, struct cached_class *class)
 {
-	return threads_page(&agg->threads, sample->thread, address)->is_mapped;
+	for (uint32_t bits = class->mem_class; bits; bits &= bits - 1)
+		agg->profile->info.totals[__builtin_ctz(bits)] += class->samples;
+	class->samples = 0;
+}
+
+static struct cached_class *class_of(struct aggregator *agg, const struct file_sample *fields)
+{
+	bool has_address = fields->address;
+	struct cached_class *class =
+		&agg->classes[cache_slot(fields->data_src, has_address, CLASS_CACHE_BITS)];
+
+	if (class->data_src != fields->data_src || class->has_address != has_address ||
+	    !class->mem_class) {
+		add_to_totals(agg, class);
+		class->data_src = fields->data_src;
+		class->has_address = has_address;
+		class->mem_class = mem_classify(fields->data_src, fields->address);
+		class->kind = mem_access_kind(class->mem_class);
+	}
+	return class;
 }
 
 /* True if the sample was counted on a line. */
@@ -181,19 +202,14 @@ static bool count_memory(struct aggregator *agg, const struct placed_sample *sam
 	struct profile_info *info = &agg->profile->info;
 	const struct file_sample *fields = &sample->fields;
 
-	for (uint32_t bits = sample->mem_class; bits; bits &= bits - 1)
-		info->totals[__builtin_ctz(bits)]++;
 	if (fields->is_cut) {
 		info->fates[FATE_UNDECODED]++;
 		return false;
 	}
-	if (!mem_access_kind(sample->mem_class) || !fields->address) {
-		info->fates[mem_access_kind(sample->mem_class) ? FATE_ADDRESS_LOST
-							       : FATE_NO_ACCESS]++;
+	if (!sample->kind || !fields->address) {
+		info->fates[sample->kind ? FATE_ADDRESS_LOST : FATE_NO_ACCESS]++;
 		return false;
 	}
-	if (!is_mapped(agg, sample, fields->ip) || !is_mapped(agg, sample, fields->address))
-		info->totals[MEM_NO_MAP]++;
 	if (sharing_add(&agg->sharing, sample, event->period_ns))
 		return true;
 	info->fates[FATE_DROPPED]++;
@@ -246,34 +262,42 @@ static void note_flaws(struct aggregator *agg, const struct file_sample *fields,
 
 static void read_sample(struct aggregator *agg, const struct record *record)
 {
-	struct file_event *event = events_of_record(&agg->recording->events, record);
+	struct file_event *event = events_of_sample(&agg->recording->events, record);
 	struct placed_sample sample;
 
-	if (!event ||
-	    !sample_parse(&sample.fields, agg->threads.host->arch, &event->attr, record)) {
+	if (!event || !sample_parse(&sample.fields, agg->threads.host->arch, &event->attr,
+				    &event->layout, record)) {
 		source_damage(&agg->recording->source, record->offset,
 			      event ? "a sample is incomplete" : "a sample belongs to no event");
 		agg->profile->info.fates[FATE_UNDECODED]++;
 		return;
 	}
 
-	unsigned int contents = event_contents(&event->attr);
+	if (!event->contents)
+		event->contents = event_contents(&event->attr);
+
+	unsigned int contents = event->contents;
+	unsigned int wanted = contents & agg->options->contents;
+	struct cached_class *class =
+		contents & CONTENT_CACHELINES ? class_of(agg, &sample.fields) : NULL;
 
 	sample.attr = &event->attr;
 	sample.thread = NULL;
 	sample.fields.period = MIN(sample.fields.period, MAX_COUNT);
-	sample.mem_class = contents & CONTENT_CACHELINES
-				   ? mem_classify(sample.fields.data_src, sample.fields.address)
-				   : 0;
+	sample.mem_class = class ? class->mem_class : 0;
+	sample.kind = class ? class->kind : 0;
 	agg->samples_read++;
 	agg->fields_seen |= event->attr.sample_type;
 	/* `perf record -d` asks any event for a data source, and most have none to give. */
-	agg->contents_seen |= contents & ~(mem_access_kind(sample.mem_class) ? 0 : MEMORY_CONTENTS);
+	agg->contents_seen |= contents & ~(sample.kind ? 0 : MEMORY_CONTENTS);
 	note_flaws(agg, &sample.fields, record->offset);
-	if (is_wanted(agg, &sample.fields))
-		count_sample(agg, &sample, event, contents & agg->options->contents);
-	else
+	if (!is_wanted(agg, &sample.fields)) {
 		count_group(agg, &sample);
+		return;
+	}
+	if (class && wanted & CONTENT_CACHELINES)
+		class->samples++;
+	count_sample(agg, &sample, event, wanted);
 }
 
 static void count_lost(uint64_t *total, struct reader body, size_t skipped)
@@ -285,10 +309,9 @@ static void count_lost(uint64_t *total, struct reader body, size_t skipped)
 	*total += MIN(lost, MAX_COUNT);
 }
 
-void aggregator_record(void *context, const struct record *record)
+/* Flattened, since the calls would cost a sample as much as the work. */
+__attribute__((flatten)) void aggregator_record(struct aggregator *agg, const struct record *record)
 {
-	struct aggregator *agg = context;
-
 	switch (record->header.type) {
 	case PERF_RECORD_SAMPLE:
 		read_sample(agg, record);
@@ -305,4 +328,12 @@ void aggregator_record(void *context, const struct record *record)
 			source_damage(&agg->recording->source, record->offset,
 				      "a record is incomplete");
 	}
+}
+
+void aggregator_finish(struct aggregator *agg)
+{
+	add_events(agg);
+	for (size_t i = 0; i < ARRAY_SIZE(agg->classes); i++)
+		add_to_totals(agg, &agg->classes[i]);
+	sharing_emit(&agg->sharing);
 }

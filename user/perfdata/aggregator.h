@@ -13,6 +13,17 @@ struct counter {
 	uint64_t value;
 };
 
+#define CLASS_CACHE_BITS 8
+
+/* A processor gives few distinct data sources, so each is classified once. */
+struct cached_class {
+	uint64_t data_src;
+	bool has_address;
+	uint8_t kind;	    /* enum access_kind */
+	uint32_t mem_class; /* 0 in an empty slot */
+	uint64_t samples;   /* that are not yet in the profile's totals */
+};
+
 struct aggregator {
 	struct recording *recording;
 	const struct perfdata_options *options;
@@ -20,6 +31,7 @@ struct aggregator {
 	struct threads threads;
 	struct sharing sharing;
 	TABLE(struct counter) counters;
+	struct cached_class classes[1 << CLASS_CACHE_BITS];
 	struct cpulist wanted_cpus, sampled_cpus;
 	size_t events_with_rows;
 	uint64_t samples_read;	    /* before any filter */
@@ -34,11 +46,11 @@ void aggregator_init(struct aggregator *agg, struct recording *recording,
 		     struct profile *profile);
 void aggregator_deinit(struct aggregator *agg);
 
-/* An ordered_handler for any record from the kernel. The context is the aggregator. */
-void aggregator_record(void *context, const struct record *record);
+/* Takes in any record from the kernel. */
+void aggregator_record(struct aggregator *agg, const struct record *record);
 
-/* Gives rows in the profile to the events that have none yet, in the order of the file. */
-void aggregator_add_events(struct aggregator *agg);
+/* Adds to the profile all that is still held back. */
+void aggregator_finish(struct aggregator *agg);
 
 /* What the samples of an event can hold, as a mask of enum profile_content. */
 unsigned int event_contents(const struct perf_event_attr *attr);

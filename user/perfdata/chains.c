@@ -166,6 +166,8 @@ static void count_branches(struct threads *threads, const struct placed_sample *
 					   .in_tx = entries[i].in_tx,
 					   .aborted = entries[i].abort };
 	table_intern_batch(&profile->branches.table, keys, count, ids);
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&profile->branches.rows[ids[i]].cycles);
 	for (size_t i = 0; i < count; i++) {
 		struct branch *branch = &profile->branches.rows[ids[i]];
 

@@ -1,19 +1,17 @@
-/* Joins the stages: stream.h cuts records, order.h sorts them, and aggregator.h counts them. */
+/* Joins the stages: feed.h gives records in order of time, and aggregator.h counts them. */
 #include "perfdata/perfdata.h"
 
 #include "base/diag.h"
 #include "perfdata/aggregator.h"
 #include "perfdata/chains.h"
-#include "perfdata/format/order.h"
-#include "perfdata/format/stream.h"
+#include "perfdata/format/feed.h"
 #include "profile/merge.h"
 
-/* Mappings, forks and execs. Their count must fit 32 bits, with room for those still queued. */
+/* Mappings, forks and execs. Their count must fit 32 bits. */
 #define MAX_CHANGES (1U << 28)
 
 struct file_reading {
 	struct recording recording;
-	struct order order;
 	struct aggregator agg;
 	bool has_trace;
 };
@@ -21,7 +19,6 @@ struct file_reading {
 static void reading_deinit(struct file_reading *reading)
 {
 	aggregator_deinit(&reading->agg);
-	order_deinit(&reading->order);
 	recording_deinit(&reading->recording);
 }
 
@@ -30,21 +27,13 @@ static bool route_record(void *context, const struct record *record)
 	struct file_reading *reading = context;
 
 	if (record->header.type < RECORD_ATTR)
-		order_add(&reading->order, record);
-	else if (record->header.type == RECORD_FINISHED_ROUND)
-		order_end_round(&reading->order);
+		aggregator_record(&reading->agg, record);
 	else if (record->header.type == RECORD_AUXTRACE)
 		reading->has_trace = true;
 	else
 		recording_describe(&reading->recording, record);
 	if (record->header.type == RECORD_FEATURE)
 		machine_set_arch(reading->agg.threads.machine, reading->recording.host->arch);
-	if (order_is_full(&reading->order)) {
-		source_damage(
-			&reading->recording.source, record->offset,
-			"one round of it is too large to put in order, as can happen with a pipe or -z");
-		return false;
-	}
 	if (reading->agg.threads.clock < MAX_CHANGES &&
 	    reading->agg.threads.all.count < MAX_FILE_ROWS)
 		return true;
@@ -160,8 +149,7 @@ static bool finish(struct file_reading *reading, struct profile *profile, unsign
 	struct profile_info *info = &profile->info;
 	unsigned int wanted = reading->agg.options->contents;
 
-	aggregator_add_events(&reading->agg);
-	sharing_emit(&reading->agg.sharing);
+	aggregator_finish(&reading->agg);
 	describe_run(reading, profile);
 	describe_events(reading, profile);
 	add_caveats(reading, profile);
@@ -191,13 +179,10 @@ int perfdata_read(FILE *file, const char *name, const struct perfdata_options *o
 
 		recording_init(recording, file, name);
 		aggregator_init(&reading.agg, recording, options, machine, profile);
-		order_init(&reading.order, &recording->source, &recording->events,
-			   aggregator_record, &reading.agg);
 		if (recording_read_header(recording))
 			return -1;
 		machine_set_arch(machine, recording->host->arch);
-		stream_records(&recording->source, route_record, &reading);
-		order_finish(&reading.order);
+		feed_records(recording, route_record, &reading);
 		if (check_usable(&reading))
 			return -1;
 		*held = held_contents(&reading);

@@ -14,4 +14,5 @@ struct placed_sample {
 	uint32_t task;
 	uint32_t stack;	    /* 0 unless callers are wanted */
 	uint32_t mem_class; /* 0 unless it is a memory sample */
+	uint32_t kind;	    /* the enum access_kind of that class */
 };

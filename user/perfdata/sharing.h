@@ -9,6 +9,7 @@
 struct sharing {
 	struct threads *threads;
 	struct waiting *waiting;
+	struct recent_use *recent;
 	struct table lines; /* of struct watched_line */
 	struct table uses;  /* of struct line_use */
 };

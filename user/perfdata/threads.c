@@ -65,15 +65,12 @@ static const struct file_thread *find_thread(const struct threads *threads, uint
 	return &threads->all.rows[table_find(&threads->all.table, key)];
 }
 
-struct file_thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid)
+struct file_thread *threads_look_up(struct threads *threads, uint32_t pid, uint32_t tid)
 {
-	uint32_t *recent = &threads->recent[tid % RECENT_THREADS];
-	struct file_thread *thread = &threads->all.rows[*recent];
+	uint32_t row = table_id(&threads->all, .pid = pid, .tid = tid);
+	struct file_thread *thread = &threads->all.rows[row];
 
-	if (thread->process && thread->tid == tid && thread->pid == pid)
-		return thread;
-	*recent = table_id(&threads->all, .pid = pid, .tid = tid);
-	thread = &threads->all.rows[*recent];
+	threads->recent[tid % RECENT_THREADS] = row;
 	if (!thread->process) {
 		const struct file_process *process = process_of(threads, pid);
 
@@ -89,15 +86,12 @@ string_id threads_cgroup_path(const struct threads *threads, uint64_t cgroup)
 	return threads->cgroups.rows[table_find(&threads->cgroups.table, &cgroup)].path;
 }
 
-uint32_t threads_task(struct threads *threads, struct file_thread *thread, uint64_t cgroup)
+void threads_look_up_task(struct threads *threads, struct file_thread *thread, uint64_t cgroup)
 {
-	if (!thread->task || thread->cgroup != cgroup) {
-		thread->cgroup = cgroup;
-		thread->task = table_id(&threads->profile->tasks, .pid = thread->pid,
-					.tid = thread->tid, .comm = thread->comm,
-					.cgroup = threads_cgroup_path(threads, cgroup));
-	}
-	return thread->task;
+	thread->cgroup = cgroup;
+	thread->task =
+		table_id(&threads->profile->tasks, .pid = thread->pid, .tid = thread->tid,
+			 .comm = thread->comm, .cgroup = threads_cgroup_path(threads, cgroup));
 }
 
 static void rename_thread(struct threads *threads, uint32_t pid, uint32_t tid, string_id comm)
@@ -261,12 +255,6 @@ bool threads_follow(struct threads *threads, const struct record *record)
 	}
 }
 
-/* A collision costs only a look-up, so the hash need not be secret. */
-static size_t cache_slot(uint64_t key, uint32_t version, int bits)
-{
-	return (key + ((uint64_t)version << 40)) * 0x9e3779b97f4a7c15 >> (64 - bits);
-}
-
 const struct cached_page *threads_page(struct threads *threads, const struct file_thread *thread,
 				       uint64_t address)
 {
@@ -295,8 +283,9 @@ const struct cached_page *threads_page(struct threads *threads, const struct fil
 	return page;
 }
 
-/* The key of an address's code row. The machine is asked only on leaving the last span. */
-static struct code code_key(struct threads *threads, const struct file_thread *thread, uint64_t ip)
+/* Starts an address's code row. The machine is asked only on leaving the last span. */
+static void start_code(struct threads *threads, const struct file_thread *thread, uint64_t ip,
+		       struct code *row)
 {
 	const struct file_process *owner = threads_owner(threads, thread, ip);
 	struct code_span *span = &threads->processes.rows[owner - threads->processes.rows].span;
@@ -317,10 +306,11 @@ static struct code code_key(struct threads *threads, const struct file_thread *t
 			.dso = code->dso,
 		};
 	}
-	return (struct code){ .offset = ip + span->shift,
-			      .dso = span->dso,
-			      .kernel = is_kernel_address(threads->host->arch, ip),
-			      .ip = ip };
+	*row = (struct code){};
+	row->offset = ip + span->shift;
+	row->dso = span->dso;
+	row->kernel = is_kernel_address(threads->host->arch, ip);
+	row->ip = ip;
 }
 
 void threads_codes(struct threads *threads, const struct file_thread *thread, const uint64_t *ips,
@@ -334,6 +324,9 @@ void threads_codes(struct threads *threads, const struct file_thread *thread, co
 	for (size_t i = 0; i < count; i++) {
 		versions[i] = threads_owner(threads, thread, ips[i])->code_changed;
 		slots[i] = &threads->codes[cache_slot(ips[i], versions[i], CODE_CACHE_BITS)];
+		__builtin_prefetch(slots[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
 		codes[i] = slots[i]->code;
 		missed[misses] = i;
 		misses += (slots[i]->ip != ips[i]) | (slots[i]->code_changed != versions[i]);
@@ -341,7 +334,7 @@ void threads_codes(struct threads *threads, const struct file_thread *thread, co
 	if (!misses)
 		return;
 	for (size_t i = 0; i < misses; i++)
-		keys[i] = code_key(threads, thread, ips[missed[i]]);
+		start_code(threads, thread, ips[missed[i]], &keys[i]);
 	table_intern_batch(&threads->profile->codes.table, keys, misses, ids);
 	for (size_t i = 0; i < misses; i++) {
 		size_t at = missed[i];

@@ -86,11 +86,28 @@ void threads_deinit(struct threads *threads);
 /* Takes in any record from the kernel but a sample. False if it is incomplete. */
 bool threads_follow(struct threads *threads, const struct record *record);
 
+/* The slow paths of the inline functions below. */
+struct file_thread *threads_look_up(struct threads *threads, uint32_t pid, uint32_t tid);
+void threads_look_up_task(struct threads *threads, struct file_thread *thread, uint64_t cgroup);
+
 /* Added if it is new. The pointer holds until the next thread is added. */
-struct file_thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid);
+static inline struct file_thread *threads_get(struct threads *threads, uint32_t pid, uint32_t tid)
+{
+	struct file_thread *thread = &threads->all.rows[threads->recent[tid % RECENT_THREADS]];
+
+	if (thread->process && thread->tid == tid && thread->pid == pid)
+		return thread;
+	return threads_look_up(threads, pid, tid);
+}
 
 /* The thread's row in the profile, as it is now. */
-uint32_t threads_task(struct threads *threads, struct file_thread *thread, uint64_t cgroup);
+static inline uint32_t threads_task(struct threads *threads, struct file_thread *thread,
+				    uint64_t cgroup)
+{
+	if (!thread->task || thread->cgroup != cgroup)
+		threads_look_up_task(threads, thread, cgroup);
+	return thread->task;
+}
 
 /* 0 if the recording does not name it. */
 string_id threads_cgroup_path(const struct threads *threads, uint64_t cgroup);
@@ -102,6 +119,12 @@ threads_owner(const struct threads *threads, const struct file_thread *thread, u
 	return &threads->processes
 			.rows[is_kernel_address(threads->host->arch, address) ? 1
 									      : thread->process];
+}
+
+/* A collision costs only a look-up, so the hash need not be secret. */
+static inline size_t cache_slot(uint64_t key, uint32_t version, int bits)
+{
+	return (key + ((uint64_t)version << 40)) * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
 /* Holds until the next call. */

@@ -60,9 +60,8 @@ bool branch_filter_keeps(uint64_t filter, const struct profile *profile,
 			 const struct branch *branch)
 {
 	/* As in hardware, a branch belongs to the level of its target. */
-	uint64_t level = profile->codes.rows[branch->to].kernel ? FILTER(KERNEL) : FILTER(USER);
-
-	if (!levels_prefiltered(filter, profile) && !(filter & level))
+	if (!levels_prefiltered(filter, profile) &&
+	    !(filter & (profile->codes.rows[branch->to].kernel ? FILTER(KERNEL) : FILTER(USER))))
 		return false;
 	if ((filter & FILTER(IN_TX) && !branch->in_tx) ||
 	    (filter & FILTER(NO_TX) && branch->in_tx) ||

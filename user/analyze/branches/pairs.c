@@ -13,13 +13,15 @@ void branch_counts_add(struct branch_counts *sum, const struct branch_counts *mo
 static struct spot end_key(const struct pairs *pairs, enum branch_end end, uint32_t code)
 {
 	const struct profile *profile = pairs->profile;
-	struct link inner = { .code = code, .frame = profile->codes.rows[code].frame };
-	struct link outer = inner;
 	unsigned int keys = pairs->options.ends[end];
-	struct spot key = {};
 
 	if (keys & END_ADDRESS)
 		return (struct spot){ .code = code };
+
+	struct link inner = { .code = code, .frame = profile->codes.rows[code].frame };
+	struct link outer = inner;
+	struct spot key = {};
+
 	while (profile->frames.rows[outer.frame].outer)
 		outer.frame = profile->frames.rows[outer.frame].outer;
 	if (keys & END_SYMBOL)
@@ -99,6 +101,30 @@ static int hottest_first(const void *left, const void *right, void *context)
 	return order ?: COMPARE(a, b);
 }
 
+/* The candidates gather at the front, and are cut back to those wanted whenever they have doubled.
+ */
+static uint32_t *rank_groups(struct pairs *pairs)
+{
+	uint32_t *ids = xcalloc(pairs->groups.count, sizeof(*ids));
+	size_t most = pairs->options.ranked, candidates = 0;
+	const uint32_t *last_in = NULL;
+
+	table_for_each(id, &pairs->groups) {
+		ids[id - 1] = id;
+		if (last_in && hottest_first(&id, last_in, pairs) > 0)
+			continue;
+		ids[id - 1] = ids[candidates];
+		ids[candidates++] = id;
+		if (most && candidates / 2 == most) {
+			qsort_r(ids, candidates, sizeof(*ids), hottest_first, pairs);
+			candidates = most;
+			last_in = &ids[most - 1];
+		}
+	}
+	qsort_r(ids, candidates, sizeof(*ids), hottest_first, pairs);
+	return ids;
+}
+
 void pairs_init(struct pairs *pairs, const struct profile *profile,
 		const struct pairs_options *options)
 {
@@ -119,7 +145,7 @@ void pairs_init(struct pairs *pairs, const struct profile *profile,
 			MAX(pairs->total.mispredicted, profile->info.mispredicted);
 	}
 
-	pairs->ranking = table_ranking(&pairs->groups.table, hottest_first, pairs);
+	pairs->ranking = rank_groups(pairs);
 }
 
 void pairs_deinit(struct pairs *pairs)

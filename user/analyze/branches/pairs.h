@@ -31,6 +31,7 @@ struct pairs_options {
 	unsigned int ends[END_COUNT]; /* masks of enum end_key */
 	unsigned int keys;	      /* a mask of enum pair_key */
 	uint64_t filter;	      /* -j */
+	size_t ranked;		      /* how many groups are wanted in order */
 	bool no_inline;
 	bool by_cycles; /* rank by cycles, and not by count */
 };
@@ -57,7 +58,8 @@ struct pairs {
 	const struct profile *profile;
 	struct pairs_options options;
 	TABLE(struct pair) groups;
-	uint32_t *ranking;	    /* the ids of all groups, hottest first */
+	uint32_t
+		*ranking; /* the ids of all groups, of which the ranked come first, hottest first */
 	struct branch_counts total; /* of all that passed the filter */
 };
 

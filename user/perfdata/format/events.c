@@ -2,10 +2,7 @@
 
 #include "base/clock.h"
 
-/* The fields, of 8 bytes each, that come before the time and the id of a sample... */
-#define BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
-#define BEFORE_ID (BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
-/* ...and after them, in the trailer of any other record. */
+/* The fields, of 8 bytes each, that follow the id and the time in a side-band record's trailer. */
 #define AFTER_ID (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define AFTER_TIME (PERF_SAMPLE_ID | AFTER_ID)
 
@@ -31,6 +28,15 @@ void events_init(struct file_events *events)
 {
 	*events = (struct file_events){};
 	table_init(&events->ids.table, sizeof(struct event_id), sizeof(uint64_t));
+}
+
+void events_init_copy(struct file_events *events, const struct file_events *from)
+{
+	events_init(events);
+	vec_for_each(event, &from->list)
+		vec_push(&events->list, *event)->name = NULL;
+	table_for_each(row, &from->ids)
+		table_intern(&events->ids.table, &from->ids.rows[row]);
 }
 
 void events_deinit(struct file_events *events)
@@ -59,6 +65,7 @@ bool events_add(struct file_events *events, struct reader attr, struct reader id
 		return false;
 	memcpy(&event.attr, attr.at, MIN(attr.left, sizeof(event.attr)));
 	event.period_ns = period_ns_of(&event.attr);
+	event.layout = sample_layout_of(&event.attr);
 	while (ids.left >= sizeof(uint64_t))
 		table_id(&events->ids, .id = read_u64(&ids), .index = events->list.count);
 	vec_push(&events->list, event);
@@ -82,55 +89,33 @@ struct file_event *events_by_id(struct file_events *events, uint64_t id)
 	return &events->list.items[cached->index];
 }
 
-/* The bytes that some fields of a sample take. At most five bits are set, so a loop is quickest. */
-static size_t size_of_fields(uint64_t fields)
+/* The field that precedes `after` in a record's trailer. */
+static uint64_t trailer_field(struct reader body, uint64_t after)
 {
-	size_t size = 0;
-
-	for (; fields; fields &= fields - 1)
-		size += sizeof(uint64_t);
-	return size;
-}
-
-/* The field that follows `before` in a sample, or that precedes `after` in another record. */
-static inline uint64_t field_of(const struct record *record, uint64_t before, uint64_t after)
-{
-	struct reader body = record->body;
-
-	if (record->header.type == PERF_RECORD_SAMPLE)
-		read_bytes(&body, size_of_fields(before));
-	else
-		read_bytes(&body, body.left - size_of_fields(after) - sizeof(uint64_t));
+	read_bytes(&body, body.left - (__builtin_popcountll(after) + 1) * sizeof(uint64_t));
 	return read_u64(&body);
 }
 
-struct file_event *events_of_record(struct file_events *events, const struct record *record)
+static const struct file_event *event_of_side_band(struct file_events *events, struct reader body)
 {
-	struct file_event *first = events->list.items;
+	const struct file_event *first = events->list.items;
 
-	if (events->list.count < 2 ||
-	    (record->header.type != PERF_RECORD_SAMPLE && !first->attr.sample_id_all))
+	if (events->list.count < 2 || !first->attr.sample_id_all || first->layout.id == NO_FIELD)
 		return first;
 
-	/* perf sees to it that all events have their id in one place. */
 	uint64_t type = first->attr.sample_type;
 
-	if (type & PERF_SAMPLE_IDENTIFIER)
-		return events_by_id(events, field_of(record, 0, 0));
-	if (type & PERF_SAMPLE_ID)
-		return events_by_id(events, field_of(record, type & BEFORE_ID, type & AFTER_ID));
-	return first;
+	return events_by_id(
+		events, trailer_field(body, type & PERF_SAMPLE_IDENTIFIER ? 0 : type & AFTER_ID));
 }
 
-uint64_t events_time_of(struct file_events *events, const struct record *record)
+uint64_t events_time_of_side_band(struct file_events *events, const uint8_t *body, size_t size)
 {
-	const struct file_event *event = events_of_record(events, record);
+	const struct file_event *event = event_of_side_band(events, reader_of(body, size));
 
-	if (!event || !(event->attr.sample_type & PERF_SAMPLE_TIME) ||
-	    (record->header.type != PERF_RECORD_SAMPLE && !event->attr.sample_id_all))
+	if (!event || event->layout.time == NO_FIELD || !event->attr.sample_id_all)
 		return 0;
-	return field_of(record, event->attr.sample_type & BEFORE_TIME,
-			event->attr.sample_type & AFTER_TIME);
+	return trailer_field(reader_of(body, size), event->attr.sample_type & AFTER_TIME);
 }
 
 char *event_name(const struct file_event *event)

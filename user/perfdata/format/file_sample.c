@@ -9,6 +9,10 @@
 
 #define WORD sizeof(uint64_t)
 
+#define LIST_FIELDS                                                                              \
+	(PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | \
+	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
 static uint64_t read_if(struct reader *body, uint64_t is_there)
 {
 	return is_there ? read_u64(body) : 0;
@@ -74,41 +78,59 @@ static struct reader read_user_stack(struct reader *body)
 	return stack;
 }
 
-static void read_fixed_fields(struct file_sample *sample, const struct perf_event_attr *attr,
-			      struct reader *body)
+static uint8_t place_field(struct sample_layout *layout, uint64_t is_there)
 {
-	uint64_t type = attr->sample_type;
-
-	read_if(body, type & PERF_SAMPLE_IDENTIFIER);
-	sample->ip = read_if(body, type & PERF_SAMPLE_IP);
-
-	uint64_t ids = read_if(body, type & PERF_SAMPLE_TID);
-
-	sample->pid = ids;
-	sample->tid = ids >> 32;
-	sample->time = read_if(body, type & PERF_SAMPLE_TIME);
-	sample->address = read_if(body, type & PERF_SAMPLE_ADDR);
-	read_if(body, type & PERF_SAMPLE_ID);
-	read_if(body, type & PERF_SAMPLE_STREAM_ID);
-	sample->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)read_u64(body) : CPU_UNKNOWN;
-	if (sample->cpu >= MAX_CPUS)
-		sample->cpu = CPU_UNKNOWN;
-	if (type & PERF_SAMPLE_PERIOD)
-		sample->period = read_u64(body);
-	else
-		sample->period = attr->freq ? 1 : attr->sample_period;
+	return is_there ? take_or(layout->size, layout->size + WORD) : NO_FIELD;
 }
 
-static void read_varying_fields(struct file_sample *sample, const struct perf_event_attr *attr,
-				struct reader *body)
+struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
+{
+	uint64_t type = attr->sample_type;
+	struct sample_layout layout = {};
+
+	layout.id = place_field(&layout, type & PERF_SAMPLE_IDENTIFIER);
+	layout.ip = place_field(&layout, type & PERF_SAMPLE_IP);
+	layout.task = place_field(&layout, type & PERF_SAMPLE_TID);
+	layout.time = place_field(&layout, type & PERF_SAMPLE_TIME);
+	layout.address = place_field(&layout, type & PERF_SAMPLE_ADDR);
+
+	uint8_t plain_id = place_field(&layout, type & PERF_SAMPLE_ID);
+
+	layout.id = MIN(layout.id, plain_id);
+	place_field(&layout, type & PERF_SAMPLE_STREAM_ID);
+	layout.cpu = place_field(&layout, type & PERF_SAMPLE_CPU);
+	layout.period = place_field(&layout, type & PERF_SAMPLE_PERIOD);
+	return layout;
+}
+
+static uint64_t fixed_field(const uint8_t *fixed, uint8_t at, uint64_t otherwise)
+{
+	if (at != NO_FIELD)
+		memcpy(&otherwise, fixed + at, WORD);
+	return otherwise;
+}
+
+/* `fixed` holds all the bytes of the layout. */
+static void read_fixed_fields(struct file_sample *sample, const struct perf_event_attr *attr,
+			      const struct sample_layout *layout, const uint8_t *fixed)
+{
+	uint64_t ids = fixed_field(fixed, layout->task, 0);
+	uint32_t cpu = fixed_field(fixed, layout->cpu, CPU_UNKNOWN);
+
+	sample->ip = fixed_field(fixed, layout->ip, 0);
+	sample->pid = ids;
+	sample->tid = ids >> 32;
+	sample->time = fixed_field(fixed, layout->time, 0);
+	sample->address = fixed_field(fixed, layout->address, 0);
+	sample->cpu = cpu < MAX_CPUS ? cpu : CPU_UNKNOWN;
+	sample->period = fixed_field(fixed, layout->period, attr->freq ? 1 : attr->sample_period);
+}
+
+static void read_lists(struct file_sample *sample, const struct perf_event_attr *attr,
+		       struct reader *body)
 {
 	uint64_t type = attr->sample_type;
 
-	sample->counts = (struct reader){};
-	sample->callchain = (struct reader){};
-	sample->branches = (struct reader){};
-	sample->user_registers = sample->user_stack = (struct reader){};
-	sample->has_bad_branches = false;
 	if (type & PERF_SAMPLE_READ)
 		read_counts(sample, body, attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
@@ -121,6 +143,20 @@ static void read_varying_fields(struct file_sample *sample, const struct perf_ev
 		sample->user_registers = read_registers(body, attr->sample_regs_user);
 	if (type & PERF_SAMPLE_STACK_USER)
 		sample->user_stack = read_user_stack(body);
+}
+
+static void read_varying_fields(struct file_sample *sample, const struct perf_event_attr *attr,
+				struct reader *body)
+{
+	uint64_t type = attr->sample_type;
+
+	sample->counts = (struct reader){};
+	sample->callchain = (struct reader){};
+	sample->branches = (struct reader){};
+	sample->user_registers = sample->user_stack = (struct reader){};
+	sample->has_bad_branches = false;
+	if (type & LIST_FIELDS)
+		read_lists(sample, attr, body);
 	/* Either form of the weight has the access's latency in its low half. */
 	sample->latency = read_if(body, type & PERF_SAMPLE_WEIGHT_TYPE);
 	sample->data_src = read_if(body, type & PERF_SAMPLE_DATA_SRC);
@@ -134,14 +170,16 @@ static void read_varying_fields(struct file_sample *sample, const struct perf_ev
 /* Flattened, so that the reader stays in registers. */
 __attribute__((flatten)) bool sample_parse(struct file_sample *sample, const struct arch *arch,
 					   const struct perf_event_attr *attr,
+					   const struct sample_layout *layout,
 					   const struct record *record)
 {
 	unsigned int mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct reader body = record->body;
+	const uint8_t *fixed = read_bytes(&body, layout->size);
 
-	read_fixed_fields(sample, attr, &body);
-	if (body.overrun)
+	if (!fixed)
 		return false;
+	read_fixed_fields(sample, attr, layout, fixed);
 	read_varying_fields(sample, attr, &body);
 	sample->is_cut = body.overrun;
 	sample->in_kernel =

@@ -7,6 +7,16 @@
 /* Hardware keeps at most 64 branches. */
 #define MAX_FILE_BRANCHES 255
 
+#define NO_FIELD UINT8_MAX
+
+/* Where an event's samples have the fields up to the period: an offset in the body, or NO_FIELD. */
+struct sample_layout {
+	uint8_t id, ip, task, time, address, cpu, period;
+	uint8_t size; /* of all those fields */
+};
+
+struct sample_layout sample_layout_of(const struct perf_event_attr *attr);
+
 /* A field that was not recorded is 0 or empty, unless it says otherwise. */
 struct file_sample {
 	uint64_t ip, time, address, period;
@@ -28,4 +38,5 @@ struct file_sample {
 
 /* False if the record does not even hold the fields up to the period. */
 bool sample_parse(struct file_sample *sample, const struct arch *arch,
-		  const struct perf_event_attr *attr, const struct record *record);
+		  const struct perf_event_attr *attr, const struct sample_layout *layout,
+		  const struct record *record);

@@ -4,8 +4,6 @@
 #define RUN_BYTES (64 << 10)
 /* Past this, runs that can be read again stay in the file until their turn. */
 #define COMFORTABLE_BYTES (4 << 20)
-/* Past this, reading stops. It is two full rounds of 1,024 CPUs' default buffers. */
-#define MAX_HELD_BYTES (1UL << 30)
 
 void order_init(struct order *order, struct file_source *source, struct file_events *events,
 		ordered_handler *handle, void *context)
@@ -74,18 +72,8 @@ static void close_run(struct order *order)
 	order->open.sequence++;
 }
 
-/* False at the end of the run, or if the file has changed since it was first read. */
-static inline bool peek_next(const struct run *run, struct record *record)
-{
-	record->offset = run->offset + (run->is_unpacked ? 0 : run->done);
-	return run->bytes && record_peek(reader_of(run->bytes + run->done, run->size - run->done),
-					 record) == RECORD_WHOLE;
-}
-
 static void drop_first(struct order *order, struct run *run)
 {
-	if (run->done < run->size)
-		source_damage(order->source, run->offset, "it changed while it was being read");
 	order->held_bytes -= run->size + sizeof(*run);
 	free(run->bytes);
 	if (--order->heap.count)
@@ -110,28 +98,70 @@ static struct run runner_up(const struct order *order)
 	return next;
 }
 
-/* Delivers the oldest record, and those after it in its run that are due by `time`. */
+/*
+ * Passes over the kernel's records while their times do not fall from `*time` or exceed `latest`,
+ * and updates `*time`. Gives the time of the record at which it stopped, or 0 if there is none.
+ */
+static __attribute__((flatten)) uint64_t
+pass_rising(struct file_events *events, struct reader *bytes, uint64_t *time, uint64_t latest)
+{
+	struct reader rest = *bytes;
+	uint64_t last = *time, next = 0;
+	struct record record;
+
+	while (record_peek(rest, &record) == RECORD_WHOLE && record.header.type < RECORD_ATTR) {
+		next = events_time_of(events, &record);
+		if (next < last || next > latest)
+			break;
+		last = take_or(next, 0);
+		read_bytes(&rest, record.header.size);
+	}
+	*bytes = rest;
+	*time = last;
+	return next;
+}
+
+/* Passes over the run's next record, and those after it that are due by `latest`. */
+static void pass_due(struct order *order, struct run *run, uint64_t latest)
+{
+	struct reader rest = reader_of(run->bytes + run->done, run->size - run->done);
+	struct record first;
+	uint64_t last = run->time;
+
+	if (run->end_time <= latest || record_peek(rest, &first) != RECORD_WHOLE) {
+		run->done = run->size;
+		return;
+	}
+	read_bytes(&rest, first.header.size);
+	run->time = pass_rising(order->events, &rest, &last, latest);
+	run->done = run->size - rest.left;
+}
+
 static void deliver_oldest(struct order *order, uint64_t time)
 {
 	struct run run = order->heap.items[0], rival = runner_up(order);
-	struct record record = { .is_unpacked = run.is_unpacked };
+	uint32_t start = run.done;
 
 	if (!run.bytes) {
 		run.bytes = source_copy(order->source, run.offset, run.size);
 		order->held_bytes += run.size;
 	}
-	for (bool more = peek_next(&run, &record); more;) {
-		order->handle(order->context, &record);
-		run.done += record.header.size;
-		more = peek_next(&run, &record);
-		run.time = more ? events_time_of(order->events, &record) : 0;
-		if (more && (run.time > time || !is_before(&run, &rival))) {
-			prefetch_run(&run);
-			heap_replace_first(order, &run);
-			return;
-		}
+	if (!run.bytes) {
+		source_damage(order->source, run.offset, FILE_CHANGED);
+		drop_first(order, &run);
+		return;
 	}
-	drop_first(order, &run);
+	/* Of two records with one time, that of the earlier run comes first. */
+	pass_due(order, &run, MIN(time, rival.time - (rival.sequence < run.sequence)));
+	order->handle(order->context,
+		      &(struct record_span){ run.bytes + start, run.done - start, run.is_unpacked,
+					     run.offset + (run.is_unpacked ? 0 : start) });
+	if (run.done == run.size) {
+		drop_first(order, &run);
+	} else {
+		prefetch_run(&run);
+		heap_replace_first(order, &run);
+	}
 }
 
 static void deliver_until(struct order *order, uint64_t time)
@@ -141,29 +171,24 @@ static void deliver_until(struct order *order, uint64_t time)
 		deliver_oldest(order, time);
 }
 
-bool order_is_full(const struct order *order)
-{
-	return order->held_bytes > MAX_HELD_BYTES;
-}
-
 static bool continues_run(const struct order *order, const struct record *record, uint64_t time)
 {
 	const struct run *run = &order->open;
 
-	return run->size && time >= order->open_end_time &&
-	       run->size + record->header.size <= RUN_BYTES &&
+	return run->size && time >= run->end_time && run->size + record->header.size <= RUN_BYTES &&
 	       run->is_unpacked == record->is_unpacked &&
 	       (run->is_unpacked || run->offset + run->size == record->offset);
 }
 
-void order_add(struct order *order, const struct record *record)
+size_t order_add(struct order *order, const struct record *record, struct reader following)
 {
 	uint64_t time = events_time_of(order->events, record);
+	struct record_span span = span_of(record);
 	struct run *run = &order->open;
 
 	if (!time || time == UINT64_MAX) {
-		order->handle(order->context, record);
-		return;
+		order->handle(order->context, &span);
+		return span.size;
 	}
 	if (!continues_run(order, record, time)) {
 		close_run(order);
@@ -173,12 +198,15 @@ void order_add(struct order *order, const struct record *record)
 		order->keeps_open = order->held_bytes < COMFORTABLE_BYTES || run->is_unpacked ||
 				    !order->source->is_seekable;
 	}
+	following.left = MIN(following.left, RUN_BYTES - run->size - span.size);
+	pass_rising(order->events, &following, &time, UINT64_MAX - 1);
+	span.size = following.at - span.bytes;
 	if (order->keeps_open)
-		memcpy(run->bytes + run->size, record->body.at - sizeof(record->header),
-		       record->header.size);
-	run->size += record->header.size;
-	order->open_end_time = time;
+		memcpy(run->bytes + run->size, span.bytes, span.size);
+	run->size += span.size;
+	run->end_time = time;
 	order->newest_time = MAX(order->newest_time, time);
+	return span.size;
 }
 
 void order_end_round(struct order *order)

@@ -11,6 +11,7 @@
 /* Records that are next to each other in the file, and in order. */
 struct run {
 	uint64_t time;	   /* of the next record */
+	uint64_t end_time; /* of the last */
 	uint64_t sequence; /* breaks ties as the file does */
 	uint64_t offset;   /* in the file, of the first record */
 	uint8_t *bytes;	   /* NULL while they are left in the file */
@@ -18,7 +19,7 @@ struct run {
 	bool is_unpacked;
 };
 
-typedef void ordered_handler(void *context, const struct record *record);
+typedef void ordered_handler(void *context, const struct record_span *span);
 
 struct order {
 	struct file_source *source;
@@ -28,7 +29,6 @@ struct order {
 	VEC(struct run) heap;
 	struct run open; /* the run that is growing, in a buffer of the largest size */
 	bool keeps_open; /* whether its bytes are copied there */
-	uint64_t open_end_time;
 	size_t held_bytes;
 	uint64_t newest_time, round_time; /* the newest of all, and as of the last round's end */
 };
@@ -37,10 +37,19 @@ void order_init(struct order *order, struct file_source *source, struct file_eve
 		ordered_handler *handle, void *context);
 void order_deinit(struct order *order);
 
-/* A record that has no time is handed over at once. */
-void order_add(struct order *order, const struct record *record);
+/*
+ * Adds a record, and those of `following` that continue its run. Gives the size of them all. A
+ * record that has no time is handed over at once.
+ */
+size_t order_add(struct order *order, const struct record *record, struct reader following);
 void order_end_round(struct order *order);
 void order_finish(struct order *order);
 
+/* It is two full rounds of 1,024 CPUs' default buffers. */
+#define MAX_HELD_BYTES (1UL << 30)
+
 /* Whether it holds as much as it may. More records could not be kept in order. */
-bool order_is_full(const struct order *order);
+static inline bool order_is_full(const struct order *order)
+{
+	return order->held_bytes > MAX_HELD_BYTES;
+}

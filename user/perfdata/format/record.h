@@ -25,6 +25,20 @@ struct record {
 	bool is_unpacked;
 };
 
+/* Records that are next to each other. Unpacked ones all have the same offset. */
+struct record_span {
+	const uint8_t *bytes;
+	uint32_t size;
+	bool is_unpacked;
+	uint64_t offset;
+};
+
+static inline struct record_span span_of(const struct record *record)
+{
+	return (struct record_span){ record->body.at - sizeof(record->header), record->header.size,
+				     record->is_unpacked, record->offset };
+}
+
 enum record_status {
 	RECORD_WHOLE,
 	RECORD_INCOMPLETE,

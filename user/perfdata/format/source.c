@@ -124,9 +124,12 @@ void *source_copy(struct file_source *source, uint64_t offset, uint64_t size)
 
 void source_damage(struct file_source *source, uint64_t offset, const char *what)
 {
-	if (!source->is_damaged)
+	if (take_or(source->is_damaged, true))
+		return;
+	if (source->on_damage)
+		source->on_damage(source->damage_context, offset, what);
+	else
 		warning("%s is cut short or damaged at offset %" PRIu64 " (%#" PRIx64
 			"): %s. Only what could be read is used.",
 			source->name, offset, offset, what);
-	source->is_damaged = true;
 }

@@ -6,6 +6,7 @@
 #include "base/reader.h"
 
 #define MAGIC_SIZE 8
+#define FILE_CHANGED "it changed while it was being read"
 
 struct file_source {
 	FILE *file;
@@ -19,6 +20,9 @@ struct file_source {
 	uint8_t *buffer;
 	struct reader ahead; /* the unread part of the buffer */
 	uint64_t offset;     /* of `ahead` */
+	/* If set, it is told of the first damage in place of the user. */
+	void (*on_damage)(void *context, uint64_t offset, const char *what);
+	void *damage_context;
 };
 
 /* `file` is just after the magic. */

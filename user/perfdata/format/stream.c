@@ -12,7 +12,7 @@
 
 struct stream {
 	struct file_source *source;
-	record_handler *handle;
+	stream_handler *handle;
 	void *context;
 	/* All compressed records are one zstd stream, and a record may span two of them. */
 	ZSTD_DStream *zstd;
@@ -39,6 +39,13 @@ static bool is_compressed(const struct record *record)
 	       record->header.type == RECORD_COMPRESSED2;
 }
 
+/* `bytes` begin with the record. Gives how many of them were taken, or 0 to stop. */
+static size_t hand_over(struct stream *stream, const struct record *record, struct reader bytes)
+{
+	read_bytes(&bytes, record->header.size);
+	return stream->handle(stream->context, record, bytes);
+}
+
 /* Hands over the whole records that have been unpacked, and keeps the rest. */
 static bool drain_unpacked(struct stream *stream, uint64_t offset)
 {
@@ -47,9 +54,11 @@ static bool drain_unpacked(struct stream *stream, uint64_t offset)
 	enum record_status status;
 
 	while ((status = record_peek(bytes, &record)) == RECORD_WHOLE && !is_compressed(&record)) {
-		if (!stream->handle(stream->context, &record))
+		size_t taken = hand_over(stream, &record, bytes);
+
+		if (!taken)
 			return false;
-		read_bytes(&bytes, record.header.size);
+		read_bytes(&bytes, taken);
 	}
 	if (status != RECORD_INCOMPLETE)
 		return stop(stream, offset, "a compressed record holds an impossible one");
@@ -106,18 +115,22 @@ static uint64_t payload_size(const struct record *record)
 static bool take_record(struct stream *stream, const struct record *record)
 {
 	uint64_t payload = payload_size(record);
+	size_t taken = record->header.size;
 
-	if (!(is_compressed(record) ? unpack(stream, record)
-				    : stream->handle(stream->context, record)))
+	if (!is_compressed(record))
+		taken = hand_over(stream, record, stream->source->ahead);
+	else if (!unpack(stream, record))
 		return false;
-	read_bytes(&stream->source->ahead, record->header.size);
-	stream->source->offset += record->header.size;
+	if (!taken)
+		return false;
+	read_bytes(&stream->source->ahead, taken);
+	stream->source->offset += taken;
 	if (payload && !source_skip(stream->source, payload))
 		return stop(stream, record->offset, "it ends inside trace data");
 	return true;
 }
 
-void stream_records(struct file_source *source, record_handler *handle, void *context)
+void stream_records(struct file_source *source, stream_handler *handle, void *context)
 {
 	cleanup(stream_deinit) struct stream stream = {
 		.source = source,

@@ -185,6 +185,7 @@ int branch_view_init(struct branch_view *view, const struct report *report, size
 {
 	const struct report_options *options = report->options;
 	struct pairs_options model = { .filter = options->branch_filter,
+				       .ranked = options->top ?: most,
 				       .no_inline = options->no_inline };
 
 	*view = (struct branch_view){ .report = report };
@@ -192,7 +193,7 @@ int branch_view_init(struct branch_view *view, const struct report *report, size
 	    branch_filter_check(model.filter, report->profile, options->branch_history))
 		return -1;
 	pairs_init(&view->model, report->profile, &model);
-	view->count = MIN(options->top ?: most, view->model.groups.count);
+	view->count = MIN(model.ranked, view->model.groups.count);
 	return 0;
 }
 

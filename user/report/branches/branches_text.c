@@ -58,11 +58,14 @@ static void print_nested(FILE *out, const struct branch_view *view)
 	table_init(&sources.table, sizeof(struct branch_source), sizeof(uint32_t));
 	for (size_t rank = 0; rank < view->model.groups.count; rank++) {
 		const struct pair *pair = branch_view_row(view, rank);
-		struct branch_source *source = table_get(&sources, .code = pair->codes[END_FROM]);
+		const uint32_t *code = &pair->codes[END_FROM];
+		uint32_t id = rank < view->count ? table_id(&sources, .code = *code)
+						 : table_find(&sources.table, code);
 
-		branch_counts_add(&source->counts, &pair->counts);
+		if (id)
+			branch_counts_add(&sources.rows[id].counts, &pair->counts);
 		if (rank < view->count)
-			vec_push(&source->shown, pair);
+			vec_push(&sources.rows[id].shown, pair);
 	}
 	qsort(sources.rows + 1, sources.count, sizeof(struct branch_source), hottest_first);
 
@@ -75,8 +78,7 @@ static void print_nested(FILE *out, const struct branch_view *view)
 		struct branch_source *source = &sources.rows[id];
 		struct pair all = { .codes[END_FROM] = source->code, .counts = source->counts };
 
-		if (source->shown.count)
-			add_end(&grid, view, &all, END_FROM);
+		add_end(&grid, view, &all, END_FROM);
 		vec_for_each(pair, &source->shown)
 			add_end(&grid, view, *pair, END_TO);
 		vec_free(&source->shown);
