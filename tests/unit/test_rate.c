@@ -96,6 +96,11 @@ static struct behaviour contended(unsigned int ms)
 	return (struct behaviour){ .cpus = 2, .sharing = 0.5 };
 }
 
+static struct behaviour uneven(unsigned int ms)
+{
+	return (struct behaviour){ .cpus = 2, .sharing = ms / 300 % 2 ? 0.6 : 0.9 };
+}
+
 static struct behaviour crowded(unsigned int ms)
 {
 	return (struct behaviour){ .cpus = 64 };
@@ -112,6 +117,7 @@ static void test_a_steady_program_settles_by_samples_and_time(void **state)
 	assert_int_equal(run(alone, 10).first_rest_ms, 2000);
 	assert_int_equal(run(crowded, 3).first_rest_ms, 1000);
 	assert_in_range(run(contended, 10).sampled_ms, 2000, 2200);
+	assert_in_range(run(uneven, 10).sampled_ms, 2000, 2200);
 }
 
 static void test_rests_that_would_cost_more_than_they_save_are_not_taken(void **state)

@@ -11,7 +11,9 @@
 #define MOST_MISSED 0.15
 #define SUSPECTS_MISSED 0.02
 
-/* A share of the samples has changed if it has moved by this much, and by so many deviations more.
+/*
+ * A share of the samples has changed if it has doubled or halved, and has moved by this much more
+ * than so many deviations. Smaller swings are common on a crowded host, and average out.
  */
 #define LEAST_SHIFT 0.05
 #define SHIFT_DEVIATIONS 4
@@ -78,8 +80,10 @@ static bool has_shifted(double before, double of_before, double now, double of_n
 
 	double share = (before + now) / (of_before + of_now);
 	double deviation = sqrt(share * MAX(1 - share, 0.25) * (1 / of_before + 1 / of_now));
+	double shift = fabs(now / of_now - before / of_before);
 
-	return fabs(now / of_now - before / of_before) > LEAST_SHIFT + SHIFT_DEVIATIONS * deviation;
+	return shift > MIN(now / of_now, before / of_before) &&
+	       shift > LEAST_SHIFT + SHIFT_DEVIATIONS * deviation;
 }
 
 /* A costly store may have a single sample, but the watches on its line then show it at once. */
