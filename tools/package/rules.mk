@@ -56,6 +56,9 @@ $(STATIC_ARCHIVES) &: tools/package/static-libraries
 	$(call say,FETCH,$(STATIC))
 	$(Q)CC='$(CC)' LDFLAGS='$(LDFLAGS)' $< $(STATIC) $(PACKAGE_SYSROOT)
 
+# libdw's archive needs bzip2's, which its package does not bring.
+ARM64_PACKAGES += libbz2-dev
+
 # The linker warns of each name service call; static.c makes them safe, so its output is for failures.
 $(STATIC)/bpfc2c: $(BUILD)/obj/user/cli/main.o $(BUILD)/obj/tools/package/static.o \
 		$(BUILD)/libbpfc2c.a $(STATIC_ARCHIVES)
