@@ -35,6 +35,8 @@ struct arch {
 	} perf_registers; /* their bits in a perf event's mask of registers */
 	/* An interrupt may land at an instruction that stalls, and not only after it. */
 	bool may_interrupt_stall;
+	/* Its hardware writes memory samples to a trace, which `perf inject` turns into records. */
+	bool traces_memory;
 
 	/* An unknown architecture has none of these. The first two serve instruction.h. */
 	bool (*decode)(struct instruction *out, const void *bytes, size_t size, uint64_t address);
@@ -66,6 +68,12 @@ const struct arch *arch_from_elf(unsigned int machine);
 static inline bool is_kernel_address(const struct arch *arch, uint64_t address)
 {
 	return address & arch->kernel_bit;
+}
+
+static inline uint64_t without_tag(const struct arch *arch, uint64_t address)
+{
+	return is_kernel_address(arch, address) ? address | arch->tag_bits
+						: address & ~arch->tag_bits;
 }
 
 /* The folder of the architecture that we run on defines the rest. */

@@ -1,6 +1,7 @@
 #include "perfdata/aggregator.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/diag.h"
 #include "base/sort.h"
@@ -260,6 +261,23 @@ static void note_flaws(struct aggregator *agg, const struct file_sample *fields,
 		source_damage(source, offset, "a sample is incomplete");
 }
 
+/*
+ * Unless told otherwise, `perf inject` gives one record of a trace to each event that fits it, such
+ * as l1d-access, tlb-access and memory, in the order of the events.
+ */
+static bool repeats_access(struct aggregator *agg, const struct file_sample *fields,
+			   const struct file_event *event)
+{
+	struct traced_access access = { fields->time, fields->ip, fields->address, fields->tid };
+	size_t index = event - agg->recording->events.list.items;
+	bool repeats = index > agg->last_traced_event &&
+		       !memcmp(&access, &agg->last_traced, sizeof(access));
+
+	agg->last_traced = access;
+	agg->last_traced_event = index;
+	return repeats;
+}
+
 static void read_sample(struct aggregator *agg, const struct record *record)
 {
 	struct file_event *event = events_of_sample(&agg->recording->events, record);
@@ -295,6 +313,9 @@ static void read_sample(struct aggregator *agg, const struct record *record)
 		count_group(agg, &sample);
 		return;
 	}
+	if (class && agg->threads.host->arch->traces_memory &&
+	    repeats_access(agg, &sample.fields, event))
+		wanted &= ~CONTENT_CACHELINES;
 	if (class && wanted & CONTENT_CACHELINES)
 		class->samples++;
 	count_sample(agg, &sample, event, wanted);

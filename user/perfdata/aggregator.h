@@ -24,6 +24,11 @@ struct cached_class {
 	uint64_t samples;   /* that are not yet in the profile's totals */
 };
 
+/* What tells one record of a trace from the next. */
+struct traced_access {
+	uint64_t time, ip, address, tid;
+};
+
 struct aggregator {
 	struct recording *recording;
 	const struct perfdata_options *options;
@@ -32,6 +37,8 @@ struct aggregator {
 	struct sharing sharing;
 	TABLE(struct counter) counters;
 	struct cached_class classes[1 << CLASS_CACHE_BITS];
+	struct traced_access last_traced;
+	size_t last_traced_event;
 	struct cpulist wanted_cpus, sampled_cpus;
 	size_t events_with_rows;
 	uint64_t samples_read;	    /* before any filter */

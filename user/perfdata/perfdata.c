@@ -42,6 +42,13 @@ static bool route_record(void *context, const struct record *record)
 	return false;
 }
 
+static const char *trace_remedy(const struct file_reading *reading)
+{
+	if (reading->recording.host->arch->traces_memory)
+		return "`perf inject --itrace=M -i FILE -o NEW` makes a sample of each load and store in an SPE trace.";
+	return "`perf inject --itrace` makes samples of a trace.";
+}
+
 static int check_usable(const struct file_reading *reading)
 {
 	const struct file_source *source = &reading->recording.source;
@@ -54,9 +61,8 @@ static int check_usable(const struct file_reading *reading)
 		return fail("%s ends before it names any event. Copy or record it again.",
 			    source->name);
 	if (!agg->samples_read && reading->has_trace)
-		return fail(
-			"%s holds a hardware trace and no samples. `perf inject --itrace` makes samples of a trace.",
-			source->name);
+		return fail("%s holds a hardware trace and no samples. %s", source->name,
+			    trace_remedy(reading));
 	if (!agg->samples_read)
 		return 0;
 	if (agg->options->filter.cpus && !(agg->fields_seen & PERF_SAMPLE_CPU))
@@ -124,10 +130,13 @@ static void add_caveats(const struct file_reading *reading, struct profile *prof
 		profile_add_caveat(
 			profile, "cut-file", true,
 			"Only part of the recording could be read. Copy or record it again.");
-	if (reading->has_trace)
-		profile_add_caveat(
-			profile, "unused-trace", false,
-			"The recording also holds a hardware trace, which is not used. `perf inject --itrace` makes samples of it.");
+	if (reading->has_trace) {
+		autofree char *text = xasprintf(
+			"The recording also holds a hardware trace, which is not used. %s",
+			trace_remedy(reading));
+
+		profile_add_caveat(profile, "unused-trace", false, text);
+	}
 }
 
 static void warn_of_unused(const struct file_reading *reading, unsigned int wanted)
@@ -135,8 +144,8 @@ static void warn_of_unused(const struct file_reading *reading, unsigned int want
 	const char *name = reading->recording.source.name;
 
 	if (reading->has_trace)
-		warning("%s also holds a hardware trace, which is not used. `perf inject --itrace` makes samples of it.",
-			name);
+		warning("%s also holds a hardware trace, which is not used. %s", name,
+			trace_remedy(reading));
 	if (wanted & CONTENT_CALLERS && reading->agg.fields_seen & PERF_SAMPLE_STACK_USER &&
 	    !reading->recording.host->arch->unwind_rule)
 		warning("%s holds copies of user stacks, which are not unwound for its architecture, so it shows no callers in user code. Record with `--call-graph fp` or `--call-graph lbr`.",
@@ -154,7 +163,7 @@ static bool finish(struct file_reading *reading, struct profile *profile, unsign
 	describe_events(reading, profile);
 	add_caveats(reading, profile);
 	info->contents = held & wanted;
-	if (info->contents & CONTENT_CACHELINES)
+	if (info->contents & CONTENT_CACHELINES && reading->recording.host->arch->has_costs)
 		info->contents |= CONTENT_COSTS;
 	if (!(info->contents & CONTENT_CACHELINES)) {
 		info->fates[FATE_CODE] += take_or(info->fates[FATE_NO_ACCESS], 0);

@@ -74,6 +74,8 @@ static const char *lack_of_basis(const struct pricing *pricing)
 {
 	const struct profile *profile = pricing->scale.profile;
 
+	if (!profile_arch(profile)->has_costs)
+		return "Costs have not been checked on this architecture's processors, so none is estimated.";
 	if (!(profile->info.contents & CONTENT_COSTS))
 		return "This profile was saved without the measurements that costs need. Record it again.";
 	if (!profile_samples(profile))

@@ -37,6 +37,7 @@ const struct arch arch_aarch64 = {
 	.stub_size = PLT_STUB_SIZE,
 	.perf_registers = { .ip = 32, .sp = SP, .fp = X29, .link = X30 },
 	.may_interrupt_stall = true,
+	.traces_memory = true,
 	.decode = aarch64_decode,
 	.format = aarch64_format,
 	.outlined_atomic = aarch64_outlined_atomic,

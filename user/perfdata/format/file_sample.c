@@ -180,6 +180,8 @@ __attribute__((flatten)) bool sample_parse(struct file_sample *sample, const str
 	if (!fixed)
 		return false;
 	read_fixed_fields(sample, attr, layout, fixed);
+	if (arch->tag_bits)
+		sample->address = without_tag(arch, sample->address);
 	read_varying_fields(sample, attr, &body);
 	sample->is_cut = body.overrun;
 	sample->in_kernel =
