@@ -25,3 +25,9 @@ test-unit: $(UNIT_PROGRAMS) ## run the unit and property tests
 		$$program > $$program.log 2>&1 || { status=1; cat $$program.log; }; \
 		grep -E '^\[ +(PASSED|SKIPPED) +\]' $$program.log | sed "s|$$| ($${program##*/})|"; \
 	done; exit $$status
+
+$(BUILD)/unit/test_arm64: | $(BUILD)/unit/test_arm64.o
+
+$(BUILD)/unit/test_arm64.o: tests/unit/arm64_code.s
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) --target=aarch64-linux-gnu -c $< -o $@

@@ -182,7 +182,7 @@ def arithmetic_facts(name: str, operands: list[str]) -> Facts:
         return {"operation": MOVES, "source": number(operands[1]), "source_size": width // 8}
     elif name in ("and", "ands") and last is not None:
         return {"operation": MASKS, "immediate": last}
-    elif name in ("ubfx", "lsr") and last:
+    elif name in ("ubfx", "lsr") and last and operands[2] != "#0":
         return {"operation": MASKS, "immediate": 2**(last if name == "ubfx" else width - last) - 1}
     if not facts or abs(facts.get("scale", 0)) > 2**30:
         return {}
