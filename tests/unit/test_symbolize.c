@@ -332,7 +332,7 @@ static void a_foreign_file_gives_names_but_no_code(void **state)
 
 	while (sendfile(fd, own->fd, NULL, INT_MAX) > 0)
 		continue;
-	assert_int_equal(pwrite(fd, &(uint16_t){ EM_AARCH64 }, 2, offsetof(Elf64_Ehdr, e_machine)),
+	assert_int_equal(pwrite(fd, &(uint16_t){ EM_RISCV }, 2, offsetof(Elf64_Ehdr, e_machine)),
 			 2);
 
 	struct binary *foreign = binary_create(fd, "foreign", own->origin, own->search);
