@@ -1,4 +1,5 @@
 /* The start and the end of every sample: whose it is, and what became of it. */
+#include "cgroups.h"
 #include "runtime.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -179,8 +180,8 @@ __noinline int sample_begin(struct bpf_perf_event_data *ctx, struct sample *samp
 	}
 	sample->address_space = own_mm_id(task->mm);
 	sample->mm = (__u64)task->mm;
-	/* Plain loads: the helpers for these two take a tenth of a memory sample's time. */
-	sample->origin.cgroup = task->cgroups->dfl_cgrp->kn->id;
+	sample_cgroup(sample);
+	/* A plain load: the helper is slow. */
 	__builtin_memcpy(sample->origin.comm, __builtin_assume_aligned(task->comm, 8), COMM_SIZE);
 	if (any_runtime)
 		sample->epoch = read_epoch(sample);

@@ -84,14 +84,27 @@ struct pid {
 };
 
 struct kernfs_node {
-	__u64 id;
+	const char *name;
+};
+
+enum cgroup_subsys_id {
+	perf_event_cgrp_id,
+	pids_cgrp_id,
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+	__u64 serial_nr; /* unique among all hierarchies, and 0 for their roots */
 };
 
 struct cgroup {
+	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 };
 
 struct css_set {
+	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 };
 

@@ -9,17 +9,20 @@ from guest import Guest
 def pytest_addoption(parser):
     parser.addoption("--kernel", action="append", help="6.1 or 6.12; the default is both")
     parser.addoption("--quick", action="store_true",
-                     help="run a test that is marked one_kernel on that kernel alone")
+                     help="run a test that is marked one_kernel on that kernel alone, "
+                          "and none that is marked thorough")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "one_kernel(version): the kernel that is enough for --quick")
+    config.addinivalue_line("markers", "thorough: --quick leaves it out")
 
 
 def pytest_collection_modifyitems(config, items):
     def is_spare(item):
         mark = item.get_closest_marker("one_kernel")
-        return mark and item.callspec.params["guest"] != mark.args[0]
+        return item.get_closest_marker("thorough") or (
+            mark and item.callspec.params["guest"] != mark.args[0])
 
     if config.getoption("quick"):
         config.hook.pytest_deselected(items=list(filter(is_spare, items)))

@@ -6,7 +6,7 @@ GUEST_KERNELS := 6.1 6.12
 GUEST_HEADERS_6.1 := linux-headers-cloud-amd64
 GUEST_HEADERS_6.12 := linux-headers-6.12-cloud-amd64
 GUEST_MODULES := simpmu.ko fakedev.ko retranslate.ko
-GUEST_TOOLS := /usr/bin/perf /usr/bin/setpriv
+GUEST_TOOLS := /usr/bin/perf /usr/bin/setpriv /usr/bin/unshare
 GUEST_PROGRAMS := $(patsubst tests/guest/%.c,$(GUEST)/%,$(wildcard tests/guest/programs/*.c))
 TEST_FILES += $(GUEST)/initramfs
 # They take longest, so they start first.

@@ -147,18 +147,6 @@ def test_a_host_whose_cgroups_take_no_events(guest):
         bare.power_off()
 
 
-@pytest.mark.one_kernel("6.1")
-def test_amd_where_perf_events_are_in_cgroup_version_1(guest):
-    """BPF cannot test for such a cgroup, so IBS on 6.1 gets a filter by pid."""
-    old = Guest(guest.kernel)
-    try:
-        old.run("mkdir v1; mount -t cgroup -o perf_event perf_event v1")
-        old.use_pmu("zen4")
-        check_script(old.report(f"-- {play(old, AMD)}"), no_access=500)
-    finally:
-        old.power_off()
-
-
 def test_precise_cycles_on_amd(guest):
     """The kernel hands them to IBS."""
     guest.use_pmu("zen4")

@@ -414,6 +414,8 @@ static void scene_hostile(struct profile *profile)
 			     .tid = 101 + i, .cpu = i, .comm = "comm" HOSTILE,
 			     .cgroup = "/cgroup" HOSTILE, .field = i ? "field" HOSTILE : "<!--",
 			     .samples = 1000, .handoffs = 900);
+	profile->tasks.rows[1].container = profile_string(profile, "container" HOSTILE);
+	profile->tasks.rows[1].pod = profile_string(profile, "pod" HOSTILE);
 	for (uint32_t period = 0; period < 2; period++)
 		add_moment(profile, period, line, 1000);
 	profile->info.host = profile_string(profile, "host" HOSTILE);

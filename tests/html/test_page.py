@@ -103,8 +103,10 @@ def test_the_policy_stops_a_script_that_got_in(show, scene, driver):
 
 
 @pytest.mark.parametrize("command, names", [
-    (["report"], ["host", "data", "field", "function", "caller", "comm", "cgroup"]),
-    (["profile", "-s", "comm,sym"], ["function", "caller", "comm"]),
+    (["report"], ["host", "data", "field", "function", "caller", "comm", "cgroup", "container",
+                  "pod"]),
+    (["profile", "-s", "comm,container,pod,sym"],
+     ["function", "caller", "comm", "container", "pod"]),
     (["branches", "--branch-history"], ["function", "caller"]),
 ])
 def test_hostile_names_stay_text(show, scene, command, names):

@@ -226,8 +226,11 @@ static void copy_entries(struct trace *trace, uint32_t old_row_count)
 	cleanup(copier_deinit) struct copier copier;
 	int accesses = section_index(accesses_section.name);
 
-	table_for_each(id, &rows->tasks)
-		rows->tasks.rows[id].cgroup = 0;
+	table_for_each(id, &rows->tasks) {
+		struct task *task = &rows->tasks.rows[id];
+
+		task->cgroup = task->container = task->pod = 0;
+	}
 	start_portable_copy(&copier, names, rows);
 	for (int index = 0; index < accesses; index++)
 		table_for_each(id, section_table(profile_sections[index], rows))

@@ -5,6 +5,7 @@
 
 #include "agent/redact.h"
 #include "analyze/findings/identity.h"
+#include "profile/container.h"
 #include "report/shorten.h"
 
 #define DIGITS "0123456789"
@@ -131,12 +132,30 @@ static char *escaped(char *text)
 	return label_escape(owned);
 }
 
+/* A pod's name changes with each rollout, and Docker makes up a new one for each container. */
+static char *pod_labels(const struct profile *profile, const struct task *task)
+{
+	const char *pod = profile_text(profile, task->pod);
+	const char *name = profile_text(profile, task->container);
+	bool is_id =
+		strspn(name, HEX_DIGITS) == CONTAINER_SHORT_DIGITS && !name[CONTAINER_SHORT_DIGITS];
+
+	if (!*pod)
+		return xstrdup("");
+
+	autofree char *namespace = escaped(xstrndup(pod, strcspn(pod, "/")));
+	autofree char *container = label_escape(is_id ? "" : name);
+
+	return xasprintf(",pod_namespace=\"%s\",pod_container=\"%s\"", namespace, container);
+}
+
 char *task_labels(const struct profile *profile, const struct task *task)
 {
 	autofree char *program = label_escape(profile_text(profile, task->program ?: task->comm));
 	autofree char *cgroup = escaped(cgroup_label(profile_text(profile, task->cgroup)));
+	autofree char *pod = pod_labels(profile, task);
 
-	return xasprintf("program=\"%s\",cgroup=\"%s\"", program, cgroup);
+	return xasprintf("program=\"%s\",cgroup=\"%s\"%s", program, cgroup, pod);
 }
 
 char *labels_of(const struct profile *profile, const struct access *access, enum verdict verdict)

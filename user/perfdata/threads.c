@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "profile/container.h"
+
 #define PAGE_BITS 12
 #define PAGE_CACHE_BITS 13
 #define CODE_CACHE_BITS 16
@@ -88,10 +90,12 @@ string_id threads_cgroup_path(const struct threads *threads, uint64_t cgroup)
 
 void threads_look_up_task(struct threads *threads, struct file_thread *thread, uint64_t cgroup)
 {
+	string_id path = threads_cgroup_path(threads, cgroup);
+
 	thread->cgroup = cgroup;
-	thread->task =
-		table_id(&threads->profile->tasks, .pid = thread->pid, .tid = thread->tid,
-			 .comm = thread->comm, .cgroup = threads_cgroup_path(threads, cgroup));
+	thread->task = table_id(&threads->profile->tasks, .pid = thread->pid, .tid = thread->tid,
+				.comm = thread->comm, .cgroup = path,
+				.container = container_short_id(threads->profile, path));
 }
 
 static void rename_thread(struct threads *threads, uint32_t pid, uint32_t tid, string_id comm)

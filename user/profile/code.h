@@ -89,7 +89,9 @@ struct task {
 	string_id comm;
 	string_id cgroup;
 	/* End of key. */
-	string_id program; /* the name of its process, if that is known; `comm` is the thread's */
+	string_id program;   /* the name of its process, if that is known; `comm` is the thread's */
+	string_id container; /* its name if the host knew it, or else its short id */
+	string_id pod;	     /* "NAMESPACE/NAME" */
 };
 
 struct cpu {

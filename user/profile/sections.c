@@ -83,7 +83,7 @@ SECTION(stacks, REFERENCE(code, KEY, codes), REFERENCE(caller, KEY, stacks));
 
 #define ROW struct task
 SECTION(tasks, NUMBER(pid, KEY), NUMBER(tid, KEY), STRING(comm, KEY), STRING(cgroup, KEY),
-	STRING(program, FIRST));
+	STRING(program, FIRST), STRING(container, FIRST), STRING(pod, FIRST));
 #undef ROW
 
 #define ROW struct cpu

@@ -36,6 +36,8 @@ static struct hotspot row_for(const struct hotspots *hotspots, const struct hit 
 		.task.tid = keys & BY_TID ? task->tid : 0,
 		.task.comm = keys & BY_COMM ? task->comm : 0,
 		.task.cgroup = keys & BY_CGROUP ? task->cgroup : 0,
+		.task.container = keys & BY_CONTAINER ? task->container : 0,
+		.task.pod = keys & BY_POD ? task->pod : 0,
 		.link = *link,
 		.common = spot,
 	};

@@ -12,6 +12,8 @@ enum hotspot_key {
 	BY_PID = 1 << 5,
 	BY_TID = 1 << 6,
 	BY_CGROUP = 1 << 7,
+	BY_CONTAINER = 1 << 8,
+	BY_POD = 1 << 9,
 };
 
 struct hotspots_options {

@@ -19,8 +19,14 @@
 #include "base/diag.h"
 #include "base/file.h"
 
-#define OWN_PREFIX "/bpfc2c-command-"
-#define FILEID_KERNFS 0xfe
+static bool is_cgroup(const char *folder)
+{
+	autofree char *procs = xasprintf("%s/cgroup.procs", folder);
+	struct statfs fs;
+
+	return !statfs(procs, &fs) &&
+	       (fs.f_type == CGROUP2_SUPER_MAGIC || fs.f_type == CGROUP_SUPER_MAGIC);
+}
 
 /* Where a type of cgroup file system is mounted, with `option` if that is not NULL. */
 static char *find_mount(const char *type, const char *option)
@@ -31,7 +37,9 @@ static char *find_mount(const char *type, const char *option)
 	if (!mounts)
 		return NULL;
 	for (struct mntent *entry; !folder && (entry = getmntent(mounts));)
-		if (!strcmp(entry->mnt_type, type) && (!option || hasmntopt(entry, option)))
+		/* In a container, a volume may cover the runtime's own mount. */
+		if (!strcmp(entry->mnt_type, type) && (!option || hasmntopt(entry, option)) &&
+		    is_cgroup(entry->mnt_dir))
 			folder = xstrdup(entry->mnt_dir);
 	endmntent(mounts);
 	return folder;
@@ -47,37 +55,41 @@ static const char *hierarchy(void)
 	return folder;
 }
 
-static bool is_cgroup(const char *folder)
-{
-	autofree char *procs = xasprintf("%s/cgroup.procs", folder);
-	struct statfs fs;
-
-	return !statfs(procs, &fs) &&
-	       (fs.f_type == CGROUP2_SUPER_MAGIC || fs.f_type == CGROUP_SUPER_MAGIC);
-}
-
 char *cgroup_folder(const char *name)
 {
 	const char *root = hierarchy();
 
 	if (!root) {
-		(void)fail("-G needs a cgroup file system, and none is mounted. Use -p instead.");
+		(void)fail(
+			"-G needs cgroup v2, or v1 with its perf_event controller, and neither is mounted. Use -p instead.");
 		return NULL;
 	}
 
-	/* As pasted from /proc/PID/cgroup. */
-	const char *bare = strncmp(name, "0::", 3) ? name : name + 3;
-	autofree char *inside = xasprintf("%s/%s", root, bare);
+	/* As pasted from /proc/PID/cgroup: "0::/name" or "7:perf_event:/name". */
+	const char *pasted = isdigit((unsigned char)*name) ? strstr(name, ":/") : NULL;
+	autofree char *inside = xasprintf("%s/%s", root, pasted ? pasted + 1 : name);
 	autofree char *folder = realpath(is_cgroup(inside) ? inside : name, NULL);
 
 	if (folder && !strncmp(folder, root, strlen(root)) && is_cgroup(folder))
 		return take(folder);
-	(void)fail("there is no cgroup %s under %s. `cat /proc/PID/cgroup` shows a process's.",
-		   name, root);
+	(void)fail(
+		"there is no cgroup %s under %s. %s", name, root,
+		cgroup_is_version_2(root)
+			? "`cat /proc/PID/cgroup` shows a process's."
+			: "With cgroup v1, only those of the line perf_event in /proc/PID/cgroup can be sampled, and a systemd service has none. For that, use -p PID --with-children.");
 	return NULL;
 }
 
-char *cgroup_of(pid_t pid)
+static void add_processes(const char *folder, void *pids)
+{
+	autofree char *text = file_text("%s/cgroup.procs", folder);
+
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			vec_push((pid_list *)pids, strtol(line, NULL, 10));
+}
+
+static char *listed_folder(pid_t pid)
 {
 	autofree char *text = file_text("/proc/%d/cgroup", pid);
 	const char *root = hierarchy();
@@ -93,6 +105,30 @@ char *cgroup_of(pid_t pid)
 	if (!name || !strncmp(name, "/..", 3))
 		return NULL;
 	return xasprintf("%s%s", root, strcmp(name, "/") ? name : "");
+}
+
+/*
+ * /proc names cgroups from the root of our namespace. A container may have mounted another root,
+ * such as the host's, and those names then lead to the wrong folders.
+ */
+static bool names_fit_mount(void)
+{
+	static bool checked, fit;
+
+	if (!take_or(checked, true)) {
+		autofree char *ours = listed_folder(getpid());
+		autofree pid_list pids = {};
+
+		if (ours)
+			add_processes(ours, &pids);
+		fit = has_pid(&pids, getpid());
+	}
+	return fit;
+}
+
+char *cgroup_of(pid_t pid)
+{
+	return names_fit_mount() ? listed_folder(pid) : NULL;
 }
 
 bool cgroup_is_root(const char *folder)
@@ -231,15 +267,6 @@ static void walk(const char *folder, void (*visit)(const char *folder, void *con
 	fts_close(tree);
 }
 
-static void add_processes(const char *folder, void *pids)
-{
-	autofree char *text = file_text("%s/cgroup.procs", folder);
-
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		if (*line)
-			vec_push((pid_list *)pids, strtol(line, NULL, 10));
-}
-
 void cgroup_processes(const char *folder, pid_list *pids)
 {
 	walk(folder, add_processes, pids);
@@ -314,7 +341,7 @@ bool own_cgroup_init(struct own_cgroup *own, const char *parent, pid_t pid)
 
 	if (pipe2(ends, O_CLOEXEC))
 		return false;
-	own->folder = xasprintf("%s" OWN_PREFIX "%d", parent, pid);
+	own->folder = xasprintf("%s/" OWN_CGROUP_PREFIX "%d", parent, pid);
 	own->lifeline = ends[1];
 	own->janitor = fork();
 	if (!own->janitor)
@@ -334,33 +361,4 @@ void own_cgroup_deinit(struct own_cgroup *own)
 	close(own->lifeline);
 	if (own->janitor > 0)
 		waitpid(own->janitor, NULL, 0);
-}
-
-char *cgroup_name(uint64_t id)
-{
-	autofree char *root = find_mount("cgroup2", NULL);
-	autoclose int mount = root ? open(root, O_RDONLY | O_CLOEXEC) : -1;
-	autofree struct file_handle *handle = xcalloc(1, sizeof(*handle) + sizeof(id));
-
-	if (mount < 0)
-		return NULL;
-	handle->handle_bytes = sizeof(id);
-	handle->handle_type = FILEID_KERNFS;
-	memcpy(handle->f_handle, &id, sizeof(id));
-
-	autoclose int fd = open_by_handle_at(mount, handle, O_PATH | O_CLOEXEC);
-	autofree char *link = xasprintf("/proc/self/fd/%d", fd);
-	autofree char *folder = realpath(link, NULL);
-
-	if (!folder || strncmp(folder, root, strlen(root)) != 0)
-		return NULL;
-
-	char *name = folder + strlen(root), *own = strstr(name, OWN_PREFIX);
-
-	if (own) {
-		const char *rest = strchrnul(own + 1, '/');
-
-		memmove(own, rest, strlen(rest) + 1);
-	}
-	return xstrdup(*name ? name : "/");
 }

@@ -4,6 +4,8 @@
 #include "base/cpulist.h"
 #include "collect/host/process_tree.h"
 
+#define OWN_CGROUP_PREFIX "bpfc2c-command-"
+
 /* Each function that gives a folder gives NULL if there is none; the caller frees it. */
 
 /* From a name as /proc/PID/cgroup shows it, or from the folder itself. Reports its own failure. */
@@ -40,6 +42,3 @@ bool own_cgroup_init(struct own_cgroup *own, const char *parent, pid_t pid);
 
 /* What still runs in it goes back to our cgroup. Does nothing to one that is all zeros. */
 void own_cgroup_deinit(struct own_cgroup *own);
-
-/* The name of the cgroup with this id, as the user knows it: without any cgroup of our making. */
-char *cgroup_name(uint64_t id);

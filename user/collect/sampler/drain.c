@@ -30,17 +30,20 @@ bool drain_has_room(const struct drain *drain)
 	return false;
 }
 
-static string_id cgroup_of_id(struct drain *drain, uint64_t id)
+static void add_cgroup(const void *serial, const void *path, void *cgroups)
 {
-	uint32_t row = table_find(&drain->cgroups.table, &id);
+	cgroups_add(cgroups, *(const uint64_t *)serial, path);
+}
 
-	if (!row) {
-		autofree char *name = cgroup_name(id);
+static struct task place_of(struct drain *drain, uint64_t serial)
+{
+	uint32_t row = table_find(&drain->cgroups.table, &serial);
 
-		row = table_id(&drain->cgroups, .id = id,
-			       .name = profile_string(drain->profile, name));
-	}
-	return drain->cgroups.rows[row].name;
+	if (!row)
+		row = table_id(
+			&drain->cgroups, .serial = serial,
+			.place = cgroups_place(&drain->processes->cgroups, serial, drain->profile));
+	return drain->cgroups.rows[row].place;
 }
 
 /* 0 if the process has gone. */
@@ -66,11 +69,12 @@ uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid,
 
 	memcpy(comm, origin->comm, COMM_SIZE);
 
+	struct task place = place_of(drain, origin->cgroup);
 	struct task task = {
 		.pid = pid,
 		.tid = tid,
 		.comm = profile_string(profile, comm),
-		.cgroup = cgroup_of_id(drain, origin->cgroup),
+		.cgroup = place.cgroup,
 	};
 
 	if (profile->accesses.count + profile->hits.count > MOST_ROWS_BY_THREAD &&
@@ -78,7 +82,13 @@ uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid,
 		task.tid = 0;
 	if (!table_find(&profile->tasks.table, &task))
 		task.program = tid == pid ? task.comm : program_of(drain, pid);
-	return table_intern(&profile->tasks.table, &task);
+
+	uint32_t id = table_intern(&profile->tasks.table, &task);
+
+	/* The host may have come to know their names since the row was added. */
+	profile->tasks.rows[id].container = place.container;
+	profile->tasks.rows[id].pod = place.pod;
+	return id;
 }
 
 static uint32_t code_of(struct drain *drain, uint32_t pid, const struct code_use *use)
@@ -328,7 +338,9 @@ int drain_generation(struct drain *drain, struct counters *counters)
 
 	drain_init(drain);
 
-	int status = drain_stack_nodes(drain) ||
+	int status = loader_empty(loader->bpf->maps.cgroup_paths, add_cgroup,
+				  &drain->processes->cgroups) ||
+		     drain_stack_nodes(drain) ||
 		     loader_empty(DRAINED_MAP(drain, accesses), add_access, drain) ||
 		     loader_empty(DRAINED_MAP(drain, sites), add_site, drain) ||
 		     loader_empty(DRAINED_MAP(drain, hits), add_hit, drain);

@@ -10,8 +10,8 @@
 #define MOST_ACCESS_ROWS 50000
 
 struct cgroup_entry {
-	uint64_t id;
-	string_id name;
+	uint64_t serial;
+	struct task place;
 };
 
 struct program_entry {

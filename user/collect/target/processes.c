@@ -208,8 +208,10 @@ void processes_review(struct processes *processes)
 		take_or(processes->records_lost, false) || processes->sideband.partial;
 	bool full_check = records_missed || now_ns() - processes->last_full_check >= FULL_CHECK_NS;
 
-	if (full_check)
+	if (full_check) {
 		processes->last_full_check = now_ns();
+		cgroups_expire(&processes->cgroups);
+	}
 	HASH_ITER(hh, processes->by_pid, process, next) {
 		if ((full_check || process->leader_exited) && process->pid &&
 		    !pid_exists(process->pid)) {
@@ -230,6 +232,7 @@ int processes_init(struct processes *processes, const struct target *target,
 		   const struct cpulist *online, struct machine *machine, struct sampler *bpf)
 {
 	*processes = (struct processes){ .machine = machine, .bpf = bpf, .target = target };
+	bpf->bss->has_own_cgroup = target->own_cgroup.folder;
 	if (sideband_init(&processes->sideband, target, online))
 		return -1;
 	members_init(&processes->members, target, bpf);
@@ -240,6 +243,7 @@ void processes_deinit(struct processes *processes)
 {
 	pid_table_free(processes->by_pid);
 	vec_free(&processes->exits);
+	cgroups_deinit(&processes->cgroups);
 	members_deinit(&processes->members);
 	sideband_deinit(&processes->sideband);
 }

@@ -1,6 +1,7 @@
 /* Keeps the machine, which gives addresses their names, in step with the target's processes. */
 #pragma once
 
+#include "collect/target/cgroups.h"
 #include "collect/target/members.h"
 
 struct tracked_process;
@@ -12,6 +13,7 @@ struct processes {
 	const struct target *target;
 	struct sideband sideband;
 	struct members members;
+	struct cgroups cgroups;
 	struct tracked_process *by_pid;
 	pid_list exits; /* heard of since processes_regain() last looked */
 	uint64_t time;	/* of the last change */

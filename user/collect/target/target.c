@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/clock.h"
@@ -13,6 +14,9 @@
 #include "base/file.h"
 #include "base/pid.h"
 #include "collect/host/topology.h"
+
+/* The kernel gives the first namespace of each kind a fixed inode number. */
+#define HOST_PID_NAMESPACE 0xeffffffcU
 
 int perf_open(const struct target *target, struct perf_event_attr attr, pid_t tid, int cpu,
 	      int leader_fd)
@@ -154,6 +158,14 @@ void target_add_children(struct target *target)
 		target_earlier_children(target, &target->pids);
 }
 
+static void warn_of_hidden_processes(void)
+{
+	struct stat namespace;
+
+	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != HOST_PID_NAMESPACE)
+		warning("bpfc2c runs in a pid namespace, so the processes outside it have no names. Run it on the host, with Docker's --pid=host, or with Kubernetes' hostPID.");
+}
+
 static int choose_scope(struct target *target, const struct target_options *options)
 {
 	if (options->pid_count) {
@@ -174,6 +186,8 @@ static int choose_scope(struct target *target, const struct target_options *opti
 	target->scope = target->cgroup	     ? SCOPE_CGROUP
 			: target->pids.count ? SCOPE_TASKS
 					     : SCOPE_CPUS;
+	if (!target->pids.count)
+		warn_of_hidden_processes();
 	if (!target->cgroup)
 		return 0;
 	target->cgroup_fd = open(target->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -62,6 +62,8 @@ static void add_users(json_t *object, const struct report_entry *entry)
 	json_put(object, "tids", values_json(entry, property_tid, false));
 	json_put(object, "comms", values_json(entry, property_comm, true));
 	json_put(object, "cgroups", values_json(entry, property_cgroup, true));
+	json_put(object, "containers", values_json(entry, property_container, true));
+	json_put(object, "pods", values_json(entry, property_pod, true));
 	json_put(object, "cpus", values_json(entry, property_cpu, false));
 	json_put(object, "nodes", values_json(entry, property_cpu_node, false));
 }

@@ -119,6 +119,8 @@ static const struct dimension dimensions[] = {
 	PROPERTY("tid", "Threads", OF_BOTH | IS_WORD, thread, thread, .describe = describe_tids),
 	PROPERTY("comm", "Command", OF_BOTH | IS_NAME, comm, string),
 	PROPERTY("cgroup", "Cgroup", OF_BOTH | IS_NAME, cgroup, string),
+	PROPERTY("container", "Container", OF_BOTH | IS_NAME, container, string),
+	PROPERTY("pod", "Pod", OF_BOTH | IS_NAME, pod, string),
 	PROPERTY("cpu", "CPUs", OF_BOTH | IS_WORD, cpu, decimal, .describe = describe_cpus),
 	PROPERTY("node", "Node", OF_BOTH | IS_WORD, cpu_node, decimal, .describe = describe_nodes),
 	PROPERTY("dcacheline_node", "Data node", OF_LINES, memory_nodes, node_mask),

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analyze/findings/identity.h"
+#include "profile/container.h"
 #include "report/cachelines/cells.h"
 #include "report/cost_format.h"
 #include "report/location.h"
@@ -13,8 +14,6 @@
 #define MOST_THREAD_GROUPS 4
 #define MOST_TID_RANGES 3
 #define MOST_LOCK_CALLERS 3
-#define CONTAINER_ID_DIGITS 64
-#define SHORT_ID_DIGITS 12
 
 /* "none", "all" or "1,204", as a part of `whole`. */
 static void add_part(struct sentence *text, uint64_t part, uint64_t whole)
@@ -263,18 +262,18 @@ char *describe_lock(const struct report_entry *entry)
 	return sentence_finish(&text);
 }
 
-/* A runtime names a container's cgroup after its id, which its own tools cut to 12 digits. */
-static void add_cgroup(struct sentence *text, const char *path)
+static void add_place(struct sentence *text, const struct profile *profile, const struct task *task)
 {
-	const char *id = path;
-	size_t digits = 0;
+	const char *path = profile_text(profile, task->cgroup), *id = container_id_in(path);
 
-	while (*id && (digits = strspn(id, "0123456789abcdef")) != CONTAINER_ID_DIGITS)
-		id += digits ?: 1;
-	if (*id)
-		sentence_add(text, " in container %.*s", SHORT_ID_DIGITS, id);
+	if (task->container)
+		sentence_add(text, " in container %s", profile_text(profile, task->container));
+	else if (id) /* Older profiles have only the cgroup. */
+		sentence_add(text, " in container %.*s", CONTAINER_SHORT_DIGITS, id);
 	else if (*path && strcmp(path, "/") != 0)
 		sentence_add(text, " in cgroup %s", path);
+	if (task->pod)
+		sentence_add(text, " of pod %s", profile_text(profile, task->pod));
 }
 
 static uint64_t property_task(const struct report_entry *entry, const struct placed_access *member)
@@ -348,7 +347,7 @@ char *describe_users(const struct report_entry *entry)
 			continue;
 		}
 		sentence_add(&text, " of process %" PRIu32, first->pid);
-		add_cgroup(&text, profile_text(profile, first->cgroup));
+		add_place(&text, profile, first);
 		sentence_add(&text, "%s", next < end ? "; " : "");
 	}
 	if (next < end)

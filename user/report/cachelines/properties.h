@@ -10,7 +10,8 @@ property_function property_offset, property_size, property_kind, property_ip, pr
 #define UNLISTED_THREADS (1ULL << 32)
 
 /* String ids. */
-property_function property_comm, property_cgroup, property_dso, property_field;
+property_function property_comm, property_cgroup, property_container, property_pod, property_dso,
+	property_field;
 
 /* The id of the code that called a lock. */
 property_function property_lock_caller;

@@ -91,6 +91,16 @@ CELL(cgroup)
 	grid_cell(grid, STYLE_PLAIN, "%s", text_of(view, row->task.cgroup));
 }
 
+CELL(container)
+{
+	grid_cell(grid, STYLE_PLAIN, "%s", text_of(view, row->task.container));
+}
+
+CELL(pod)
+{
+	grid_cell(grid, STYLE_PLAIN, "%s", text_of(view, row->task.pod));
+}
+
 CELL(pid)
 {
 	(void)view;
@@ -125,6 +135,8 @@ static const struct hotspot_column hotspot_columns[] = {
 	{ "pid", "Pid", GRID_RIGHT, BY_PID, .fill = pid_cell },
 	{ "tid", "Tid", GRID_RIGHT, BY_TID, .fill = tid_cell },
 	{ "cgroup", "Cgroup", GRID_SHRINK, BY_CGROUP, .fill = cgroup_cell },
+	{ "container", "Container", GRID_SHRINK, BY_CONTAINER, .fill = container_cell },
+	{ "pod", "Pod", GRID_SHRINK, BY_POD, .fill = pod_cell },
 	{ "symbol", .alias_of = "sym" },
 	{ "overhead", .alias_of = "self" },
 	{ "overhead_children", .alias_of = "children" },

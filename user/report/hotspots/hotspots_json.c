@@ -28,6 +28,10 @@ static void add_task(json_t *object, const struct hotspot_view *view, const stru
 		json_put(object, "tid", json_integer(task->tid));
 	if (keys & BY_CGROUP)
 		json_put(object, "cgroup", string_json(view->report, task->cgroup));
+	if (keys & BY_CONTAINER)
+		json_put(object, "container", string_json(view->report, task->container));
+	if (keys & BY_POD)
+		json_put(object, "pod", string_json(view->report, task->pod));
 }
 
 static json_t *row_json(const struct hotspot_view *view, size_t rank)

@@ -22,7 +22,8 @@ function costCell({ cost, cost_text: text }, most) {
 
 function findingSearchText(finding) {
   return searchable(findingName(finding), finding.type, finding.address, finding.mapping,
-    verdictWords(finding.verdict), finding.lock, finding.comms, finding.cgroups, finding.pids, finding.tids,
+    verdictWords(finding.verdict), finding.lock, finding.comms, finding.cgroups, finding.containers,
+    finding.pods, finding.pids, finding.tids,
     codeWords(finding), finding.lock_callers.map(codeWords), finding.accesses.map(accessWords),
     finding.layout?.map((span) => [span.data, frameWords(span)]));
 }

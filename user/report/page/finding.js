@@ -97,6 +97,8 @@ function usersText(finding) {
   const groups = finding.cgroups.filter((cgroup) => cgroup !== '/');
   return finding.pids.length > 0 && [
     `${someOf(finding.comms, 6)} in process${finding.pids.length > 1 ? 'es' : ''} ${someOf(finding.pids, 6)}`,
+    finding.containers.length > 0 && `container ${someOf(finding.containers, 3)}`,
+    finding.pods.length > 0 && `pod ${someOf(finding.pods, 3)}`,
     groups.length > 0 && `cgroup ${someOf(groups, 3)}`,
     finding.cpus.length > 0 && `on CPU${finding.cpus.length > 1 ? 's' : ''} ${someOf(finding.cpus, 12)}`,
   ].filter(Boolean).join('; ');

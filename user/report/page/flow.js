@@ -6,6 +6,8 @@ const taskColumns = [
   { title: 'Pid', value: (row) => row.pid?.toString() },
   { title: 'Tid', value: (row) => row.tid?.toString() },
   nameColumn('Cgroup', (row) => row.cgroup),
+  nameColumn('Container', (row) => row.container),
+  nameColumn('Pod', (row) => row.pod),
 ];
 
 function tableSection(id, title, options) {
@@ -20,7 +22,7 @@ function profileView(report) {
     sections: tableSection('functions', 'Functions', {
       rows: report.rows,
       searchText: (row) => searchable(nameOf(row), frameWords(row), row.dso, row.comm, row.cgroup,
-        treeWords(row.callers)),
+        row.container, row.pod, treeWords(row.callers)),
       columns: [
         shareColumn('Children', (row) => row.children_percent,
           { help: 'The samples in this function and in all that it called.' }),

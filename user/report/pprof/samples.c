@@ -9,7 +9,7 @@
 #include "report/pprof/message.h"
 
 #define MAX_VALUES 4
-#define MAX_LABELS 8
+#define MAX_LABELS 10
 
 struct value {
 	const char *name, *unit;
@@ -137,6 +137,8 @@ static void add_labels(struct pprof *pprof, Pprof__Sample *sample, const struct 
 	sample->labels = pprof_allocate(pprof, MAX_LABELS, sizeof(*sample->labels));
 	add_label(pprof, sample, "comm", profile_text(profile, task->comm), 0);
 	add_label(pprof, sample, "cgroup", profile_text(profile, task->cgroup), 0);
+	add_label(pprof, sample, "container", profile_text(profile, task->container), 0);
+	add_label(pprof, sample, "pod", profile_text(profile, task->pod), 0);
 	add_label(pprof, sample, "pid", NULL, task->pid);
 	add_label(pprof, sample, "tid", NULL, task->tid);
 	if (trace->branch)
