@@ -133,7 +133,8 @@ __noinline int probe_line(__u64 address, struct observation *observation, bool t
 	/* Any read would fetch the line back, so the timed one must be the first after the wait. */
 	if (then_time) {
 		wait_until(start, PROBE_NS);
-		time_line(address, observation);
+		/* Not by time_line(): one more frame would pass the limit of 512 bytes of stack. */
+		observation->timed = measure_delay(address, false, &observation->delay_ns);
 	}
 	if (!read_often(line, start, first, changes) || bpf_ktime_get_ns() - start > STALLED_NS) {
 		observation->timed = false;
