@@ -26,7 +26,7 @@ enum change {
 	IS_OVERWRITTEN
 };
 
-/* A recording of one round. It changes when the reader comes back for its second half. */
+/* A recording. It changes when the reader comes back for its second half. */
 struct fake_file {
 	uint8_t *bytes;
 	size_t size, at;
@@ -74,14 +74,15 @@ static bool count_record(void *context, const struct record *record)
 	return ++file->samples != file->stop_after;
 }
 
-static struct fake_file feed(size_t per_cpu, enum change change, uint64_t stop_after)
+static struct fake_file feed(size_t rounds, size_t per_cpu, enum change change, uint64_t stop_after)
 {
 	struct pipe_header start = {
 		.size = 16,
 		.header = { RECORD_ATTR, .size = sizeof(start.header) + sizeof(start.attr) },
 		.attr = { .size = sizeof(start.attr), .sample_type = PERF_SAMPLE_TIME },
 	};
-	size_t size = sizeof(start) + CPUS * per_cpu * sizeof(struct sample);
+	size_t per_round = CPUS * per_cpu + 1;
+	size_t size = sizeof(start) + rounds * per_round * sizeof(struct sample);
 	autofree uint8_t *bytes = xcalloc(size, 1);
 	struct sample *samples = mempcpy(bytes, &start, sizeof(start));
 	struct fake_file file = {
@@ -91,10 +92,15 @@ static struct fake_file feed(size_t per_cpu, enum change change, uint64_t stop_a
 		&file, "r", (cookie_io_functions_t){ .read = read_fake, .seek = seek_fake });
 	cleanup(recording_deinit) struct recording recording;
 
-	for (size_t i = 0; i < CPUS * per_cpu; i++) {
-		samples[i].header =
-			(struct perf_event_header){ PERF_RECORD_SAMPLE, .size = sizeof(*samples) };
-		samples[i].time = 1 + i % per_cpu * CPUS + i / per_cpu;
+	/* Each round overlaps the one before it by half. */
+	for (size_t i = 0; i < rounds * per_round; i++) {
+		size_t round = i / per_round, at = i % per_round;
+		uint64_t tick = round * per_cpu / 2 + at % per_cpu;
+
+		samples[i].header.type =
+			at < CPUS * per_cpu ? PERF_RECORD_SAMPLE : RECORD_FINISHED_ROUND;
+		samples[i].header.size = sizeof(*samples);
+		samples[i].time = 1 + (tick * CPUS + at / per_cpu) * 2 + round % 2;
 	}
 	capture_messages();
 	recording_init(&recording, stream, "fake");
@@ -106,21 +112,21 @@ static struct fake_file feed(size_t per_cpu, enum change change, uint64_t stop_a
 
 static void every_record_comes_in_order_with_or_without_a_thread(void **state)
 {
-	assert_int_equal(feed(FEW_PER_CPU, UNCHANGED, 0).samples, CPUS * FEW_PER_CPU);
-	assert_int_equal(feed(MANY_PER_CPU, UNCHANGED, 0).samples, CPUS * MANY_PER_CPU);
+	assert_int_equal(feed(4, FEW_PER_CPU, UNCHANGED, 0).samples, 4 * CPUS * FEW_PER_CPU);
+	assert_int_equal(feed(4, MANY_PER_CPU, UNCHANGED, 0).samples, 4 * CPUS * MANY_PER_CPU);
 	assert_string_equal(captured_messages(), "");
 }
 
 static void nothing_follows_a_stop(void **state)
 {
-	assert_int_equal(feed(FEW_PER_CPU, UNCHANGED, 7).samples, 7);
-	assert_int_equal(feed(MANY_PER_CPU, UNCHANGED, 7).samples, 7);
+	assert_int_equal(feed(4, FEW_PER_CPU, UNCHANGED, 7).samples, 7);
+	assert_int_equal(feed(4, MANY_PER_CPU, UNCHANGED, 7).samples, 7);
 }
 
 static void a_file_that_changes_gives_a_part_and_a_warning(void **state)
 {
 	for (enum change change = SHRINKS; change <= IS_OVERWRITTEN; change++) {
-		assert_in_range(feed(MANY_PER_CPU, change, 0).samples, MANY_PER_CPU,
+		assert_in_range(feed(1, MANY_PER_CPU, change, 0).samples, MANY_PER_CPU,
 				CPUS * MANY_PER_CPU - 1);
 		assert_message(FILE_CHANGED);
 	}

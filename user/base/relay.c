@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "base/alloc.h"
 
@@ -21,7 +22,8 @@ struct relay {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct batch batches[BATCH_COUNT];
-	size_t sent, consumed;
+	size_t sent;
+	atomic_size_t consumed;
 	bool producer_done, consumer_done;
 };
 
@@ -67,6 +69,11 @@ void *relay_reserve(struct relay *relay, size_t size)
 	return relay->open.bytes + relay->open.size - size;
 }
 
+bool relay_is_backed_up(const struct relay *relay)
+{
+	return relay->sent - relay->consumed == BATCH_COUNT;
+}
+
 bool relay_is_closed(const struct relay *relay)
 {
 	return relay->is_closed;
@@ -99,8 +106,14 @@ static bool consume_next(struct relay *relay)
 	pthread_mutex_lock(&relay->lock);
 	relay->consumed += more;
 	relay->consumer_done = !more;
+
+	/* Waking a thread is slow, so the producer sleeps until there is room for several batches.
+	 */
+	bool wakes = !more || relay->sent - relay->consumed <= BATCH_COUNT / 2;
+
 	pthread_mutex_unlock(&relay->lock);
-	pthread_cond_signal(&relay->changed);
+	if (wakes)
+		pthread_cond_signal(&relay->changed);
 	return more;
 }
 

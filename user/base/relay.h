@@ -23,5 +23,8 @@ void relay_run(const struct relay_ends *ends, bool wants_thread);
 /* Unaligned room for the next message, to be filled before the next call. */
 void *relay_reserve(struct relay *relay, size_t size) __attribute__((returns_nonnull));
 
+/* Whether the consumer is so far behind that the producer may have to wait for room. */
+bool relay_is_backed_up(const struct relay *relay);
+
 /* Whether the producer has learned that nothing more will be consumed. */
 bool relay_is_closed(const struct relay *relay);

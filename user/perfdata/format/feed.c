@@ -44,10 +44,17 @@ static void send_span(void *context, const struct record_span *span)
 		     span->bytes);
 }
 
+static bool is_busy(void *context)
+{
+	return relay_is_backed_up(((struct sorter *)context)->relay);
+}
+
 static void send_damage(void *context, uint64_t offset, const char *what)
 {
-	send_message(context, (struct message){ offset, strlen(what) + 1, .is_damage = true },
-		     what);
+	struct sorter *sorter = context;
+
+	order_catch_up(&sorter->order);
+	send_message(sorter, (struct message){ offset, strlen(what) + 1, .is_damage = true }, what);
 }
 
 static size_t sort_record(void *context, const struct record *record, struct reader following)
@@ -62,6 +69,7 @@ static size_t sort_record(void *context, const struct record *record, struct rea
 	} else {
 		struct record_span span = span_of(record);
 
+		order_catch_up(&sorter->order);
 		if (record->header.type == RECORD_ATTR)
 			recording_describe(&sorter->recording, record);
 		send_span(sorter, &span);
@@ -82,7 +90,8 @@ static void sort_records(void *context, struct relay *relay)
 	sorter->relay = relay;
 	own->source.on_damage = send_damage;
 	own->source.damage_context = sorter;
-	order_init(&sorter->order, &own->source, &own->events, send_span, sorter);
+	order_init(&sorter->order, &own->source, &own->events,
+		   (struct order_handler){ send_span, is_busy, sorter });
 	stream_records(&own->source, sort_record, sorter);
 	order_finish(&sorter->order);
 	order_deinit(&sorter->order);

@@ -4,24 +4,25 @@
 #define RUN_BYTES (64 << 10)
 /* Past this, runs that can be read again stay in the file until their turn. */
 #define COMFORTABLE_BYTES (4 << 20)
+/* Past either, reading stops running ahead. */
+#define MAX_AHEAD_BYTES (8 << 20)
+#define MAX_BACKLOG 65536
 
 void order_init(struct order *order, struct file_source *source, struct file_events *events,
-		ordered_handler *handle, void *context)
+		struct order_handler handler)
 {
 	*order = (struct order){
 		.source = source,
 		.events = events,
-		.handle = handle,
-		.context = context,
+		.handler = handler,
 		.open.bytes = xcalloc(RUN_BYTES, 1),
 	};
 }
 
 void order_deinit(struct order *order)
 {
-	vec_for_each(run, &order->heap)
-		free(run->bytes);
 	vec_free(&order->heap);
+	vec_free(&order->backlog);
 	free(order->open.bytes);
 }
 
@@ -67,7 +68,7 @@ static void close_run(struct order *order)
 		order->held_bytes += run.size;
 	}
 	order->held_bytes += sizeof(run);
-	heap_push(order, run);
+	vec_push(&order->backlog, run);
 	order->open.size = 0;
 	order->open.sequence++;
 }
@@ -153,9 +154,10 @@ static void deliver_oldest(struct order *order, uint64_t time)
 	}
 	/* Of two records with one time, that of the earlier run comes first. */
 	pass_due(order, &run, MIN(time, rival.time - (rival.sequence < run.sequence)));
-	order->handle(order->context,
-		      &(struct record_span){ run.bytes + start, run.done - start, run.is_unpacked,
-					     run.offset + (run.is_unpacked ? 0 : start) });
+	order->handler.handle(order->handler.context,
+			      &(struct record_span){ run.bytes + start, run.done - start,
+						     run.is_unpacked,
+						     run.offset + (run.is_unpacked ? 0 : start) });
 	if (run.done == run.size) {
 		drop_first(order, &run);
 	} else {
@@ -164,11 +166,42 @@ static void deliver_oldest(struct order *order, uint64_t time)
 	}
 }
 
-static void deliver_until(struct order *order, uint64_t time)
+static void work_off_backlog(struct order *order, bool may_lag)
+{
+	while (order->backlog_done < order->backlog.count) {
+		struct run next = order->backlog.items[order->backlog_done];
+
+		if (next.size)
+			heap_push(order, next);
+		while (!next.size && order->heap.count && order->heap.items[0].time <= next.time) {
+			if (may_lag && order->handler.is_busy(order->handler.context))
+				return;
+			deliver_oldest(order, next.time);
+		}
+		order->backlog_done++;
+	}
+	order->backlog.count = order->backlog_done = 0;
+}
+
+static void deliver(struct order *order, bool may_lag)
+{
+	/* Damage that is found during a delivery is already in its turn. */
+	if (take_or(order->is_delivering, true))
+		return;
+	work_off_backlog(order, may_lag && order->held_bytes < MAX_AHEAD_BYTES &&
+					order->backlog.count < MAX_BACKLOG);
+	order->is_delivering = false;
+}
+
+void order_catch_up(struct order *order)
+{
+	deliver(order, false);
+}
+
+static void make_due(struct order *order, uint64_t time)
 {
 	close_run(order);
-	while (order->heap.count && order->heap.items[0].time <= time)
-		deliver_oldest(order, time);
+	vec_push(&order->backlog, (struct run){ .time = time });
 }
 
 static bool continues_run(const struct order *order, const struct record *record, uint64_t time)
@@ -187,11 +220,13 @@ size_t order_add(struct order *order, const struct record *record, struct reader
 	struct run *run = &order->open;
 
 	if (!time || time == UINT64_MAX) {
-		order->handle(order->context, &span);
+		order_catch_up(order);
+		order->handler.handle(order->handler.context, &span);
 		return span.size;
 	}
 	if (!continues_run(order, record, time)) {
 		close_run(order);
+		deliver(order, true);
 		run->time = time;
 		run->offset = record->offset;
 		run->is_unpacked = record->is_unpacked;
@@ -211,10 +246,13 @@ size_t order_add(struct order *order, const struct record *record, struct reader
 
 void order_end_round(struct order *order)
 {
-	deliver_until(order, take_or(order->round_time, order->newest_time));
+	make_due(order, take_or(order->round_time, order->newest_time));
+	/* Running ahead of rounds that fit in memory would only have them read twice. */
+	deliver(order, !order->keeps_open);
 }
 
 void order_finish(struct order *order)
 {
-	deliver_until(order, UINT64_MAX);
+	make_due(order, UINT64_MAX);
+	order_catch_up(order);
 }

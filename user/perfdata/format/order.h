@@ -2,6 +2,10 @@
  * Puts records in order of time. perf empties each CPU's buffer in turn and then marks the end of
  * a round, so a file is a series of sorted runs, and no record is older than all of the round
  * before the last. The runs are merged with a heap.
+ *
+ * Nothing of a round can be delivered until the next has been read. So that the handler does not
+ * go idle during a large round, reading runs ahead while the handler is busy. That changes only
+ * when records are delivered, and never in which order.
  */
 #pragma once
 
@@ -19,14 +23,21 @@ struct run {
 	bool is_unpacked;
 };
 
-typedef void ordered_handler(void *context, const struct record_span *span);
+struct order_handler {
+	void (*handle)(void *context, const struct record_span *span);
+	bool (*is_busy)(void *context);
+	void *context;
+};
 
 struct order {
 	struct file_source *source;
 	struct file_events *events;
-	ordered_handler *handle;
-	void *context;
+	struct order_handler handler;
 	VEC(struct run) heap;
+	/* Runs on their way to the heap. One of no size ends a round: its time is now due. */
+	VEC(struct run) backlog;
+	size_t backlog_done;
+	bool is_delivering;
 	struct run open; /* the run that is growing, in a buffer of the largest size */
 	bool keeps_open; /* whether its bytes are copied there */
 	size_t held_bytes;
@@ -34,7 +45,8 @@ struct order {
 };
 
 void order_init(struct order *order, struct file_source *source, struct file_events *events,
-		ordered_handler *handle, void *context);
+		struct order_handler handler);
+/* Only after order_finish(). */
 void order_deinit(struct order *order);
 
 /*
@@ -44,6 +56,9 @@ void order_deinit(struct order *order);
 size_t order_add(struct order *order, const struct record *record, struct reader following);
 void order_end_round(struct order *order);
 void order_finish(struct order *order);
+
+/* Delivers all that is due, so that the caller can tell the handler something in its turn. */
+void order_catch_up(struct order *order);
 
 /* It is two full rounds of 1,024 CPUs' default buffers. */
 #define MAX_HELD_BYTES (1UL << 30)
