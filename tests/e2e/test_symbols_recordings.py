@@ -139,7 +139,7 @@ def test_code_of_another_machine_is_named_but_not_decoded(home):
     assert report("-i", data, view="annotate")["annotations"][0]["instructions"]
     with open(program, "r+b") as file:
         file.seek(18)  # e_machine
-        file.write((183).to_bytes(2, "little"))  # EM_AARCH64
+        file.write((243).to_bytes(2, "little"))  # EM_RISCV
     assert Profile("-i", data).share(function="store", line=2) == 1
     assert "not x86-64" in run("annotate", "-i", data, status=1).stderr
 
