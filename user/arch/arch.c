@@ -8,7 +8,7 @@ extern const struct arch arch_x86_64, arch_aarch64;
 static const struct arch unknown = { .line_size = 64, .kernel_bit = 1ULL << 63, .call_reach = 7 };
 
 static const struct arch *const known[] = { &arch_x86_64, &arch_aarch64, NULL };
-const char known_arch_names[] = "x86-64 and arm64";
+const char known_arch_names[] = "x86-64 or arm64";
 
 const struct arch *arch_from_name(const char *name)
 {

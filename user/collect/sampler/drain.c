@@ -196,11 +196,11 @@ uint32_t drain_access(struct drain *drain, const struct access_key *key,
 	uint32_t stack = key->caller && !in_jit ? stack_of_caller(drain, key, time)
 						: drain_stack(drain, &stacked);
 
-	return table_id(&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
-			.kind = key->kind, .code = code, .stack = stack,
-			.task = drain_task(drain, key->pid, key->tid, &value->origin),
-			.cpu = key->cpu, .mem_class = key->mem_class, .skipped = drain->skipped,
-			.ip = key->ip);
+	return table_id(
+		&profile->accesses, .line = line, .offset = key->offset, .size = key->size,
+		.kind = key->kind, .code = code, .stack = drain_outlined_stack(drain, code, stack),
+		.task = drain_task(drain, key->pid, key->tid, &value->origin), .cpu = key->cpu,
+		.mem_class = key->mem_class, .skipped = drain->skipped, .ip = key->ip);
 }
 
 void access_add_counts(struct profile *profile, uint32_t id, const struct access_value *value)
@@ -315,6 +315,7 @@ void drain_init(struct drain *drain)
 	table_init(&drain->addresses.table, sizeof(struct address_entry),
 		   offsetof(struct address_entry, line));
 	table_init(&drain->stacks.table, sizeof(struct stack_node), sizeof(uint32_t));
+	table_init(&drain->calls.table, sizeof(struct call_entry), sizeof(uint32_t));
 }
 
 void drain_deinit(struct drain *drain)
@@ -323,6 +324,7 @@ void drain_deinit(struct drain *drain)
 	table_deinit(&drain->programs.table);
 	table_deinit(&drain->addresses.table);
 	table_deinit(&drain->stacks.table);
+	table_deinit(&drain->calls.table);
 }
 
 int drain_generation(struct drain *drain, struct counters *counters)

@@ -25,6 +25,11 @@ struct address_entry {
 	uint32_t line;
 };
 
+struct call_entry {
+	uint32_t code;
+	bool keeps_caller;
+};
+
 struct stack_node {
 	uint32_t id; /* as BPF gave it */
 	uint32_t caller;
@@ -51,6 +56,7 @@ struct drain {
 	TABLE(struct program_entry) programs;
 	TABLE(struct address_entry) addresses;
 	TABLE(struct stack_node) stacks;
+	TABLE(struct call_entry) calls;
 };
 
 #define DRAINED_MAP(drain, name)                                   \
@@ -75,6 +81,8 @@ uint32_t drain_task(struct drain *drain, uint32_t pid, uint32_t tid,
 		    const struct row_origin *origin);
 uint32_t drain_code(struct drain *drain, uint32_t pid, uint64_t time, uint64_t ip);
 uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row);
+/* Corrects the stack of the code `id`, if that is a call on which an outlined atomic is counted. */
+uint32_t drain_outlined_stack(struct drain *drain, uint32_t id, uint32_t stack);
 
 /* The row for one of BPF's, without its counts. */
 uint32_t drain_access(struct drain *drain, const struct access_key *key,

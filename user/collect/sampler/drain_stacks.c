@@ -1,6 +1,9 @@
 /* -g: reads back the call stacks that BPF made. */
 #include "collect/sampler/drain.h"
 
+#include "arch/blame.h"
+#include "symbols/elf/outlined_atomics.h"
+
 /* Further up, a frame of the sampled function more likely belongs to another call of it. */
 #define MOST_SKIDDED_CALLS 8
 
@@ -71,4 +74,50 @@ uint32_t drain_stack(struct drain *drain, const struct stacked_samples *row)
 			      .code = drain_code(drain, row->pid, row->time, addresses[depth]),
 			      .caller = id);
 	return id;
+}
+
+/*
+ * Without -g, BPF took the caller of such a call from a frame record, unseen. That is right only if
+ * the function has made one, and is wanted only if the function may be a lock's.
+ */
+static bool keeps_caller(struct drain *drain, const struct code *code)
+{
+	struct binary *binary =
+		machine_binary_of(drain->processes->machine, drain->profile, code->dso);
+	uint8_t bytes[MAX_INSTRUCTION_SIZE];
+	size_t size = arch_host()->call_reach + 1;
+	uint64_t address, start, end;
+	struct unwind_rule rule;
+
+	if (!binary || !binary_address(binary, code->offset, &address) ||
+	    !binary_read(binary, address, bytes, size))
+		return false;
+	if (!inline_atomics(binary, address, bytes, size))
+		return true;
+	return binary_function_now(binary, address, &start, &end) == QUERY_ANSWERED &&
+	       end - start <= LARGEST_LOCK_FUNCTION &&
+	       binary_unwind_rule(binary, address, &rule) == QUERY_ANSWERED &&
+	       rule.frame_slot < 0 && rule.return_slot == rule.frame_slot + 1;
+}
+
+uint32_t drain_outlined_stack(struct drain *drain, uint32_t id, uint32_t stack)
+{
+	const struct profile *profile = drain->profile;
+	const struct stack *first = &profile->stacks.rows[stack];
+	const struct code *code = &profile->codes.rows[id],
+			  *call = &profile->codes.rows[first->code];
+
+	if (!arch_host()->outlined_atomic || !stack || code->kernel)
+		return stack;
+	/* A walk from the routine begins with that very call. */
+	if (drain->loader->bpf->rodata->settings.callers)
+		return call->dso == code->dso &&
+				       call->offset - code->offset == arch_host()->call_reach
+			       ? first->caller
+			       : stack;
+
+	uint32_t row = table_find(&drain->calls.table, &id)
+			       ?: table_id(&drain->calls, id, keeps_caller(drain, code));
+
+	return drain->calls.rows[row].keeps_caller ? stack : 0;
 }
