@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <sys/mman.h>
 
-#include "symbols/elf/binary.h"
+#include "symbols/elf/binary_private.h"
 
 #define SLICES (UNWIND_CHUNK_SIZE / UNWIND_SLICE_SIZE)
 
@@ -45,15 +45,13 @@ void unwind_cache_destroy(struct unwind_cache *cache)
 static bool chunk_rules(struct rule_list *rules, struct machine *machine,
 			const struct unwind_miss *miss, uint64_t chunk, bool generated)
 {
-	uint64_t offset, address;
+	uint64_t offset, bias;
 	struct binary *binary = machine_binary_at(machine, miss->pid, miss->time, chunk, &offset);
 	enum query_status status = QUERY_FAILED;
 
-	/* A segment may begin or end inside the chunk. */
-	if (binary && binary_address(binary, offset, &address))
-		status = binary_unwind_rules(binary, address, rules);
-	else if (binary && binary_address(binary, offset + UNWIND_CHUNK_SIZE - 1, &address))
-		status = binary_unwind_rules(binary, address - (UNWIND_CHUNK_SIZE - 1), rules);
+	/* The code may begin or end inside the chunk, next to another segment. */
+	if (binary && binary_bias(binary, chunk, UNWIND_CHUNK_SIZE, offset, &bias))
+		status = binary_unwind_rules(binary, chunk - bias, rules);
 	if (status == QUERY_FAILED) {
 		rules->items[0] =
 			(struct unwind_rule){ .kind = generated ? UNWIND_CHAIN : UNWIND_UNKNOWN,
