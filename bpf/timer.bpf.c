@@ -170,6 +170,9 @@ __noinline int count_access(const struct miss *miss, const struct recipe_access 
 		.caller = miss->caller,
 	};
 
+	/* The target supplies that register, and must not pass its access off as the kernel's. */
+	if (access->outlined && !is_kernel_address(linked_call(miss->values)))
+		touch.ip = linked_call(miss->values);
 	if (access->whole_line)
 		touch.address &= -LINE_SIZE;
 

@@ -98,7 +98,7 @@ static __always_inline __u64 mm_id(const void *any)
 		return BPF_CORE_READ(mm, context.id.counter);
 
 	const struct task_struct___owner *leader = BPF_CORE_READ(mm, owner, group_leader);
-	__u64 process = hash_mix((__u64)mm, BPF_CORE_READ(leader, start_time));
+	__u64 process = hash_mix((__u64)leader, BPF_CORE_READ(leader, start_time));
 
 	return hash_mix(process, BPF_CORE_READ(leader, self_exec_id)) >> (64 - ADDRESS_SPACE_BITS);
 }
@@ -112,6 +112,8 @@ static __always_inline __u64 mm_id(const void *any)
 #define REGS_ROUTINE regs[X28] /* where Go keeps its running goroutine */
 
 #define regs_link(r) ((r)->regs[X30])
+/* By a recipe's values: the call that led to a routine which has left the link register alone. */
+#define linked_call(values) ((values)[X30] - 4)
 #define regs_in_kernel(r) (((r)->pstate & PSR_MODE_MASK) != PSR_MODE_EL0t)
 #define regs_in_64_bit_user_code(r) (!((r)->pstate & (PSR_MODE32_BIT | PSR_MODE_MASK)))
 #define regs_flag_state(r) flag_state((r)->pstate)

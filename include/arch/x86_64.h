@@ -81,7 +81,9 @@ struct thread_struct {
 #define REGS_FP rbp
 #define REGS_ROUTINE r14 /* where Go keeps its running goroutine */
 
-#define regs_link(regs) 0 /* no register holds a return address */
+/* No register holds a return address. */
+#define regs_link(regs) 0
+#define linked_call(values) 0
 #define regs_in_kernel(regs) (!((regs)->cs & 3))
 #define regs_in_64_bit_user_code(regs) ((__u16)(regs)->cs == 0x33)
 #define regs_in_system_call(regs) ((__s64)(regs)->orig_rax >= 0)
