@@ -123,6 +123,15 @@ static char *cpuinfo_value(const char *cpuinfo, const char *key)
 static char *describe_processor(void)
 {
 	autofree char *cpuinfo = file_text("/proc/cpuinfo");
+
+	/* An Arm processor has no name. */
+	if (cpuinfo && strstr(cpuinfo, "\nCPU part")) {
+		autofree char *maker = cpuinfo_value(cpuinfo, "\nCPU implementer\t: ");
+		autofree char *part = cpuinfo_value(cpuinfo, "\nCPU part\t: ");
+
+		return xasprintf("Arm (implementer %s, part %s)", maker, part);
+	}
+
 	autofree char *name = cpuinfo_value(cpuinfo, "\nmodel name\t: ");
 	autofree char *family = cpuinfo_value(cpuinfo, "\ncpu family\t: ");
 	autofree char *model = cpuinfo_value(cpuinfo, "\nmodel\t\t: ");

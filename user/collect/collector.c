@@ -446,6 +446,10 @@ static void add_caveats(struct collector *c)
 	members_add_caveats(&c->processes.members, profile);
 	events_add_caveats(&c->events, &c->cpus.online, profile);
 	spared_cpus_add_caveat(&c->spared, &c->target, profile);
+	if (c->plan.contents & CONTENT_CACHELINES && processor_line_size() > arch_host()->line_size)
+		profile_add_caveat(
+			profile, "long-lines", true,
+			"This processor's cachelines are longer than 64 bytes. Sharing is found only within each 64, so threads that use different parts of a line are missed.");
 	if (c->plan.fixed_periods)
 		profile_add_caveat(
 			profile, "fixed-period", false,

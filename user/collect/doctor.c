@@ -145,6 +145,19 @@ static void check_branches(struct examination *exam)
 			  "%s, so no `branches` or --branch-history", survey.problem);
 }
 
+static void check_processor(struct examination *exam)
+{
+	const struct arch *arch = arch_host();
+
+	if (!arch->has_costs)
+		add_check(exam, "costs", HEALTH_LIMITED, NULL,
+			  "there is no model of them for %s, so findings have none", arch->name);
+	if (processor_line_size() > arch->line_size)
+		add_check(exam, "line-size", HEALTH_LIMITED, NULL,
+			  "lines have %u bytes, but sharing is found only within each %u",
+			  processor_line_size(), arch->line_size);
+}
+
 static void check_rate(struct examination *exam)
 {
 	long rate = kernel_setting("perf_event_max_sample_rate", 0);
@@ -197,6 +210,7 @@ static void examine(struct examination *exam)
 		check_memory(exam);
 		check_branches(exam);
 	}
+	check_processor(exam);
 	check_rate(exam);
 	check_kernel_symbols(exam);
 }

@@ -8,7 +8,7 @@
 #include "collect/host/features.h"
 #include "collect/pmu/pmu_trial.h"
 
-#define BARE_METAL "Use a bare-metal host."
+#define BARE_METAL "Use a bare-metal host with an Intel or AMD CPU."
 
 struct job {
 	enum pmu_plan_result (*plan)(struct pmu_plan *plan, const char *root,
