@@ -7,7 +7,7 @@ import pytest
 
 from harness import any_load, compile_program, needs_root, report, run
 
-pytestmark = [needs_root, any_load]
+pytestmark = needs_root
 
 HASH, NO_PREALLOC = 1, 1
 
@@ -27,10 +27,12 @@ def hash_flags(**options):
         r"map_type:\s+(\d+).*?map_flags:\s+(\w+)", text, re.S) if int(kind) == HASH}
 
 
+@any_load
 def test_every_hash_map_is_preallocated(old_kernel):
     assert hash_flags(env=old_kernel) == {0}
 
 
+@any_load
 def test_only_an_older_kernel_pays_for_that():
     """The product never asks for the version, but this shows that its probe can succeed."""
     release = re.findall(r"\d+", Path("/proc/sys/kernel/osrelease").read_text())
@@ -46,6 +48,7 @@ def test_stacks_are_still_unwound(old_kernel, tmp_path):
     assert re.search(r";main;(descend;){4}.*;compare ", folded)
 
 
+@any_load
 def test_doctor_tries_the_programs(old_kernel):
     checks = report(view="doctor", env=old_kernel)["checks"]
     assert {check["name"]: check["status"] for check in checks}["bpf-programs"] == "ok"

@@ -109,7 +109,8 @@ static bool survey_job(struct survey *survey, const struct job *job, struct coll
 	/* Before Linux 6.2, IBS opens only on whole CPUs, where a trial would sample others. */
 	if (trial.error == EINVAL && !strcmp(survey->plan.engine, "ibs")) {
 		survey->plan.events[0].whole_cpu_only = true;
-		return true;
+		return kernel_decodes_ibs() || problem(survey, "Use Linux 6.1 or later.",
+						       "this kernel gives no addresses from IBS");
 	}
 	return judge_trial(survey, job, trial);
 }
