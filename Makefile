@@ -37,6 +37,8 @@ HEADER_FOLDERS = $(shell LC_ALL=C $(CC) $(LIBRARY_CPPFLAGS) $(CPPFLAGS) -E -v -x
 BPF_CFLAGS = -std=gnu11 -O2 -g -target bpf -mcpu=v3 -Wall -Wextra $(if $(WERROR),-Werror) \
 	-Wno-unused-parameter -Iinclude -Ivmlinux -nostdlibinc $(HEADER_FOLDERS:%=-idirafter %) \
 	-DARCH_HEADER=\"arch/$(MACHINE).h\"
+# Newer clang warns inside libbpf's BPF_CORE_READ() wherever it reads through a pointer to const.
+BPF_CFLAGS += -Wno-unknown-warning-option -Wno-default-const-init-var-unsafe
 
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
