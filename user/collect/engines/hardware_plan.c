@@ -14,6 +14,9 @@
 /* Past this many rows in the profile, only lines that show contention get new ones. */
 #define MOST_QUIET_ROWS 20000
 
+/* Samples a second of one event, on all CPUs together. */
+#define MOST_EVENT_RATE 256000
+
 /* Of so many samples, some must have touched memory. */
 #define ENOUGH_SAMPLES 1000
 
@@ -60,6 +63,19 @@ void plan_pace(struct plan *plan, struct sampler *bpf)
 static bool runs_beside_first(const struct pmu_plan *pmu, size_t index)
 {
 	return !memcmp(&pmu->events[index].cpus, &pmu->events[0].cpus, sizeof(struct cpulist));
+}
+
+/* One thread drains the rows of all CPUs, so on a large host each samples less by default. */
+static void suit_to_host(struct pmu_plan *pmu, const struct plan *plan,
+			 const struct collect_options *options)
+{
+	for (size_t i = 0; i < pmu->count && !options->frequency; i++) {
+		struct perf_event_attr *attr = &pmu->events[i].attr;
+
+		if (attr->freq)
+			attr->sample_freq =
+				MIN(attr->sample_freq, MOST_EVENT_RATE / MAX(plan->cpu_count, 1));
+	}
 }
 
 static void add_events(struct plan *plan, const struct pmu_plan *pmu, struct bpf_program *program,
@@ -134,6 +150,7 @@ int plan_memory(struct plan *plan, const struct collect_options *options, struct
 		return fail("this CPU has no %s. Use --engine %s.", wanted, survey.plan.engine);
 	}
 
+	suit_to_host(&survey.plan, plan, options);
 	add_events(plan, &survey.plan, bpf->progs.on_memory, bpf);
 	plan->contents |= CONTENT_MEM_CLASSES;
 	if (!options->map_entries)
@@ -150,6 +167,7 @@ int plan_branches(struct plan *plan, const struct collect_options *options, stru
 		return refuse(
 			&survey,
 			" `bpfc2c profile` and `bpfc2c annotate` show hot code here, and -g adds its callers.");
+	suit_to_host(&survey.plan, plan, options);
 	add_events(plan, &survey.plan, bpf->progs.on_branches, bpf);
 	plan->branch_filter = options->branch_filter;
 	vec_push(&plan->drains, drain_branches);
