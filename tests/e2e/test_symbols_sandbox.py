@@ -62,6 +62,20 @@ def test_a_worker_that_hangs_loses_no_samples(tmp_path, spy):
     assert "work" in result.stdout
 
 
+@pytest.mark.parametrize("size", [0, 32 << 20], ids=["small", "large"])
+def test_periods_are_cut_while_names_are_awaited(tmp_path, spy, size):
+    program = build(tmp_path / "program")
+    os.truncate(program, max(size, program.stat().st_size))
+    with started(program, "forever", stdout=subprocess.PIPE) as target:
+        target.stdout.readline()
+        with started(BPFC2C, "profile", "-u", "--interval", "100ms", "--format", "json", "-s",
+                     "sym,srcline", "-p", target.pid, env=spy("await-periods"),
+                     stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tool:
+            sampled = (rows for line in tool.stdout if (rows := json.loads(line)["rows"]))
+            for _ in range(4):
+                assert any(row["line"] for row in next(sampled))
+
+
 def test_workers_are_confined_and_end_with_their_parent(tmp_path):
     with started(build(tmp_path / "program"), "forever", stdout=subprocess.PIPE) as target:
         target.stdout.readline()

@@ -38,16 +38,6 @@ struct input_reading {
 	uint64_t first_ns, last_ns; /* of the profiles outside the time range */
 };
 
-unsigned int name_profile(const struct options *options, struct machine *machine,
-			  struct profile *profile)
-{
-	struct symbolize_options how = { .worker_memory = options->agent.memory_limit };
-	unsigned int fallbacks = symbolize(machine, profile, &how);
-
-	warn_of_missing_names(machine, profile);
-	return fallbacks;
-}
-
 int merge_bounded(struct profile *into, const struct profile *from, enum merge_match match)
 {
 	if (profile_merge(into, from, match) < 0)
@@ -91,7 +81,8 @@ static int read_perfdata(struct input_reading *reading, FILE *file, const char *
 	if (perfdata_read(file, name, &wanted, *reading->machine, profile, &held) < 0 ||
 	    contents_check(options, name, held, true) < 0)
 		return -1;
-	name_profile(options, *reading->machine, profile);
+	symbolize(*reading->machine, profile, &(struct symbolize_options){});
+	warn_of_missing_names(*reading->machine, profile);
 	reading->found_target |= profile_samples(profile) != 0;
 	return 0;
 }

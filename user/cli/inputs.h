@@ -11,9 +11,5 @@
 int inputs_read(const struct options *options, char *const *paths, size_t count,
 		struct profile *profile, struct machine **machine);
 
-/* Symbolizes, in a worker without privileges. Returns what symbolize() does. */
-unsigned int name_profile(const struct options *options, struct machine *machine,
-			  struct profile *profile);
-
 /* Merges, and drops the weakest lines if `into` would grow without bound. */
 int merge_bounded(struct profile *into, const struct profile *from, enum merge_match match);

@@ -16,24 +16,54 @@ struct show {
 	struct gate gate;
 };
 
+/* One report, from its findings to its last byte. */
+struct printing {
+	struct show *show;
+	const struct profile *profile;
+	struct machine *machine;
+	struct report_options shape;
+	struct report report;
+	int status;
+};
+
+static void print_report(void *context)
+{
+	struct printing *printing = context;
+	struct show *show = printing->show;
+	const struct options *options = show->options;
+	bool follows = show->shown++;
+	FILE *out = show->output->file;
+
+	printing->report = report_create(printing->profile, &printing->shape, printing->machine);
+	if (format_is(options, "text")) {
+		printing->shape.color = wants_color(options, fileno(out));
+		fputs(follows ? "\n" : "", out);
+		printing->shape.explained = &show->explained;
+		if (show->periodic)
+			print_period(out, &printing->report, options->interval_ns);
+	}
+	printing->status = format_render(options->format, out, &printing->report);
+	/* A slow reader is waited for here. output_commit() reports a failure. */
+	fflush(out);
+}
+
 static int show_profile(struct show *show, const struct profile *profile,
 			void (*gate)(struct gate *gate, const struct findings *findings))
 {
 	const struct options *options = show->options;
-	struct report_options shape = options->report;
-	cleanup(report_destroy) struct report report =
-		report_create(profile, &shape, source_machine(show->source));
-	bool follows = show->shown++;
-	FILE *out = show->output->file;
+	struct printing printing = { show, profile, .shape = options->report };
 
-	if (format_is(options, "text")) {
-		shape.color = wants_color(options, fileno(out));
-		fputs(follows ? "\n" : "", out);
-		shape.explained = &show->explained;
-		if (show->periodic)
-			print_period(out, &report, options->interval_ns);
+	/* Of the reports that repeat, only a disassembly reads the target's files. */
+	if (show->periodic && options->report.view != VIEW_ANNOTATE) {
+		source_sample_during(show->source, print_report, &printing);
+	} else {
+		printing.machine = source_machine(show->source);
+		print_report(&printing);
 	}
-	if (format_render(options->format, out, &report) < 0 || output_commit(show->output) < 0)
+
+	cleanup(report_destroy) struct report report = printing.report;
+
+	if (printing.status < 0 || output_commit(show->output) < 0)
 		return -1;
 	if (has_gate(options))
 		gate(&show->gate, report.findings);

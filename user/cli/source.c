@@ -1,9 +1,12 @@
 #include "cli/source.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
 #include "base/clock.h"
@@ -12,6 +15,11 @@
 #include "cli/progress.h"
 #include "profile/merge.h"
 #include "profile/timeline.h"
+#include "symbols/missing.h"
+#include "symbols/symbolize.h"
+
+/* While this many wait for their names, the period that is being sampled grows longer. */
+#define MAX_WAITING 16
 
 struct source {
 	const struct options *options;
@@ -21,9 +29,13 @@ struct source {
 	sigset_t signals;
 	int signal_fd, wake_fd;
 	uint64_t start, end, period_end; /* by now_ns() */
-	unsigned int periods;
+	/* A ring of the periods that have been cut but not handed out. The last always has room. */
+	struct profile waiting[MAX_WAITING + 1];
+	uint64_t periods, handed_out;
+	struct naming *naming; /* of the oldest of them; or NULL */
 	uint64_t symbol_fallbacks;
 	int signal;
+	bool stopped; /* sampling is over */
 	bool ended, target_ended, failed;
 };
 
@@ -105,47 +117,109 @@ struct source *source_open(const struct options *options)
 	return NULL;
 }
 
-/* Returns SOURCE_PROFILE when the period is over, with `ended` set if it was the last. */
-static enum source_event sample_period(struct source *source)
+static struct profile *waiting_period(struct source *source, uint64_t period)
 {
-	for (;;) {
-		uint64_t deadline = MIN(source->period_end, source->progress.due);
-		enum collector_event event =
-			collector_run(source->collector, deadline, source->wake_fd);
-		uint64_t now = now_ns();
+	return &source->waiting[period % ARRAY_SIZE(source->waiting)];
+}
 
-		if (event == COLLECTOR_FAILED)
-			return SOURCE_FAILED;
-		source->target_ended = event == COLLECTOR_TARGET_ENDED;
-		source->ended = was_signalled(source) || source->target_ended || now >= source->end;
-		if (source->ended || now >= source->period_end) {
-			source->ended |= ++source->periods == source->options->interval_count;
-			start_period(source, now);
-			return SOURCE_PROFILE;
-		}
-		if (event == COLLECTOR_WOKEN)
-			return SOURCE_WOKEN;
-		progress_update(&source->progress, source->collector, now);
+static void cut_period(struct source *source)
+{
+	struct profile *profile = waiting_period(source, source->periods);
+
+	source->stopped |= source->periods + 1 == source->options->interval_count;
+	if (source->stopped)
+		collector_stop(source->collector);
+	for (uint64_t period = source->handed_out; period < source->periods; period++)
+		machine_keep_files(source->machine, waiting_period(source, period));
+	profile_init(profile);
+	if (collector_take(source->collector, profile) == 0) {
+		source->periods++;
+		return;
 	}
+	profile_deinit(profile);
+	collector_stop(source->collector);
+	source->stopped = source->failed = true;
+}
+
+/* Like collector_run(), but it also returns when the naming can go on. */
+static enum collector_event run_collector(struct source *source, uint64_t deadline)
+{
+	int fd = source->naming ? naming_fd(source->naming) : -1;
+
+	if (fd >= 0 && source_watch(source, fd) < 0)
+		return COLLECTOR_FAILED;
+
+	enum collector_event event = collector_run(source->collector, deadline, source->wake_fd);
+
+	if (fd >= 0)
+		epoll_ctl(source->wake_fd, EPOLL_CTL_DEL, fd, NULL);
+	return event;
+}
+
+/* Samples until there is other work, and cuts the period if it is over. True if input waits. */
+static bool sample(struct source *source, uint64_t deadline)
+{
+	enum collector_event event = run_collector(source, MIN(deadline, source->period_end));
+	bool woken = poll(&(struct pollfd){ source->wake_fd, POLLIN, 0 }, 1, 0) > 0;
+	uint64_t now = now_ns();
+
+	/* After a failure, what was collected before it is still worth a report. */
+	source->failed = event == COLLECTOR_FAILED;
+	source->target_ended = event == COLLECTOR_TARGET_ENDED;
+	source->stopped = was_signalled(source) || source->failed || source->target_ended ||
+			  now >= source->end;
+	if (source->stopped || now >= source->period_end) {
+		start_period(source, now);
+		if (source->stopped || source->periods - source->handed_out < MAX_WAITING)
+			cut_period(source);
+	}
+	return woken && !source->stopped;
+}
+
+/* True once the oldest period that waits has its names. */
+static bool advance_naming(struct source *source)
+{
+	const struct options *options = source->options;
+	struct symbolize_options how = {
+		.periodic = !source->stopped || source->periods - source->handed_out > 1,
+		.worker_memory = options->agent.memory_limit,
+	};
+
+	if (source->handed_out == source->periods)
+		return false;
+	collector_release_reserve(source->collector);
+	if (!source->naming)
+		source->naming = naming_begin(source->machine,
+					      waiting_period(source, source->handed_out), &how);
+	return naming_advance(source->naming, source->stopped);
 }
 
 static enum source_event next_period(struct source *source, struct profile *profile)
 {
-	enum source_event event = sample_period(source);
+	for (bool named = false; !named;) {
+		/* Sampling has its turn first, so that a backlog of reports cannot starve it. */
+		bool can_begin = !source->naming && source->handed_out < source->periods;
+		bool woken =
+			!source->stopped && sample(source, can_begin ? 0 : source->progress.due);
 
-	if (event == SOURCE_WOKEN)
-		return event;
-	/* After a failure, what was collected before it is still worth a report. */
-	source->failed = event == SOURCE_FAILED;
-	source->ended |= source->failed;
-	progress_clear(&source->progress);
-	if (source->ended)
-		collector_stop(source->collector);
-	if (collector_take(source->collector, profile) < 0) {
-		source->ended = source->failed = true;
-		return SOURCE_FAILED;
+		if (source->stopped)
+			progress_clear(&source->progress);
+		else
+			progress_update(&source->progress, source->collector, now_ns());
+		named = advance_naming(source);
+		if (!named && woken)
+			return SOURCE_WOKEN;
+		if (!named && source->stopped) {
+			source->ended = true;
+			return SOURCE_FAILED;
+		}
 	}
-	source->symbol_fallbacks += name_profile(source->options, source->machine, profile);
+	source->symbol_fallbacks += naming_end(take(source->naming));
+	profile_deinit(profile);
+	*profile = *waiting_period(source, source->handed_out++);
+	source->ended = source->stopped && source->handed_out == source->periods;
+	progress_clear(&source->progress);
+	warn_of_missing_names(source->machine, profile);
 	return SOURCE_PROFILE;
 }
 
@@ -185,6 +259,42 @@ enum source_event source_next(struct source *source, struct profile *profile)
 	if (event == SOURCE_PROFILE)
 		warn_of_hardware_options(source->options, profile);
 	return event;
+}
+
+struct errand {
+	void (*work)(void *context);
+	void *context;
+	int done_fd;
+};
+
+static void *run_errand(void *argument)
+{
+	const struct errand *errand = argument;
+
+	errand->work(errand->context);
+	eventfd_write(errand->done_fd, 1);
+	return NULL;
+}
+
+void source_sample_during(struct source *source, void (*work)(void *context), void *context)
+{
+	autoclose int done_fd =
+		source->collector && !source->stopped ? eventfd(0, EFD_CLOEXEC) : -1;
+	struct errand errand = { work, context, done_fd };
+	pthread_t thread;
+
+	if (done_fd < 0 || source_watch(source, done_fd) < 0) {
+		work(context);
+		return;
+	}
+	if (pthread_create(&thread, NULL, run_errand, &errand)) {
+		work(context);
+	} else {
+		while (!source->stopped && !sample(source, UINT64_MAX))
+			continue;
+		pthread_join(thread, NULL);
+	}
+	epoll_ctl(source->wake_fd, EPOLL_CTL_DEL, done_fd, NULL);
 }
 
 int source_merge(struct source *source, struct profile *profile)
@@ -238,6 +348,10 @@ int source_close(struct source *source, int status)
 {
 	if (source->failed)
 		status = STATUS_FAILED;
+	if (source->naming)
+		naming_end(source->naming);
+	while (source->handed_out < source->periods)
+		profile_deinit(waiting_period(source, source->handed_out++));
 	if (source->collector) {
 		status = end_command(source) ?: status;
 		collector_destroy(source->collector);

@@ -23,10 +23,17 @@ struct source *source_open(const struct options *options);
 int source_watch(struct source *source, int fd);
 
 /*
- * Samples until the period ends, and replaces `profile`, which is initialized, with its result.
+ * Samples until a period has ended and has its names, and replaces `profile`, which is initialized,
+ * with it. Later periods are cut on time meanwhile, and wait their turn.
  * Sampling goes on between calls, so come back soon.
  */
 enum source_event source_next(struct source *source, struct profile *profile);
+
+/*
+ * Calls `work` on another thread, and samples until it returns. It must not use the machine. Not
+ * for a source that watches descriptors.
+ */
+void source_sample_during(struct source *source, void (*work)(void *context), void *context);
 
 /* Runs to the end, and merges all periods into the empty `profile`, each with its timeline. */
 int source_merge(struct source *source, struct profile *profile);

@@ -33,6 +33,8 @@
 #define RESTING_TICK_NS (250 * NS_PER_MS)
 /* Each wake-up costs the sampled CPU an interrupt, so misses are left to gather for this long. */
 #define GATHER_NS (4 * NS_PER_MS)
+/* Likewise while they keep coming. With -g, the wait would cut stacks short. */
+#define LONG_GATHER_NS (16 * NS_PER_MS)
 
 struct collector {
 	struct machine *machine;
@@ -51,6 +53,8 @@ struct collector {
 	struct recipes recipes;
 	struct callers callers;
 	struct priority priority;
+	uint64_t last_priority_review;
+	bool had_misses; /* at the last wake-up */
 	struct meter meter;
 	struct store_timings store_timings;
 	struct budget budget; /* its share is 0 if there is no limit */
@@ -375,6 +379,25 @@ static uint64_t time_to_wait(const struct collector *c)
 	return maps_are_filling(c) ? 0 : rows_watch_ns(&c->plan, time);
 }
 
+/* The queue of misses must hold all that the longer wait can bring, with room to spare. */
+static uint64_t time_to_gather(const struct collector *c)
+{
+	uint64_t room = bpf_map__max_entries(c->loader.bpf->maps.misses) / MISS_SIZE;
+	uint64_t most = c->plan.rate * c->plan.cpu_count * LONG_GATHER_NS / NS_PER_S;
+
+	return c->had_misses && !c->callers.misses && most < room / 4 ? LONG_GATHER_NS : GATHER_NS;
+}
+
+static void review_priority(struct collector *c)
+{
+	uint64_t now = now_ns();
+
+	if (!c->events.enabled || c->rate.skipped || now - c->last_priority_review < TICK_NS)
+		return;
+	c->last_priority_review = now;
+	priority_follow_load(&c->priority);
+}
+
 enum collector_event collector_run(struct collector *c, uint64_t deadline, int wake_fd)
 {
 	enum {
@@ -399,15 +422,17 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		fds[RULES].fd = callers_fd(&c->callers);
 		wait_for(fds, ARRAY_SIZE(fds), time_to_wait(c), deadline);
 		if (fds[MISSES].revents)
-			wait_for(fds, MISSES, GATHER_NS, deadline);
-		if (c->events.enabled && !c->rate.skipped)
-			priority_follow_load(&c->priority);
+			wait_for(fds, MISSES, time_to_gather(c), deadline);
+		c->had_misses = fds[MISSES].revents;
+		review_priority(c);
 		processes_update(&c->processes);
 		callers_serve(&c->callers);
 		recipes_serve(&c->recipes);
 		runtimes_serve(&c->runtimes);
 		child_reap(&c->target.child);
-		strays_review(&c->processes, &c->events, &c->cpus.online);
+		/* At a reduced rate, that was done just before the burst. */
+		if (!c->rate.skipped || !c->events.enabled)
+			strays_review(&c->processes, &c->events, &c->cpus.online);
 		events_rest(&c->events);
 
 		uint64_t now = keep_time(c);
@@ -495,6 +520,11 @@ int collector_take(struct collector *c, struct profile *profile)
 	if (c->plan.adaptive && !c->stopped)
 		switch_sampling(c, true);
 	return status;
+}
+
+void collector_release_reserve(struct collector *c)
+{
+	reserve_release(&c->reserve);
 }
 
 void collector_status(const struct collector *c, struct collector_status *status)

@@ -38,9 +38,12 @@ void collector_stop(struct collector *collector);
 
 /*
  * Replaces `profile`, which is initialized, with all that was sampled since the last call, pruned
- * but not yet symbolized. Symbolize it before the next call, which expires the machine's past.
+ * but not yet symbolized. The next call expires the machine's past: see machine_keep_files().
  */
 int collector_take(struct collector *collector, struct profile *profile);
+
+/* Frees the descriptors that are held back for a report, until the next collector_run(). */
+void collector_release_reserve(struct collector *collector);
 
 void collector_status(const struct collector *collector, struct collector_status *status);
 

@@ -2,13 +2,15 @@
 
 #include "base/clock.h"
 #include "symbols/sandbox/query.h"
+#include "symbols/worker.h"
 
 static uint64_t own_cpu_ns(void)
 {
 	struct rusage ended;
 
 	getrusage(RUSAGE_CHILDREN, &ended);
-	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + query_workers_cpu_ns() + usage_ns(&ended);
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + query_workers_cpu_ns() + workers_cpu_ns() +
+	       usage_ns(&ended);
 }
 
 int meter_init(struct meter *meter, const struct loader *loader, bool measure_cost)

@@ -7,6 +7,9 @@ struct symbolize_options {
 	bool symbols_only;
 	/* The rows are those of saved profiles, so a file that is not at hand is no news. */
 	bool saved;
+	/* More profiles of this live machine will follow, so a large file is worth keeping parsed.
+	 */
+	bool periodic;
 	/* What the child that parses may allocate; 0: 64 GiB. */
 	uint64_t worker_memory;
 	/* How long that child may take; 0: a minute. */
@@ -21,3 +24,19 @@ struct symbolize_options {
  */
 unsigned int symbolize(struct machine *machine, struct profile *profile,
 		       const struct symbolize_options *options);
+
+/*
+ * The same in steps, so that sampling can go on meanwhile. Call machine_keep_files() for the
+ * profile before each machine_expire().
+ */
+struct naming *naming_begin(struct machine *machine, struct profile *profile,
+			    const struct symbolize_options *options);
+
+/* Does what can be done now, or with `wait` all of it. True once the profile has its names. */
+bool naming_advance(struct naming *naming, bool wait);
+
+/* After that has returned false: readable when it should be called again. */
+int naming_fd(const struct naming *naming);
+
+/* Gives what symbolize() does. If the naming is not finished, the profile stays without names. */
+unsigned int naming_end(struct naming *naming);

@@ -103,9 +103,10 @@ static void name_from_kallsyms(const struct batch *batch)
 static void name_batch(const struct batch *batch)
 {
 	struct binary *binary = batch->image ? image_binary(batch->image) : NULL;
+	uint64_t room = batch->machine->names_room;
 
 	if (binary) {
-		binary->names.code_only = !batch->image->names_data;
+		binary->names.code_only = !batch->image->names_data && !room;
 		name_from_file(batch, binary);
 	} else if (batch->image && batch->image->kind == DSO_JIT &&
 		   batch->image->depth == READ_EVERYTHING) {
@@ -113,8 +114,8 @@ static void name_batch(const struct batch *batch)
 	}
 	if (batch->profile->dsos.rows[batch->dso].kind == DSO_KERNEL)
 		name_from_kallsyms(batch);
-	/* One file's debug information at a time, unless naming the data needs it again. */
-	if (binary && !batch->image->names_data)
+	/* One file's debug information at a time, unless the data or a later job needs it too. */
+	if (binary && !batch->image->names_data && (!room || binary_names_bytes() > room))
 		binary_drop_names(binary);
 	/* What goes wrong from here on is not this file's fault. */
 	sandbox_note_parsing(NULL);

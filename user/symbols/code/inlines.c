@@ -4,6 +4,7 @@
 
 #include "symbols/code/demangle.h"
 #include "symbols/elf/binary_private.h"
+#include "symbols/elf/entries.h"
 #include "symbols/elf/gotable.h"
 
 #define MAX_NESTING 512
@@ -33,13 +34,18 @@ struct known_text {
 	string_id id;
 };
 
+/* What holds for any profile. */
+struct code_index {
+	TABLE(struct unit_scopes) units;
+	struct go_table go;
+	bool go_sought, has_go;
+};
+
 struct inlines {
 	struct binary *binary;
+	struct code_index *index;
 	struct profile *profile;
-	TABLE(struct unit_scopes) units;
 	TABLE(struct known_text) texts;
-	struct go_table go;
-	bool has_go;
 };
 
 struct source_place {
@@ -47,27 +53,47 @@ struct source_place {
 	uint32_t line;
 };
 
+static void code_index_destroy(void *state)
+{
+	struct code_index *index = state;
+
+	table_for_each(id, &index->units) {
+		vec_free(&index->units.rows[id].scopes);
+		intervals_deinit(&index->units.rows[id].index);
+	}
+	table_deinit(&index->units.table);
+	free(index);
+}
+
+static struct code_index *code_index_of(struct binary *binary)
+{
+	Elf *elf = binary_open_names(binary);
+	struct code_index *index = binary->names.code_index.state;
+
+	if (!index) {
+		index = xcalloc(1, sizeof(*index));
+		table_init(&index->units.table, sizeof(struct unit_scopes), sizeof(Dwarf_CU *));
+		binary->names.code_index = (struct derived){ index, code_index_destroy };
+	}
+	if (elf && !take_or(index->go_sought, true)) {
+		index->has_go = go_table_of_elf(&index->go, elf);
+		if (index->has_go)
+			go_table_find_trees(&index->go, elf);
+	}
+	return index;
+}
+
 struct inlines *inlines_create(struct binary *binary, struct profile *profile)
 {
 	struct inlines *inlines = xcalloc(1, sizeof(*inlines));
 
-	inlines->binary = binary;
-	inlines->profile = profile;
-	inlines->has_go = go_table_of_elf(&inlines->go, binary_open_names(binary));
-	if (inlines->has_go)
-		go_table_find_trees(&inlines->go, binary_open_names(binary));
-	table_init(&inlines->units.table, sizeof(struct unit_scopes), sizeof(Dwarf_CU *));
+	*inlines = (struct inlines){ binary, code_index_of(binary), .profile = profile };
 	table_init(&inlines->texts.table, sizeof(struct known_text), sizeof(const char *));
 	return inlines;
 }
 
 void inlines_destroy(struct inlines *inlines)
 {
-	table_for_each(id, &inlines->units) {
-		vec_free(&inlines->units.rows[id].scopes);
-		intervals_deinit(&inlines->units.rows[id].index);
-	}
-	table_deinit(&inlines->units.table);
 	table_deinit(&inlines->texts.table);
 	free(inlines);
 }
@@ -80,31 +106,33 @@ static void note_if_discarded(struct unit_scopes *unit, Dwarf_Die *function)
 		unit->discarded_end = MAX(unit->discarded_end, end + 1);
 }
 
-static void index_scopes(const struct units *units, struct unit_scopes *unit, Dwarf_Die *parent,
-			 uint32_t outer, int depth)
+static bool may_hold_code(int tag, unsigned int flags)
 {
-	Dwarf_Die die;
+	return tag == DW_TAG_inlined_subroutine || flags & (ENTRY_HAS_CODE | ENTRY_HAS_CHILDREN);
+}
 
-	if (depth == MAX_NESTING || dwarf_child(parent, &die))
-		return;
-	do {
-		int tag = dwarf_tag(&die);
-		uint32_t inner = outer;
+static void index_scopes(const struct units *units, struct unit_scopes *unit, Dwarf_Die *top)
+{
+	cleanup(entry_scan_deinit) struct entry_scan scan;
+	uint32_t around[MAX_NESTING + 1] = {}; /* the scope of the entries at each depth */
 
-		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
-			bool inlined = tag == DW_TAG_inlined_subroutine;
+	entry_scan_init(&scan, top, may_hold_code, MAX_NESTING - 1);
+	while (entry_scan_next(&scan)) {
+		bool inlined = scan.tag == DW_TAG_inlined_subroutine;
+		uint32_t outer = around[scan.depth], *inner = &around[scan.depth + 1];
 
-			if (units_add_ranges(units, &die, &unit->index, unit->scopes.count + 1) ||
-			    inlined) {
-				vec_push(&unit->scopes,
-					 (struct inline_scope){ die, inlined ? outer : 0 });
-				inner = unit->scopes.count;
-			} else {
-				note_if_discarded(unit, &die);
-			}
+		*inner = outer;
+		if (!inlined && !(scan.tag == DW_TAG_subprogram && scan.flags & ENTRY_HAS_CODE))
+			continue;
+		if (units_add_ranges(units, &scan.die, &unit->index, unit->scopes.count + 1) ||
+		    inlined) {
+			vec_push(&unit->scopes,
+				 (struct inline_scope){ scan.die, inlined ? outer : 0 });
+			*inner = unit->scopes.count;
+		} else {
+			note_if_discarded(unit, &scan.die);
 		}
-		index_scopes(units, unit, &die, inner, depth + 1);
-	} while (!dwarf_siblingof(&die, &die));
+	}
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned int name)
@@ -121,11 +149,11 @@ static struct unit_scopes *unit_at(struct inlines *inlines, uint64_t address)
 
 	if (!binary_unit_and_skeleton(inlines->binary, address, &die, &skeleton))
 		return NULL;
-	unit = table_get(&inlines->units, .key = die.cu);
+	unit = table_get(&inlines->index->units, .key = die.cu);
 	if (!unit->skeleton.addr) {
 		unit->skeleton = skeleton;
 		unit->directory = string_of(&skeleton, DW_AT_comp_dir);
-		index_scopes(&inlines->binary->names.units, unit, &die, 0, 0);
+		index_scopes(&inlines->binary->names.units, unit, &die);
 		intervals_seal(&unit->index);
 	}
 	return unit;
@@ -230,9 +258,10 @@ static uint32_t frame_of_scope(struct inlines *inlines, struct unit_scopes *unit
 static uint32_t go_frame(struct inlines *inlines, uint64_t address)
 {
 	struct go_frame frames[MAX_GO_FRAMES];
+	struct code_index *index = inlines->index;
 	uint32_t frame = 0;
 
-	for (int i = inlines->has_go ? go_table_frames(&inlines->go, address, frames) : 0; i--;) {
+	for (int i = index->has_go ? go_table_frames(&index->go, address, frames) : 0; i--;) {
 		string_id function = inlines_name(inlines, frames[i].function);
 		string_id file = path_string(inlines, NULL, frames[i].file);
 

@@ -6,8 +6,7 @@
 
 struct inlines;
 
-/* It remembers each unit that it has read. It must not outlive the binary's names or the profile.
- */
+/* It must not outlive the profile, or the binary's names, which keep each unit that it has read. */
 struct inlines *inlines_create(struct binary *binary, struct profile *profile);
 void inlines_destroy(struct inlines *inlines);
 

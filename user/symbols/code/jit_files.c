@@ -80,7 +80,7 @@ static bool resolve_from_dump(struct jit_symbol *symbols, size_t count)
 
 void jit_files_resolve(const struct image *image, struct jit_symbol *symbols, size_t count)
 {
-	sandbox_note_parsing(image);
+	sandbox_note_parsing(image->original ?: image);
 	if (image->dump.path && resolve_from_dump(symbols, count))
 		return;
 

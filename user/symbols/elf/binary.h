@@ -70,6 +70,9 @@ uint64_t binary_symbol_address(struct binary *binary, const char *name);
 /* The debug information, wherever it is kept, or NULL. Its addresses are the file's. */
 Dwarf *binary_dwarf(struct binary *binary);
 
+/* Frees the pages of the DWARF's strings, after a pass that has touched them all. */
+void binary_release_strings(struct binary *binary);
+
 /* The compilation unit whose code holds `address`: the split one, if it is split. */
 bool binary_unit(struct binary *binary, uint64_t address, Dwarf_Die *unit);
 

@@ -1,7 +1,7 @@
 /* The symbols and the debug information of a file, wherever they are kept. */
 #include <dwarf.h>
 #include <errno.h>
-#include <sys/mman.h>
+#include <malloc.h>
 #include <zstd.h>
 
 #include "base/sort.h"
@@ -13,7 +13,6 @@
 #define NO_SHARED_DWARF ((Dwarf *)-1)
 
 #define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
-#define MAX_SECTION_BYTES (4ULL << 30)
 
 void binary_find_debug_files(struct binary *binary)
 {
@@ -29,7 +28,7 @@ Elf *binary_open_names(struct binary *binary)
 
 	if (binary->depth == READ_HEADERS)
 		return NULL;
-	sandbox_note_parsing(binary);
+	sandbox_note_parsing(binary->original ?: binary);
 	if (!names->own) {
 		names->own = elf_open(binary->fd, ELF_C_READ_MMAP);
 		names->separate =
@@ -42,6 +41,8 @@ void binary_drop_names(struct binary *binary)
 {
 	struct binary_names *names = &binary->names;
 
+	derived_drop(&names->code_index);
+	derived_drop(&names->data_index);
 	symtab_deinit(&names->symbols);
 	units_deinit(&names->units);
 	dwarf_end(names->dwarf);
@@ -54,7 +55,25 @@ void binary_drop_names(struct binary *binary)
 	vec_for_each(section, &names->decompressed)
 		free(*section);
 	vec_free(&names->decompressed);
+	vec_for_each(section, &names->paged)
+		paged_section_destroy(*section);
+	vec_free(&names->paged);
 	*names = (struct binary_names){};
+}
+
+void binary_release_files(struct binary *binary)
+{
+	release_file_pages(binary->names.own);
+	release_file_pages(binary->names.separate);
+	release_file_pages(binary->names.shared);
+	release_file_pages(binary->names.package);
+}
+
+size_t binary_names_bytes(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd + paged_bytes();
 }
 
 struct symbol_answer {
@@ -172,7 +191,7 @@ static bool decompress(struct binary_names *names, Elf *elf, Elf_Scn *section)
 	if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
 	    !(header.sh_flags & SHF_COMPRESSED))
 		return true;
-	if (!gelf_getchdr(section, &compression) || compression.ch_size > MAX_SECTION_BYTES)
+	if (!gelf_getchdr(section, &compression) || compression.ch_size > MAX_UNPACKED_BYTES)
 		return false;
 	return elf_compress(section, 0, 0) >= 0 ||
 	       (compression.ch_type == COMPRESSED_WITH_ZSTD &&
@@ -198,16 +217,6 @@ static void hide_unless_for_code(Elf *elf)
 	}
 }
 
-/* The compressed bytes are not read again, but would stay resident. */
-static void release_pages(Elf *elf)
-{
-	size_t size = 0;
-	char *start = elf_rawfile(elf, &size);
-
-	if (start)
-		madvise(start, size, MADV_DONTNEED);
-}
-
 static bool decompress_all(struct binary_names *names, Elf *elf)
 {
 	bool whole = true;
@@ -218,14 +227,26 @@ static bool decompress_all(struct binary_names *names, Elf *elf)
 	/* The parent reports it, and does not try this file again. */
 	if (!whole && errno == ENOMEM)
 		_exit(EXIT_FAILURE);
-	release_pages(elf);
+	/* The compressed bytes would stay resident. */
+	release_file_pages(elf);
 	return whole;
+}
+
+static void page_large_sections(struct binary_names *names, Elf *elf)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		struct paged_section *paged = paged_section_create(elf, section);
+
+		if (paged)
+			vec_push(&names->paged, paged);
+	}
 }
 
 static Dwarf *begin_dwarf(struct binary *binary, Elf *elf)
 {
 	if (binary->names.code_only)
 		hide_unless_for_code(elf);
+	page_large_sections(&binary->names, elf);
 
 	bool whole = decompress_all(&binary->names, elf);
 	Dwarf *dwarf = whole ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
@@ -262,6 +283,15 @@ Dwarf *binary_dwarf(struct binary *binary)
 		open_dwarf(binary);
 	binary->names.has_dwarf = true;
 	return binary->names.dwarf;
+}
+
+void binary_release_strings(struct binary *binary)
+{
+	Elf *elf = dwarf_getelf(binary_dwarf(binary));
+	Elf_Data *strings = elf_getdata(elf_section(elf, ".debug_str", &(GElf_Shdr){}), NULL);
+
+	if (strings)
+		release_pages(elf, strings->d_buf, strings->d_size);
 }
 
 static Elf *package_of(struct binary *binary)

@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "symbols/elf/binary.h"
+#include "symbols/elf/paging.h"
 #include "symbols/elf/search.h"
 #include "symbols/elf/symtab.h"
 #include "symbols/elf/units.h"
@@ -16,6 +17,18 @@ enum binary_depth {
 	READ_HEADERS,
 };
 
+/* Something that a higher layer has made, and that goes with its holder. All zeros is none. */
+struct derived {
+	void *state;
+	void (*destroy)(void *state);
+};
+
+static inline void derived_drop(struct derived *derived)
+{
+	if (derived->state)
+		derived->destroy(take(derived->state));
+}
+
 /* What names things. It is opened at first use, mapped, and can be dropped at any time. */
 struct binary_names {
 	Elf *own, *separate, *shared, *package;
@@ -25,6 +38,8 @@ struct binary_names {
 	Dwarf *dwarf, *shared_dwarf;
 	struct units units;
 	VEC(void *) decompressed;
+	VEC(struct paged_section *) paged;
+	struct derived code_index, data_index;
 	TABLE(Dwarf_CU *) unpacked; /* the skeletons that were looked up in the package */
 };
 
@@ -58,7 +73,8 @@ struct binary {
 	unsigned int recent_count;
 
 	/* The rest is used only in a worker. */
-	Elf *elf; /* copied piece by piece, so a file that shrinks does no harm */
+	const void *original; /* how the parent knows it, if it is a resident worker's copy */
+	Elf *elf;	      /* copied piece by piece, so a file that shrinks does no harm */
 	bool has_cfi, has_bounds;
 	Dwarf_CFI *cfi;
 	struct symtab bounds; /* for functions that have no unwind entry */
@@ -86,6 +102,12 @@ void binary_find_debug_files(struct binary *binary);
 /* The mapped file; `names` is then open. */
 Elf *binary_open_names(struct binary *binary);
 void binary_drop_names(struct binary *binary);
+
+/* Frees the pages of its mapped files, but keeps its names. */
+void binary_release_files(struct binary *binary);
+
+/* The memory of this worker, apart from mapped files. */
+size_t binary_names_bytes(void);
 
 /* binary_unit(), with the skeleton too. They are one DIE unless the unit is split. */
 bool binary_unit_and_skeleton(struct binary *binary, uint64_t address, Dwarf_Die *unit,

@@ -8,6 +8,8 @@
 
 /* perf keeps no more of a build-id, so neither do we. */
 #define BUILD_ID_SIZE 20
+/* Of a compressed section, unpacked. */
+#define MAX_UNPACKED_BYTES (4ULL << 30)
 
 struct elf_symbol {
 	const char *name; /* mangled */

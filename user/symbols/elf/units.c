@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include "symbols/elf/entries.h"
+
 static uint64_t first_code_address(Elf *elf)
 {
 	uint64_t first = UINT64_MAX;
@@ -15,11 +17,26 @@ static uint64_t first_code_address(Elf *elf)
 
 void units_init(struct units *units, Dwarf *dwarf)
 {
+	*units = (struct units){ dwarf, .first_code = first_code_address(dwarf_getelf(dwarf)) };
+}
+
+/* libdw is about to read the header of every unit, which would leave all their pages in memory. */
+static void visit_headers(Dwarf *dwarf)
+{
+	Dwarf_Die die;
+
+	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+		release_unit_pages(&die);
+}
+
+static void index_listed(struct units *units)
+{
 	Dwarf_Aranges *ranges;
 	size_t count;
 
-	*units = (struct units){ dwarf, first_code_address(dwarf_getelf(dwarf)), {}, {}, false };
-	if (dwarf_getaranges(dwarf, &ranges, &count))
+	units->has_listed = true;
+	visit_headers(units->dwarf);
+	if (dwarf_getaranges(units->dwarf, &ranges, &count))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		Dwarf_Addr start;
@@ -71,6 +88,8 @@ bool units_find(struct units *units, uint64_t address, Dwarf_Die *unit)
 {
 	uint64_t inverted;
 
+	if (!units->has_listed)
+		index_listed(units);
 	if (!intervals_find(&units->listed, address, &inverted)) {
 		if (!units->has_all)
 			index_all(units);

@@ -11,7 +11,7 @@ struct units {
 	uint64_t first_code;
 	struct intervals listed; /* from .debug_aranges, which is cheap but may leave units out */
 	struct intervals all;	 /* from the units themselves, read at the first miss */
-	bool has_all;
+	bool has_listed, has_all;
 };
 
 void units_init(struct units *units, Dwarf *dwarf);

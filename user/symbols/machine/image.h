@@ -22,6 +22,7 @@ struct jit_dump_file {
 struct image {
 	struct image_key key;
 	struct images *owner;
+	const void *original; /* as in struct binary */
 	unsigned int references;
 	enum dso_kind kind;
 	char *path;

@@ -230,7 +230,7 @@ void image_identify(struct image *image)
 void image_describe(struct image *image, struct dso *row)
 {
 	if (image->binary && image->kind == DSO_FILE && !take_or(image->described, true)) {
-		struct provenance found = provenance_of_file(image->fd);
+		struct provenance found = provenance_of_file(image->binary->fd);
 
 		found.fingerprint = image->provenance.fingerprint ?: found.fingerprint;
 		image->provenance = found;

@@ -51,6 +51,7 @@ void machine_destroy(struct machine *machine)
 {
 	if (!machine)
 		return;
+	derived_drop(&machine->resident);
 	while (machine->processes)
 		process_destroy(machine, machine->processes);
 	machine->period++;
@@ -343,7 +344,9 @@ void machine_expire(struct machine *machine, uint64_t time)
 			machine_exit(machine, process->pid, now_ns());
 	machine_next_period(machine);
 	kernel_expire(&machine->kernel);
-	query_stop_workers(false);
+	/* The tables of a large file take too long to read again, with sampling waiting. */
+	if (!machine->resident.state)
+		query_stop_workers(false);
 }
 
 const struct region *process_region(const struct process *process, uint64_t time, uint64_t address,

@@ -64,6 +64,9 @@ void machine_forget(struct machine *machine, uint64_t time);
 /* Likewise, once a report. It also lets go of the files that no row has named since the last. */
 void machine_expire(struct machine *machine, uint64_t time);
 
+/* Makes the next machine_expire() keep the files of a profile that still waits for its names. */
+void machine_keep_files(struct machine *machine, const struct profile *profile);
+
 /* NULL if nothing is known there. The pointer holds until the next change. */
 const struct mapping *machine_find(struct machine *machine, uint32_t pid, uint64_t time,
 				   uint64_t address);

@@ -39,6 +39,9 @@ struct machine {
 	uint64_t period;		    /* counts the calls of machine_expire(), from 1 */
 	TABLE(struct dso_image) dso_images; /* the images that rows name */
 	struct profile name_cache;	    /* see name_cache.h */
+	struct derived resident;	    /* the worker of resident.h, if there is one */
+	uint64_t resident_needed;	    /* when a profile last had a large file */
+	uint64_t names_room; /* in that worker: the memory in which it may keep what it parsed */
 };
 
 /* The process, added if it is new. */

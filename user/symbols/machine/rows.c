@@ -338,6 +338,12 @@ struct image *machine_image_of(struct machine *machine, const struct profile *pr
 	return image;
 }
 
+void machine_keep_files(struct machine *machine, const struct profile *profile)
+{
+	table_for_each(dso, &profile->dsos)
+		machine_image_of(machine, profile, dso);
+}
+
 struct binary *machine_binary_of(struct machine *machine, const struct profile *profile,
 				 uint32_t dso)
 {

@@ -29,6 +29,7 @@
 static bool inside;
 static int parent_socket = -1, offered_fd = -1;
 static const void *volatile *parsing_note;
+static bool (*serve_fault)(const void *address);
 
 union rights {
 	struct cmsghdr header;
@@ -103,6 +104,11 @@ int sandbox_open(const char *path)
 	return request_file(REQUEST_OPEN, path);
 }
 
+void sandbox_say_done(void)
+{
+	send_request(REQUEST_DONE, "");
+}
+
 void sandbox_offer_file(const void *bytes, size_t size)
 {
 	close_indirect(&offered_fd);
@@ -133,6 +139,14 @@ void sandbox_note_parsing(const void *subject)
 		*parsing_note = subject;
 }
 
+/* From 0.191, libdw tries a .dwp package first, and must not use up the offer of a .dwo on that. */
+static int open_for_libdw(const char *path)
+{
+	if (!strcmp(strrchr(path, '.') ?: "", ".dwp"))
+		return -ENOENT;
+	return offered_fd >= 0 ? take_fd(offered_fd) : sandbox_open(path);
+}
+
 /*
  * A filter cannot see a path, so these two calls are done here. libdw opens .dwo files by itself,
  * and has no way to be handed one. glibc's fstat() is a call that could look up any path.
@@ -144,7 +158,7 @@ static void handle_trap(int signal, siginfo_t *info, void *context)
 
 	(void)signal;
 	if (info->si_syscall == SYS_openat)
-		trap_return(context, offered_fd >= 0 ? take_fd(offered_fd) : sandbox_open(path));
+		trap_return(context, open_for_libdw(path));
 	else if (path[0] ||
 		 syscall(SYS_fstat, trap_argument(context, 0), trap_argument(context, 2)))
 		trap_return(context, -ENOENT);
@@ -208,16 +222,34 @@ static bool filter_system_calls(void)
 	return !failed;
 }
 
+void sandbox_serve_faults(bool (*serve)(const void *address))
+{
+	serve_fault = serve;
+}
+
+static void handle_fault(int signal, siginfo_t *info, void *context)
+{
+	int saved_errno = errno;
+
+	(void)signal;
+	(void)context;
+	if (!serve_fault || !serve_fault(info->si_addr))
+		__builtin_trap();
+	errno = saved_errno;
+}
+
 /* Ctrl-C ends the sampling, not the report. The worker ends with its parent. */
 static void reset_signals(void)
 {
 	struct sigaction trap = { .sa_sigaction = handle_trap, .sa_flags = SA_SIGINFO };
+	struct sigaction fault = { .sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO };
 	sigset_t none;
 
 	for (int number = 1; number < NSIG; number++)
 		signal(number, number == SIGINT || number == SIGTERM || number == SIGHUP ? SIG_IGN
 											 : SIG_DFL);
 	sigaction(SIGSYS, &trap, NULL);
+	sigaction(SIGSEGV, &fault, NULL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
@@ -316,7 +348,7 @@ const char *sandbox_end(struct sandbox *sandbox, bool overdue)
 {
 	uint64_t deadline = now_ns() + NS_PER_S;
 	pid_t pid = take_or(sandbox->pid, 0);
-	int status = 0;
+	int status = -1; /* it stays so if the reaper of our command has come first */
 
 	close(sandbox->socket);
 	/*
@@ -329,7 +361,7 @@ const char *sandbox_end(struct sandbox *sandbox, bool overdue)
 	}
 	if (overdue || (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM))
 		return "it took too long to parse";
-	if (WIFSIGNALED(status))
+	if (!WIFEXITED(status))
 		return "it is damaged, or too large for the memory limit";
 	return WEXITSTATUS(status) == EXIT_UNCONFINED
 		       ? "the worker could not be confined; it needs the seccomp system call"

@@ -31,6 +31,7 @@ struct request {
 		REQUEST_WARNING,
 		REQUEST_OPEN,	 /* the reply is one byte, and a descriptor if the parent agrees */
 		REQUEST_SCRATCH, /* likewise, for a new file in memory */
+		REQUEST_DONE,	 /* the job's result has been written */
 	} kind;
 	char text[PATH_MAX];
 };
@@ -48,8 +49,14 @@ bool sandbox_inside(void);
 void sandbox_keep_notes_in(const void *volatile *place);
 void sandbox_note_parsing(const void *subject);
 
+/* `serve` makes memory readable as it is touched. A fault that it cannot serve ends the worker. */
+void sandbox_serve_faults(bool (*serve)(const void *address));
+
 /* Asks the parent to open a file. A negative errno if it does not, or if this is no worker. */
 int sandbox_open(const char *path);
+
+/* Tells the parent that the result of a job is ready. */
+void sandbox_say_done(void);
 
 /* The next file that a library opens has these bytes, whatever its path. NULL withdraws that. */
 void sandbox_offer_file(const void *bytes, size_t size);

@@ -4,9 +4,59 @@
 #include <string.h>
 
 #include "base/sort.h"
-#include "symbols/elf/binary.h"
+#include "symbols/elf/binary_private.h"
+#include "symbols/elf/entries.h"
 
 #define MAX_NESTING 64
+#define SIGHTINGS 65521 /* a prime */
+#define NO_RECORD INT_MIN
+
+typedef VEC(struct indexed_variable) variable_list;
+
+struct function_row {
+	Dwarf_CU *unit;
+	uint64_t start;
+	/* End of key. */
+	Dwarf_Die die;
+	bool ambiguous;
+};
+
+struct named_row {
+	uint64_t hash; /* of the name */
+	/* End of key. */
+	Dwarf_Die die;
+	uint32_t line;
+	int size;
+	bool ambiguous;
+};
+
+/* Most units repeat what their headers define, and a name that was just seen need not be read. */
+struct sighting {
+	const char *name;
+	uint32_t line;
+	int size; /* of a record; for a function, NO_RECORD */
+};
+
+struct dwarf_index {
+	struct binary *binary;
+
+	/* From the units that have been read. */
+	TABLE(Dwarf_CU *) units;
+	TABLE(struct scope_row {
+		const void *child;
+		Dwarf_Die parent;
+	}) scopes;
+	TABLE(struct function_row) functions;
+
+	/* From those that have been skimmed. */
+	bool complete;
+	TABLE(Dwarf_CU *) skimmed;
+	struct sighting sightings[SIGHTINGS];
+	uint32_t read_and_skimmed; /* all of `units` up to this id */
+	TABLE(struct named_row) records, exports;
+	TABLE(uint64_t) definitions; /* hashes of the names of functions */
+	variable_list variables, thread_variables;
+};
 
 bool die_reference(Dwarf_Die *die, unsigned int name, Dwarf_Die *target)
 {
@@ -114,6 +164,20 @@ static void add_piece(struct dwarf_index *index, Dwarf_Attribute *location, Dwar
 	vec_push(&index->variables, piece);
 }
 
+/* Most variables are locals: this spares libdw from parsing, and keeping, their locations. */
+static bool may_push_address(const Dwarf_Block *expression)
+{
+	static const uint8_t pushes[] = { DW_OP_addr, DW_OP_addrx, DW_OP_GNU_addr_index,
+					  DW_OP_const4u, DW_OP_const8u };
+
+	if (!expression->length || expression->data[0] == DW_OP_fbreg)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(pushes); i++)
+		if (memchr(expression->data, pushes[i], expression->length))
+			return true;
+	return false;
+}
+
 /* LLVM splits a struct whose address is never taken into a variable for each member. */
 static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 {
@@ -123,10 +187,8 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 	Dwarf_Block block;
 	Dwarf_Op *ops;
 
-	/* Most are locals: spare libdw from parsing, and keeping, their locations. */
 	if (dwarf_formblock(die_location(die, DW_AT_location, &location), &block) ||
-	    !block.length || block.data[0] == DW_OP_fbreg ||
-	    dwarf_getlocation(&location, &ops, &count))
+	    !may_push_address(&block) || dwarf_getlocation(&location, &ops, &count))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		if (ops[i].atom != DW_OP_piece)
@@ -139,22 +201,37 @@ static void add_variable(struct dwarf_index *index, Dwarf_Die *die)
 	if (!first)
 		add_piece(index, &location, ops, count, piece);
 
-	const char *name = symbol_name(die);
+	bool exported =
+		known < index->variables.count && dwarf_hasattr_integrate(die, DW_AT_external);
+	const char *name = exported ? symbol_name(die) : NULL;
 
-	if (name && known < index->variables.count && dwarf_hasattr_integrate(die, DW_AT_external))
-		table_id(&index->exports, .key = hash_name(name), .die = *die);
+	if (name)
+		table_id(&index->exports, .hash = hash_name(name), .die = *die);
+}
+
+static bool is_news(struct dwarf_index *index, struct sighting sighting)
+{
+	struct sighting *place = &index->sightings[(uintptr_t)sighting.name % SIGHTINGS];
+	struct sighting last = take_or(*place, sighting);
+
+	return sighting.name && memcmp(&last, &sighting, sizeof(last)) != 0;
+}
+
+static void add_definition(struct dwarf_index *index, Dwarf_Die *function)
+{
+	const char *name = symbol_name(function);
+
+	if (is_news(index, (struct sighting){ name, 0, NO_RECORD }))
+		table_intern(&index->definitions.table, &(uint64_t){ hash_name(name) });
 }
 
 static void add_function(struct dwarf_index *index, Dwarf_Die *die)
 {
-	bool defines = !dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_inline);
-	const char *name = defines ? symbol_name(die) : NULL;
 	Dwarf_Addr base, start, end;
 
-	if (name)
-		table_intern(&index->definitions.table, &(uint64_t){ hash_name(name) });
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		struct keyed_die *row = table_get(&index->functions, .key = start, .die = *die);
+		struct function_row *row =
+			table_get(&index->functions, die->cu, start, .die = *die);
 
 		/* Functions with equal code were folded, and may have had any types. */
 		if (row->die.addr != die->addr &&
@@ -167,68 +244,99 @@ static void add_record(struct dwarf_index *index, Dwarf_Die *die)
 {
 	const char *name = dwarf_diename(die);
 
-	if (!name || dwarf_hasattr(die, DW_AT_declaration))
+	if (!name)
 		return;
 
-	struct keyed_die *row = table_get(&index->records, .key = hash_name(name), .die = *die);
+	uint32_t line = die_number(die, DW_AT_decl_line, 0);
+	int size = dwarf_bytesize(die);
 
-	if (dwarf_bytesize(&row->die) != dwarf_bytesize(die) ||
-	    die_number(&row->die, DW_AT_decl_line, 0) != die_number(die, DW_AT_decl_line, 0))
-		row->ambiguous = true;
+	if (!is_news(index, (struct sighting){ name, line, size }))
+		return;
+
+	struct named_row *row =
+		table_get(&index->records, hash_name(name), *die, line, .size = size);
+
+	row->ambiguous |= row->size != size || row->line != line;
 }
 
-/* `scope` is the nearest named DIE around `parent`'s children, or NULL. */
-static void walk(struct dwarf_index *index, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
+static bool is_record(int tag)
 {
-	if (depth > MAX_NESTING)
-		return;
-	die_for_each_child(die, parent) {
-		bool named = true;
-
-		switch (dwarf_tag(&die)) {
-		case DW_TAG_variable:
-			add_variable(index, &die);
-			named = dwarf_tag(parent) != DW_TAG_lexical_block ||
-				dwarf_hasattr(&die, DW_AT_location);
-			break;
-		case DW_TAG_subprogram:
-			add_function(index, &die);
-			walk(index, &die, &die, depth + 1);
-			break;
-		case DW_TAG_structure_type:
-		case DW_TAG_class_type:
-		case DW_TAG_union_type:
-			add_record(index, &die);
-			walk(index, &die, &die, depth + 1);
-			break;
-		case DW_TAG_namespace:
-		case DW_TAG_module:
-			walk(index, &die, &die, depth + 1);
-			break;
-		case DW_TAG_lexical_block:
-			walk(index, &die, scope, depth + 1);
-			continue;
-		case DW_TAG_member:
-			named = dwarf_hasattr(&die, DW_AT_declaration);
-			break;
-		case DW_TAG_typedef:
-			break;
-		default:
-			continue;
-		}
-		if (named && scope)
-			table_id(&index->scopes, .child = die.addr, .parent = *scope);
-	}
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
+
+static bool is_scope(int tag)
+{
+	return is_record(tag) || tag == DW_TAG_subprogram || tag == DW_TAG_namespace ||
+	       tag == DW_TAG_module || tag == DW_TAG_lexical_block;
+}
+
+static bool may_have_scope(int tag, unsigned int flags)
+{
+	return is_scope(tag) || tag == DW_TAG_variable || tag == DW_TAG_typedef ||
+	       (tag == DW_TAG_member && flags & ENTRY_IS_DECLARATION);
+}
+
+/* Where the entries at one depth are. */
+struct nesting {
+	Dwarf_Die scope; /* the nearest that has a name; or all zeros */
+	bool in_block;
+};
 
 static void read_unit(struct dwarf_index *index, Dwarf_Die *die)
 {
 	uint32_t known = index->units.count;
 	Dwarf_Die unit;
 
-	if (table_intern(&index->units.table, &die->cu) > known &&
-	    dwarf_diecu(die, &unit, NULL, NULL))
-		walk(index, &unit, NULL, 0);
+	if (table_intern(&index->units.table, &die->cu) <= known ||
+	    !dwarf_diecu(die, &unit, NULL, NULL))
+		return;
+
+	cleanup(entry_scan_deinit) struct entry_scan scan;
+	struct nesting nestings[MAX_NESTING + 2] = {};
+
+	entry_scan_init(&scan, &unit, may_have_scope, MAX_NESTING);
+	while (entry_scan_next(&scan)) {
+		struct nesting *around = &nestings[scan.depth];
+		bool is_block = scan.tag == DW_TAG_lexical_block;
+		bool is_local = scan.tag == DW_TAG_variable && around->in_block &&
+				!(scan.flags & ENTRY_HAS_LOCATION);
+
+		around[1] = (struct nesting){ is_block ? around->scope : scan.die, is_block };
+		if (scan.tag == DW_TAG_subprogram && scan.flags & ENTRY_HAS_CODE)
+			add_function(index, &scan.die);
+		if (around->scope.addr && !is_block && !is_local)
+			table_id(&index->scopes, .child = scan.die.addr, .parent = around->scope);
+	}
+}
+
+static bool may_be_global(int tag, unsigned int flags)
+{
+	if (tag == DW_TAG_variable)
+		return flags & ENTRY_HAS_EXPRESSION;
+	return is_scope(tag) && (flags & ENTRY_HAS_CHILDREN || !(flags & ENTRY_IS_DECLARATION));
+}
+
+static void skim_unit(struct dwarf_index *index, Dwarf_Die *unit)
+{
+	uint32_t known = index->skimmed.count;
+
+	if (table_intern(&index->skimmed.table, &unit->cu) <= known)
+		return;
+
+	cleanup(entry_scan_deinit) struct entry_scan scan;
+
+	entry_scan_init(&scan, unit, may_be_global, MAX_NESTING);
+	while (entry_scan_next(&scan)) {
+		if (scan.tag == DW_TAG_variable)
+			add_variable(index, &scan.die);
+		else if (scan.flags & ENTRY_IS_DECLARATION)
+			continue;
+		else if (scan.tag == DW_TAG_subprogram && !(scan.flags & ENTRY_IS_ABSTRACT))
+			add_definition(index, &scan.die);
+		else if (is_record(scan.tag))
+			add_record(index, &scan.die);
+	}
+	release_unit_pages(unit);
 }
 
 static int compare_variables(const void *left, const void *right)
@@ -238,48 +346,80 @@ static int compare_variables(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(b->die.addr, a->die.addr);
 }
 
-static void read_all_units(struct dwarf_index *index)
+static void skim_all_units(struct dwarf_index *index)
 {
+	size_t known = index->variables.count + index->thread_variables.count;
 	Dwarf_CU *cu = NULL;
 	Dwarf_Die unit;
 
-	if (index->complete)
-		return;
-	index->complete = true;
-	while (!dwarf_get_units(binary_dwarf(index->binary), cu, &cu, NULL, NULL, NULL, NULL))
-		if (binary_full_unit(index->binary, cu, &unit))
-			read_unit(index, &unit);
-	vec_sort(&index->variables, compare_variables);
-	vec_sort(&index->thread_variables, compare_variables);
+	if (!take_or(index->complete, true)) {
+		while (!dwarf_get_units(binary_dwarf(index->binary), cu, &cu, NULL, NULL, NULL,
+					NULL))
+			if (binary_full_unit(index->binary, cu, &unit))
+				skim_unit(index, &unit);
+		binary_release_strings(index->binary);
+	}
+	/* A unit in another file, such as the common one of dwz, counts once it has been used. */
+	while (index->read_and_skimmed < index->units.count)
+		if (dwarf_cu_die(index->units.rows[++index->read_and_skimmed], &unit, NULL, NULL,
+				 NULL, NULL, NULL, NULL))
+			skim_unit(index, &unit);
+	if (known < index->variables.count + index->thread_variables.count) {
+		vec_sort(&index->variables, compare_variables);
+		vec_sort(&index->thread_variables, compare_variables);
+	}
 }
 
-void dwarf_index_init(struct dwarf_index *index, struct binary *binary)
+static void dwarf_index_destroy(void *state)
 {
-	*index = (struct dwarf_index){ .binary = binary };
-	table_init(&index->units.table, sizeof(Dwarf_CU *), sizeof(Dwarf_CU *));
-	table_init(&index->scopes.table, sizeof(struct scope_row), sizeof(void *));
-	table_init(&index->functions.table, sizeof(struct keyed_die), sizeof(uint64_t));
-	table_init(&index->records.table, sizeof(struct keyed_die), sizeof(uint64_t));
-	table_init(&index->definitions.table, sizeof(uint64_t), sizeof(uint64_t));
-	table_init(&index->exports.table, sizeof(struct keyed_die), sizeof(uint64_t));
-}
+	struct dwarf_index *index = state;
 
-void dwarf_index_deinit(struct dwarf_index *index)
-{
 	table_deinit(&index->units.table);
 	table_deinit(&index->scopes.table);
 	table_deinit(&index->functions.table);
+	table_deinit(&index->skimmed.table);
 	table_deinit(&index->records.table);
-	table_deinit(&index->definitions.table);
 	table_deinit(&index->exports.table);
+	table_deinit(&index->definitions.table);
 	vec_free(&index->variables);
 	vec_free(&index->thread_variables);
+	free(index);
+}
+
+struct dwarf_index *dwarf_index_of(struct binary *binary)
+{
+	struct dwarf_index *index = binary->names.data_index.state;
+
+	if (index)
+		return index;
+	index = xcalloc(1, sizeof(*index));
+	index->binary = binary;
+	table_init(&index->units.table, sizeof(Dwarf_CU *), sizeof(Dwarf_CU *));
+	table_init(&index->scopes.table, sizeof(struct scope_row), sizeof(void *));
+	table_init(&index->functions.table, sizeof(struct function_row),
+		   offsetof(struct function_row, die));
+	table_init(&index->skimmed.table, sizeof(Dwarf_CU *), sizeof(Dwarf_CU *));
+	table_init(&index->records.table, sizeof(struct named_row), sizeof(uint64_t));
+	table_init(&index->exports.table, sizeof(struct named_row), sizeof(uint64_t));
+	table_init(&index->definitions.table, sizeof(uint64_t), sizeof(uint64_t));
+	binary->names.data_index = (struct derived){ index, dwarf_index_destroy };
+	return index;
+}
+
+void dwarf_index_prepare(struct binary *binary)
+{
+	Dwarf_Die first;
+	Dwarf_CU *unit;
+
+	if (!dwarf_get_units(binary_dwarf(binary), NULL, &unit, NULL, NULL, &first, NULL) &&
+	    is_paged(first.addr))
+		skim_all_units(dwarf_index_of(binary));
 }
 
 const struct indexed_variable *dwarf_index_variable(struct dwarf_index *index, uint64_t address,
 						    bool thread_local)
 {
-	read_all_units(index);
+	skim_all_units(index);
 
 	const variable_list *list = thread_local ? &index->thread_variables : &index->variables;
 	size_t low = partition_point(i, list->count, list->items[i].address <= address);
@@ -287,9 +427,10 @@ const struct indexed_variable *dwarf_index_variable(struct dwarf_index *index, u
 	return low ? &list->items[low - 1] : NULL;
 }
 
-static bool find_die(const struct table *table, uint64_t key, Dwarf_Die *die)
+static bool find_die(const struct table *table, const char *name, Dwarf_Die *die)
 {
-	const struct keyed_die *row = table_row(table, table_find(table, &key));
+	const struct named_row *row =
+		table_row(table, table_find(table, &(uint64_t){ hash_name(name) }));
 
 	*die = row->die;
 	return row->die.addr && !row->ambiguous;
@@ -297,20 +438,25 @@ static bool find_die(const struct table *table, uint64_t key, Dwarf_Die *die)
 
 bool dwarf_index_export(struct dwarf_index *index, const char *name, Dwarf_Die *variable)
 {
-	read_all_units(index);
-	return find_die(&index->exports.table, hash_name(name), variable);
+	skim_all_units(index);
+	return find_die(&index->exports.table, name, variable);
 }
 
 bool dwarf_index_function(struct dwarf_index *index, Dwarf_Die *unit, uint64_t start,
 			  Dwarf_Die *function)
 {
 	read_unit(index, unit);
-	return find_die(&index->functions.table, start, function);
+
+	uint32_t id = table_find(&index->functions.table,
+				 &(struct function_row){ unit->cu, .start = start });
+
+	*function = index->functions.rows[id].die;
+	return id && !index->functions.rows[id].ambiguous;
 }
 
 bool dwarf_index_defines(struct dwarf_index *index, const char *name)
 {
-	read_all_units(index);
+	skim_all_units(index);
 	return table_find(&index->definitions.table, &(uint64_t){ hash_name(name) });
 }
 
@@ -321,8 +467,8 @@ bool dwarf_index_definition(struct dwarf_index *index, Dwarf_Die *declaration,
 
 	if (!wanted || !dwarf_diename(declaration))
 		return false;
-	read_all_units(index);
-	if (!find_die(&index->records.table, hash_name(dwarf_diename(declaration)), definition))
+	skim_all_units(index);
+	if (!find_die(&index->records.table, dwarf_diename(declaration), definition))
 		return false;
 
 	autofree char *found = dwarf_index_name(index, definition);

@@ -3,8 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "base/table.h"
-#include "base/vec.h"
+#include "base/alloc.h"
 #include "profile/data.h"
 
 struct binary;
@@ -15,29 +14,14 @@ struct indexed_variable {
 	Dwarf_Die die;
 };
 
-typedef VEC(struct indexed_variable) variable_list;
+/*
+ * It goes with the binary's names. Units are read as they are needed. DWARF has no index of data,
+ * so the first search for a variable or by name skims them all, for what is global.
+ */
+struct dwarf_index *dwarf_index_of(struct binary *binary);
 
-/* Units are read as they are needed; only a search by address or name reads them all. */
-struct dwarf_index {
-	struct binary *binary;
-	bool complete;
-	TABLE(Dwarf_CU *) units;
-	TABLE(struct scope_row {
-		const void *child;
-		Dwarf_Die parent;
-	}) scopes;
-	TABLE(struct keyed_die {
-		uint64_t key; /* an address, or the hash of a name */
-		Dwarf_Die die;
-		bool ambiguous;
-	})
-	functions, records, exports;
-	TABLE(uint64_t) definitions; /* hashes of the names of functions */
-	variable_list variables, thread_variables;
-};
-
-void dwarf_index_init(struct dwarf_index *index, struct binary *binary);
-void dwarf_index_deinit(struct dwarf_index *index);
+/* Skims them now, if the DWARF is compressed and would otherwise have to be unpacked twice. */
+void dwarf_index_prepare(struct binary *binary);
 
 /* The variable that starts last at or before `address`, or before an offset in the TLS block. */
 const struct indexed_variable *dwarf_index_variable(struct dwarf_index *index, uint64_t address,

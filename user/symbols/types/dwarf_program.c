@@ -40,7 +40,7 @@ static struct root read_root(struct dwarf_program *self, Dwarf_Die die)
 		return self->roots.rows[id].root;
 	self->reader.language = die_language(&die);
 
-	char *name = dwarf_index_name(&self->reader.index, &die);
+	char *name = dwarf_index_name(self->reader.index, &die);
 	struct root root = {
 		.kind = ROOT_VARIABLE,
 		.name = name ? type_pool_keep(&self->program.pool, name) : NULL,
@@ -57,7 +57,7 @@ static bool find_variable(struct dwarf_program *self, uint64_t address, bool thr
 			  struct variable *variable)
 {
 	const struct indexed_variable *found =
-		dwarf_index_variable(&self->reader.index, address, thread_local);
+		dwarf_index_variable(self->reader.index, address, thread_local);
 
 	if (!found || found->piece_offset > MAX_TYPE_SIZE || found->piece_size > MAX_TYPE_SIZE)
 		return false;
@@ -148,7 +148,7 @@ static bool dwarf_linked_variable(struct program *program, uint64_t address,
 
 	const char *symbol = self->links.rows[table_find(&self->links.table, &address)].symbol;
 
-	if (!symbol || !dwarf_index_export(&self->reader.index, symbol, &die))
+	if (!symbol || !dwarf_index_export(self->reader.index, symbol, &die))
 		return false;
 	*variable = (struct variable){ .root = read_root(self, die) };
 	return variable->root.type;
@@ -161,8 +161,8 @@ static bool find_function(struct dwarf_program *self, uint64_t start, Dwarf_Die 
 	if (!binary_unit(self->binary, start, &unit))
 		return false;
 	self->reader.language = die_language(&unit);
-	return dwarf_index_function(&self->reader.index, &unit, start, function) &&
-	       !is_folded(self->binary, &self->reader.index, start, self->reader.language);
+	return dwarf_index_function(self->reader.index, &unit, start, function) &&
+	       !is_folded(self->binary, self->reader.index, start, self->reader.language);
 }
 
 static struct type *dwarf_dynamic_type(struct program *program, uint64_t address)

@@ -9,14 +9,12 @@
 
 void dwarf_reader_init(struct dwarf_reader *reader, struct binary *binary, struct type_pool *pool)
 {
-	*reader = (struct dwarf_reader){ .pool = pool };
-	dwarf_index_init(&reader->index, binary);
+	*reader = (struct dwarf_reader){ dwarf_index_of(binary), .pool = pool };
 	table_init(&reader->sources.table, sizeof(struct type_source), sizeof(void *));
 }
 
 void dwarf_reader_deinit(struct dwarf_reader *reader)
 {
-	dwarf_index_deinit(&reader->index);
 	table_deinit(&reader->sources.table);
 }
 
@@ -143,7 +141,7 @@ static bool find_definition(const struct type *type, Dwarf_Die *die)
 
 	*die = source;
 	return !dwarf_hasattr(die, DW_AT_declaration) ||
-	       dwarf_index_definition(&reader->index, &source, die);
+	       dwarf_index_definition(reader->index, &source, die);
 }
 
 static bool spell_record(struct type *type, struct spelled_record *record)
@@ -152,7 +150,7 @@ static bool spell_record(struct type *type, struct spelled_record *record)
 	Dwarf_Die die;
 
 	return find_definition(type, &die) &&
-	       dwarf_spell_record(&reader->index, reader->pool, type, &die, record);
+	       dwarf_spell_record(reader->index, reader->pool, type, &die, record);
 }
 
 static void complete_record(struct type *type)
@@ -181,7 +179,7 @@ static void complete_record(struct type *type)
 
 static const char *name_of(struct dwarf_reader *reader, Dwarf_Die *die)
 {
-	char *name = dwarf_index_name(&reader->index, die);
+	char *name = dwarf_index_name(reader->index, die);
 
 	return name ? type_pool_keep(reader->pool, name) : NULL;
 }

@@ -5,7 +5,7 @@
 #include "symbols/types/program.h"
 
 struct dwarf_reader {
-	struct dwarf_index index;
+	struct dwarf_index *index;
 	struct type_pool *pool;
 	TABLE(struct type_source {
 		const void *key;
