@@ -1,5 +1,7 @@
 #include "collect/sampler/callers.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
 #include "base/diag.h"
 #include "symbols/sandbox/query.h"
@@ -7,6 +9,8 @@
 #define EXPIRY_NS (100 * NS_PER_MS)
 /* Where new processes never stop coming, making rules may take a tenth of a CPU, after a burst. */
 #define REST_FACTOR 10
+/* After this long the rest wait, so that the maps are drained and periods end on time. */
+#define SLICE_NS (30 * NS_PER_MS)
 #define WAKE_UP_NS 20000
 #define BURST_NS (500 * NS_PER_MS * REST_FACTOR)
 
@@ -38,7 +42,7 @@ static int serve_miss(void *context, void *record, size_t size)
 	uint64_t cost = MAX(spent, 0) + WAKE_UP_NS;
 
 	callers->busy_until = MAX(now_ns(), callers->busy_until) + cost * REST_FACTOR;
-	return 0;
+	return now_ns() < callers->slice_end ? 0 : -EAGAIN;
 }
 
 int callers_init(struct callers *callers, struct loader *loader, struct processes *processes)
@@ -80,5 +84,6 @@ void callers_serve(struct callers *callers)
 		unwind_cache_expire(callers->cache, now);
 		callers->last_expiry = now;
 	}
+	callers->slice_end = now_ns() + SLICE_NS;
 	ring_buffer__consume(callers->misses);
 }

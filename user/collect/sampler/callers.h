@@ -10,7 +10,7 @@ struct callers {
 	struct processes *processes;
 	struct ring_buffer *misses;
 	struct unwind_cache *cache;
-	uint64_t last_expiry;
+	uint64_t last_expiry, slice_end;
 	uint64_t busy_until; /* when the time spent on rules will have been earned back */
 };
 

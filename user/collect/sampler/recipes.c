@@ -7,6 +7,7 @@
 #include "arch/arms.h"
 #include "arch/blame.h"
 #include "arch/nearby.h"
+#include "base/clock.h"
 #include "base/diag.h"
 #include "collect/sampler/loader.h"
 #include "collect/sampler/runtimes.h"
@@ -14,6 +15,11 @@
 
 #define LARGEST_FUNCTION (512 << 10)
 #define FUNCTION_CACHE_BYTES (2 << 20)
+/*
+ * In a large program nearly every sample misses, and scanning its function can take longer than the
+ * next takes to come. After this long, the misses that still wait are decoded from their own bytes.
+ */
+#define SLICE_NS (30 * NS_PER_MS)
 
 /* Where the function around a sampled IP can be read. */
 struct function_source {
@@ -82,7 +88,7 @@ static bool find_function(struct recipes *recipes, const struct sample *sample,
 	enum query_status status =
 		binary_function_now(source->binary, source->ip, &source->start, &source->end);
 
-	recipes->worker_late = status == QUERY_LATE;
+	recipes->hurried = status == QUERY_LATE;
 	return status == QUERY_ANSWERED;
 }
 
@@ -139,7 +145,7 @@ static void add_caller(struct recipes *recipes, const struct function_source *so
 	struct unwind_rule rule;
 	enum query_status status = binary_unwind_rule(source->binary, source->ip, &rule);
 
-	recipes->worker_late = status == QUERY_LATE;
+	recipes->hurried = status == QUERY_LATE;
 	if (status == QUERY_ANSWERED)
 		recipe_add_caller(recipe, arch_host(), &rule);
 }
@@ -157,7 +163,10 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 	};
 	struct boundaries guessed cleanup(boundaries_deinit) = {};
 	struct function function cleanup(function_deinit) = {};
-	bool known = scan_function(recipes, &miss->sample, &function);
+
+	recipes->hurried = clock_ns(CLOCK_THREAD_CPUTIME_ID) > recipes->slice_end;
+
+	bool known = !recipes->hurried && scan_function(recipes, &miss->sample, &function);
 
 	if (!known)
 		boundaries_guess(&guessed, &window, ip);
@@ -212,7 +221,7 @@ static void obtain(struct recipes *recipes, const struct miss *miss, bool fell_i
 	decode(recipes, miss, fell_in, recipe);
 	recipe->key = key;
 	/* A guess serves for this sample, but must not keep out a better recipe. */
-	if (!take_or(recipes->worker_late, false))
+	if (!take_or(recipes->hurried, false))
 		install(recipes, map, recipe);
 }
 
@@ -275,5 +284,6 @@ int recipes_fd(const struct recipes *recipes)
 void recipes_serve(struct recipes *recipes)
 {
 	recipes->budget = bpf_map__max_entries(recipes->loader->bpf->maps.misses) / MISS_SIZE + 1;
+	recipes->slice_end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + SLICE_NS;
 	ring_buffer__consume(recipes->misses);
 }

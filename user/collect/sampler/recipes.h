@@ -24,7 +24,8 @@ struct recipes {
 	uint64_t installed;
 	TABLE(struct scanned_function) functions;
 	size_t function_bytes;
-	bool worker_late;    /* the worker was busy when the recipe at hand needed it */
+	uint64_t slice_end;  /* by the CPU time of our thread */
+	bool hurried;	     /* there was no time for all that the recipe at hand needed */
 	unsigned int budget; /* misses that this call may still serve */
 };
 
