@@ -11,10 +11,13 @@ $(BUILD)/pingpong: $(BUILD)/obj/tests/e2e/programs/pingpong.o
 $(BUILD)/phases: $(BUILD)/obj/tests/e2e/programs/phases.o
 	$(Q)$(CC) $^ -pthread -o $@
 
+$(BUILD)/rbd_options: $(BUILD)/obj/tools/bench/rbd_options.o
+	$(Q)$(CC) $^ -pthread -o $@
+
 $(BUILD)/map_sizes: $(BUILD)/obj/tools/bench/map_sizes.o $(BUILD)/libbpfc2c.a
 	$(Q)$(CC) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-bench-programs: $(addprefix $(BUILD)/,bpfc2c spin pingpong phases map_sizes bpf_time demo/demo)
+bench-programs: $(addprefix $(BUILD)/,bpfc2c spin pingpong phases rbd_options map_sizes bpf_time demo/demo)
 
 bench: ## measure speed and memory beside perf 6.12 (root)
 	@tools/install-packages tools/packages/build.txt tools/packages/bench-*.txt \
@@ -23,6 +26,7 @@ bench: ## measure speed and memory beside perf 6.12 (root)
 	@printf '| Work | Result | Target | Met |\n|---|---|---|---|\n'
 	@tools/bench/live.py $(BUILD)
 	@PYTHONPATH=tools $(PYTHON) -B -m accuracy.throughput $(BUILD)
+	@tools/bench/naming.py $(BUILD)
 	@$(BUILD)/bpf_time
 	@$(BUILD)/map_sizes
 	@tools/bench/files.py --build $(BUILD)
