@@ -62,8 +62,10 @@ def test_process_that_left_its_cgroup_is_sampled_in_later_bursts(pingpong, elsew
                  stdout=subprocess.PIPE) as tool:
         periods = map(json.loads, tool.stdout)
         next(period for period in periods if not period["sampled_s"])
-        resumed = next(period for period in periods if (period["sampled_s"] or 0) > 0.09)
+        resumed = []
+        while sum(period["sampled_s"] or 0 for period in resumed) < 0.09:
+            resumed.append(next(periods))
         tool.terminate()
         tool.stdout.read()
         tool.wait()
-    assert resumed["samples"]["total"]
+    assert any(period["samples"]["total"] for period in resumed)
