@@ -89,8 +89,10 @@ def reports(work: str, tool: Command, target: Command) -> None:
     first, *later = run.seconds
     row(f"{work}: the first report", f"{first:.2f} s and {run.peak_bytes / MB:.0f} MB",
         "2 s and 300 MB", first <= 2 and run.peak_bytes <= 300 * MB)
-    row("Its later reports", f"median {statistics.median(later):.3f} s, longest {max(later):.3f} s",
-        "0.1 s", max(later) <= 0.1)
+    quick = sum(seconds <= 0.1 for seconds in later)
+    row("Its later reports", f"{quick} of {len(later)} in time; median "
+        f"{statistics.median(later):.3f} s, longest {max(later):.3f} s", "0.1 s",
+        quick == len(later))
 
 
 def metrics_after(url: str, count: int) -> dict[str, float]:
@@ -113,15 +115,18 @@ def agent(tool: Command, target: Command, interval: int, intervals: int) -> None
         try:
             url = next(found[0] for line in process.stderr
                        if (found := re.search(r"http://\S+", line)))
-            first, last = metrics_after(url, 1), metrics_after(url, 1 + intervals)
+            first = metrics_after(url, 1)
+            # Sampling rests for a minute after a costly report, which would flatter the figure.
+            settled = metrics_after(url, 2 + 60 // interval)
+            last = metrics_after(url, int(settled["reports_total"]) + intervals)
         finally:
             process.terminate()
-    cost, seconds, sampled = (last[name] - first[name] for name in (
+    cost, seconds, sampled = (last[name] - settled[name] for name in (
         "cost_seconds_total", "observed_seconds_total", "sampled_seconds_total"))
     share, budget = cost / seconds / last["cpus"], last["overhead_budget_ratio"]
-    row(f"The agent on it, every {interval} s, after its first report",
+    row(f"The agent on it, every {interval} s, once it has settled",
         f"{share:.2%} of each CPU, sampling for {sampled:.1f} s of {seconds:.0f}; "
-        f"the first took {first['cost_seconds_total']:.1f} s", f"{budget:.2%}",
+        f"the first interval cost {first['cost_seconds_total']:.1f} s", f"{budget:.2%}",
         0 < sampled and share <= budget)
 
 
@@ -162,7 +167,7 @@ def main() -> None:
         if "compressed" in groups:
             reports(f"{work}, compressed", [tool, "--symfs", compressed.parent], target)
         if "agent" in groups:
-            agent([tool, "agent", "--symfs", compressed.parent], target, 10, 12)
+            agent([tool, "agent", "--symfs", compressed.parent], target, 10, 6)
     if "rustc" in groups:
         rustc([tool])
 
