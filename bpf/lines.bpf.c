@@ -287,11 +287,12 @@ static __always_inline void begin_observation(struct observation *now, const str
 /*
  * An access that has just run left its line in the cache, so the first read shows whether it was
  * taken while the interrupt was being delivered. For any other, the probe must fetch it first.
+ * It is inline, as older kernels count each call as 32 of the 512 bytes of stack.
  */
-__noinline int look_at_line(struct sighting *sighting, bool tracked)
+static __always_inline void look_at_line(struct sighting *sighting, bool tracked)
 {
-	if (!sighting || !sighting->place.readable || sighting->touch.mem_class)
-		return 0;
+	if (!sighting->place.readable || sighting->touch.mem_class)
+		return;
 
 	const struct touch *touch = &sighting->touch;
 
@@ -303,7 +304,7 @@ __noinline int look_at_line(struct sighting *sighting, bool tracked)
 	if (tracked || !touch->nearby)
 		probe_line(touch->address, now, !touch->done && (tracked || plain_store));
 	if (tracked || now->changed || !now->timed)
-		return 0;
+		return;
 	/*
 	 * A plain store is sampled so seldom that one sample must be enough to track its line. The
 	 * clock errs once in a few hundred times, so the line has to be found taken twice.
@@ -311,7 +312,6 @@ __noinline int look_at_line(struct sighting *sighting, bool tracked)
 	if (was_taken(now))
 		probe_line(touch->address, now, true);
 	now->timed = was_taken(now);
-	return 0;
 }
 
 __noinline int count_touch(const struct sample *sample, const struct touch *touch)
