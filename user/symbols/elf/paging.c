@@ -179,13 +179,15 @@ struct paged_section *paged_section_create(Elf *elf, Elf_Scn *plain)
 	header.sh_flags &= ~SHF_COMPRESSED;
 
 	Elf_Data *data = gelf_update_shdr(plain, &header) ? elf_getdata(plain, NULL) : NULL;
+	/* Debian 12's libdw reads that form of a section, and newer ones read this. */
+	Elf_Data *raw = elf_rawdata(plain, NULL);
 
-	require_memory(data && section->bytes != MAP_FAILED &&
+	require_memory(data && raw && section->bytes != MAP_FAILED &&
 		       inflateInit(&section->starts[0]) == Z_OK);
 	/* The checksum comes at the end, which may never be read. */
 	inflateValidate(&section->starts[0], false);
-	data->d_buf = section->bytes;
-	data->d_size = size;
+	data->d_buf = raw->d_buf = section->bytes;
+	data->d_size = raw->d_size = size;
 	LL_PREPEND(sections, section);
 	sandbox_serve_faults(serve_fault);
 	return section;
