@@ -8,7 +8,7 @@
 /* Long beside a transfer, as the first read costs the runner one. */
 #define RACE_NS 2800
 /* Less than any rest between two bursts of sampling. */
-#define RESTING_NS 200000000
+#define RESTING_NS 80000000
 #define MOST_CLOCK_READS 256
 /* Sums of larger steps could overflow between two drains. */
 #define LARGEST_STEP (1 << 17)

@@ -122,7 +122,8 @@ static void add_stretch(struct profile *profile, struct side side, uint32_t time
 	fill_up(&stretch);
 	table_for_each(id, &stretch.accesses)
 		stretch.accesses.rows[id].skipped = weight - 1;
-	stretch.info.skipped = (weight - 1ULL) * ALL_SAMPLES;
+	for (int fate = 0; fate < FATE_COUNT; fate++)
+		stretch.info.skipped[fate] = (weight - 1) * stretch.info.fates[fate];
 	stretch.info.skipped_ns = (weight - 1) * stretch.info.sampled_ns;
 	while (times--)
 		assert_int_equal(profile_merge(profile, &stretch, MATCH_IDENTITY), 0);
@@ -158,6 +159,22 @@ static void test_a_reduced_rate_changes_no_share_or_cost(void **state)
 		assert_float_equal(got.cores, right.cores, 1e-6);
 		assert_float_equal(got.missed, right.missed * 9 / 2, 1e-6);
 	}
+}
+
+static void test_a_reduced_rate_hides_neither_rests_nor_blind_time(void **state)
+{
+	cleanup(profile_deinit) struct profile profile;
+	cleanup(findings_deinit) struct findings findings;
+
+	build_profile(&profile, "timer");
+	profile.info.fates[FATE_PRIVATE] = ALL_SAMPLES;
+	profile.info.longest_rest_ns = profile.info.duration_ns / 5;
+	findings_init(&findings, &profile, &(struct findings_options){});
+	assert_float_equal(findings.missed, 20, 1e-6);
+
+	profile.info.fates[FATE_ADDRESS_LOST] = ALL_SAMPLES / 8;
+	profile.info.skipped[FATE_ADDRESS_LOST] = ALL_SAMPLES / 8 * 7UL;
+	assert_float_equal(unseen_share(&profile), 0.5, 1e-6);
 }
 
 static void test_a_race_overrules_the_share(void **state)
@@ -417,6 +434,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_only_the_added_time_counts),
 		cmocka_unit_test(test_a_reduced_rate_changes_no_share_or_cost),
+		cmocka_unit_test(test_a_reduced_rate_hides_neither_rests_nor_blind_time),
 		cmocka_unit_test(test_a_race_overrules_the_share),
 		cmocka_unit_test(test_a_rival_that_waits_for_the_sampled_thread_is_no_race),
 		cmocka_unit_test(test_a_stored_clock_is_no_race),

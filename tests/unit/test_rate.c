@@ -27,6 +27,8 @@ struct outcome {
 	unsigned int sampled_ms, due_ms, first_rest_ms;
 	unsigned int full_ms[64]; /* in each second */
 	double sharing, due_samples;
+	double undrained_sharing, undrained_samples;
+	uint64_t longest_rest_ns;
 };
 
 static void add_row(struct rate *rate, uint64_t ip, struct access_value value)
@@ -41,12 +43,11 @@ static void sample(struct outcome *outcome, struct rate *rate, struct behaviour 
 		.seen = { [SEEN_SAMPLES] = 1, [SEEN_PROBES] = 1, [SEEN_TAKEN] = 1 }
 	};
 	struct access_value handoff = { .seen = { [SEEN_SAMPLES] = 1, [SEEN_HANDOFFS] = 1 } };
-	unsigned int weight = 1 + rate->skipped;
 
 	for (unsigned int cpu = 0; cpu < now.cpus; cpu++) {
 		if (random_below(seed, 1000) < 1000 * now.sharing) {
 			add_row(rate, HOT_IP, taken);
-			outcome->sharing += weight;
+			outcome->undrained_sharing++;
 		}
 		rate->stretch.new_instructions += random_below(seed, 1000) < 1000 * now.new_code;
 	}
@@ -54,30 +55,49 @@ static void sample(struct outcome *outcome, struct rate *rate, struct behaviour 
 	if (now.rare_sign)
 		add_row(rate, RARE_IP, now.in_kernel ? handoff : taken);
 	rate->stretch.samples += now.cpus;
-	rate_sampled(rate, NS_PER_MS);
-	outcome->due_samples += weight * now.cpus;
-	outcome->due_ms += weight;
+	outcome->undrained_samples += now.cpus;
 	outcome->sampled_ms++;
 }
+
+static void drain(struct outcome *outcome, struct rate *rate)
+{
+	unsigned int ms = rate->undrained_ns / NS_PER_MS, weight = 1 + rate_take_skipped(rate);
+
+	outcome->sharing += weight * take_or(outcome->undrained_sharing, 0);
+	outcome->due_samples += weight * take_or(outcome->undrained_samples, 0);
+	outcome->due_ms += weight * ms;
+	outcome->longest_rest_ns = rate->longest_rest_ns;
+}
+
+/* In this stretch of a run, the collector is held up. */
+static unsigned int stall_start_ms, stall_ms;
 
 static struct outcome run_with(program *behave, unsigned int seconds, size_t events, uint64_t seed)
 {
 	cleanup(rate_deinit) struct rate rate;
 	struct outcome outcome = {};
+	bool on = true;
 
 	rate_init(&rate, seed);
 	for (unsigned int ms = 0; ms < seconds * 1000; ms++) {
 		uint64_t now = ms * NS_PER_MS;
 
-		if (rate.skipped ? rate_burst_is_over(&rate, now)
-				 : rate.stretch.sampled_ns >= DRAIN_MS * NS_PER_MS)
-			rate_review(&rate, now, events);
-		outcome.full_ms[ms / 1000] += !rate.skipped;
-		if (rate_rests(&rate, now))
-			outcome.first_rest_ms = outcome.first_rest_ms ?: ms;
-		else
+		if (ms - stall_start_ms >= stall_ms) {
+			if (rate.reduced ? rate_burst_is_over(&rate, now)
+					 : rate.stretch.sampled_ns >= DRAIN_MS * NS_PER_MS) {
+				drain(&outcome, &rate);
+				rate_review(&rate, now, events, true);
+			}
+			on = !rate_rests(&rate, now);
+		}
+		outcome.full_ms[ms / 1000] += !rate.reduced;
+		if (on)
 			sample(&outcome, &rate, behave(ms), &seed);
+		else
+			outcome.first_rest_ms = outcome.first_rest_ms ?: ms;
+		rate_book(&rate, NS_PER_MS, on);
 	}
+	drain(&outcome, &rate);
 	return outcome;
 }
 
@@ -182,6 +202,20 @@ static void test_a_change_brings_back_the_full_rate_for_a_while(void **state)
 	}
 }
 
+static void test_a_rest_is_a_small_part_of_a_short_run(void **state)
+{
+	assert_in_range(run(contended, 2).longest_rest_ns, 1, 400 * NS_PER_MS);
+	assert_in_range(run(contended, 60).longest_rest_ns, 600 * NS_PER_MS, 701 * NS_PER_MS);
+}
+
+static void test_a_late_collector_counts_no_time_twice(void **state)
+{
+	stall_ms = 2000;
+	for (stall_start_ms = 5000; stall_start_ms < 6000; stall_start_ms += 20)
+		assert_in_range(run(contended, 20).due_ms, 20000 - 1000, 20000 + 400);
+	stall_ms = 0;
+}
+
 static unsigned int phase_ms;
 
 static struct behaviour alternating(unsigned int ms)
@@ -217,6 +251,8 @@ int main(void)
 		cmocka_unit_test(test_rests_that_would_cost_more_than_they_save_are_not_taken),
 		cmocka_unit_test(test_a_suspect_keeps_the_full_rate_but_not_for_ever),
 		cmocka_unit_test(test_a_change_brings_back_the_full_rate_for_a_while),
+		cmocka_unit_test(test_a_rest_is_a_small_part_of_a_short_run),
+		cmocka_unit_test(test_a_late_collector_counts_no_time_twice),
 		cmocka_unit_test(test_weighted_shares_are_right_for_phases_of_any_length),
 	};
 

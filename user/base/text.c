@@ -19,9 +19,17 @@ static bool changes_direction(wchar_t c)
 	       (c >= 0x2066 && c <= 0x2069);
 }
 
+/* Reports are UTF-8 whatever the user's locale is. */
+static locale_t utf8;
+
+/* Before any thread starts, so that no worker is forked while one holds the locales' lock. */
+__attribute__((constructor)) static void load_utf8(void)
+{
+	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 static struct character first_character(const char *text)
 {
-	static locale_t utf8;
 	unsigned char byte = *text;
 	mbstate_t state = {};
 	wchar_t c = 0;
@@ -29,8 +37,6 @@ static struct character first_character(const char *text)
 	if (byte < 0x80)
 		return (struct character){ 1, 1, byte >= ' ' && byte != 0x7f };
 
-	/* Reports are UTF-8 whatever the user's locale is. */
-	utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 	locale_t previous = uselocale(utf8);
 	size_t bytes = mbrtowc(&c, text, strnlen(text, 4), &state);
 	int columns = bytes <= 4 ? wcwidth(c) : -1;

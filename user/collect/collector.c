@@ -221,11 +221,9 @@ static uint64_t keep_time(struct collector *c)
 	uint64_t now = c->stopped ?: now_ns(), elapsed = now - c->last_tick;
 
 	c->last_tick = now;
-	if (c->events.enabled) {
+	if (c->events.enabled)
 		c->profile.info.sampled_ns += elapsed;
-		c->profile.info.skipped_ns += elapsed * c->rate.skipped;
-		rate_sampled(&c->rate, elapsed);
-	}
+	rate_book(&c->rate, elapsed, c->events.enabled);
 	if (c->budget.share > 0 && !c->stopped) {
 		keep_budget(c, elapsed);
 		/* Opening events takes time, in which none is on. */
@@ -260,15 +258,18 @@ static int drain(struct collector *c)
 {
 	uint64_t previous = c->last_drain;
 	/* After a burst, a look at the host would cost about as much as the burst did. */
-	bool looks_around = !c->rate.skipped || now_ns() - c->last_look >= RESTING_DRAIN_NS;
+	bool looks_around = !c->rate.reduced || now_ns() - c->last_look >= RESTING_DRAIN_NS;
 	struct counters counters;
 
 	c->last_drain = keep_time(c);
 	c->rows = (struct row_gauge){};
 	c->processes.code_replaced = false;
 
-	unsigned int generation = loader_switch(&c->loader);
+	uint64_t sampled_ns = c->rate.undrained_ns;
+	unsigned int skipped = rate_take_skipped(&c->rate), generation = loader_switch(&c->loader);
 
+	c->profile.info.skipped_ns += skipped * sampled_ns;
+	c->profile.info.longest_rest_ns = c->rate.longest_rest_ns;
 	processes_update(&c->processes);
 	recipes_serve(&c->recipes);
 	runtimes_serve(&c->runtimes);
@@ -284,7 +285,7 @@ static int drain(struct collector *c)
 		.profile = &c->profile,
 		.settling = c->plan.adaptive ? &c->rate.settling : NULL,
 		.generation = generation,
-		.skipped = c->rate.skipped,
+		.skipped = skipped,
 	};
 
 	if (drain_generation(&rows, &counters))
@@ -324,7 +325,7 @@ static bool maps_are_filling(const struct collector *c)
 static bool drain_is_due(const struct collector *c, uint64_t now)
 {
 	return now - c->last_drain >=
-		       (c->events.enabled && !c->rate.skipped ? DRAIN_NS : RESTING_DRAIN_NS) ||
+		       (c->events.enabled && !c->rate.reduced ? DRAIN_NS : RESTING_DRAIN_NS) ||
 	       maps_are_filling(c) || c->processes.code_replaced;
 }
 
@@ -347,11 +348,14 @@ static int keep_rate(struct collector *c, uint64_t now)
 	if (burst_over || drain_is_due(c, now)) {
 		if (drain(c))
 			return -1;
-		if (burst_over || (adaptive && !c->rate.skipped)) {
+		if (burst_over || (adaptive && !c->rate.reduced)) {
 			c->rate.stretch.new_instructions =
 				c->recipes.installed -
 				take_or(c->known_instructions, c->recipes.installed);
-			rate_review(&c->rate, now, c->events.open.count);
+			/* Switching events interrupts their CPUs, which an isolated one must be
+			 * spared. */
+			rate_review(&c->rate, now, c->events.open.count,
+				    !cpulist_count(&c->events.isolated));
 		}
 	}
 	if (adaptive)
@@ -371,7 +375,7 @@ static uint64_t time_to_wait(const struct collector *c)
 {
 	uint64_t time = c->events.enabled ? TICK_NS : RESTING_TICK_NS;
 
-	if (c->rate.skipped && !c->stopped)
+	if (c->rate.reduced && !c->stopped)
 		time = rate_time_left(&c->rate, now_ns());
 	if (!c->events.enabled)
 		return time;
@@ -392,7 +396,7 @@ static void review_priority(struct collector *c)
 {
 	uint64_t now = now_ns();
 
-	if (!c->events.enabled || c->rate.skipped || now - c->last_priority_review < TICK_NS)
+	if (!c->events.enabled || c->rate.reduced || now - c->last_priority_review < TICK_NS)
 		return;
 	c->last_priority_review = now;
 	priority_follow_load(&c->priority);
@@ -431,7 +435,7 @@ enum collector_event collector_run(struct collector *c, uint64_t deadline, int w
 		runtimes_serve(&c->runtimes);
 		child_reap(&c->target.child);
 		/* At a reduced rate, that was done just before the burst. */
-		if (!c->rate.skipped || !c->events.enabled)
+		if (!c->rate.reduced || !c->events.enabled)
 			strays_review(&c->processes, &c->events, &c->cpus.online);
 		events_rest(&c->events);
 

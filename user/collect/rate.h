@@ -16,32 +16,40 @@
 
 struct rate {
 	struct settling settling;
-	unsigned int skipped; /* RATE_SKIPPED, or 0 at the full rate */
-	uint64_t rest_end;    /* by now_ns() */
-	int64_t owed_ns;      /* the sampling that the rests so far call for, less what there was */
-	struct stretch stretch; /* the caller adds to it */
+	struct stretch stretch; /* the caller adds its samples and instructions */
+	bool reduced;
+	uint64_t elapsed_ns, undrained_ns; /* in all; and sampled since the last drain */
+	uint64_t rest_end;		   /* by now_ns() */
+	uint64_t rest_ns, longest_rest_ns;
+	int64_t uncovered_ns; /* of the rests, which no drained samples stand for yet */
 	unsigned int seed;
 };
 
 void rate_init(struct rate *rate, unsigned int seed);
 void rate_deinit(struct rate *rate);
 
-/* Books time in which sampling was on. */
-void rate_sampled(struct rate *rate, uint64_t elapsed_ns);
+/* Books time in which sampling was on or off. */
+void rate_book(struct rate *rate, uint64_t elapsed_ns, bool sampled);
+
+/*
+ * At a drain: the samples left out for each that is being drained. A burst that we were late to end
+ * stands for no more than its rest, so this may be under RATE_SKIPPED.
+ */
+unsigned int rate_take_skipped(struct rate *rate);
+
+/* At the reduced rate: the time until the rest or the burst ends. */
+uint64_t rate_time_left(const struct rate *rate, uint64_t now);
 
 static inline bool rate_rests(const struct rate *rate, uint64_t now)
 {
-	return rate->skipped && now < rate->rest_end;
+	return rate->reduced && now < rate->rest_end;
 }
 
 /* Then sampling is to be switched off, the maps drained and the rate reviewed. */
 static inline bool rate_burst_is_over(const struct rate *rate, uint64_t now)
 {
-	return rate->skipped && now >= rate->rest_end && rate->owed_ns <= 0;
+	return rate->reduced && !rate_time_left(rate, now);
 }
 
-/* At the reduced rate: the time until the rest or the burst ends. */
-uint64_t rate_time_left(const struct rate *rate, uint64_t now);
-
-/* After a drain: begins a rest, or the full rate. A rest counts from `since`. */
-void rate_review(struct rate *rate, uint64_t since, size_t event_count);
+/* After a drain: begins a rest that counts from `since`, if `may_rest`; or else the full rate. */
+void rate_review(struct rate *rate, uint64_t since, size_t event_count, bool may_rest);

@@ -126,6 +126,15 @@ uint64_t profile_leading_samples(const struct profile *profile)
 	return total;
 }
 
+uint64_t profile_skipped(const struct profile *profile)
+{
+	uint64_t total = 0;
+
+	for (int fate = 0; fate < FATE_COUNT; fate++)
+		total += profile->info.skipped[fate];
+	return total;
+}
+
 uint64_t profile_hardware_samples(const struct profile *profile)
 {
 	return profile_samples(profile) - profile->info.fates[FATE_CODE] -

@@ -36,7 +36,8 @@ struct profile_info {
 	uint64_t cpu_time_ns; /* that the target used while sampling was on; 0 if not measured */
 	/* The samples that a reduced rate left out, and the time without sampling that they fill.
 	 */
-	uint64_t skipped, skipped_ns;
+	uint64_t skipped[FATE_COUNT], skipped_ns;
+	uint64_t longest_rest_ns; /* of that time; summed over the runs that were merged */
 	uint64_t fates[FATE_COUNT];
 	uint64_t hardware_fates[FATE_COUNT]; /* with CONTENT_BOTH_SOURCES: the hardware's part */
 	uint64_t totals[MEM_COUNTER_COUNT];
@@ -124,10 +125,18 @@ uint64_t profile_hardware_samples(const struct profile *profile);
 uint64_t profile_leading_fate(const struct profile *profile, enum fate fate);
 uint64_t profile_leading_samples(const struct profile *profile);
 
-/* Those, and the ones that a reduced rate left out: what a share is of. */
+/* The samples that a reduced rate left out. */
+uint64_t profile_skipped(const struct profile *profile);
+
+/* The leading samples, with those that were left out: what a share is of. */
 static inline uint64_t profile_due_samples(const struct profile *profile)
 {
-	return profile_leading_samples(profile) + profile->info.skipped;
+	return profile_leading_samples(profile) + profile_skipped(profile);
+}
+
+static inline uint64_t profile_due_fate(const struct profile *profile, enum fate fate)
+{
+	return profile_leading_fate(profile, fate) + profile->info.skipped[fate];
 }
 
 /* The name of the function that holds the code, whatever was inlined there; 0 if unknown. */

@@ -83,7 +83,7 @@ void profile_add_timeline(struct profile *profile)
 	if (profile->timeline.count || !profile->info.start_ns)
 		return;
 	add_point(profile, (struct timeline_point){ .samples = profile_samples(profile) +
-							       profile->info.skipped });
+							       profile_skipped(profile) });
 	add_lines(profile);
 	add_codes(profile);
 }

@@ -102,7 +102,7 @@ static char *describe_duration(const struct profile_info *info)
 
 	if (!info->duration_ns)
 		return xstrdup("");
-	if (info->skipped)
+	if (info->longest_rest_ns)
 		return xasprintf(", %.1f s (%.1f s sampled)", seconds,
 				 (double)info->sampled_ns / NS_PER_S);
 	return xasprintf(", %.*f s", seconds < 0.1 ? 3 : 1, seconds);

@@ -182,14 +182,14 @@ static void destroy_resident(void *worker)
 	worker_destroy(worker);
 }
 
-/* The machine has a resident worker while its periods have large files. */
+/* The machine has a resident worker while its periods need names from large files. */
 static void review_resident(const struct naming *naming, bool needed)
 {
 	struct machine *machine = naming->job.machine;
 
-	if (has_large_file(&naming->job)) {
+	if (needed && has_large_file(&naming->job)) {
 		machine->resident_needed = now_ns();
-		if (needed && !machine->resident.state)
+		if (!machine->resident.state)
 			machine->resident =
 				(struct derived){ worker_create(true), destroy_resident };
 	} else if (now_ns() - machine->resident_needed >= RESIDENT_IDLE_NS) {

@@ -182,7 +182,7 @@ static void add_finding(group_list *groups, const struct profile *profile,
 
 	group.percent = 100.0 * (group.samples + skipped) /
 			MAX(profile_samples(profile) - profile_hardware_samples(profile) +
-				    profile->info.skipped,
+				    profile_skipped(profile),
 			    1);
 	vec_push(&group.members, finding);
 	vec_push(groups, group);

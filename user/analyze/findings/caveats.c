@@ -27,7 +27,10 @@ static uint64_t usable_samples(const struct profile *profile)
 
 double unseen_share(const struct profile *profile)
 {
-	return (double)unseen_samples(profile) / MAX(profile_leading_samples(profile), 1);
+	return (double)(profile_due_fate(profile, FATE_UNDECODED) +
+			profile_due_fate(profile, FATE_ADDRESS_LOST) +
+			profile_due_fate(profile, FATE_DROPPED)) /
+	       MAX(profile_due_samples(profile), 1);
 }
 
 bool has_too_few_samples(const struct profile *profile)

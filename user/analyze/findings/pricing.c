@@ -49,7 +49,7 @@ static struct cost_scale cost_scale_of(const struct gathered *gathered)
 		transfer_ns += profile->accesses.rows[id].sums[SUM_TRANSFER_NS];
 	}
 
-	double due_per_sample = 1 + info->skipped / MAX(samples, 1);
+	double due_per_sample = 1 + profile_skipped(profile) / MAX(samples, 1);
 	double cpu_ns = MAX(samples * info->period_ns, info->cpu_time_ns) * due_per_sample;
 
 	return (struct cost_scale){
@@ -254,6 +254,16 @@ static void leave_stores_unpriced(const struct gathered *gathered, finding_list 
 	}
 }
 
+/* What is spread too thinly to be listed, or else an episode that fell into the longest rest. */
+static double missed_cost(const struct cost_scale *scale)
+{
+	const struct profile_info *info = &scale->profile->info;
+	double thin = SAMPLES_TO_LIST * scale->due_per_sample * scale->sample;
+	double brief = 100 * part(info->longest_rest_ns, info->duration_ns);
+
+	return MIN(100, MAX(LEAST_MISSED, MAX(thin, brief)));
+}
+
 struct run_cost price_findings(finding_list *all, const struct gathered *gathered,
 			       const caveat_list *caveats)
 {
@@ -285,9 +295,7 @@ struct run_cost price_findings(finding_list *all, const struct gathered *gathere
 		if (finding->redundant)
 			price_site(&pricing, finding);
 	if (!pricing.hardware && !was_blind(caveats))
-		run.missed =
-			MIN(100, MAX(LEAST_MISSED, SAMPLES_TO_LIST * pricing.scale.due_per_sample *
-							   pricing.scale.sample));
+		run.missed = missed_cost(&pricing.scale);
 	total.at[BOUND_HIGH] = MAX(total.at[BOUND_HIGH], run.missed);
 	run.cost = cost_of(&total);
 	if (!run.cost.high)

@@ -330,11 +330,11 @@ void drain_deinit(struct drain *drain)
 int drain_generation(struct drain *drain, struct counters *counters)
 {
 	struct loader *loader = drain->loader;
-	uint64_t before = profile_samples(drain->profile);
 
 	loader_sum(loader, drain->generation, counters);
 	add_counters(&drain->profile->info, counters);
-	drain->profile->info.skipped += drain->skipped * (profile_samples(drain->profile) - before);
+	for (int fate = 0; fate < FATE_COUNT; fate++)
+		drain->profile->info.skipped[fate] += drain->skipped * counters->fates[fate];
 	for (unsigned int cpu = 0; cpu < loader->cpu_count; cpu++)
 		*loader_counters(loader, cpu, drain->generation) = (struct counters){};
 

@@ -22,8 +22,8 @@
 /* It runs other code, if this share of the samples is on instructions never sampled before. */
 #define NEW_CODE 0.25
 
-/* A JIT compiler never runs out of new instructions. */
-#define MOST_CODES 50000
+/* A JIT compiler never runs out of new instructions, nor a heap of new lines. */
+#define MOST_ROWS 500000
 
 void settling_init(struct settling *settling)
 {
@@ -119,7 +119,7 @@ bool settling_review(struct settling *settling, struct stretch stretch)
 		       stretch.new_instructions > NEW_CODE * stretch.samples ||
 		       sharing_has_changed(settling, stretch);
 
-	if (settling->codes.count > MOST_CODES) {
+	if (settling->codes.count + settling->lines.count + settling->suspects.count > MOST_ROWS) {
 		settling_deinit(settling);
 		settling_init(settling);
 		return false;

@@ -230,7 +230,7 @@ static uint64_t keep_hottest(entry_list *rows)
 /* Says why the rows of a group do not add up to its share. */
 static void print_uncounted(FILE *out, const struct report_entry *line)
 {
-	uint64_t all = line->finding->seen[SEEN_SAMPLES], counted = line->seen[SEEN_SAMPLES];
+	uint64_t all = line->finding->due.seen[SEEN_SAMPLES], counted = line->due;
 
 	if (is_group(line->finding) && counted < all - all / 10)
 		fprintf(out, "%*s(and %s in the same code, on lines not yet seen to be shared)\n",

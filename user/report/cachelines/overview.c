@@ -214,7 +214,8 @@ char *describe_coverage(const struct listing *listing)
 	if (!samples && !beside)
 		return xstrdup("There were no samples.");
 
-	double each = 100.0 / MAX(samples, 1), unseen = 100 * unseen_share(profile);
+	double each = 100.0 / MAX(profile_due_samples(profile), 1),
+	       unseen = 100 * unseen_share(profile);
 
 	sentence_add(&text, "Of %s%s sample%s, ", has_both_sources(profile) ? "the timer's " : "",
 		     commas(samples), plural(samples));
@@ -226,10 +227,10 @@ char *describe_coverage(const struct listing *listing)
 			     percentage(unseen));
 	else
 		sentence_add(&text, "%s used a known address, %s an unknown one, and %s no memory.",
-			     percentage(each * (profile_leading_fate(profile, FATE_SHARED) +
-						profile_leading_fate(profile, FATE_PRIVATE))),
+			     percentage(each * (profile_due_fate(profile, FATE_SHARED) +
+						profile_due_fate(profile, FATE_PRIVATE))),
 			     percentage(unseen),
-			     percentage(each * profile_leading_fate(profile, FATE_NO_ACCESS)));
+			     percentage(each * profile_due_fate(profile, FATE_NO_ACCESS)));
 	if (has_both_sources(profile))
 		sentence_add(&text,
 			     " Of the hardware's %s, %s were loads and %s stores, with %s %s.",
@@ -272,7 +273,7 @@ char *describe_terms(const struct listing *listing, size_t shown)
 		needed[NOTE_UNSAMPLED] |= has_unsampled_access(listing, line);
 		needed[NOTE_HITM] |=
 			(listing->metric & MEM_ANY_HITM) || counters_sum(line->mem, MEM_ANY_HITM);
-		needed[NOTE_REDUCED] |= profile->info.skipped != 0;
+		needed[NOTE_REDUCED] |= profile->info.longest_rest_ns != 0;
 		needed[NOTE_WEIGHTED] |= is_reweighted(listing, line);
 		if (!verbose)
 			continue;
