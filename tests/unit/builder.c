@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "profile/container.h"
 
 #define PROGRAM_BASE 0x400000
 #define DEFAULT_PID 100
@@ -83,10 +84,11 @@ uint32_t build_access_row(struct profile *profile, struct built_access access)
 	if (profile->info.contents & CONTENT_MEM_CLASSES)
 		access.mem_class |= MEM_BIT(MEM_RECORDS);
 
-	uint32_t task =
-		table_id(&profile->tasks, .pid = access.pid ?: DEFAULT_PID, .tid = access.tid,
-			 .comm = profile_string(profile, access.comm ?: "demo"),
-			 .cgroup = profile_string(profile, access.cgroup));
+	uint32_t task = table_id(
+		&profile->tasks, .pid = access.pid ?: DEFAULT_PID, .tid = access.tid,
+		.comm = profile_string(profile, access.comm ?: "demo"),
+		.cgroup = profile_string(profile, access.cgroup),
+		.container = container_short_id(profile, profile_string(profile, access.cgroup)));
 	uint32_t id = table_id(&profile->accesses, .line = access.line, .offset = access.offset,
 			       .size = access.size, .kind = access.kind ?: ACCESS_RMW,
 			       .code = access.code, .stack = access.stack, .task = task,

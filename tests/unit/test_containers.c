@@ -5,6 +5,7 @@
 #include "collect/host/containers.h"
 #include "collect/target/cgroups.h"
 #include "profile/container.h"
+#include "profile/storage/encoding.h"
 #include "report/cachelines/cachelines.h"
 #include "unit/builder.h"
 #include "unit/unit.h"
@@ -91,6 +92,9 @@ static void the_kubelet_names_containers_and_pods(void **state)
 	expect_names("mkdir log/pods/shop_web_1" UID, POD "/" ID, "-", "-");
 	/* The node is itself a container. */
 	expect_names(LOGS, "/docker/" ID POD "/" OTHER, "sql", "shop/db");
+	/* Whoever may make cgroups cannot take another's name. */
+	expect_names(LOGS, POD "/" ID POD "/" OTHER, "-", "-");
+	expect_names(LOGS, "/user.slice/user@1000.service" POD "/" OTHER, "-", "-");
 }
 
 static void docker_and_podman_name_their_containers(void **state)
@@ -149,15 +153,28 @@ static void names_stay_text_and_labels_outlast_a_restart(void **state)
 	expect_shown(SHORT, "shop/web", "in container " SHORT " of pod shop/web,",
 		     ",pod_namespace=\"shop\",pod_container=\"\"");
 	expect_shown("eager_turing", NULL, "in container eager_turing,", "");
-	expect_shown(NULL, NULL, "in container " SHORT ",", "");
 	expect_shown("\033[2J", "\"\n/p", "in container \\x1b[2J of pod \"\\x0a/p,",
 		     ",pod_namespace=\"\\\"\\\\x0a\",pod_container=\"\\\\x1b[2J\"");
+}
+
+static void a_profile_with_only_cgroups_opens_with_containers(void **state)
+{
+	cleanup(profile_deinit) struct profile saved, opened;
+	autofree byte_vec bytes = {};
+
+	build_profile(&saved, "timer");
+	table_id(&saved.tasks, .pid = 1, .cgroup = profile_string(&saved, "/docker/" ID));
+	assert_true(profile_encode(&saved, &bytes));
+	profile_init(&opened);
+	assert_null(profile_decode(&opened, bytes.items, bytes.count));
+	assert_string_equal(profile_text(&opened, opened.tasks.rows[1].container), SHORT);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_runtime_and_driver_gives_the_id),
+		cmocka_unit_test(a_profile_with_only_cgroups_opens_with_containers),
 		cmocka_unit_test(other_cgroups_are_no_containers),
 		cmocka_unit_test(the_kubelet_names_containers_and_pods),
 		cmocka_unit_test(docker_and_podman_name_their_containers),

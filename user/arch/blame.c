@@ -11,6 +11,10 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 {
 	const struct instruction *instruction = &block->at[index];
 	bool repeats = instruction->walks && instruction->repeats;
+	/* Such a store, like arm64's `dc zva`, goes to the line that holds its address. */
+	bool fills_line = !operand && instruction->bypasses_cache &&
+			  instruction->memory->kind == ACCESS_STORE &&
+			  instruction->memory->size == block->arch->line_size;
 	struct recipe_access access = {
 		.kind = operand ? instruction->memory[operand].kind
 				: block_access_kind(block, index),
@@ -18,7 +22,8 @@ static bool add_access(struct recipe *recipe, const struct block *block, int ind
 		.done = index < block->current && !instruction->bypasses_cache && !repeats,
 		/* In the kernel no probe shows which bytes a repeat writes, and most fill the line.
 		 */
-		.whole_line = repeats && is_kernel_address(block->arch, instruction->address),
+		.whole_line = (repeats && is_kernel_address(block->arch, instruction->address)) ||
+			      fills_line,
 	};
 	/* Only the first access is worth failing for, as a load fails for a late sample. */
 	unsigned int flags =

@@ -37,7 +37,9 @@ struct scan {
 	struct jump_table table;	   /* the last of those to be indexed */
 	uint8_t entry_register;		   /* which took its entry */
 	uint64_t limit;			   /* the last constant that was compared with */
-	uint64_t written;		   /* a mask of the registers that have changed */
+	uint64_t limits[MAX_REGISTERS];	   /* the same for each register; 0 once it has changed */
+	uint64_t intact;  /* a mask of the registers that still hold their constant */
+	uint64_t written; /* a mask of the registers that have changed */
 };
 
 static bool mark(struct boundaries *boundaries, uint64_t address, uint8_t marks)
@@ -76,11 +78,23 @@ static void follow_tables(struct scan *scan, const struct instruction *instructi
 	uint64_t base = memory->base < MAX_REGISTERS ? scan->constants[memory->base] : 0;
 	uint64_t address = base + memory->displacement;
 	struct jump_table *table = &scan->table;
+	bool is_constant =
+		memory->base == REGISTER_PC || (base && scan->intact >> memory->base & 1);
+	uint64_t limit =
+		(memory->index < MAX_REGISTERS ? scan->limits[memory->index] : 0) ?: scan->limit;
 
-	if (instruction->comparison == COMPARISON_SUBTRACT && instruction->source == REGISTER_NONE)
+	scan->intact &= ~instruction->writes;
+	for (uint64_t rest = instruction->writes; rest; rest &= rest - 1)
+		scan->limits[__builtin_ctzll(rest) % MAX_REGISTERS] = 0;
+	if (instruction->comparison == COMPARISON_SUBTRACT &&
+	    instruction->source == REGISTER_NONE) {
 		scan->limit = instruction->immediate;
-	if (sums && memory->index == REGISTER_NONE && (base || memory->base == REGISTER_PC)) {
+		if (instruction->destination < MAX_REGISTERS)
+			scan->limits[instruction->destination] = scan->limit;
+	}
+	if (sums && memory->index == REGISTER_NONE && is_constant) {
 		scan->constants[instruction->destination] = address;
+		scan->intact |= 1ULL << instruction->destination;
 	} else if (sums && base && table->address && memory->index == scan->entry_register) {
 		table->origin = base;
 		table->scale = memory->scale;
@@ -95,8 +109,7 @@ static void follow_tables(struct scan *scan, const struct instruction *instructi
 		*table = (struct jump_table){
 			.address = address,
 			.origin = absolute ? 0 : address,
-			.count = narrow ? MIN(scan->limit + 1, MOST_TABLE_ENTRIES)
-					: MOST_TABLE_ENTRIES,
+			.count = narrow ? MIN(limit + 1, MOST_TABLE_ENTRIES) : MOST_TABLE_ENTRIES,
 			.scale = 1,
 			.entry_size = memory->size,
 			.is_signed = !narrow || instruction->sign_extends,

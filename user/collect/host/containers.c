@@ -111,23 +111,29 @@ static char *podman_name(const char *var, const char *id)
 
 void container_names_find(struct container_names *names, const char *var, const char *cgroup)
 {
-	bool in_pod = strstr(cgroup, "kubepods");
+	/* A user may make cgroups of any name there, and so may a pod inside its own. */
+	if (strstr(cgroup, "/user@"))
+		return;
 
-	for (const char *at = cgroup; !names->container && (at = container_id_in(at));
+	autofree char *trusted = xstrdup(cgroup);
+	char *pods = strstr(trusted, "kubepods");
+	const char *member = pods ? container_id_in(pods) : NULL;
+
+	if (member)
+		trusted[member - trusted + CONTAINER_ID_DIGITS] = '\0';
+	for (const char *at = trusted; !names->container && (at = container_id_in(at));
 	     at += CONTAINER_ID_DIGITS) {
 		autofree char *id = xstrndup(at, CONTAINER_ID_DIGITS);
 		/* Docker's own name for a pod's container is a long one, with the pod's id in it.
 		 */
-		bool of_pod = memmem(cgroup, at - cgroup, "kubepods", strlen("kubepods"));
-
-		if (of_pod)
+		if (pods && at > pods)
 			search_logs(names, var, "containers", match_container, id);
 		else if (!names->pod)
 			names->container = strstr(cgroup, "libpod") ? podman_name(var, id)
 								    : docker_name(var, id);
 	}
-	if (in_pod && !names->pod)
-		search_logs(names, var, "pods", match_pod, cgroup);
+	if (pods && !names->pod)
+		search_logs(names, var, "pods", match_pod, trusted);
 }
 
 void container_names_deinit(struct container_names *names)

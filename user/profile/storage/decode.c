@@ -1,4 +1,5 @@
 #include "base/reader.h"
+#include "profile/container.h"
 #include "profile/schema.h"
 #include "profile/storage/encoding.h"
 #include "profile/storage/validate.h"
@@ -180,6 +181,16 @@ static char *decode_table(struct decoder *decoder, int index)
 	return flaw;
 }
 
+/* Profiles of 0.1.0 have only the cgroup. */
+static void name_containers(struct profile *profile)
+{
+	table_for_each(id, &profile->tasks) {
+		struct task *task = &profile->tasks.rows[id];
+
+		task->container = task->container ?: container_short_id(profile, task->cgroup);
+	}
+}
+
 char *profile_decode(struct profile *profile, const void *bytes, size_t size)
 {
 	cleanup(decoder_deinit) struct decoder decoder = { .profile = profile };
@@ -189,5 +200,8 @@ char *profile_decode(struct profile *profile, const void *bytes, size_t size)
 	flaw = flaw ?: decode_info(&decoder);
 	for (int index = 0; profile_sections[index]; index++)
 		flaw = flaw ?: decode_table(&decoder, index);
-	return flaw ?: profile_flaw(profile);
+	flaw = flaw ?: profile_flaw(profile);
+	if (!flaw)
+		name_containers(profile);
+	return flaw;
 }

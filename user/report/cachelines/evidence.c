@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "analyze/findings/identity.h"
-#include "profile/container.h"
 #include "report/cachelines/cells.h"
 #include "report/cost_format.h"
 #include "report/location.h"
@@ -264,12 +263,10 @@ char *describe_lock(const struct report_entry *entry)
 
 static void add_place(struct sentence *text, const struct profile *profile, const struct task *task)
 {
-	const char *path = profile_text(profile, task->cgroup), *id = container_id_in(path);
+	const char *path = profile_text(profile, task->cgroup);
 
 	if (task->container)
 		sentence_add(text, " in container %s", profile_text(profile, task->container));
-	else if (id) /* Older profiles have only the cgroup. */
-		sentence_add(text, " in container %.*s", CONTAINER_SHORT_DIGITS, id);
 	else if (*path && strcmp(path, "/") != 0)
 		sentence_add(text, " in cgroup %s", path);
 	if (task->pod)
