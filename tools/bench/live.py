@@ -17,7 +17,7 @@ from typing import Callable
 BUDGET = 0.25
 RATE = 999
 ROUNDS = 7
-LONG_ROUNDS = 3
+LONG_ROUNDS = 4
 DEFAULT_RUN_S = 10
 MB = 1e6
 
@@ -50,15 +50,18 @@ def overhead(tool: Command, spin: Path, perf: Path) -> None:
     modes: dict[str, Command] = {"without": [], "with": ["sharing"]}
     for name, mode in modes.items():
         rounds = in_turns(tool, perf, [spin, DEFAULT_RUN_S, 1, *mode], LONG_ROUNDS)
-        bare, ours, theirs = (statistics.median(taken[i][0] for taken in rounds) for i in range(3))
+        # Noise only ever adds to what is taken, and on a crowded host it adds more than the tools.
+        bare, ours, theirs = (min(taken[i][0] for taken in rounds) for i in range(3))
+        noise = max(taken[0][0] for taken in rounds) - bare
         ratio = (ours - bare) / (theirs - bare)
         row(f"CPU taken from a busy thread in {DEFAULT_RUN_S} s, {name} sharing",
-            f"{ratio:.2f} times perf's ({ours - bare:.2f}%; perf {theirs - bare:.2f}%)",
+            f"{ratio:.2f} times perf's ({ours - bare:.2f}%; perf {theirs - bare:.2f}%; "
+            f"runs without either differ by {noise:.2f})",
             "0.5 times", 0 < ratio <= 0.5)
 
 
 def ping_pong(tool: Command, pingpong: Path, perf: Path) -> None:
-    rounds = in_turns(tool, perf, [pingpong, 2, DEFAULT_RUN_S], LONG_ROUNDS)
+    rounds = in_turns(tool, perf, [pingpong, 2, DEFAULT_RUN_S], LONG_ROUNDS - 1)
     bare, ours, theirs = (statistics.median(statistics.mean(trips[i]) for trips in rounds)
                           for i in range(3))
     row("Pipe ping-pong between two CPUs",

@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 
 	for (int phase = 0; phase < PHASES; phase++)
 		ends[phase] = end += phase + 1 < argc ? strtod(argv[phase + 1], NULL) : 0;
-	if (pthread_create(&thread, NULL, count, &thread))
+	if (pthread_create(&thread, NULL, count, ends))
 		return 1;
 	count(NULL);
 	return pthread_join(thread, NULL);
