@@ -8,6 +8,9 @@ from pathlib import Path
 FOLDER = Path(os.environ.get("BPFC2C_BUILD", Path(__file__).parents[2] / "build")) / "guest"
 TIMEOUT_S = 300
 NODE_BYTES = 512 << 20
+# Without the last, QEMU would translate each program anew at each new address.
+KERNEL_ARGUMENTS = ("quiet panic=-1 oops=panic mitigations=off nowatchdog cryptomgr.notests "
+                    "init_on_alloc=0 norandmaps")
 
 
 class Guest:
@@ -24,26 +27,28 @@ class Guest:
         self.pmu = None
         self.addresses = {}
 
-    def boot(self, controllers="+pids"):
-        """Like systemd, it switches on a cgroup controller: events on cgroups need one."""
-        ours, theirs = socket.socketpair()
+    def emulator(self):
+        """QEMU's command, with the device "port" as the guest's ttyS1."""
         nodes = [word for node in (0, 1) for word in (
             "-object", f"memory-backend-ram,id=ram{node},size={NODE_BYTES}",
             "-numa", f"node,memdev=ram{node},"
                      f"cpus={node * self.cores}-{(node + 1) * self.cores - 1}")]
+        return [
+            "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "Nehalem",
+            "-smp", f"{2 * self.cores},sockets=2", "-m", f"{2 * NODE_BYTES}B", *nodes,
+            "-kernel", FOLDER / self.kernel / "vmlinux", "-serial", "chardev:port",
+            "-append", f"console=ttyS0 {KERNEL_ARGUMENTS} no_timer_check tsc=reliable maxcpus=1 "
+                       + self.arguments]
+
+    def boot(self, controllers="+pids"):
+        """Like systemd, it switches on a cgroup controller: events on cgroups need one."""
+        ours, theirs = socket.socketpair()
+        program, *arguments = self.emulator()
         with ours, theirs:
             self.qemu = subprocess.Popen([
-                "setpriv", "--pdeathsig", "KILL",
-                "qemu-system-x86_64", "-accel", "tcg,thread=multi", "-nodefaults", "-no-reboot",
-                "-display", "none", "-cpu", "Nehalem", "-smp", f"{2 * self.cores},sockets=2",
-                "-m", f"{2 * NODE_BYTES}B", *nodes,
-                "-kernel", FOLDER / self.kernel / "vmlinux", "-initrd", self.initramfs,
-                "-append", "console=ttyS0 quiet panic=-1 oops=panic mitigations=off nowatchdog "
-                           "no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 "
-                           # QEMU would translate each program anew at each new address.
-                           "norandmaps maxcpus=1 " + self.arguments,
-                "-serial", f"file:{self.console}",
-                "-chardev", f"socket,id=port,fd={theirs.fileno()}", "-serial", "chardev:port",
+                "setpriv", "--pdeathsig", "KILL", program, "-nodefaults", "-no-reboot",
+                "-display", "none", "-initrd", self.initramfs, "-serial", f"file:{self.console}",
+                "-chardev", f"socket,id=port,fd={theirs.fileno()}", *arguments,
             ], pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
             ours.settimeout(TIMEOUT_S)
             self.port = ours.makefile("rwb")
