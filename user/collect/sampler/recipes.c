@@ -150,6 +150,11 @@ static void add_caller(struct recipes *recipes, const struct function_source *so
 		recipe_add_caller(recipe, arch_host(), &rule);
 }
 
+static bool is_past_slice(const struct recipes *recipes)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) > recipes->slice_end;
+}
+
 static void decode(struct recipes *recipes, const struct miss *miss, bool fell_in,
 		   struct recipe *recipe)
 {
@@ -164,7 +169,7 @@ static void decode(struct recipes *recipes, const struct miss *miss, bool fell_i
 	struct boundaries guessed cleanup(boundaries_deinit) = {};
 	struct function function cleanup(function_deinit) = {};
 
-	recipes->hurried = clock_ns(CLOCK_THREAD_CPUTIME_ID) > recipes->slice_end;
+	recipes->hurried = is_past_slice(recipes);
 
 	bool known = !recipes->hurried && scan_function(recipes, &miss->sample, &function);
 
@@ -244,7 +249,10 @@ static int serve_miss(void *context, void *data, size_t size)
 				 ->fates[FATE_DROPPED],
 			1, __ATOMIC_RELAXED);
 	/* Misses may come as fast as they are served, and the caller has other work. */
-	return --recipes->budget ? 0 : -EAGAIN;
+	if (!--recipes->budget)
+		return -EAGAIN;
+	/* Nothing is installed after the slice, so the same code would miss for the whole round. */
+	return sample->origin.time > recipes->round_start && is_past_slice(recipes) ? -EAGAIN : 0;
 }
 
 int recipes_init(struct recipes *recipes, struct loader *loader, struct processes *processes,
@@ -284,6 +292,7 @@ int recipes_fd(const struct recipes *recipes)
 void recipes_serve(struct recipes *recipes)
 {
 	recipes->budget = bpf_map__max_entries(recipes->loader->bpf->maps.misses) / MISS_SIZE + 1;
+	recipes->round_start = now_ns();
 	recipes->slice_end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + SLICE_NS;
 	ring_buffer__consume(recipes->misses);
 }

@@ -24,6 +24,7 @@ struct recipes {
 	uint64_t installed;
 	TABLE(struct scanned_function) functions;
 	size_t function_bytes;
+	uint64_t round_start;
 	uint64_t slice_end;  /* by the CPU time of our thread */
 	bool hurried;	     /* there was no time for all that the recipe at hand needed */
 	unsigned int budget; /* misses that this call may still serve */
