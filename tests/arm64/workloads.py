@@ -36,7 +36,7 @@ ANSWERS = {
     "forked": None,
 }
 # Nothing stalls under emulation, so few samples fall on the shared line in these cases.
-SECONDS = {"counters": 0.3, "same": 0.3, "mutex": 1}
+SECONDS = {"demo-outline": 0.2, "counters": 0.3, "same": 0.3, "mutex": 1}
 
 
 def sharing(atomics):
@@ -59,7 +59,8 @@ def script(cases):
 
     cases = list(filter(is_built, cases))
     return "".join([run(case, "warm-up", 0.02) for case in cases] + ["sleep 0.1\n"] +
-                   [run(case, case.name, SECONDS.get(case.argument, 0.1)) for case in cases])
+                   [run(case, case.name, SECONDS.get(case.argument or case.name, 0.1))
+                    for case in cases])
 
 
 def report_on_host(*arguments):
