@@ -43,8 +43,8 @@ def sharing(atomics):
     return [Case(f"{name}-{atomics[:3]}", f"sharing-{atomics}", name) for name in ANSWERS]
 
 
-def is_built(case):
-    return (FOLDER / case.program).exists()
+def has_source(case):
+    return not case.argument or (ROOT.parent / "shared/cases/sharing.c").exists()
 
 
 def script(cases):
@@ -57,7 +57,7 @@ def script(cases):
         return (f"ln -sf /usr/bin/{case.program} {name}\n"
                 f"./{name} {case.argument} {seconds} >{name}.out 2>&1\n")
 
-    cases = list(filter(is_built, cases))
+    cases = list(filter(has_source, cases))
     return "".join([run(case, "warm-up", 0.02) for case in cases] + ["sleep 0.1\n"] +
                    [run(case, case.name, SECONDS.get(case.argument or case.name, 0.1))
                     for case in cases])
@@ -69,7 +69,7 @@ def report_on_host(*arguments):
 
 
 def findings_of(report, case):
-    if not is_built(case):
+    if not has_source(case):
         pytest.skip("../shared/cases/sharing.c is not there")
     found = report["cachelines"] + [site for site in report["sites"] if site["spread"]]
     return [finding for finding in found if case.name in finding["comms"]]
