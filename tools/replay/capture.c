@@ -6,12 +6,12 @@
 #include "base/diag.h"
 #include "base/text.h"
 
-#include "cli/inputs.h"
 #include "cli/source.h"
 #include "collect/host/topology.h"
 #include "collect/sampler/drain.h"
 #include "profile/copier.h"
 #include "profile/merge.h"
+#include "symbols/symbolize.h"
 
 struct record {
 	struct exported exported;
@@ -142,7 +142,7 @@ static void fold_private_lines(void)
  * Prunes what no record uses, and names the rest. Both renumber rows, so each carries its old id in
  * `latency`, which the timer engine does not use. Names depend on the number of samples too.
  */
-static void name_rows(const struct options *options, struct machine *machine)
+static void name_rows(struct machine *machine)
 {
 	vec_for_each(record, &capture.records) {
 		struct access *row = &capture.rows.accesses.rows[record->row];
@@ -154,7 +154,7 @@ static void name_rows(const struct options *options, struct machine *machine)
 		row->seen[SEEN_SAMPLES] += record->exported.observation.occasion == AT_SAMPLE;
 	}
 	profile_prune(&capture.rows, UINT32_MAX);
-	name_profile(options, machine, &capture.rows);
+	symbolize(machine, &capture.rows, &(struct symbolize_options){});
 }
 
 /* Of a path outside the system's own folders, only the last part is kept. */
@@ -254,8 +254,7 @@ static void copy_entries(struct trace *trace, uint32_t old_row_count)
 	}
 }
 
-static int make_trace(const struct options *options, struct source *source, struct trace *trace,
-		      struct profile *live)
+static int make_trace(struct source *source, struct trace *trace, struct profile *live)
 {
 	if (source_merge(source, live))
 		return STATUS_FAILED;
@@ -269,7 +268,7 @@ static int make_trace(const struct options *options, struct source *source, stru
 
 	uint32_t row_count = capture.rows.accesses.count;
 
-	name_rows(options, source_machine(source));
+	name_rows(source_machine(source));
 	copy_entries(trace, row_count);
 	copy_run_facts(&trace->names, live);
 	return STATUS_OK;
@@ -283,8 +282,7 @@ int capture_run(struct options *options, struct trace *trace, struct profile *li
 	profile_set_arch(&capture.rows, arch_host()->name);
 
 	struct source *source = source_open(options);
-	int status = source ? source_close(source, make_trace(options, source, trace, live))
-			    : STATUS_FAILED;
+	int status = source ? source_close(source, make_trace(source, trace, live)) : STATUS_FAILED;
 
 	ring_buffer__free(take(capture.queue));
 	vec_free(&capture.records);
