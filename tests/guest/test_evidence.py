@@ -49,7 +49,8 @@ def from_corpus(tmp_path_factory):
     return [sample for samples, _ in cases for sample in samples], verdicts
 
 
-@pytest.mark.parametrize("model, engine", [("skylake", "pebs"), ("zen4", "ibs"), ("zen4", "auto")])
+@pytest.mark.parametrize("model, engine", [
+    ("skylake", "pebs"), pytest.param("zen4", "ibs", marks=pytest.mark.thorough), ("zen4", "auto")])
 def test_the_corpus_gets_the_timers_verdicts_and_one_thread_none(guest, from_corpus, model, engine):
     samples, verdicts = from_corpus
     guest.use_pmu(model)

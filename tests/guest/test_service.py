@@ -8,7 +8,7 @@ import pytest
 from guest import Guest
 from script import KERNEL_CODE, LOCAL_HITM, STORE_MISS, Sample, play
 
-pytestmark = pytest.mark.one_kernel("6.1")
+pytestmark = [pytest.mark.one_kernel("6.1"), pytest.mark.thorough]
 
 URL = "http://127.0.0.1:9742"
 HISTORY = "/var/lib/bpfc2c"

@@ -69,12 +69,10 @@ def variant(workload: str, *flags: str, moving: bool = False, attached: bool = F
 
 
 def quick_cases() -> Iterator[Case]:
-    yield from CASES.values()
-    yield variant("fields", moving=True)
+    yield from (CASES[name] for name in ("fields", "statics", "locks", "cards"))
     yield variant("neighbours", "-XX:+UseSerialGC", moving=True, attached=True)
     yield variant("slots", "-XX:+UseParallelGC", "-XX:-UseCompressedOops",
                   "-XX:-UseCompressedClassPointers")
-    yield variant("neighbours", "-Xint")
 
 
 def all_cases(release: int) -> Iterator[Case]:

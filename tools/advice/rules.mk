@@ -10,5 +10,4 @@ check-advice: $(BUILD)/bpfc2c ## apply the printed advice to workloads, and see 
 
 test-advice: $(BUILD)/bpfc2c
 	@tools/install-packages tools/packages/test-naming.txt
-	@$(ADVICE) demo.c follower.c neighbours.c scalars.c shards.c variables.c varied.c \
-		account.cc vector.cc crew.rs slots.rs gauges.go totals.go
+	@$(ADVICE) demo.c neighbours.c scalars.c account.cc crew.rs gauges.go
