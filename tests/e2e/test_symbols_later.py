@@ -164,20 +164,25 @@ def test_build_id_cache_needs_no_option(incident, tmp_path):
 
 
 @contextlib.contextmanager
-def debuginfod(*folders):
+def debuginfod(state, *folders):
     """Gives the command that enters its network. It would listen on every address, so it gets a
     network of its own, which has only loopback."""
-    with started("unshare", "--net", "sh", "-ec", 'ip link set lo up; exec debuginfod "$@" 2>&1',
-                 "sh", "-F", "-d", ":memory:", "-p", 8002, "-c", 1, *folders,
-                 stdout=subprocess.PIPE, env={"PATH": os.environ["PATH"]}) as server:
-        assert any("started http server" in line for line in server.stdout)
+    log = state / "log"
+    # A pipe that nobody reads would stop it, and a scan that failed is soon repeated.
+    with log.open("w") as file, started(
+            "unshare", "--net", "sh", "-ec", 'ip link set lo up; exec debuginfod "$@" 2>&1', "sh",
+            "-F", "-d", state / "index", "-t", 1, "-p", 8002, "-c", 1, *folders,
+            stdout=file, env={"PATH": os.environ["PATH"]}) as server:
+        while "started http server" not in log.read_text():
+            assert server.poll() is None, log.read_text()
+            time.sleep(0.02)
         yield "nsenter", "--net", "--target", server.pid
 
 
 def test_debuginfod(incident, tmp_path):
     cases = incident("cc"), incident("rs")
     deadline = time.monotonic() + 60
-    with debuginfod(*(case.kept for case in cases)) as (enter, *there):
+    with debuginfod(tmp_path, *(case.kept for case in cases)) as (enter, *there):
         def output(*command):
             """With a new cache each time, since the client remembers what it did not find."""
             env = {"PATH": os.environ["PATH"], "DEBUGINFOD_URLS": "http://127.0.0.1:8002",
@@ -191,7 +196,7 @@ def test_debuginfod(incident, tmp_path):
         for case in cases:
             # The server answers before it has indexed its folders.
             while (found := ask(case, "--debuginfod")) != case.live:
-                assert time.monotonic() < deadline, found
+                assert time.monotonic() < deadline, (found, (tmp_path / "log").read_text()[-2000:])
                 time.sleep(0.1)
             assert "credits" not in str(ask(case))
 
